@@ -1,0 +1,38 @@
+TOOLS := $(or $(BERTH_TOOLS),$(or $(XDG_CACHE_HOME),$(HOME)/.cache)/berth/tools)
+export PATH := $(PATH):$(TOOLS)/bin
+# Debian's, which sees the packages that apt installed.
+PYTHON ?= /usr/bin/python3
+JOBS ?= $(shell nproc)
+
+.PHONY: build configure demo test lint format clean
+.NOTPARALLEL:
+
+build: configure
+	cmake --build build -j $(JOBS) --target berth
+
+configure:
+	@hack/setup.sh build
+	@test -f build/build.ninja || cmake --preset default
+
+demo: build
+	@hack/setup.sh control-plane
+	@$(PYTHON) -m hack.demo $(if $(filter-out 0,$(KEEP)),--keep)
+
+test: configure
+	@hack/setup.sh control-plane
+	cmake --build build -j $(JOBS)
+	ctest --test-dir build -j $(JOBS) --output-on-failure
+	$(PYTHON) -m pytest
+
+lint: configure
+	@hack/setup.sh lint
+	cmake --build build -j $(JOBS) --target berth_proto berth_proto_grpc
+	JOBS=$(JOBS) hack/lint.sh
+
+format:
+	@hack/setup.sh lint
+	git ls-files -z --cached --others --exclude-standard '*.cc' '*.h' | xargs -0 clang-format-19 -i
+	ruff format .
+
+clean:
+	rm -rf build

@@ -1,0 +1,27 @@
+#include "base/file.h"
+
+#include <cerrno>
+#include <filesystem>
+#include <sstream>
+#include <system_error>
+
+namespace berth {
+
+absl::StatusOr<std::ifstream> OpenFile(const std::string& path) {
+  std::error_code ignored;
+  if (std::filesystem::is_directory(path, ignored)) return Invalid("{}: is a folder", path);
+  std::ifstream file(path, std::ios::binary);
+  if (file) return file;
+  return absl::Status(
+      errno == ENOENT ? absl::StatusCode::kNotFound : absl::StatusCode::kInvalidArgument,
+      fmt::format("{}: {}", path, std::generic_category().message(errno)));
+}
+
+absl::StatusOr<std::string> ReadFile(const std::string& path) {
+  ASSIGN_OR_RETURN(const std::ifstream file, OpenFile(path));
+  std::ostringstream text;
+  text << file.rdbuf();
+  return std::move(text).str();
+}
+
+}  // namespace berth

@@ -1,0 +1,65 @@
+#!/usr/bin/env bash
+# Installs what is missing: libraries and linters from Debian, the control plane from conda-forge.
+#
+#   hack/setup.sh build            compiler and libraries
+#   hack/setup.sh control-plane    etcd, Kubernetes, grpcurl and pytest
+#   hack/setup.sh lint             formatters and linters
+set -euo pipefail
+
+tools=${BERTH_TOOLS:-${XDG_CACHE_HOME:-$HOME/.cache}/berth/tools}
+PATH=$PATH:$tools/bin
+
+debian() {
+  local missing=() package as_root=()
+  for package in "$@"; do
+    dpkg-query -W -f '${Status}' "$package" 2>/dev/null | grep -q ' installed' || missing+=("$package")
+  done
+  ((${#missing[@]})) || return 0
+  ((EUID == 0)) || as_root=(sudo)
+  echo "Installing ${missing[*]}"
+  "${as_root[@]}" apt-get -qq update
+  "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive \
+    apt-get -qq install --no-install-recommends "${missing[@]}" >/dev/null
+}
+
+# Takes PROGRAM:PACKAGE pairs, and installs the packages whose program is not on PATH.
+conda_forge() {
+  local missing=() pair installer verb=create
+  for pair in "$@"; do
+    command -v "${pair%%:*}" >/dev/null || missing+=("${pair#*:}")
+  done
+  ((${#missing[@]})) || return 0
+  installer=$(command -v micromamba || command -v mamba || command -v conda) || {
+    echo "Cannot install ${missing[*]}: put micromamba, mamba or conda on PATH, or the programs themselves." >&2
+    return 1
+  }
+  [[ -d $tools/conda-meta ]] && verb=install
+  echo "Installing ${missing[*]} into $tools"
+  "$installer" "$verb" --quiet --yes --prefix "$tools" --override-channels --channel conda-forge "${missing[@]}" >/dev/null
+}
+
+for part in "$@"; do
+  case $part in
+    build)
+      debian g++ cmake ninja-build ccache mold pkg-config \
+        libgrpc++-dev libprotobuf-dev protobuf-compiler protobuf-compiler-grpc libabsl-dev \
+        libcpp-httplib-dev libcurl4-openssl-dev libssl-dev zlib1g-dev libsimdjson-dev \
+        nlohmann-json3-dev libyaml-cpp-dev prometheus-cpp-dev libcli11-dev libspdlog-dev \
+        libgtest-dev libgmock-dev librapidcheck-dev libbenchmark-dev
+      ;;
+    control-plane)
+      debian openssl python3-pytest python3-yaml
+      kubernetes='kubernetes-server=1.34.3'
+      conda_forge etcd:etcd=3.4.16 "kube-apiserver:$kubernetes" "kube-scheduler:$kubernetes" \
+        "kube-controller-manager:$kubernetes" kubectl:kubernetes-client=1.34.3 grpcurl:grpcurl=1.9.3
+      ;;
+    lint)
+      debian clang-format-19 clang-tidy-19 shellcheck mypy python3-typeshed
+      conda_forge ruff:ruff=0.16.9
+      ;;
+    *)
+      echo "Unknown part '$part'. Use build, control-plane or lint." >&2
+      exit 2
+      ;;
+  esac
+done
