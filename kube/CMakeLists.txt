@@ -1,0 +1,7 @@
+berth_library(model FOLDER model LINK berth_base absl::flat_hash_map absl::int128)
+
+berth_library(decode FOLDER decode LINK berth_model)
+target_link_libraries(berth_decode PRIVATE simdjson::simdjson yaml-cpp)
+
+berth_library(client FOLDER client LINK berth_decode)
+target_link_libraries(berth_client PRIVATE CURL::libcurl)

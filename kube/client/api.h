@@ -1,0 +1,25 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "kube/client/transport.h"
+#include "kube/model/object.h"
+
+namespace berth {
+
+// For one segment of a path or one value of a query.
+std::string UrlEscape(std::string_view text);
+
+// "/api/v1/namespaces/NS/pods/NAME"
+std::string PodPath(const ObjectKey& pod);
+
+// The API server's answer as a status: NotFound for 404, Aborted for 409, OutOfRange for 410,
+// PermissionDenied for 401 and 403, ResourceExhausted for 429, and Unavailable for 5xx.
+absl::Status StatusOfReply(int code, std::string_view body);
+
+// Returns the body of a success. While the server asks it to wait and the request's timeout allows,
+// it waits and tries again.
+absl::StatusOr<std::string> Call(Transport& transport, ApiRequest request);
+
+}  // namespace berth

@@ -1,0 +1,25 @@
+#pragma once
+
+#include <absl/functional/function_ref.h>
+
+#include <stop_token>
+#include <string>
+
+#include "kube/client/transport.h"
+#include "kube/decode/kinds.h"
+
+namespace berth {
+
+// The collection's path, with a query that later parameters can be appended to with "&".
+// Finished pods are left out, as kube-scheduler leaves them out.
+std::string CollectionUrl(const ApiKind& kind);
+
+// Visits every object of a kind, a page at a time, and returns the version that they were read at.
+absl::StatusOr<std::string> ListAll(Transport& transport, const ApiKind& kind,
+                                    const std::stop_token& stop,
+                                    absl::FunctionRef<void(ObjectPtr)> visit);
+
+// Null, and logged, if the API server holds an object that Berth cannot read.
+ObjectPtr DecodeOrLog(const ApiKind& kind, const Field& object, JsonDocument& document);
+
+}  // namespace berth

@@ -1,0 +1,195 @@
+#include "kube/decode/json.h"
+
+#include <simdjson.h>
+
+#include <bit>
+#include <cmath>
+#include <limits>
+
+#include "base/text.h"
+
+namespace berth {
+
+using Element = simdjson::dom::element;
+
+struct FieldAccess {
+  static Element Get(const Field& field) { return std::bit_cast<Element>(field.element_); }
+
+  static Field Make(JsonDocument* document, Element element) {
+    Field field;
+    field.document_ = document;
+    field.element_ = std::bit_cast<decltype(field.element_)>(element);
+    field.present_ = !element.is_null();
+    return field;
+  }
+
+  // Paths are wanted only on failure, so they are searched for then and not carried along.
+  static bool FindPath(const Field& from, const Field& target, std::vector<std::string>& path) {
+    bool found = from.element_ == target.element_;
+    const auto descend = [&](std::string step, const Field& child) {
+      if (found) return;
+      path.push_back(std::move(step));
+      found = FindPath(child, target, path);
+      if (!found) path.pop_back();
+    };
+    if (from.IsObject()) {
+      from.ForEachMember(
+          [&](std::string_view key, Field child) { descend(std::string(key), child); });
+    } else if (from.IsList()) {
+      size_t position = 0;
+      from.ForEach([&](Field child) { descend(fmt::format("[{}]", position++), child); });
+    }
+    return found;
+  }
+};
+
+namespace {
+
+std::string_view TypeName(Element element) {
+  if (element.is_object()) return "an object";
+  if (element.is_array()) return "a list";
+  if (element.is_string()) return "a string";
+  return element.is_bool() ? "a boolean" : "a number";
+}
+
+// False for an absent field too, but only the wrong type is an error.
+template <typename T>
+bool Read(const Field& field, std::string_view wanted, T& out) {
+  if (!field.present()) return false;
+  const Element element = FieldAccess::Get(field);
+  if (element.get(out) == simdjson::SUCCESS) return true;
+  field.Fail(fmt::format("must be {}, not {}", wanted, TypeName(element)));
+  return false;
+}
+
+}  // namespace
+
+bool Field::IsString() const { return present_ && FieldAccess::Get(*this).is_string(); }
+bool Field::IsList() const { return present_ && FieldAccess::Get(*this).is_array(); }
+bool Field::IsObject() const { return present_ && FieldAccess::Get(*this).is_object(); }
+
+Field Field::operator[](std::string_view key) const {
+  simdjson::dom::object object;
+  Element child;
+  if (Read(*this, "an object", object) && object[key].get(child) == simdjson::SUCCESS) {
+    return FieldAccess::Make(document_, child);
+  }
+  Field absent = *this;  // It keeps its parent's element, which is where errors then point.
+  absent.present_ = false;
+  return absent;
+}
+
+Field Field::AnyCase(std::string_view key) const {
+  Field found = (*this)[key];
+  if (found.present()) return found;
+  ForEachMember([&](std::string_view name, Field value) {
+    if (EqualsIgnoringCase(name, key)) found = value;
+  });
+  return found;
+}
+
+Field Field::Require(std::string_view key) const {
+  const Field child = (*this)[key];
+  if (!child.present() || (child.IsString() && child.String().empty())) {
+    Fail(fmt::format("{} is missing", key));
+  }
+  return child;
+}
+
+void Field::ForEach(absl::FunctionRef<void(Field)> visit) const {
+  simdjson::dom::array list;
+  if (!Read(*this, "a list", list)) return;
+  for (const Element item : list) visit(FieldAccess::Make(document_, item));
+}
+
+void Field::ForEachMember(absl::FunctionRef<void(std::string_view, Field)> visit) const {
+  simdjson::dom::object object;
+  if (!Read(*this, "an object", object)) return;
+  for (const auto [key, value] : object) visit(key, FieldAccess::Make(document_, value));
+}
+
+size_t Field::ListSize() const {
+  simdjson::dom::array list;
+  return Read(*this, "a list", list) ? list.size() : 0;
+}
+
+std::string_view Field::String() const {
+  std::string_view text;
+  return Read(*this, "a string", text) ? text : std::string_view();
+}
+
+std::string Field::Text() const {
+  if (!present_ || IsString() || IsList() || IsObject()) return std::string(String());
+  const Element element = FieldAccess::Get(*this);
+  if (element.type() != simdjson::dom::element_type::DOUBLE) return ToJson();
+  return fmt::format("{}", element.get_double().value_unsafe());
+}
+
+bool Field::Bool() const {
+  bool value = false;
+  return Read(*this, "true or false", value) && value;
+}
+
+int32_t Field::Int(int32_t absent) const {
+  double value = 0;
+  if (!Read(*this, "a whole number", value)) return absent;
+  if (value != std::floor(value) || value < std::numeric_limits<int32_t>::min() ||
+      value > std::numeric_limits<int32_t>::max()) {
+    Fail(fmt::format("{} is not a whole number of 32 bits", value));
+    return absent;
+  }
+  return static_cast<int32_t>(value);
+}
+
+absl::Time Field::Time(absl::Time absent) const {
+  const std::string_view text = String();
+  if (text.empty()) return absent;
+  absl::Time time;
+  if (absl::ParseTime(absl::RFC3339_full, {text.data(), text.size()}, &time, nullptr)) return time;
+  Fail(fmt::format("{} is not a time such as 2025-01-31T12:00:00Z", Quoted(text)));
+  return absent;
+}
+
+std::string Field::ToJson() const {
+  return present_ ? simdjson::minify(FieldAccess::Get(*this)) : "null";
+}
+
+void Field::Fail(std::string_view message) const {
+  if (!document_->status_.ok()) return;
+  std::vector<std::string>& steps = document_->error_path_;
+  FieldAccess::FindPath(document_->root_, *this, steps);
+  std::string path;
+  for (const std::string& step : steps) {
+    if (!path.empty() && !step.starts_with('[')) path += '.';
+    path += Printable(step);
+  }
+  document_->status_ = path.empty() ? Invalid("{}", message) : Invalid("{}: {}", path, message);
+}
+
+void Field::FailUnknown(const std::vector<std::string>& valid) const {
+  Fail(UnknownName("value", String(), valid));
+}
+
+struct JsonDocument::Parser {
+  simdjson::dom::parser dom;
+};
+
+JsonDocument::JsonDocument() : parser_(std::make_unique<Parser>()) {}
+JsonDocument::~JsonDocument() = default;
+
+absl::StatusOr<Field> JsonDocument::Parse(std::string_view text) {
+  ClearError();
+  simdjson::dom::parser& dom = parser_->dom;
+  simdjson::error_code error = simdjson::SUCCESS;
+  if (dom.capacity() == 0 || dom.capacity() < text.size()) {
+    error = dom.allocate(text.size() + 1, kMaxNesting + 1);
+  }
+  Element root;
+  if (error == simdjson::SUCCESS) error = dom.parse(text.data(), text.size()).get(root);
+  if (error == simdjson::DEPTH_ERROR) return Invalid("nested more than {} deep", kMaxNesting);
+  if (error != simdjson::SUCCESS) return Invalid("not JSON: {}", simdjson::error_message(error));
+  root_ = FieldAccess::Make(this, root);
+  return root_;
+}
+
+}  // namespace berth

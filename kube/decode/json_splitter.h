@@ -1,0 +1,25 @@
+#pragma once
+
+#include <absl/functional/function_ref.h>
+
+#include <streambuf>
+#include <string_view>
+
+#include "base/status.h"
+
+namespace berth {
+
+struct JsonPiece {
+  std::string_view text;
+  int line = 0;
+  // For a member of a top-level "items" list, the text of its document up to that list.
+  std::string_view list_head;
+};
+
+// Cuts a stream of JSON documents into pieces without parsing them, so that a dump of gigabytes
+// takes the memory of one object. Each object in a top-level "items" list is a piece, and so is
+// each document, less those objects. Errors start with "LINE: ".
+absl::Status SplitJson(std::streambuf& text,
+                       absl::FunctionRef<absl::Status(const JsonPiece&)> visit);
+
+}  // namespace berth

@@ -1,0 +1,97 @@
+#include "kube/decode/kinds.h"
+
+#include <algorithm>
+#include <array>
+
+#include "kube/decode/bodies.h"
+#include "kube/decode/common.h"
+
+namespace berth {
+namespace {
+
+enum class Scope : uint8_t { kCluster, kNamespace, kCustomInNamespace };
+
+template <typename T>
+constexpr ApiKind Row(std::string_view name, std::string_view group, std::string_view version,
+                      std::string_view resource, Scope scope) {
+  return {.kind = T::kKind,
+          .name = name,
+          .group = group,
+          .version = version,
+          .resource = resource,
+          .namespaced = scope != Scope::kCluster,
+          .optional = scope == Scope::kCustomInNamespace,
+          .decode = [](const Field& object, Object metadata) -> std::shared_ptr<Object> {
+            auto decoded = std::make_shared<T>();
+            static_cast<Object&>(*decoded) = std::move(metadata);
+            DecodeBody(object, *decoded);
+            return decoded;
+          }};
+}
+
+constexpr std::string_view kStorage = "storage.k8s.io";
+
+constexpr std::array kKinds = {
+    Row<Node>("Node", "", "v1", "nodes", Scope::kCluster),
+    Row<Pod>("Pod", "", "v1", "pods", Scope::kNamespace),
+    Row<Claim>("PersistentVolumeClaim", "", "v1", "persistentvolumeclaims", Scope::kNamespace),
+    Row<Volume>("PersistentVolume", "", "v1", "persistentvolumes", Scope::kCluster),
+    Row<StorageClass>("StorageClass", kStorage, "v1", "storageclasses", Scope::kCluster),
+    Row<CsiDriver>("CSIDriver", kStorage, "v1", "csidrivers", Scope::kCluster),
+    Row<StorageCapacity>("CSIStorageCapacity", kStorage, "v1", "csistoragecapacities",
+                         Scope::kNamespace),
+    Row<VolumeReplica>("Replica", "longhorn.io", "v1beta2", "replicas", Scope::kCustomInNamespace),
+};
+static_assert(kKinds.size() == static_cast<size_t>(Kind::kCount));
+static_assert(std::ranges::is_sorted(kKinds, {}, &ApiKind::kind));
+
+Object DecodeMetadata(const ApiKind& kind, const Field& metadata,
+                      std::string_view default_namespace) {
+  Object object(kind.kind);
+  object.key.name = metadata.Require("name").Name();
+  if (kind.namespaced) {
+    const std::string_view ns = metadata["namespace"].String();
+    object.key.ns = Symbol(ns.empty() ? default_namespace : ns);
+  }
+  object.uid = metadata["uid"].Name();
+  if (object.uid.empty()) object.uid = Symbol(object.key.ToString());
+  object.version = metadata["resourceVersion"].Text();
+  object.created = metadata["creationTimestamp"].Time();
+  object.deleting = metadata["deletionTimestamp"].present();
+  object.labels = DecodeLabels(metadata["labels"]);
+  object.annotations = DecodeLabels(metadata["annotations"]);
+  metadata["ownerReferences"].ForEach([&](Field owner) {
+    if (!owner["controller"].Bool()) return;
+    object.owner = {owner["kind"].Name(), owner["name"].Name(), owner["uid"].Name()};
+  });
+  return object;
+}
+
+}  // namespace
+
+std::string ApiKind::ListPath() const {
+  return group.empty() ? fmt::format("/api/{}/{}", version, resource)
+                       : fmt::format("/apis/{}/{}/{}", group, version, resource);
+}
+
+std::span<const ApiKind> ApiKinds() { return kKinds; }
+
+const ApiKind& ApiKindOf(Kind kind) { return kKinds[static_cast<size_t>(kind)]; }
+
+const ApiKind* FindApiKind(std::string_view api_version, std::string_view name) {
+  const size_t slash = api_version.find('/');
+  const std::string_view group =
+      slash == std::string_view::npos ? "" : api_version.substr(0, slash);
+  for (const ApiKind& kind : kKinds) {
+    if (kind.name == name && (api_version.empty() || kind.group == group)) return &kind;
+  }
+  return nullptr;
+}
+
+std::shared_ptr<Object> DecodeObject(Kind kind, const Field& object,
+                                     std::string_view default_namespace) {
+  const ApiKind& api = ApiKindOf(kind);
+  return api.decode(object, DecodeMetadata(api, object.Require("metadata"), default_namespace));
+}
+
+}  // namespace berth

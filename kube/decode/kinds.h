@@ -1,0 +1,43 @@
+#pragma once
+
+#include <memory>
+#include <span>
+#include <string>
+#include <string_view>
+
+#include "kube/decode/json.h"
+#include "kube/model/object.h"
+
+namespace berth {
+
+// How the API spells a kind that Berth reads.
+struct ApiKind {
+  Kind kind;
+  std::string_view name;
+  std::string_view group;
+  std::string_view version;
+  std::string_view resource;
+  bool namespaced = false;
+  bool optional = false;  // A custom resource, which a cluster may not have.
+  std::shared_ptr<Object> (*decode)(const Field& object, Object metadata) = nullptr;
+
+  // "/api/v1/pods": all namespaces.
+  std::string ListPath() const;
+};
+
+std::span<const ApiKind> ApiKinds();
+const ApiKind& ApiKindOf(Kind kind);
+// Null for a kind that scheduling does not read. An empty `api_version` matches any group.
+const ApiKind* FindApiKind(std::string_view api_version, std::string_view name);
+
+// Errors are left in the field's document. An object without a UID, as in a manifest, gets its
+// "namespace/name" for one.
+std::shared_ptr<Object> DecodeObject(Kind kind, const Field& object,
+                                     std::string_view default_namespace = "default");
+
+template <typename T>
+std::shared_ptr<T> Decode(const Field& object) {
+  return std::static_pointer_cast<T>(DecodeObject(T::kKind, object));
+}
+
+}  // namespace berth

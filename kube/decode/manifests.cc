@@ -1,0 +1,140 @@
+#include "kube/decode/manifests.h"
+
+#include <absl/strings/ascii.h>
+
+#include <algorithm>
+#include <filesystem>
+#include <iostream>
+
+#include "base/file.h"
+#include "base/text.h"
+#include "kube/decode/encoding.h"
+#include "kube/decode/json_splitter.h"
+#include "kube/decode/yaml.h"
+
+namespace berth {
+namespace {
+
+namespace fs = std::filesystem;
+
+// The items of a PodList, as the API serves it, do not repeat their kind.
+struct ListType {
+  std::string api_version;
+  std::string item_kind;
+
+  static ListType Of(const YamlNode* root) {
+    const YamlNode* kind = root != nullptr ? root->Find("kind") : nullptr;
+    if (kind == nullptr || !kind->text.ends_with("List")) return {};
+    const YamlNode* version = root->Find("apiVersion");
+    return {version != nullptr ? version->text : "", kind->text.substr(0, kind->text.size() - 4)};
+  }
+};
+
+class ManifestReader {
+ public:
+  explicit ManifestReader(ManifestVisitor visit) : visit_(visit) {}
+
+  absl::Status ReadYamlNode(const YamlNode& node, const YamlNode* root) {
+    if (node.type != YamlNode::Type::kMap) {
+      return Invalid("{}: not a Kubernetes object: it must be a mapping with a kind", node.line);
+    }
+    const absl::Status status = ReadObject(node.ToJson(), ListType::Of(root));
+    if (status.ok()) return status;
+    return Within(std::to_string(node.LineOf(document_.error_path())), status);
+  }
+
+  absl::Status ReadJsonPiece(const JsonPiece& piece) {
+    if (piece.list_head != list_head_) {
+      list_head_ = piece.list_head;
+      const auto root = ParseYamlFile("", list_head_ + "]}");
+      list_type_ = ListType::Of(root.ok() ? &*root : nullptr);
+    }
+    const absl::Status status = ReadObject(piece.text, list_type_);
+    if (status.ok()) return status;
+    // JSON is YAML, whose parser knows lines.
+    const auto located = ParseYamlFile("", piece.text);
+    const int offset = located.ok() ? located->LineOf(document_.error_path()) - 1 : 0;
+    return Within(std::to_string(piece.line + offset), status);
+  }
+
+ private:
+  absl::Status ReadObject(std::string_view json, const ListType& list) {
+    ASSIGN_OR_RETURN(const Field object, document_.Parse(json));
+    Manifest manifest{object["apiVersion"].String(), object["kind"].String(), object};
+    if (manifest.kind.empty() && !list.item_kind.empty()) {
+      manifest = {list.api_version, list.item_kind, object};
+    }
+    if (manifest.kind.empty() && object["metadata"].present()) object.Require("kind");
+    if (!manifest.kind.empty()) visit_(manifest);
+    const absl::Status status = document_.status();
+    if (status.ok()) return status;
+    const std::string name = Printable(object["metadata"]["name"].Text());
+    const std::string subject(Trim(fmt::format("{} {}", Printable(manifest.kind), name)));
+    return subject.empty() ? status : Within(subject, status);
+  }
+
+  ManifestVisitor visit_;
+  JsonDocument document_;
+  std::string list_head_;
+  ListType list_type_;
+};
+
+// Flow-style YAML starts with a brace too, but its first key is bare.
+bool LooksLikeJson(std::string_view head) {
+  head = Trim(head);
+  return head.starts_with('{') && Trim(head.substr(1)).starts_with('"') &&
+         head.find("\n---") == std::string_view::npos;
+}
+
+absl::StatusOr<std::vector<std::string>> ManifestFilesIn(const std::string& folder) {
+  std::vector<std::string> files;
+  std::error_code error;
+  for (fs::recursive_directory_iterator entry(folder, error), end; !error && entry != end;
+       entry.increment(error)) {
+    const std::string extension = absl::AsciiStrToLower(entry->path().extension().string());
+    std::error_code ignored;
+    if (entry->path().filename().string().starts_with('.')) {
+      entry.disable_recursion_pending();
+    } else if ((extension == ".yaml" || extension == ".yml" || extension == ".json") &&
+               !entry->is_directory(ignored)) {
+      files.push_back(entry->path().string());
+    }
+  }
+  if (error) return Invalid("{}: {}", folder, error.message());
+  if (files.empty()) return Invalid("{}: the folder has no .yaml, .yml or .json file", folder);
+  std::ranges::sort(files);
+  return files;
+}
+
+}  // namespace
+
+absl::Status ReadManifests(std::string_view name, std::istream& bytes, ManifestVisitor visit) {
+  ASSIGN_OR_RETURN(const auto input, Within(name, Utf8Input::Open(bytes)));
+  ManifestReader reader(visit);
+  std::istream text(input.get());
+  const absl::Status status =
+      LooksLikeJson(input->Head())
+          ? SplitJson(*input, [&](const JsonPiece& piece) { return reader.ReadJsonPiece(piece); })
+          : ReadYaml(text, [&](const YamlNode& node, const YamlNode* root) {
+              return reader.ReadYamlNode(node, root);
+            });
+  return status.ok() ? status : Invalid("{}:{}", name, Message(status));
+}
+
+absl::Status ReadManifestPaths(std::span<const std::string> paths, ManifestVisitor visit) {
+  for (const std::string& path : paths) {
+    std::error_code ignored;
+    if (path == "-") {
+      RETURN_IF_ERROR(ReadManifests("standard input", std::cin, visit));
+    } else if (fs::is_directory(path, ignored)) {
+      ASSIGN_OR_RETURN(const std::vector<std::string> files, ManifestFilesIn(path));
+      RETURN_IF_ERROR(ReadManifestPaths(files, visit));
+    } else {
+      ASSIGN_OR_RETURN(std::ifstream file, OpenFile(path));
+      RETURN_IF_ERROR(ReadManifests(path, file, visit));
+    }
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace berth

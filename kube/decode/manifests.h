@@ -1,0 +1,32 @@
+#pragma once
+
+#include <absl/functional/function_ref.h>
+
+#include <istream>
+#include <span>
+#include <string>
+#include <string_view>
+
+#include "base/status.h"
+#include "kube/decode/json.h"
+
+namespace berth {
+
+// One object of a user's file. It lasts for the visit.
+struct Manifest {
+  std::string_view api_version;
+  std::string_view kind;
+  Field object;
+};
+
+// Reports trouble through Field::Fail, which is given the file, line and object.
+using ManifestVisitor = absl::FunctionRef<void(const Manifest&)>;
+
+// Visits each object in YAML or JSON text: documents, and the items of Lists.
+absl::Status ReadManifests(std::string_view name, std::istream& bytes, ManifestVisitor visit);
+
+// Each path is a file, a folder whose .yaml, .yml and .json files are read in name order at any
+// depth, or "-" for standard input.
+absl::Status ReadManifestPaths(std::span<const std::string> paths, ManifestVisitor visit);
+
+}  // namespace berth

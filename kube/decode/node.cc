@@ -1,0 +1,21 @@
+#include "kube/decode/bodies.h"
+#include "kube/decode/common.h"
+
+namespace berth {
+
+void DecodeBody(const Field& object, Node& node) {
+  const Field spec = object["spec"];
+  node.unschedulable = spec["unschedulable"].Bool();
+  node.taints = DecodeList(spec["taints"], [](const Field& taint) {
+    return Taint{.key = taint.Require("key").Name(),
+                 .value = Symbol(taint["value"].Text()),
+                 .effect = DecodeTaintEffect(taint.Require("effect"))};
+  });
+
+  const Field status = object["status"];
+  const Field allocatable = status["allocatable"];
+  node.allocatable =
+      Resources::From(DecodeQuantities(allocatable.present() ? allocatable : status["capacity"]));
+}
+
+}  // namespace berth

@@ -1,0 +1,112 @@
+#include <algorithm>
+
+#include "kube/decode/bodies.h"
+#include "kube/decode/common.h"
+
+namespace berth {
+namespace {
+
+uint8_t DecodeAccessModes(const Field& list) {
+  uint8_t modes = 0;
+  list.ForEach([&](Field mode) {
+    modes |= mode.OneOf({{"ReadWriteOnce", kReadWriteOnce},
+                         {"ReadOnlyMany", kReadOnlyMany},
+                         {"ReadWriteMany", kReadWriteMany},
+                         {"ReadWriteOncePod", kReadWriteOncePod}},
+                        kReadWriteOnce);
+  });
+  return modes;
+}
+
+bool IsBlockMode(const Field& spec) {
+  return spec["volumeMode"].OneOf({{"Filesystem", false}, {"Block", true}}, false);
+}
+
+// The old annotation still outranks the field.
+Field ClassField(const Field& object) {
+  const Field annotated =
+      object["metadata"]["annotations"]["volume.beta.kubernetes.io/storage-class"];
+  return annotated.present() ? annotated : object["spec"]["storageClassName"];
+}
+
+std::optional<int64_t> DecodeOptionalBytes(const Field& field) {
+  if (!field.present()) return std::nullopt;
+  return DecodeQuantity(field).Units();
+}
+
+NodeSelectorTerm DecodeTopologyTerm(const Field& term) {
+  return {.labels = {DecodeList(term["matchLabelExpressions"], [](const Field& expression) {
+            return Requirement{.key = expression.Require("key").Name(),
+                               .values = DecodeNames(expression["values"])};
+          })}};
+}
+
+}  // namespace
+
+void DecodeBody(const Field& object, Claim& claim) {
+  const Field spec = object["spec"];
+  if (const Field name = ClassField(object); name.present()) claim.storage_class = name.Name();
+  claim.bytes = DecodeQuantity(spec["resources"]["requests"]["storage"]).Units();
+  claim.access_modes = DecodeAccessModes(spec["accessModes"]);
+  claim.block = IsBlockMode(spec);
+  claim.selector = DecodeLabelSelector(spec["selector"]);
+  claim.volume = spec["volumeName"].Name();
+  claim.selected_node =
+      object["metadata"]["annotations"]["volume.kubernetes.io/selected-node"].Name();
+}
+
+void DecodeBody(const Field& object, Volume& volume) {
+  const Field spec = object["spec"];
+  volume.storage_class = ClassField(object).Name();
+  volume.bytes = DecodeQuantity(spec["capacity"]["storage"]).Units();
+  volume.access_modes = DecodeAccessModes(spec["accessModes"]);
+  volume.block = IsBlockMode(spec);
+  const std::string_view phase = object["status"]["phase"].String();
+  volume.available = phase == "Available" || phase.empty();  // A manifest has no status yet.
+  const Field claim = spec["claimRef"];
+  volume.claim = {claim["namespace"].Name(), claim["name"].Name()};
+  volume.claim_uid = claim["uid"].Name();
+  volume.node_affinity = DecodeNodeSelector(spec["nodeAffinity"]["required"]);
+  volume.csi_driver = spec["csi"]["driver"].Name();
+  volume.csi_handle = spec["csi"]["volumeHandle"].Name();
+}
+
+void DecodeBody(const Field& object, StorageClass& storage_class) {
+  storage_class.provisioner = object["provisioner"].Name();
+  storage_class.waits_for_consumer = object["volumeBindingMode"].OneOf(
+      {{"Immediate", false}, {"WaitForFirstConsumer", true}}, false);
+  const Field annotations = object["metadata"]["annotations"];
+  storage_class.is_default =
+      annotations["storageclass.kubernetes.io/is-default-class"].Text() == "true" ||
+      annotations["storageclass.beta.kubernetes.io/is-default-class"].Text() == "true";
+  if (const Field terms = object["allowedTopologies"]; terms.ListSize() > 0) {
+    storage_class.allowed_topologies = NodeSelector{DecodeList(terms, DecodeTopologyTerm)};
+  }
+}
+
+void DecodeBody(const Field& object, CsiDriver& driver) {
+  driver.publishes_capacity = object["spec"]["storageCapacity"].Bool();
+}
+
+void DecodeBody(const Field& object, StorageCapacity& capacity) {
+  capacity.storage_class = object["storageClassName"].Name();
+  capacity.topology = DecodeLabelSelector(object["nodeTopology"]);
+  capacity.free_bytes = DecodeOptionalBytes(object["capacity"]);
+  capacity.largest_volume = DecodeOptionalBytes(object["maximumVolumeSize"]);
+  // Only the managed fields say when an object was last written.
+  capacity.written = capacity.created;
+  object["metadata"]["managedFields"].ForEach([&](Field manager) {
+    capacity.written = std::max(capacity.written, manager["time"].Time());
+  });
+}
+
+void DecodeBody(const Field& object, VolumeReplica& replica) {
+  const Field spec = object["spec"];
+  replica.volume_handle = spec["volumeName"].Name();
+  replica.node = spec["nodeID"].Name();
+  // Longhorn sets healthyAt once a rebuild is done. A detached volume's replicas are "stopped".
+  replica.healthy = !spec["healthyAt"].String().empty() && spec["failedAt"].String().empty() &&
+                    object["status"]["currentState"].String() != "error" && !replica.deleting;
+}
+
+}  // namespace berth

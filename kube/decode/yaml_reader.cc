@@ -1,0 +1,216 @@
+#include <absl/container/flat_hash_map.h>
+#include <absl/container/flat_hash_set.h>
+#include <yaml-cpp/eventhandler.h>
+#include <yaml-cpp/exceptions.h>
+#include <yaml-cpp/mark.h>
+#include <yaml-cpp/parser.h>
+
+#include <algorithm>
+#include <optional>
+#include <sstream>
+
+#include "base/text.h"
+#include "kube/decode/encoding.h"
+#include "kube/decode/json.h"
+#include "kube/decode/yaml.h"
+
+namespace berth {
+namespace {
+
+using Type = YamlNode::Type;
+
+// How much aliases may add, in about the bytes of JSON, beyond a multiple of the text itself.
+constexpr size_t kAliasAllowance = size_t{4} << 20;
+constexpr size_t kAliasRatio = 100;
+
+// yaml-cpp's parser can only be stopped by an exception. It does not leave this file.
+struct Stop {
+  absl::Status status;
+};
+
+[[noreturn]] void Fail(int line, std::string_view message) {
+  throw Stop{Invalid("{}: {}", line, message)};
+}
+
+class TreeBuilder final : public YAML::EventHandler {
+ public:
+  explicit TreeBuilder(YamlVisitor visit) : visit_(visit) {}
+
+  void OnDocumentStart(const YAML::Mark& mark) override {
+    // yaml-cpp yields empty documents for ever at a stray comma.
+    if (mark.pos == last_start_) Fail(mark.line + 1, "not YAML: unexpected character");
+    last_start_ = mark.pos;
+    anchors_.clear();
+  }
+  void OnDocumentEnd() override {}
+
+  void OnNull(const YAML::Mark& mark, YAML::anchor_t anchor) override {
+    Add(Finish({.type = Type::kNull, .line = mark.line + 1}), anchor);
+  }
+  void OnScalar(const YAML::Mark& mark, const std::string& tag, YAML::anchor_t anchor,
+                const std::string& value) override {
+    const bool quoted = tag == "!" || tag.ends_with(":str");
+    Add(Finish(
+            {.type = quoted ? Type::kQuoted : Type::kPlain, .line = mark.line + 1, .text = value}),
+        anchor);
+  }
+  void OnAlias(const YAML::Mark& mark, YAML::anchor_t anchor) override {
+    const auto found = anchors_.find(anchor);
+    if (found == anchors_.end()) Fail(mark.line + 1, "an alias is inside its own anchor");
+    const Value value = found->second;
+    aliased_ += value.size;
+    if (aliased_ > kAliasAllowance + kAliasRatio * written_) {
+      Fail(mark.line + 1, "aliases expand to far more than the file holds");
+    }
+    CheckDepth(mark, value.depth);
+    Add(value, YAML::NullAnchor);
+  }
+
+  void OnSequenceStart(const YAML::Mark& mark, const std::string& /*tag*/, YAML::anchor_t anchor,
+                       YAML::EmitterStyle::value /*style*/) override {
+    Open(Type::kList, mark, anchor);
+  }
+  void OnSequenceEnd() override { Close(); }
+  void OnMapStart(const YAML::Mark& mark, const std::string& /*tag*/, YAML::anchor_t anchor,
+                  YAML::EmitterStyle::value /*style*/) override {
+    Open(Type::kMap, mark, anchor);
+  }
+  void OnMapEnd() override { Close(); }
+
+ private:
+  struct Value {
+    YamlPtr node;
+    size_t size = 0;  // With aliases expanded.
+    size_t depth = 0;
+  };
+  struct Frame {
+    YamlNode node;
+    YAML::anchor_t anchor = YAML::NullAnchor;
+    size_t size = 0;
+    size_t depth = 0;
+    YamlPtr key;  // Read, and waiting for its value.
+    std::vector<YamlPtr> merged;
+  };
+
+  Value Finish(YamlNode node) {
+    const size_t size = node.text.size() + 4;
+    written_ += size;
+    return {.node = std::make_shared<YamlNode>(std::move(node)), .size = size};
+  }
+
+  void CheckDepth(const YAML::Mark& mark, size_t more) const {
+    if (open_.size() + more > kMaxNesting) {
+      Fail(mark.line + 1, fmt::format("nested more than {} deep", kMaxNesting));
+    }
+  }
+
+  void Open(Type type, const YAML::Mark& mark, YAML::anchor_t anchor) {
+    CheckDepth(mark, 1);
+    open_.push_back({.node = {.type = type, .line = mark.line + 1}, .anchor = anchor});
+  }
+
+  void Close() {
+    Frame frame = std::move(open_.back());
+    open_.pop_back();
+    CompleteMap(frame);
+    Value value = Finish(std::move(frame.node));
+    value.size += frame.size;
+    value.depth = frame.depth + 1;
+    Add(value, frame.anchor);
+  }
+
+  // A key given twice is refused: it usually means two documents with no "---" between them.
+  static void CompleteMap(Frame& frame) {
+    std::vector<YamlNode::Member>& members = frame.node.members;
+    if (members.size() < 2 && frame.merged.empty()) return;
+    absl::flat_hash_set<std::string_view> seen;
+    for (const YamlNode::Member& member : members) {
+      if (seen.insert(member.key).second) continue;
+      Fail(member.line, fmt::format("the key {} is given twice", Quoted(member.key)));
+    }
+    std::vector<YamlNode::Member> inherited;
+    for (const YamlPtr& source : frame.merged) {
+      if (source->type != Type::kMap) Fail(frame.node.line, "<< can only merge mappings");
+      for (const YamlNode::Member& member : source->members) {
+        if (seen.insert(member.key).second) inherited.push_back(member);
+      }
+    }
+    members.insert(members.end(), inherited.begin(), inherited.end());
+  }
+
+  void Add(const Value& value, YAML::anchor_t anchor) {
+    if (anchor != YAML::NullAnchor) anchors_[anchor] = value;
+    if (open_.empty()) return Visit(*value.node, nullptr);
+    Frame& parent = open_.back();
+    if (open_.size() == 2 && parent.node.type == Type::kList && open_[0].key &&
+        open_[0].key->text == "items") {
+      return Visit(*value.node, &open_[0].node);
+    }
+    parent.size += value.size;
+    parent.depth = std::max(parent.depth, value.depth);
+    if (parent.node.type == Type::kList) {
+      parent.node.items.push_back(value.node);
+    } else if (!parent.key) {
+      if (value.depth > 0)
+        Fail(value.node->line, "a key must be text; is this an unrendered template?");
+      parent.key = value.node;
+    } else {
+      AddMember(parent, *std::exchange(parent.key, nullptr), value.node);
+    }
+  }
+
+  static void AddMember(Frame& map, const YamlNode& key, const YamlPtr& value) {
+    if (key.type != Type::kPlain || key.text != "<<") {
+      map.node.members.push_back({key.text, key.line, value});
+    } else if (value->type == Type::kList) {
+      map.merged.insert(map.merged.end(), value->items.begin(), value->items.end());
+    } else {
+      map.merged.push_back(value);
+    }
+  }
+
+  void Visit(const YamlNode& node, const YamlNode* root) {
+    if (node.type == Type::kNull) return;
+    if (absl::Status status = visit_(node, root); !status.ok()) throw Stop{std::move(status)};
+  }
+
+  YamlVisitor visit_;
+  std::vector<Frame> open_;
+  absl::flat_hash_map<YAML::anchor_t, Value> anchors_;
+  size_t written_ = 0;
+  size_t aliased_ = 0;
+  int last_start_ = -1;
+};
+
+}  // namespace
+
+absl::Status ReadYaml(std::istream& text, YamlVisitor visit) {
+  try {
+    YAML::Parser parser(text);
+    TreeBuilder builder(visit);
+    while (parser.HandleNextDocument(builder)) {
+    }
+  } catch (const Stop& stop) {
+    return stop.status;
+  } catch (const YAML::Exception& error) {
+    return Invalid("{}: not YAML: {}", error.mark.line + 1, Printable(error.msg));
+  }
+  return absl::OkStatus();
+}
+
+absl::StatusOr<YamlNode> ParseYamlFile(std::string_view name, std::string_view content) {
+  std::istringstream bytes{std::string(content)};
+  ASSIGN_OR_RETURN(const auto input, Within(name, Utf8Input::Open(bytes)));
+  std::istream text(input.get());
+  std::optional<YamlNode> document;
+  const absl::Status status = ReadYaml(text, [&](const YamlNode& node, const YamlNode* root) {
+    if (root != nullptr) return absl::OkStatus();
+    if (document) return Invalid("{}: a second document; the file must hold one", node.line);
+    document = node;
+    return absl::OkStatus();
+  });
+  if (!status.ok()) return Invalid("{}:{}", name, Message(status));
+  return document.value_or(YamlNode{.line = 1});
+}
+
+}  // namespace berth

@@ -1,0 +1,32 @@
+#pragma once
+
+#include "kube/model/symbol.h"
+
+// Well-known keys, interned once. Do not read them from the initialiser of another global.
+namespace berth::names {
+
+inline const Symbol kCpu{"cpu"};
+inline const Symbol kMemory{"memory"};
+inline const Symbol kEphemeralStorage{"ephemeral-storage"};
+inline const Symbol kPods{"pods"};
+
+inline const Symbol kHostname{"kubernetes.io/hostname"};
+inline const Symbol kZone{"topology.kubernetes.io/zone"};
+inline const Symbol kRegion{"topology.kubernetes.io/region"};
+inline const Symbol kBetaZone{"failure-domain.beta.kubernetes.io/zone"};
+inline const Symbol kBetaRegion{"failure-domain.beta.kubernetes.io/region"};
+inline const Symbol kUnschedulable{"node.kubernetes.io/unschedulable"};
+
+inline const Symbol kPodTemplateHash{"pod-template-hash"};
+inline const Symbol kControllerRevisionHash{"controller-revision-hash"};
+inline const Symbol kDeletionCost{"controller.kubernetes.io/pod-deletion-cost"};
+
+inline const Symbol kGroup{"berth.dev/group"};
+inline const Symbol kSpread{"berth.dev/spread"};
+inline const Symbol kOwnDeletionCost{"berth.dev/deletion-cost"};
+inline const Symbol kGpuLink{"berth.dev/gpu-link"};
+inline const Symbol kGpuTopology{"berth.dev/gpu-topology"};
+inline const Symbol kGpusInUse{"berth.dev/gpus-in-use"};
+inline const Symbol kWokenAt{"berth.dev/woken-at"};
+
+}  // namespace berth::names

@@ -1,0 +1,32 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <vector>
+
+#include "kube/model/object.h"
+#include "kube/model/resources.h"
+
+namespace berth {
+
+enum class TaintEffect : uint8_t { kAny, kNoSchedule, kPreferNoSchedule, kNoExecute };
+
+struct Taint {
+  Symbol key;
+  Symbol value;
+  TaintEffect effect = TaintEffect::kNoSchedule;
+
+  bool BlocksScheduling() const { return effect != TaintEffect::kPreferNoSchedule; }
+};
+
+struct Node : ObjectOf<Kind::kNode> {
+  Resources allocatable;
+  std::vector<Taint> taints;
+  bool unschedulable = false;
+
+  const Symbol& name() const { return key.name; }
+};
+
+using NodePtr = std::shared_ptr<const Node>;
+
+}  // namespace berth

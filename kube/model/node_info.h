@@ -1,0 +1,55 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "kube/model/node.h"
+#include "kube/model/pod.h"
+
+namespace berth {
+
+// Dense, and used again after a node is gone.
+using NodeIndex = uint32_t;
+
+// A node, the pods that are bound or booked on it, and their totals.
+class NodeInfo {
+ public:
+  NodeIndex index() const { return index_; }
+  const Symbol& name() const { return name_; }
+  // False while pods name a node that has not been seen or is gone. Plugins are offered none such.
+  bool exists() const { return node_ != nullptr; }
+  const Node& node() const { return *node_; }
+  const Labels& labels() const { return node_->labels; }
+
+  std::span<const PodPtr> pods() const { return pods_; }
+  const Resources& allocatable() const { return allocatable_; }
+  const Resources& requested() const { return requested_; }
+  const CpuAndMemory& scored_requested() const { return scored_requested_; }
+
+  int64_t Allocatable(const Symbol& resource) const { return allocatable_[resource]; }
+  // Negative on a node that is overcommitted.
+  int64_t Free(const Symbol& resource) const {
+    return allocatable_[resource] - requested_[resource];
+  }
+
+ private:
+  friend class ClusterState;
+
+  void SetNode(NodePtr node);
+  void AddPod(PodPtr pod);
+  void RemovePod(const Pod& pod);
+  void Count(const Pod& pod);
+
+  NodeIndex index_ = 0;
+  Symbol name_;
+  NodePtr node_;
+  Resources allocatable_;  // A copy, so that the hottest loop follows no pointer.
+  Resources requested_;
+  CpuAndMemory scored_requested_;
+  std::vector<PodPtr> pods_;
+};
+
+using NodeSpan = std::span<const NodeInfo* const>;
+
+}  // namespace berth

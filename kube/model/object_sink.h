@@ -1,0 +1,20 @@
+#pragma once
+
+#include <vector>
+
+#include "kube/model/object.h"
+
+namespace berth {
+
+// Where a watch delivers. Called from one thread per kind.
+class ObjectSink {
+ public:
+  virtual ~ObjectSink() = default;
+
+  virtual void Apply(ObjectPtr object) = 0;
+  virtual void Remove(const Object& object) = 0;
+  // These were all the objects of their kind at some moment after `as_of`.
+  virtual void Replace(Kind kind, std::vector<ObjectPtr> objects, absl::Time as_of) = 0;
+};
+
+}  // namespace berth

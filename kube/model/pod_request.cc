@@ -1,0 +1,95 @@
+#include "kube/model/pod_request.h"
+
+#include <algorithm>
+
+namespace berth {
+namespace {
+
+Quantity& Slot(Quantities& quantities, const Symbol& name) {
+  const auto found = std::ranges::find(quantities, name, &Quantities::value_type::first);
+  return found != quantities.end() ? found->second
+                                   : quantities.emplace_back(name, Quantity()).second;
+}
+
+void AddTo(Quantities& into, const Quantities& other) {
+  for (const auto& [name, quantity] : other) {
+    Quantity& slot = Slot(into, name);
+    slot = slot + quantity;
+  }
+}
+
+bool CanBeSetForPod(const Symbol& name) {
+  return name == names::kCpu || name == names::kMemory || name.view().starts_with("hugepages-");
+}
+
+// The peak over the pod's life: each init container beside the sidecars started before it, and
+// then all sidecars and app containers together.
+Quantities Peak(const RequestSpec& spec, const Quantities& assumed) {
+  Quantities running;
+  Quantities peak;
+  for (const ContainerRequest& container : spec.containers) {
+    Quantities requests = container.requests;
+    FillMissing(requests, assumed);
+    if (container.role == ContainerRole::kInit) {
+      AddTo(requests, running);
+      RaiseTo(peak, requests);
+    } else {
+      AddTo(running, requests);
+    }
+  }
+  RaiseTo(peak, running);
+  for (const auto& [name, quantity] : spec.pod_level) {
+    if (CanBeSetForPod(name)) Slot(peak, name) = quantity;
+  }
+  AddTo(peak, spec.overhead);
+  return peak;
+}
+
+CpuAndMemory Scored(const RequestSpec& spec, const Quantities& assumed) {
+  const Resources resources = Resources::From(Peak(spec, assumed));
+  return {.cpu = resources.cpu, .memory = resources.memory};
+}
+
+}  // namespace
+
+const Quantity* FindQuantity(const Quantities& quantities, const Symbol& name) {
+  const auto found = std::ranges::find(quantities, name, &Quantities::value_type::first);
+  return found != quantities.end() ? &found->second : nullptr;
+}
+
+void RaiseTo(Quantities& into, const Quantities& other) {
+  for (const auto& [name, quantity] : other) {
+    Quantity& slot = Slot(into, name);
+    slot = std::max(slot, quantity);
+  }
+}
+
+void FillMissing(Quantities& into, const Quantities& defaults) {
+  for (const auto& entry : defaults) {
+    if (FindQuantity(into, entry.first) == nullptr) into.push_back(entry);
+  }
+}
+
+PodRequest PodRequest::From(const RequestSpec& spec) {
+  const Quantities asked = Peak(spec, {});
+  PodRequest request{.total = Resources::From(asked)};
+  request.total.pods = 1;
+
+  Quantities assumed = {{names::kCpu, Quantity::FromMilli(100)},
+                        {names::kMemory, Quantity::FromUnits(int64_t{200} << 20)}};
+  request.scored_arriving = request.scored_held = Scored(spec, assumed);
+  if (!spec.pod_level.empty()) {
+    std::erase_if(assumed, [&](const auto& e) { return FindQuantity(asked, e.first) != nullptr; });
+    request.scored_held = Scored(spec, assumed);
+  }
+
+  for (const ContainerRequest& container : spec.containers) {
+    for (const auto& [name, quantity] : container.requests) {
+      if (name.view().find('/') == std::string_view::npos || quantity.Units() == 0) continue;
+      request.devices.push_back({name, quantity.Units(), container.role});
+    }
+  }
+  return request;
+}
+
+}  // namespace berth

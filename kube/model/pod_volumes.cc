@@ -1,0 +1,184 @@
+#include "kube/model/pod_volumes.h"
+
+#include <algorithm>
+#include <tuple>
+
+#include "base/text.h"
+
+namespace berth {
+namespace {
+
+using Fault = PodVolumes::Fault;
+
+bool IsReservedFor(const Volume& volume, const Claim& claim) {
+  return volume.claim == claim.key && (volume.claim_uid.empty() || volume.claim_uid == claim.uid);
+}
+
+bool IsOpenTo(const Volume& volume, const Claim& claim) {
+  return volume.available && volume.claim.name.empty() &&
+         (volume.access_modes & claim.access_modes) == claim.access_modes &&
+         (!claim.selector || claim.selector->Matches(volume.labels));
+}
+
+}  // namespace
+
+std::string PodVolumes::Faulty::Describe() const {
+  const std::string subject = "claim " + Quoted(claim.view());
+  switch (fault) {
+    case Fault::kNoClaim:
+      return subject + " does not exist";
+    case Fault::kDeleting:
+      return subject + " is being deleted";
+    case Fault::kNoClass:
+      return fmt::format("{} names the class {}, which does not exist", subject,
+                         Quoted(missing.view()));
+    case Fault::kNoVolume:
+      return fmt::format("{} names the volume {}, which does not exist", subject,
+                         Quoted(missing.view()));
+    case Fault::kUnboundImmediate:
+      break;
+  }
+  return subject + " is not bound, and does not wait for a pod";
+}
+
+absl::InlinedVector<const Volume*, 4> PodVolumes::MatchOn(const Node& node) const {
+  absl::InlinedVector<const Volume*, 4> matches;
+  for (const Waiting& claim : waiting) {
+    const auto match = std::ranges::find_if(claim.candidates, [&](const Volume* volume) {
+      return volume->AffinityAllows(node) && std::ranges::find(matches, volume) == matches.end();
+    });
+    matches.push_back(match != claim.candidates.end() ? *match : nullptr);
+  }
+  return matches;
+}
+
+VolumeAssumptions::VolumeAssumptions(const ClusterState& cluster) : cluster_(cluster) {
+  cluster.ForEach<Volume>([this](const Volume& v) { ObjectChanged(Kind::kVolume, nullptr, &v); });
+}
+
+PodVolumes VolumeAssumptions::Resolve(const Pod& pod) const {
+  PodVolumes volumes;
+  for (const PodClaim& use : pod.claims) {
+    const auto* claim = cluster_.Find<Claim>({pod.key.ns, use.name});
+    if (claim == nullptr) claim = use.ephemeral.get();
+    if (claim == nullptr) {
+      volumes.faulty.push_back({Fault::kNoClaim, use.name});
+    } else {
+      Sort(*claim, volumes);
+    }
+  }
+  std::ranges::stable_sort(volumes.waiting, {}, [](const auto& w) { return w.claim->bytes; });
+  return volumes;
+}
+
+void VolumeAssumptions::Sort(const Claim& claim, PodVolumes& volumes) const {
+  const auto fail = [&](Fault fault, const Symbol& missing = {}) {
+    volumes.faulty.push_back({fault, claim.key.name, missing});
+  };
+  if (claim.deleting) return fail(Fault::kDeleting);
+  if (!claim.volume.empty()) {
+    const auto* volume = cluster_.Find<Volume>({.name = claim.volume});
+    if (volume == nullptr) return fail(Fault::kNoVolume, claim.volume);
+    volumes.bound.push_back({&claim, volume});
+    return;
+  }
+  const StorageClass* storage_class = ClassOf(claim);
+  if (storage_class == nullptr && claim.storage_class && !claim.storage_class->empty()) {
+    return fail(Fault::kNoClass, *claim.storage_class);
+  }
+  if (storage_class == nullptr || !storage_class->waits_for_consumer) {
+    return fail(Fault::kUnboundImmediate);
+  }
+
+  PodVolumes::Waiting& waiting = volumes.waiting.emplace_back(&claim, storage_class);
+  const auto assumed = by_claim_.find(claim.key);
+  if (!claim.selected_node.empty()) {
+    waiting.pinned_to = claim.selected_node;
+  } else if (assumed == by_claim_.end()) {
+    waiting.candidates = CandidatesFor(claim, storage_class->key.name);
+  } else if (const auto* volume = cluster_.Find<Volume>({.name = assumed->second.volume})) {
+    waiting.candidates = {volume};
+  } else {
+    waiting.pinned_to = assumed->second.node;
+  }
+}
+
+const StorageClass* VolumeAssumptions::ClassOf(const Claim& claim) const {
+  if (claim.storage_class) return cluster_.Find<StorageClass>({.name = *claim.storage_class});
+  const StorageClass* newest = nullptr;
+  cluster_.ForEach<StorageClass>([&](const StorageClass& c) {
+    if (c.is_default && (newest == nullptr ||
+                         std::tie(c.created, newest->key) > std::tie(newest->created, c.key))) {
+      newest = &c;
+    }
+  });
+  return newest;
+}
+
+std::vector<const Volume*> VolumeAssumptions::CandidatesFor(const Claim& claim,
+                                                            const Symbol& storage_class) const {
+  std::vector<const Volume*> candidates;
+  for (const Volume* volume : unbound_volumes_) {
+    if (volume->storage_class != storage_class || volume->deleting || volume->bytes < claim.bytes ||
+        volume->block != claim.block || taken_volumes_.contains(volume->key.name)) {
+      continue;
+    }
+    if (IsReservedFor(*volume, claim)) return {volume};
+    if (IsOpenTo(*volume, claim)) candidates.push_back(volume);
+  }
+  std::ranges::sort(candidates, {}, [](const Volume* v) { return std::tie(v->bytes, v->key); });
+  return candidates;
+}
+
+void VolumeAssumptions::PodPlaced(const Pod& pod, const NodeInfo& node) {
+  if (pod.claims.empty() || !node.exists()) return;
+  const PodVolumes volumes = Resolve(pod);
+  const auto matches = volumes.MatchOn(node.node());
+  for (size_t i = 0; i < matches.size(); ++i) {
+    const PodVolumes::Waiting& waiting = volumes.waiting[i];
+    const auto [entry, added] = by_claim_.try_emplace(waiting.claim->key);
+    Assumption& assumption = entry->second;
+    assumption.pods.insert(pod.uid);
+    if (!added) continue;
+    assumption.node = node.name();
+    assumption.storage_class = waiting.storage_class->key.name;
+    assumption.bytes = waiting.claim->bytes;
+    if (matches[i] == nullptr) continue;
+    assumption.volume = matches[i]->key.name;
+    taken_volumes_.insert(assumption.volume);
+  }
+}
+
+void VolumeAssumptions::PodRemoved(const Pod& pod, const NodeInfo& /*node*/) {
+  for (const PodClaim& use : pod.claims) {
+    const ObjectKey claim{pod.key.ns, use.name};
+    const auto found = by_claim_.find(claim);
+    if (found == by_claim_.end()) continue;
+    found->second.pods.erase(pod.uid);
+    if (found->second.pods.empty()) Forget(claim);
+  }
+}
+
+void VolumeAssumptions::ObjectChanged(Kind kind, const Object* before, const Object* after) {
+  if (kind == Kind::kVolume) {
+    unbound_volumes_.erase(static_cast<const Volume*>(before));
+    const auto* volume = static_cast<const Volume*>(after);
+    if (volume == nullptr) return;
+    // A volume is bound a moment before its claim is, and is that claim's candidate meanwhile.
+    const auto* claim = cluster_.Find<Claim>(volume->claim);
+    if (claim == nullptr || claim->volume.empty()) unbound_volumes_.insert(volume);
+  } else if (kind == Kind::kClaim) {
+    const auto* claim = static_cast<const Claim*>(after);
+    if (claim == nullptr) return Forget(before->key);
+    if (claim->volume.empty()) return;
+    Forget(claim->key);
+    const auto* volume = cluster_.Find<Volume>({.name = claim->volume});
+    if (volume != nullptr && volume->claim == claim->key) unbound_volumes_.erase(volume);
+  }
+}
+
+void VolumeAssumptions::Forget(const ObjectKey& claim) {
+  if (const auto removed = by_claim_.extract(claim)) taken_volumes_.erase(removed.mapped().volume);
+}
+
+}  // namespace berth

@@ -1,0 +1,34 @@
+#include "kube/model/storage.h"
+
+#include <algorithm>
+#include <array>
+
+#include "base/text.h"
+#include "kube/model/names.h"
+
+namespace berth {
+
+bool Volume::ZoneAllows(const Node& node) const {
+  // Each key, and the one that stands in for it on a node that lacks it.
+  const std::array<std::pair<const Symbol&, const Symbol&>, 4> keys = {{
+      {names::kZone, names::kZone},
+      {names::kRegion, names::kRegion},
+      {names::kBetaZone, names::kZone},
+      {names::kBetaRegion, names::kRegion},
+  }};
+  // Nodes of a single-zone cluster may carry none of them.
+  if (std::ranges::none_of(keys, [&](const auto& k) { return node.labels.Has(k.first); })) {
+    return true;
+  }
+  for (const auto& [label, successor] : keys) {
+    const Symbol& wanted = labels[label];
+    if (wanted.empty()) continue;
+    const Symbol& actual = node.labels[node.labels.Has(label) ? label : successor];
+    if (actual == wanted) continue;
+    const auto zones = Split(wanted.view(), "__");
+    if (std::ranges::find(zones, actual.view()) == zones.end()) return false;
+  }
+  return true;
+}
+
+}  // namespace berth
