@@ -1,0 +1,60 @@
+#pragma once
+
+#include <functional>
+#include <map>
+#include <memory>
+#include <string>
+
+#include "plugins/api/plugin.h"
+
+namespace google::protobuf {
+class Message;
+}
+
+namespace berth {
+
+enum class Origin : uint8_t {
+  kBerth,
+  // A likeness of one of kube-scheduler's own. Every profile runs its filter, and advise mode
+  // leaves its score to kube-scheduler.
+  kStock,
+};
+
+struct PluginType {
+  Origin origin = Origin::kBerth;
+  // An empty message of the type that `create` takes; null if the plugin has no arguments.
+  const google::protobuf::Message& (*default_args)() = nullptr;
+  // Errors start with the argument's name.
+  std::function<absl::StatusOr<std::unique_ptr<Plugin>>(const google::protobuf::Message*)> create;
+
+  // `create` is absl::StatusOr<std::unique_ptr<P>>(const Args&).
+  template <typename Args, typename Create>
+  static PluginType Taking(Create create, Origin origin = Origin::kBerth) {
+    return {.origin = origin,
+            .default_args = []() -> const google::protobuf::Message& {
+              return Args::default_instance();
+            },
+            .create = [create](const google::protobuf::Message* args)
+                -> absl::StatusOr<std::unique_ptr<Plugin>> {
+              return create(args != nullptr ? static_cast<const Args&>(*args)
+                                            : Args::default_instance());
+            }};
+  }
+
+  // For a plugin without arguments, which is then just its Prepare.
+  static PluginType Of(absl::StatusOr<Stages> (*prepare)(const CycleInput&), Origin origin);
+};
+
+// Filled before main, and not changed after.
+const std::map<std::string, PluginType, std::less<>>& PluginTypes();
+
+bool RegisterPlugin(std::string name, PluginType type);
+
+}  // namespace berth
+
+#define REGISTER_PLUGIN_TYPE(name, ...)                                       \
+  [[maybe_unused]] static const bool BERTH_CONCAT(kRegistered, __COUNTER__) = \
+      ::berth::RegisterPlugin(name, __VA_ARGS__)
+
+#define REGISTER_PLUGIN(name, Args, create) \
+  REGISTER_PLUGIN_TYPE(name, ::berth::PluginType::Taking<Args>(create))

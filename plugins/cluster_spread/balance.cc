@@ -1,0 +1,133 @@
+#include "plugins/cluster_spread/balance.h"
+
+#include <algorithm>
+
+#include "kube/model/pod_volumes.h"
+#include "plugins/cluster_spread/groups.h"
+
+namespace berth::spread {
+namespace {
+
+// Whether only other pods could keep this one off the node.
+bool CouldEverRun(const Pod& pod, const PodVolumes& volumes, const NodeInfo& info) {
+  const Node& node = info.node();
+  if (!pod.ToleratesCordonOf(node) || !pod.ToleratesTaintsOf(node) || !pod.Selects(node))
+    return false;
+  const Resources& asked = pod.request.total;
+  const Resources& total = info.allocatable();
+  return asked.cpu <= total.cpu && asked.memory <= total.memory &&
+         std::ranges::all_of(volumes.bound,
+                             [&](const PodVolumes::Bound& bound) {
+                               return bound.volume->AffinityAllows(node) &&
+                                      bound.volume->ZoneAllows(node);
+                             }) &&
+         std::ranges::all_of(volumes.waiting, [&](const PodVolumes::Waiting& waiting) {
+           return !waiting.candidates.empty() || waiting.storage_class->Allows(node);
+         });
+}
+
+// An extended resource that no node has is one that kube-scheduler was told to ignore.
+std::vector<std::pair<Symbol, int64_t>> CountedExtras(const Pod& pod, const ClusterState& cluster) {
+  auto extras = pod.request.total.others;
+  std::erase_if(extras, [&](const auto& extra) {
+    return std::ranges::none_of(cluster.nodes(),
+                                [&](const NodeInfo* n) { return n->Allocatable(extra.first) > 0; });
+  });
+  return extras;
+}
+
+}  // namespace
+
+Balance::Balance(const Pod& pod, const ClusterState& cluster, Levels levels,
+                 const Symbol& weight_by)
+    : levels_(std::move(levels)),
+      tree_(cluster.Track<DomainTrees>().For(levels_)),
+      domains_(tree_->size()) {
+  cluster.Track<Groups>().ForEachCohort(pod, [&](const Groups::Cohort& cohort) {
+    for (const auto& [node, count] : cohort.counts) {
+      if (!node->exists()) continue;
+      for (const DomainId domain : tree_->PathOf(*node)) domains_[domain].pods += count;
+    }
+  });
+  Weigh(pod, cluster, weight_by);
+  FindEmptiest();
+}
+
+void Balance::Weigh(const Pod& pod, const ClusterState& cluster, const Symbol& weight_by) {
+  const PodVolumes volumes =
+      pod.claims.empty() ? PodVolumes() : cluster.Track<VolumeAssumptions>().Resolve(pod);
+  const auto extras = CountedExtras(pod, cluster);
+  for (const NodeInfo* node : cluster.nodes()) {
+    const auto too_small = [&](const auto& extra) {
+      return extra.second > node->Allocatable(extra.first);
+    };
+    if (MissingLevel(*node) || !CouldEverRun(pod, volumes, *node) ||
+        std::ranges::any_of(extras, too_small)) {
+      continue;
+    }
+    const int64_t size = weight_by.empty() ? 0 : node->Allocatable(weight_by);
+    for (const DomainId domain : tree_->PathOf(*node)) {
+      int64_t& weight = domains_[domain].weight;
+      weight = std::max<int64_t>(SaturatingAdd(weight, size), 1);
+    }
+  }
+}
+
+void Balance::FindEmptiest() {
+  for (DomainId id = DomainTree::kRoot + 1; id < domains_.size(); ++id) {
+    const Domain& domain = domains_[id];
+    if (domain.weight == 0) continue;
+    DomainId& emptiest = domains_[tree_->Parent(id)].emptiest_child;
+    const Domain& rival = domains_[emptiest];
+    if (emptiest == DomainTree::kRoot ||
+        absl::int128{domain.pods} * rival.weight < absl::int128{rival.pods} * domain.weight) {
+      emptiest = id;
+    }
+  }
+}
+
+std::optional<size_t> Balance::MissingLevel(const NodeInfo& node) const {
+  const std::span<const DomainId> path = tree_->PathOf(node);
+  for (size_t level = 0; level < path.size(); ++level) {
+    if (levels_[level].max_skew && !tree_->Labelled(path[level])) return level;
+  }
+  return std::nullopt;
+}
+
+std::optional<size_t> Balance::SkewedLevel(const NodeInfo& node) const {
+  const std::span<const DomainId> path = tree_->PathOf(node);
+  for (size_t level = 0; level < path.size(); ++level) {
+    const std::optional<int64_t>& max_skew = levels_[level].max_skew;
+    const Domain& domain = domains_[path[level]];
+    if (!max_skew || domain.weight == 0) continue;
+    // With equal weights this is: pods + 1 - fewest > max_skew.
+    const Domain& emptiest = domains_[domains_[tree_->Parent(path[level])].emptiest_child];
+    if (absl::int128{domain.pods + 1 - *max_skew} * emptiest.weight >
+        absl::int128{emptiest.pods} * domain.weight) {
+      return level;
+    }
+  }
+  return std::nullopt;
+}
+
+std::vector<uint32_t> Balance::Rank(NodeSpan nodes) const {
+  using Standing = std::pair<uint32_t, double>;  // The rank so far, and the load at this level.
+  std::vector<uint32_t> ranks(nodes.size());
+  std::vector<Standing> standings(nodes.size());
+  for (size_t level = 0; level < levels_.size(); ++level) {
+    absl::flat_hash_map<Standing, uint32_t> rank_of;
+    for (size_t i = 0; i < nodes.size(); ++i) {
+      const Domain& domain = domains_[tree_->PathOf(*nodes[i])[level]];
+      standings[i] = {ranks[i], NextLoad(domain.pods, domain.weight)};
+      rank_of.try_emplace(standings[i]);
+    }
+    std::vector<Standing> distinct;
+    for (const auto& [standing, rank] : rank_of) distinct.push_back(standing);
+    std::ranges::sort(distinct);
+    for (uint32_t rank = 0; rank < distinct.size(); ++rank) rank_of[distinct[rank]] = rank;
+    for (size_t i = 0; i < nodes.size(); ++i) ranks[i] = rank_of[standings[i]];
+  }
+  return ranks;
+}
+
+}  // namespace berth::spread

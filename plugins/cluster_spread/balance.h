@@ -1,0 +1,52 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "plugins/cluster_spread/domains.h"
+
+namespace berth::spread {
+
+// How one pod's group lies over the domains in which that pod could ever run.
+class Balance {
+ public:
+  // With `weight_by`, a domain's fair share follows how much of that resource it has.
+  Balance(const Pod& pod, const ClusterState& cluster, Levels levels, const Symbol& weight_by);
+
+  const Levels& levels() const { return levels_; }
+  const DomainTree& tree() const { return *tree_; }
+  // Relative to its siblings'. Zero where the pod can never run.
+  int64_t WeightOf(DomainId domain) const { return domains_[domain].weight; }
+
+  // The widest hard level whose label the node lacks.
+  std::optional<size_t> MissingLevel(const NodeInfo& node) const;
+  // The widest hard level at which one more pod on the node would be too many.
+  std::optional<size_t> SkewedLevel(const NodeInfo& node) const;
+
+  // 0 for the nodes where a pod evens things most, 1 for the next best, and so on. A wider level
+  // decides before a narrower one.
+  std::vector<uint32_t> Rank(NodeSpan nodes) const;
+
+ private:
+  struct Domain {
+    int64_t pods = 0;
+    int64_t weight = 0;
+    DomainId emptiest_child = DomainTree::kRoot;  // The root stands for none.
+  };
+
+  void Weigh(const Pod& pod, const ClusterState& cluster, const Symbol& weight_by);
+  void FindEmptiest();
+
+  Levels levels_;
+  std::shared_ptr<const DomainTree> tree_;
+  std::vector<Domain> domains_;
+};
+
+// What the next pod adds to a domain's load, by the Sainte-Laguë rule: lower goes first.
+inline double NextLoad(int64_t pods, int64_t weight) {
+  return static_cast<double>(2 * pods + 1) / static_cast<double>(std::max<int64_t>(weight, 1));
+}
+
+}  // namespace berth::spread

@@ -1,0 +1,40 @@
+#include "plugins/cluster_spread/domains.h"
+
+#include <tuple>
+
+namespace berth::spread {
+
+DomainTree::DomainTree(const ClusterState& cluster, std::span<const Symbol> keys)
+    : depth_(keys.size()), paths_(cluster.node_slots() * keys.size()) {
+  absl::flat_hash_map<std::tuple<DomainId, bool, Symbol>, DomainId> children;
+  for (const NodeInfo* node : cluster.nodes()) {
+    DomainId domain = kRoot;
+    for (size_t level = 0; level < depth_; ++level) {
+      const bool labelled = node->labels().Has(keys[level]);
+      const auto [child, added] = children.try_emplace(
+          std::tuple(domain, labelled, node->labels()[keys[level]]), static_cast<DomainId>(size()));
+      if (added) {
+        parents_.push_back(domain);
+        labelled_.push_back(labelled);
+      }
+      domain = paths_[node->index() * depth_ + level] = child->second;
+    }
+  }
+}
+
+std::shared_ptr<const DomainTree> DomainTrees::For(const Levels& levels) const {
+  constexpr size_t kMostTrees = 64;
+  std::vector<Symbol> keys;
+  for (const Level& level : levels) keys.push_back(level.key);
+  if (trees_.size() >= kMostTrees && !trees_.contains(keys)) trees_.clear();
+  std::shared_ptr<const DomainTree>& tree = trees_[keys];
+  if (!tree) tree = std::make_shared<DomainTree>(cluster_, keys);
+  return tree;
+}
+
+void DomainTrees::ObjectChanged(Kind kind, const Object* before, const Object* after) {
+  if (kind != Kind::kNode) return;
+  if (before == nullptr || after == nullptr || before->labels != after->labels) trees_.clear();
+}
+
+}  // namespace berth::spread

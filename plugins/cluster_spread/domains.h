@@ -1,0 +1,54 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <memory>
+#include <span>
+#include <vector>
+
+#include "kube/model/cluster_state.h"
+#include "plugins/cluster_spread/spread_spec.h"
+
+namespace berth::spread {
+
+using DomainId = uint32_t;
+
+// The cluster's nodes, nested by some labels. A domain is known by its whole path, since a rack's
+// name may repeat across zones. Nodes that lack a label form a domain of their own at that level.
+class DomainTree {
+ public:
+  static constexpr DomainId kRoot = 0;
+
+  DomainTree(const ClusterState& cluster, std::span<const Symbol> keys);
+
+  size_t size() const { return parents_.size(); }
+  // A parent's id is lower than its children's.
+  DomainId Parent(DomainId domain) const { return parents_[domain]; }
+  bool Labelled(DomainId domain) const { return labelled_[domain]; }
+  // The node's domain at each level, widest first. The node must exist.
+  std::span<const DomainId> PathOf(const NodeInfo& node) const {
+    return std::span(paths_).subspan(node.index() * depth_, depth_);
+  }
+
+ private:
+  size_t depth_;
+  std::vector<DomainId> parents_{kRoot};
+  std::vector<bool> labelled_{true};
+  std::vector<DomainId> paths_;
+};
+
+// The trees that pods have asked for, kept until a node comes, goes or is relabelled.
+class DomainTrees final : public Tracker {
+ public:
+  explicit DomainTrees(const ClusterState& cluster) : cluster_(cluster) {}
+
+  std::shared_ptr<const DomainTree> For(const Levels& levels) const;
+
+  void ObjectChanged(Kind kind, const Object* before, const Object* after) override;
+
+ private:
+  const ClusterState& cluster_;
+  mutable std::map<std::vector<Symbol>, std::shared_ptr<const DomainTree>> trees_;
+};
+
+}  // namespace berth::spread

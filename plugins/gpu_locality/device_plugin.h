@@ -1,0 +1,61 @@
+#pragma once
+
+#include <absl/container/flat_hash_map.h>
+
+#include <optional>
+#include <vector>
+
+#include "plugins/gpu_locality/topology.h"
+
+namespace berth::gpu {
+
+// GPUs to be handed to one container.
+struct Draw {
+  int count = 0;
+  bool guided = true;  // Chosen by the device plugin's policy; otherwise they may be any.
+  bool operator==(const Draw&) const = default;
+
+  template <typename H>
+  friend H AbslHashValue(H state, const Draw& draw) {
+    return H::combine(std::move(state), draw.count, draw.guided);
+  }
+};
+
+// What is known of a node when a pod asks for GPUs there.
+struct Situation {
+  GpuSet in_use = 0;
+  int released = 0;           // So many of those, unknown which, are being given up.
+  std::vector<Draw> earlier;  // Made, or about to be, but not in `in_use`.
+  std::vector<Draw> own;
+  bool operator==(const Situation&) const = default;
+
+  template <typename H>
+  friend H AbslHashValue(H state, const Situation& s) {
+    return H::combine(std::move(state), s.in_use, s.released, s.earlier, s.own);
+  }
+};
+
+// A model of how NVIDIA's device plugin chooses whole GPUs. It splits the free GPUs into groups of
+// the size asked for, takes the split with the highest sum of link scores, and returns that split's
+// best group. Ties fall at random, so every choice has a set of possible outcomes.
+class DevicePlugin {
+ public:
+  explicit DevicePlugin(Topology topology) : topology_(std::move(topology)) {}
+
+  const Topology& topology() const { return topology_; }
+
+  // Every set that a container could get, in order. Unset if that is too much work to find out.
+  std::optional<std::vector<GpuSet>> PossibleSets(GpuSet free, int count) const;
+
+  // The worst link that could end up among the pod's own GPUs. There must be enough GPUs for all
+  // the draws. If the outcomes are too many to go through, any GPUs are assumed. Remembers answers.
+  Closeness WorstOutcome(const Situation& situation) const;
+
+ private:
+  Closeness Explore(const Situation& situation) const;
+
+  Topology topology_;
+  mutable absl::flat_hash_map<Situation, Closeness> answers_;
+};
+
+}  // namespace berth::gpu

@@ -1,0 +1,222 @@
+#include <absl/container/node_hash_map.h>
+
+#include <algorithm>
+#include <bit>
+
+#include "base/text.h"
+#include "plugins/api/registry.h"
+#include "plugins/gpu_locality/device_plugin.h"
+#include "proto/plugin_args.pb.h"
+
+namespace berth::gpu {
+namespace {
+
+// Each distinct topology annotation in the cluster, parsed once.
+class Topologies final : public Tracker {
+ public:
+  explicit Topologies(const ClusterState& cluster) {
+    cluster.ForEach<Node>([this](const Node& node) { ObjectChanged(Kind::kNode, nullptr, &node); });
+  }
+
+  // The annotation must be on a node of the cluster.
+  const absl::StatusOr<DevicePlugin>& Of(const Symbol& annotation) const {
+    return by_text_.at(annotation).plugin;
+  }
+
+  void ObjectChanged(Kind kind, const Object* before, const Object* after) override {
+    if (kind != Kind::kNode) return;
+    if (after != nullptr) Count(after->annotations[names::kGpuTopology], 1);
+    if (before != nullptr) Count(before->annotations[names::kGpuTopology], -1);
+  }
+
+ private:
+  struct Entry {
+    absl::StatusOr<DevicePlugin> plugin;
+    int nodes = 0;
+  };
+
+  void Count(const Symbol& annotation, int change) {
+    if (annotation.empty()) return;
+    const auto [entry, added] = by_text_.try_emplace(annotation);
+    if (added)
+      entry->second.plugin = absl::StatusOr<DevicePlugin>(Topology::Parse(annotation.view()));
+    entry->second.nodes += change;
+    if (entry->second.nodes == 0) by_text_.erase(entry);
+  }
+
+  absl::node_hash_map<Symbol, Entry> by_text_;
+};
+
+// A pod's draws, for a pod that fits on a node with a topology.
+std::vector<Draw> DrawsOf(const Pod& pod, const Symbol& resource) {
+  std::vector<Draw> draws;
+  bool reuses = false;
+  for (const DeviceRequest& request : pod.request.devices) {
+    if (request.resource != resource) continue;
+    draws.push_back({static_cast<int>(request.count)});
+    reuses |= request.role == ContainerRole::kInit;
+  }
+  // Later containers take over an init container's GPUs. If it drew them all, that one draw
+  // decides.
+  const auto total = static_cast<int>(pod.Request(resource));
+  if (!draws.empty() && draws[0].count == total) return {draws[0]};
+  if (reuses || draws.empty()) return {{.count = total, .guided = false}};
+  return draws;
+}
+
+// The draws behind the `unshown` GPUs that pods hold beyond those annotated: the newest pods'.
+std::vector<Draw> UnshownDraws(const NodeInfo& node, const Symbol& resource, int64_t unshown) {
+  if (unshown <= 0) return {};
+  std::vector<const Pod*> holders;
+  for (const PodPtr& pod : node.pods()) {
+    if (pod->Request(resource) > 0) holders.push_back(pod.get());
+  }
+  std::ranges::stable_sort(holders, {}, &Pod::scheduled_at);
+  std::vector<Draw> draws;
+  for (; !holders.empty() && holders.back()->Request(resource) <= unshown; holders.pop_back()) {
+    const std::vector<Draw> own = DrawsOf(*holders.back(), resource);
+    draws.insert(draws.begin(), own.begin(), own.end());
+    unshown -= holders.back()->Request(resource);
+  }
+  if (unshown > 0)
+    draws.insert(draws.begin(), {.count = static_cast<int>(unshown), .guided = false});
+  return draws;
+}
+
+struct Wish {
+  Closeness least = kAcrossSockets;
+  std::string_view unmet;
+};
+
+absl::StatusOr<Wish> ParseWish(const Symbol* annotation) {
+  if (annotation == nullptr) return Wish{};
+  const std::string_view link = Trim(annotation->view());
+  if (link == "nvlink") return Wish{kNvLink, "its GPUs might not all be joined by NVLink"};
+  if (link == "pcie-switch") return Wish{kPcieSwitches, "its GPUs might not share a PCIe switch"};
+  if (link == "numa") return Wish{kSameNuma, "its GPUs might not share a NUMA node"};
+  const std::vector<std::string> valid = {"nvlink", "pcie-switch", "numa"};
+  return Invalid("{}: {}", names::kGpuLink, UnknownName("link", link, valid));
+}
+
+// One pod's prospects on each node.
+class Prospects {
+ public:
+  Prospects(const CycleInput& input, Symbol resource, Wish wish)
+      : input_(input),
+        topologies_(input.cluster.Track<Topologies>()),
+        resource_(std::move(resource)),
+        count_(input.pod.Request(resource_)),
+        wish_(count_ > 1 ? wish : Wish{}) {}
+
+  struct Outlook {
+    Verdict verdict;
+    std::optional<Closeness> worst;
+  };
+
+  Outlook On(const NodeInfo& node) {
+    const int64_t usable = node.Allocatable(resource_);
+    if (count_ > usable) return {Verdict::Unresolvable("too few GPUs")};
+    const Symbol& text = node.node().annotations[names::kGpuTopology];
+    if (text.empty()) return Blind(node, "no berth.dev/gpu-topology to check the link against");
+    const absl::StatusOr<DevicePlugin>& plugin = topologies_.Of(text);
+    if (!plugin.ok()) return Malformed(names::kGpuTopology, plugin.status());
+    const Topology& topology = plugin->topology();
+    const auto in_use =
+        ParseGpuList(node.node().annotations[names::kGpusInUse].view(), topology.size());
+    if (!in_use.ok()) return Malformed(names::kGpusInUse, in_use.status());
+    // Time slices and MIG parts are handed out by other rules.
+    if (usable > std::ssize(topology)) {
+      return Blind(node, "more GPUs are allocatable than berth.dev/gpu-topology lists");
+    }
+
+    const int64_t held = node.requested()[resource_];
+    const int64_t annotated = std::popcount(*in_use);
+    const int64_t released = std::clamp<int64_t>(annotated - held, 0, Evicted(node));
+    if (count_ > usable - std::max(held, annotated - released))
+      return {Verdict::Refused(kTooFewFree)};
+    if (count_ == 1) return {};
+
+    Situation situation{.in_use = *in_use,
+                        .released = static_cast<int>(released),
+                        .earlier = UnshownDraws(node, resource_, held - annotated),
+                        .own = DrawsOf(input_.pod, resource_)};
+    if (const auto unhealthy = static_cast<int>(std::ssize(topology) - usable); unhealthy > 0) {
+      situation.earlier.insert(situation.earlier.begin(), {.count = unhealthy, .guided = false});
+    }
+    const Closeness worst = plugin->WorstOutcome(situation);
+    if (worst >= wish_.least) return {Verdict::Fits(), worst};
+    const bool would_if_empty = plugin->WorstOutcome({.own = situation.own}) >= wish_.least;
+    return {would_if_empty ? Verdict::Refused(wish_.unmet) : Verdict::Unresolvable(wish_.unmet)};
+  }
+
+ private:
+  static constexpr std::string_view kTooFewFree = "too few GPUs are free";
+
+  Outlook Blind(const NodeInfo& node, std::string_view why) const {
+    if (wish_.least > kAcrossSockets) return {Verdict::Unresolvable(why)};
+    return {count_ > node.Free(resource_) ? Verdict::Refused(kTooFewFree) : Verdict::Fits()};
+  }
+
+  Outlook Malformed(const Symbol& annotation, const absl::Status& error) {
+    reasons_.emplace_back(Message(Within(annotation.view(), error)));
+    return {Verdict::Unresolvable(reasons_.back().view())};
+  }
+
+  int64_t Evicted(const NodeInfo& node) const {
+    int64_t count = 0;
+    for (const Placement& victim : input_.evicted) {
+      if (victim.node == &node) count = SaturatingAdd(count, victim.pod->Request(resource_));
+    }
+    return count;
+  }
+
+  const CycleInput input_;
+  const Topologies& topologies_;
+  const Symbol resource_;
+  const int64_t count_;
+  const Wish wish_;
+  std::vector<Symbol> reasons_;  // Keeps their text alive for the verdicts.
+};
+
+// Each PCIe level is a step of 10, and any NVLink is well above them all.
+int64_t ScoreOf(std::optional<Closeness> worst) {
+  if (!worst) return 0;
+  return *worst >= kNvLink ? kMaxScore - (kClosest - *worst) : int64_t{10} * (*worst + 1);
+}
+
+class GpuLocality final : public Plugin {
+ public:
+  static absl::StatusOr<std::unique_ptr<Plugin>> Create(const v1::GpuLocalityArgs& args) {
+    const std::string resource = args.resource().empty() ? "nvidia.com/gpu" : args.resource();
+    if (!IsLabelKey(resource) || resource.find('/') == std::string::npos) {
+      return Invalid("resource: {} is not an extended resource such as nvidia.com/gpu",
+                     Quoted(resource));
+    }
+    return std::make_unique<GpuLocality>(Symbol(resource));
+  }
+
+  explicit GpuLocality(Symbol resource) : resource_(std::move(resource)) {}
+
+  absl::StatusOr<Stages> Prepare(const CycleInput& input) const override {
+    const absl::StatusOr<Wish> wish = ParseWish(input.pod.annotations.Find(names::kGpuLink));
+    if (!wish.ok()) return RefuseEverywhere(Message(wish.status()));
+    const int64_t count = input.pod.Request(resource_);
+    if (count == 0) return Stages{};
+    const auto prospects = std::make_shared<Prospects>(input, resource_, *wish);
+    Stages stages{
+        .filter = EachNode([prospects](const NodeInfo& n) { return prospects->On(n).verdict; })};
+    if (count > 1) {
+      stages.score =
+          EachNode([prospects](const NodeInfo& n) { return ScoreOf(prospects->On(n).worst); });
+    }
+    return stages;
+  }
+
+ private:
+  const Symbol resource_;
+};
+
+REGISTER_PLUGIN("GpuLocality", v1::GpuLocalityArgs, GpuLocality::Create);
+
+}  // namespace
+}  // namespace berth::gpu

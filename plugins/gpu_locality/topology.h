@@ -1,0 +1,59 @@
+#pragma once
+
+#include <cstdint>
+#include <string_view>
+#include <vector>
+
+#include "base/status.h"
+
+namespace berth::gpu {
+
+inline constexpr size_t kMostGpus = 64;
+
+// Bit i stands for GPU i.
+using GpuSet = uint64_t;
+
+// How two devices meet on the PCIe tree, worst first, as nvidia-smi names it.
+enum class Pcie : uint8_t { kSys, kNode, kPhb, kPxb, kPix };
+
+struct Link {
+  int nvlinks = 0;
+  Pcie pcie = Pcie::kSys;
+  bool operator==(const Link&) const = default;
+};
+
+// How good the way between two GPUs is, worst first. n NVLinks are kNvLink + n - 1.
+enum Closeness : uint8_t {
+  kAcrossSockets,
+  kSameNuma,
+  kSameNumaBridges,
+  kHostBridge,
+  kPcieSwitches,
+  kPcieSwitch,
+  kNvLink,
+  kClosest = kNvLink + 17,
+};
+
+struct Topology {
+  std::vector<std::vector<Link>> links;  // Symmetric.
+  std::vector<int> numa_nodes;           // -1 where unknown.
+  bool nvswitch = false;
+
+  // Takes the agent's JSON or the output of `nvidia-smi topo -m`.
+  static absl::StatusOr<Topology> Parse(std::string_view annotation);
+
+  size_t size() const { return links.size(); }
+  GpuSet all() const { return size() == kMostGpus ? ~GpuSet{0} : (GpuSet{1} << size()) - 1; }
+
+  Closeness Between(size_t a, size_t b) const;
+  // kClosest for fewer than two GPUs.
+  Closeness WorstWithin(GpuSet gpus) const;
+};
+
+// "0,3". Indices must be below `gpu_count`.
+absl::StatusOr<GpuSet> ParseGpuList(std::string_view text, size_t gpu_count);
+
+// One cell of the matrix, off the diagonal. An NVLink cell says nothing of the PCIe level.
+absl::StatusOr<Link> ParseLink(std::string_view cell);
+
+}  // namespace berth::gpu

@@ -1,0 +1,62 @@
+#pragma once
+
+#include <absl/container/flat_hash_map.h>
+#include <absl/container/inlined_vector.h>
+
+#include <vector>
+
+#include "kube/model/cluster_state.h"
+#include "kube/model/storage.h"
+
+namespace berth {
+
+// Knows which CSIStorageCapacity objects reach a node, and how much has been drawn from each that
+// it does not show yet.
+//
+// A claim counts from its pod's booking until its volume exists and the capacity object reflects
+// it. Nothing in the API says when that is, so the ledger takes the first of: the capacity has
+// fallen by the claim's size; it was rewritten well after the volume was made; five minutes have
+// passed.
+class CapacityLedger final : public Tracker {
+ public:
+  using Segments = absl::InlinedVector<const StorageCapacity*, 2>;
+  using Drawn = absl::flat_hash_map<const StorageCapacity*, int64_t>;
+
+  explicit CapacityLedger(const ClusterState& cluster);
+
+  Segments SegmentsOf(const Symbol& storage_class, const Node& node) const;
+  Drawn Unreflected() const;
+
+  void ObjectChanged(Kind kind, const Object* before, const Object* after) override;
+
+ private:
+  // A claim that kube-scheduler has sent to a node.
+  struct Demand {
+    Symbol storage_class;
+    Symbol node;
+    int64_t bytes = 0;
+    int64_t reflected = 0;  // Believed once the volume exists.
+    absl::Time provisioned = absl::InfiniteFuture();
+    absl::Time forget_at = absl::InfiniteFuture();
+  };
+  // A class's capacity objects, by one label that each requires of a node.
+  struct ClassIndex {
+    absl::flat_hash_map<Symbol, absl::flat_hash_map<Symbol, Segments>> by_label;
+    Segments others;
+
+    Segments& BucketFor(const StorageCapacity& capacity);
+    void Prune();
+  };
+
+  void ClaimChanged(const Claim* before, const Claim& claim);
+  void FoundProvisioned(const Claim& claim, Demand demand);
+  void CapacityChanged(const StorageCapacity* before, const StorageCapacity* after);
+  void Settle(const StorageCapacity& capacity, int64_t fall);
+  Segments SegmentsOf(const Symbol& storage_class, const Symbol& node) const;
+
+  const ClusterState& cluster_;
+  absl::flat_hash_map<Symbol, ClassIndex> by_class_;
+  mutable absl::flat_hash_map<ObjectKey, Demand> demands_;  // Old ones are dropped when read.
+};
+
+}  // namespace berth

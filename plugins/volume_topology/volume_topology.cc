@@ -1,0 +1,210 @@
+#include <algorithm>
+
+#include "kube/model/pod_volumes.h"
+#include "plugins/api/registry.h"
+#include "plugins/volume_topology/capacity_ledger.h"
+#include "proto/plugin_args.pb.h"
+
+namespace berth {
+namespace {
+
+using Args = v1::VolumeTopologyArgs;
+
+// The nodes that hold a healthy copy of each volume, by its CSI handle.
+class ReplicaLocations final : public Tracker {
+ public:
+  explicit ReplicaLocations(const ClusterState& cluster) {
+    cluster.ForEach<VolumeReplica>([this](const auto& r) { ObjectChanged(r.kind, nullptr, &r); });
+  }
+
+  std::span<const Symbol> Of(const Volume& volume) const {
+    const auto found = nodes_.find(volume.csi_handle);
+    return found != nodes_.end() ? found->second : std::span<const Symbol>();
+  }
+
+  void ObjectChanged(Kind kind, const Object* before, const Object* after) override {
+    if (kind != Kind::kVolumeReplica) return;
+    if (const auto* old = static_cast<const VolumeReplica*>(before); Counts(old)) {
+      std::vector<Symbol>& nodes = nodes_[old->volume_handle];
+      nodes.erase(std::ranges::find(nodes, old->node));
+      if (nodes.empty()) nodes_.erase(old->volume_handle);
+    }
+    if (const auto* replica = static_cast<const VolumeReplica*>(after); Counts(replica)) {
+      nodes_[replica->volume_handle].push_back(replica->node);
+    }
+  }
+
+ private:
+  static bool Counts(const VolumeReplica* replica) {
+    return replica != nullptr && replica->healthy && !replica->volume_handle.empty();
+  }
+
+  absl::flat_hash_map<Symbol, std::vector<Symbol>> nodes_;
+};
+
+// One pod's volumes against each node.
+class VolumeFit {
+ public:
+  VolumeFit(const ClusterState& cluster, PodVolumes volumes)
+      : cluster_(cluster), ledger_(cluster.Track<CapacityLedger>()), volumes_(std::move(volumes)) {
+    if (!volumes_.waiting.empty()) drawn_ = ledger_.Unreflected();
+    for (const PodVolumes::Bound& bound : volumes_.bound) {
+      std::vector<const NodeInfo*> holders;
+      for (const Symbol& name : cluster.Track<ReplicaLocations>().Of(*bound.volume)) {
+        if (const NodeInfo* node = cluster.FindNode(name.view())) holders.push_back(node);
+      }
+      if (!holders.empty()) replicas_.push_back(std::move(holders));
+    }
+  }
+
+  struct Fit {
+    Verdict verdict;
+    std::optional<int64_t> room_left;  // In the tightest class, if any capacity is drawn on.
+  };
+
+  Fit On(const Node& node) const {
+    for (const auto& [claim, volume] : volumes_.bound) {
+      if (!volume->AffinityAllows(node))
+        return Refuse("a volume's node affinity excludes the node");
+      if (!volume->ZoneAllows(node)) return Refuse("a volume is in another zone");
+    }
+    const auto existing = volumes_.MatchOn(node);
+    absl::InlinedVector<Need, 2> needs;
+    for (size_t i = 0; i < existing.size(); ++i) {
+      const PodVolumes::Waiting& waiting = volumes_.waiting[i];
+      const StorageClass& storage_class = *waiting.storage_class;
+      if (existing[i] != nullptr || waiting.pinned_to == node.name()) continue;
+      if (!waiting.pinned_to.empty()) return Refuse("a claim is being provisioned on another node");
+      if (!storage_class.CanProvision()) return Refuse("no free volume matches a claim");
+      if (!storage_class.Allows(node))
+        return Refuse("a class's allowedTopologies exclude the node");
+      if (PublishesCapacity(storage_class))
+        AddNeed(needs, storage_class.key.name, waiting.claim->bytes);
+    }
+    Fit fit;
+    for (const Need& need : needs) {
+      const int64_t left = RoomLeft(need, node);
+      if (left < 0) return Refuse("not enough storage for all of the pod's claims");
+      fit.room_left = std::min(fit.room_left.value_or(kMaxAmount), left);
+    }
+    return fit;
+  }
+
+  bool Scores() const { return !replicas_.empty() || !volumes_.waiting.empty(); }
+
+  absl::Status Score(Args::Preference prefer, NodeSpan nodes, std::span<int64_t> scores) const {
+    std::vector<std::optional<int64_t>> rooms;
+    int64_t most = 1;
+    for (const NodeInfo* node : nodes) {
+      most = std::max(most, rooms.emplace_back(On(node->node()).room_left).value_or(0));
+    }
+    const bool draws =
+        std::ranges::any_of(rooms, [](const auto& room) { return room.has_value(); });
+    // Reading over the network costs for as long as the pod runs, so replicas count for more.
+    const int64_t replica_weight = replicas_.empty() ? 0 : 3;
+    const int64_t room_weight = draws ? 1 : 0;
+    for (size_t i = 0; i < nodes.size(); ++i) {
+      int64_t room = kMaxScore;  // Where existing volumes serve, nothing is used up.
+      if (const std::optional<int64_t>& left = rooms[i]) {
+        room = ShareOf(prefer == Args::MostRoom ? *left : most - *left, most, kMaxScore);
+      }
+      scores[i] = (replica_weight * Nearness(*nodes[i]) + room_weight * room) /
+                  std::max<int64_t>(replica_weight + room_weight, 1);
+    }
+    return absl::OkStatus();
+  }
+
+ private:
+  struct Need {
+    Symbol storage_class;
+    int64_t total = 0;
+    int64_t largest = 0;
+  };
+
+  // Evicting a pod frees none of its volumes.
+  static Fit Refuse(std::string_view reason) { return {Verdict::Unresolvable(reason)}; }
+
+  static void AddNeed(absl::InlinedVector<Need, 2>& needs, const Symbol& storage_class,
+                      int64_t bytes) {
+    auto* found = std::ranges::find(needs, storage_class, &Need::storage_class);
+    Need& need = found != needs.end() ? *found : needs.emplace_back(Need{storage_class});
+    need.total = SaturatingAdd(need.total, bytes);
+    need.largest = std::max(need.largest, bytes);
+  }
+
+  bool PublishesCapacity(const StorageClass& storage_class) const {
+    const auto* driver = cluster_.Find<CsiDriver>({.name = storage_class.provisioner});
+    return driver != nullptr && driver->publishes_capacity;
+  }
+
+  // In the roomiest segment that takes all the claims; negative if none does.
+  int64_t RoomLeft(const Need& need, const Node& node) const {
+    int64_t best = -1;
+    for (const StorageCapacity* segment : ledger_.SegmentsOf(need.storage_class, node)) {
+      if (need.largest > segment->largest_volume.value_or(kMaxAmount)) continue;
+      if (segment->free_bytes) {
+        const auto drawn = drawn_.find(segment);
+        const int64_t taken = SaturatingAdd(drawn != drawn_.end() ? drawn->second : 0, need.total);
+        best = std::max(best, *segment->free_bytes - taken);
+      } else if (segment->largest_volume) {
+        best = std::max<int64_t>(best, 0);  // The driver gives no total to add up against.
+      }
+    }
+    return best;
+  }
+
+  // Full marks beside a replica of every volume, and half in a zone that has one.
+  int64_t Nearness(const NodeInfo& node) const {
+    const Symbol& zone = node.labels()[names::kZone];
+    int64_t sum = 0;
+    for (const std::vector<const NodeInfo*>& holders : replicas_) {
+      int64_t nearest = 0;
+      for (const NodeInfo* holder : holders) {
+        if (holder == &node) nearest = kMaxScore;
+        if (!zone.empty() && holder->labels()[names::kZone] == zone)
+          nearest = std::max(nearest, kMaxScore / 2);
+      }
+      sum += nearest;
+    }
+    return replicas_.empty() ? 0 : sum / std::ssize(replicas_);
+  }
+
+  const ClusterState& cluster_;
+  const CapacityLedger& ledger_;
+  const PodVolumes volumes_;
+  CapacityLedger::Drawn drawn_;
+  std::vector<std::vector<const NodeInfo*>> replicas_;  // For each volume that has any.
+};
+
+class VolumeTopology final : public Plugin {
+ public:
+  static absl::StatusOr<std::unique_ptr<Plugin>> Create(const Args& args) {
+    return std::make_unique<VolumeTopology>(args.prefer());
+  }
+
+  explicit VolumeTopology(Args::Preference prefer) : prefer_(prefer) {}
+
+  absl::StatusOr<Stages> Prepare(const CycleInput& input) const override {
+    if (input.pod.claims.empty()) return Stages{};
+    PodVolumes volumes = input.cluster.Track<VolumeAssumptions>().Resolve(input.pod);
+    if (!volumes.faulty.empty()) return RefuseEverywhere(volumes.faulty.front().Describe());
+
+    const auto fit = std::make_shared<const VolumeFit>(input.cluster, std::move(volumes));
+    Stages stages{.filter =
+                      EachNode([fit](const NodeInfo& n) { return fit->On(n.node()).verdict; })};
+    if (fit->Scores()) {
+      stages.score = [this, fit](NodeSpan nodes, std::span<int64_t> scores) {
+        return fit->Score(prefer_, nodes, scores);
+      };
+    }
+    return stages;
+  }
+
+ private:
+  const Args::Preference prefer_;
+};
+
+REGISTER_PLUGIN("VolumeTopology", Args, VolumeTopology::Create);
+
+}  // namespace
+}  // namespace berth
