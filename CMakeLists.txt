@@ -16,3 +16,7 @@ add_subdirectory(base)
 add_subdirectory(kube)
 add_subdirectory(proto)
 add_subdirectory(plugins)
+
+if(BUILD_TESTING)
+  add_subdirectory(tests)
+endif()
