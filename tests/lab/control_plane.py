@@ -1,0 +1,95 @@
+"""etcd, kube-apiserver and kube-controller-manager."""
+
+import json
+import secrets
+import ssl
+import subprocess
+from pathlib import Path
+
+from tests.lab import Json
+from tests.lab.api import Api, ApiError
+from tests.lab.sandbox import Process, Sandbox, free_ports
+
+
+def write_kubeconfig(sandbox: Sandbox, cluster: Json, user: Json) -> Path:
+    config = {
+        "apiVersion": "v1",
+        "kind": "Config",
+        "current-context": "lab",
+        "clusters": [{"name": "lab", "cluster": cluster}],
+        "users": [{"name": "admin", "user": user}],
+        "contexts": [{"name": "lab", "context": {"cluster": "lab", "user": "admin"}}],
+    }
+    return sandbox.write("kubeconfig", json.dumps(config))
+
+
+class ControlPlane:
+    """Runs until its sandbox closes. A sandbox holds one."""
+
+    def __init__(self, sandbox: Sandbox) -> None:
+        self._sandbox = sandbox
+        client_port, peer_port, port = free_ports(3)
+        etcd = f"http://127.0.0.1:{client_port}"
+        sandbox.spawn(
+            "etcd",
+            f"--data-dir={sandbox.dir / 'etcd'}",
+            "--unsafe-no-fsync",
+            f"--listen-client-urls={etcd}",
+            f"--advertise-client-urls={etcd}",
+            f"--listen-peer-urls=http://127.0.0.1:{peer_port}",
+        )
+        token = secrets.token_hex(16)
+        server = self._start_api_server(etcd, port, token)
+        certificate = sandbox.dir / "apiserver.crt"
+
+        def answering() -> Api | None:
+            try:
+                api = Api(port, certificate, token)
+                api.request("GET", "/api/v1/namespaces/default")
+            except (FileNotFoundError, ssl.SSLError, ApiError):
+                return None
+            return api
+
+        self.api = server.wait_until(answering, "to answer", 120)
+        self.kubeconfig = write_kubeconfig(
+            sandbox,
+            {"server": f"https://127.0.0.1:{port}", "certificate-authority": str(certificate)},
+            {"token": token},
+        )
+
+    def _start_api_server(self, etcd: str, port: int, token: str) -> Process:
+        key = self._sandbox.dir / "service-account.key"
+        subprocess.run(["openssl", "genrsa", "-out", key, "2048"], check=True, capture_output=True)
+        tokens = self._sandbox.write("tokens.csv", f"{token},admin,admin,system:masters\n")
+        return self._sandbox.spawn(
+            "kube-apiserver",
+            f"--etcd-servers={etcd}",
+            f"--cert-dir={self._sandbox.dir}",
+            "--bind-address=127.0.0.1",
+            "--advertise-address=127.0.0.1",
+            "--endpoint-reconciler-type=none",
+            f"--secure-port={port}",
+            f"--token-auth-file={tokens}",
+            "--authorization-mode=RBAC",
+            f"--service-account-key-file={key}",
+            f"--service-account-signing-key-file={key}",
+            "--service-account-issuer=https://127.0.0.1",
+            "--service-cluster-ip-range=10.96.0.0/24",
+            "--delete-collection-workers=8",
+            # Each waits for something that does not run here: a token, a kubelet, a finalizer.
+            "--disable-admission-plugins="
+            "ServiceAccount,TaintNodesByCondition,StorageObjectInUseProtection",
+        )
+
+    def start_controllers(self, *controllers: str) -> Process:
+        return self._sandbox.spawn(
+            "kube-controller-manager",
+            f"--kubeconfig={self.kubeconfig}",
+            "--leader-elect=false",
+            "--secure-port=0",
+            "--kube-api-qps=1000",
+            "--kube-api-burst=1000",
+            # A claim whose event is missed waits for the next pass, by default 15 s.
+            "--pvclaimbinder-sync-period=2s",
+            f"--controllers={','.join(controllers)}",
+        )

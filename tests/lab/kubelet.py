@@ -1,0 +1,36 @@
+"""Stands in for every node's kubelet."""
+
+from datetime import UTC, datetime
+
+from tests.lab import Json
+from tests.lab.api import Api
+from tests.lab.watch import Watch
+
+
+class Kubelet:
+    """Marks bound pods Running and Ready, and finishes deleting terminating ones."""
+
+    def __init__(self, api: Api) -> None:
+        self._api = api
+        self._watch = Watch(api, "Pod", self._sync)
+
+    def close(self) -> None:
+        self._watch.close()
+
+    def _sync(self, pod: Json) -> None:
+        metadata = pod["metadata"]
+        if not pod["spec"].get("nodeName"):
+            return
+        if "deletionTimestamp" in metadata:
+            self._api.delete(pod)
+        elif pod["status"]["phase"] == "Pending":
+            now = datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
+            conditions = [
+                {"type": kind, "status": "True", "lastTransitionTime": now}
+                for kind in ("PodScheduled", "Initialized", "ContainersReady", "Ready")
+            ]
+            change = {
+                "metadata": {"resourceVersion": metadata["resourceVersion"]},
+                "status": {"phase": "Running", "conditions": conditions},
+            }
+            self._api.patch(pod, change, "status")
