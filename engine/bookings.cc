@@ -1,0 +1,58 @@
+#include "engine/bookings.h"
+
+#include <algorithm>
+
+namespace berth {
+namespace {
+
+// The watch will show a bound pod unless it has finished already, so this is only a backstop.
+constexpr absl::Duration kLongestUnconfirmed = absl::Minutes(5);
+
+}  // namespace
+
+const Booking* Bookings::Find(const Symbol& uid) const {
+  const auto found = by_uid_.find(uid);
+  return found != by_uid_.end() ? &found->second : nullptr;
+}
+
+void Bookings::Book(PodPtr pod, const Symbol& node, Labels annotations) {
+  const absl::Time now = cluster_.now();
+  by_uid_[pod->uid] = {pod, node, std::move(annotations), now, now + ttl_};
+  cluster_.Place(std::move(pod), node);
+}
+
+void Bookings::Release(const Symbol& uid) {
+  if (const auto released = by_uid_.extract(uid)) cluster_.Unplace(released.key());
+}
+
+void Bookings::BindStarted(const Symbol& uid) { ++by_uid_.at(uid).binds_in_flight; }
+
+void Bookings::BindEnded(const Symbol& uid, BindOutcome outcome) {
+  const auto found = by_uid_.find(uid);
+  if (found == by_uid_.end() || found->second.binds_in_flight == 0) return;
+  Booking& booking = found->second;
+  --booking.binds_in_flight;
+  booking.bound |= outcome == BindOutcome::kBound;
+  booking.expires = cluster_.now() + (booking.bound ? kLongestUnconfirmed : ttl_);
+  if (outcome == BindOutcome::kRefused && booking.open()) Release(uid);
+}
+
+bool Bookings::IsProvisioning(const Booking& booking) const {
+  return std::ranges::any_of(booking.pod->claims, [&](const PodClaim& use) {
+    const auto* claim = cluster_.Find<Claim>({booking.pod->key.ns, use.name});
+    return claim != nullptr && claim->volume.empty() && claim->selected_node == booking.node;
+  });
+}
+
+std::vector<PodPtr> Bookings::Expire() {
+  const absl::Time now = cluster_.now();
+  std::vector<PodPtr> expired;
+  for (auto& [uid, booking] : by_uid_) {
+    if (booking.open() && IsProvisioning(booking)) booking.expires = now + ttl_;
+    if (booking.binds_in_flight == 0 && booking.expires <= now) expired.push_back(booking.pod);
+  }
+  for (const PodPtr& pod : expired) Release(pod->uid);
+  return expired;
+}
+
+}  // namespace berth

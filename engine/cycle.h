@@ -1,0 +1,54 @@
+#pragma once
+
+#include <vector>
+
+#include "engine/profile.h"
+
+namespace berth {
+
+// What one plugin did in one cycle.
+struct PluginWork {
+  Symbol plugin;
+  absl::Duration time;
+  size_t refused = 0;
+};
+
+// One pod against one state of the cluster. Neither may change while the cycle is in use.
+class Cycle {
+ public:
+  struct Refusal {
+    const NodeInfo* node = nullptr;
+    const ProfilePlugin* by = nullptr;
+    Verdict verdict;  // Its text lasts as long as the cycle.
+  };
+  struct Filtered {
+    std::vector<const NodeInfo*> passed;  // In the order given.
+    std::vector<Refusal> refused;         // By the first plugin that objects.
+  };
+
+  // A plugin's fault, here or later, is an Internal error that names the plugin.
+  static absl::StatusOr<Cycle> Prepare(const Profile& profile, const CycleInput& input);
+
+  absl::StatusOr<Filtered> Filter(NodeSpan nodes);
+
+  // For nodes that passed: the sum of the weighted scores.
+  absl::StatusOr<std::vector<int64_t>> Score(NodeSpan nodes);
+  // The sum that a node with full marks would get.
+  int64_t top_score() const;
+  // Of nodes that passed, at least one. Ties go to the lowest name, so that runs repeat.
+  absl::StatusOr<const NodeInfo*> Best(NodeSpan nodes);
+
+  Labels annotations() const;
+  std::vector<PluginWork> work() const;
+
+ private:
+  struct Step {
+    const ProfilePlugin* plugin = nullptr;
+    Stages stages;
+    PluginWork work;
+  };
+
+  std::vector<Step> steps_;
+};
+
+}  // namespace berth

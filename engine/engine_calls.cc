@@ -1,0 +1,233 @@
+// The half of Engine that answers the four calls.
+#include <algorithm>
+
+#include "engine/engine.h"
+#include "engine/rehearsal.h"
+
+namespace berth {
+namespace {
+
+std::string ReasonText(std::string_view source, std::string_view reason) {
+  return fmt::format("{}{}: {}", kReasonPrefix, source, reason);
+}
+
+void AddFailures(std::span<const Cycle::Refusal> refused, FilterAnswer& answer) {
+  absl::flat_hash_map<std::pair<const ProfilePlugin*, std::string_view>, size_t> numbers;
+  for (const auto& [node, by, verdict] : refused) {
+    const auto [number, added] = numbers.try_emplace({by, verdict.reason}, answer.reasons.size());
+    if (added) answer.reasons.push_back(ReasonText(by->name.view(), verdict.reason));
+    answer.failures.push_back({node->name(), number->second, verdict.resolvable});
+  }
+}
+
+void AddFailures(std::span<const Symbol> nodes, std::string_view reason, FilterAnswer& answer) {
+  for (const Symbol& node : nodes) answer.failures.push_back({node, answer.reasons.size()});
+  if (!nodes.empty()) answer.reasons.push_back(ReasonText("cache", reason));
+}
+
+template <typename... Args>
+absl::Status Refuse(fmt::format_string<Args...> format, Args&&... args) {
+  return absl::FailedPreconditionError(fmt::format(format, std::forward<Args>(args)...));
+}
+
+constexpr std::string_view kUnknownNode = "no such node is known";
+
+}  // namespace
+
+Engine::Offered Engine::Resolve(const Offer& offer, Rehearsal& rehearsal) const {
+  if (offer.every_node) return {.known = {cluster_.nodes().begin(), cluster_.nodes().end()}};
+  Offered offered;
+  offered.known.reserve(offer.node_names.size() + offer.nodes.size());
+  for (const NodePtr& node : offer.nodes) {
+    const auto* cached = cluster_.Find<Node>(node->key);
+    if (cached == nullptr || node->version.empty() || cached->version != node->version) {
+      rehearsal.Apply(node);
+    }
+    offered.known.push_back(cluster_.FindNode(node->name().view()));
+  }
+  for (const std::string_view name : offer.node_names) {
+    if (const NodeInfo* node = cluster_.FindNode(name)) {
+      offered.known.push_back(node);
+    } else {
+      offered.unknown.emplace_back(name);
+    }
+  }
+  return offered;
+}
+
+std::vector<Symbol> Engine::NamesIn(const Offer& offer) const {
+  std::vector<Symbol> all(offer.node_names.begin(), offer.node_names.end());
+  for (const NodePtr& node : offer.nodes) all.push_back(node->name());
+  for (const NodeInfo* node : offer.every_node ? cluster_.nodes() : NodeSpan()) {
+    all.push_back(node->name());
+  }
+  return all;
+}
+
+Symbol Engine::SettledNode(const Pod& pod) const {
+  const Booking* booking = bookings_.Find(pod.uid);
+  if (booking != nullptr) return booking->open() ? Symbol() : booking->node;
+  const Placement* placement = cluster_.FindPlacement(pod.uid);
+  return placement != nullptr ? placement->node->name() : Symbol();
+}
+
+absl::StatusOr<FilterAnswer> Engine::Filter(const Offer& offer, const FilterOptions& options) {
+  const auto lock = Enter();
+  const PodPtr& pod = offer.pod;
+  const Profile* profile = config_.Find(pod->scheduler_name);
+  if (profile == nullptr) {
+    if (!options.dry_run) attempts_[pod->uid] = {pod, cluster_.now()};
+    return FilterAnswer{.passed = NamesIn(offer)};
+  }
+  const Symbol settled = SettledNode(*pod);
+  if (settled.empty()) return Decide(offer, *profile, options);
+
+  FilterAnswer answer;
+  std::vector<Symbol> others = NamesIn(offer);
+  if (std::erase(others, settled) > 0) answer.passed.push_back(settled);
+  AddFailures(others, "the pod is already bound to another node", answer);
+  return answer;
+}
+
+absl::StatusOr<FilterAnswer> Engine::Decide(const Offer& offer, const Profile& profile,
+                                            const FilterOptions& options) {
+  const PodPtr& pod = offer.pod;
+  Rehearsal rehearsal(cluster_);
+  Attempt unrecorded;
+  Attempt& attempt = options.dry_run ? unrecorded : attempts_[pod->uid];
+  attempt.pod = pod;
+  attempt.at = cluster_.now();
+  if (options.dry_run) {
+    rehearsal.Lift(pod->uid);
+  } else {
+    bookings_.Release(pod->uid);
+  }
+
+  const Offered offered = Resolve(offer, rehearsal);
+  ASSIGN_OR_RETURN(Cycle cycle, Cycle::Prepare(profile, {*pod, cluster_}));
+  ASSIGN_OR_RETURN(Cycle::Filtered filtered, cycle.Filter(offered.known));
+  std::vector<const NodeInfo*>& passed = filtered.passed;
+  attempt.refused = passed.empty();
+
+  FilterAnswer answer;
+  if (passed.empty() ||
+      filtered.refused.size() + offered.unknown.size() <= options.most_needless_reasons) {
+    AddFailures(filtered.refused, answer);
+    AddFailures(offered.unknown, kUnknownNode, answer);
+  }
+  const bool decides = profile.mode == Mode::kDecide && !passed.empty();
+  if (decides) {
+    // Whatever stopped the pod there after we chose it may do so again.
+    const auto last = std::ranges::find(passed, attempt.last_winner, &NodeInfo::name);
+    if (last != passed.end() && passed.size() > 1) passed.erase(last);
+    ASSIGN_OR_RETURN(const NodeInfo* winner, cycle.Best(passed));
+    passed = {winner};
+    attempt.last_winner = winner->name();
+  }
+  for (const NodeInfo* node : passed) answer.passed.push_back(node->name());
+  answer.work = cycle.work();
+  if (decides && !options.dry_run) bookings_.Book(pod, answer.passed.front(), cycle.annotations());
+  return answer;
+}
+
+absl::StatusOr<PrioritizeAnswer> Engine::Prioritize(const Offer& offer) {
+  const auto lock = Enter();
+  const Profile* profile = config_.Find(offer.pod->scheduler_name);
+  if (profile == nullptr) return PrioritizeAnswer{};
+  Rehearsal rehearsal(cluster_);
+  rehearsal.Lift(offer.pod->uid);
+  const Offered offered = Resolve(offer, rehearsal);
+  ASSIGN_OR_RETURN(Cycle cycle, Cycle::Prepare(*profile, {*offer.pod, cluster_}));
+  ASSIGN_OR_RETURN(const Cycle::Filtered filtered, cycle.Filter(offered.known));
+  ASSIGN_OR_RETURN(const std::vector<int64_t> totals, cycle.Score(filtered.passed));
+
+  PrioritizeAnswer answer{.work = cycle.work()};
+  const int64_t top = std::max<int64_t>(cycle.top_score(), 1);
+  for (size_t i = 0; i < totals.size(); ++i) {
+    answer.scores.emplace_back(filtered.passed[i]->name(),
+                               (totals[i] * kMaxPriority + top / 2) / top);
+  }
+  return answer;
+}
+
+absl::StatusOr<Labels> Engine::CheckNode(const Pod& pod, const Profile& profile, const Symbol& node,
+                                         std::span<const Placement> evicted) const {
+  const NodeInfo* info = cluster_.FindNode(node.view());
+  if (info == nullptr) return Refuse("{}", ReasonText("cache", kUnknownNode));
+  ASSIGN_OR_RETURN(Cycle cycle, Cycle::Prepare(profile, {pod, cluster_, evicted}));
+  ASSIGN_OR_RETURN(const Cycle::Filtered filtered, cycle.Filter({&info, 1}));
+  if (filtered.refused.empty()) return cycle.annotations();
+  const Cycle::Refusal& refusal = filtered.refused.front();
+  return Refuse("{}", ReasonText(refusal.by->name.view(), refusal.verdict.reason));
+}
+
+absl::StatusOr<std::optional<Labels>> Engine::BeginBind(const PodPtr& pod, const BindCall& call) {
+  const auto lock = Enter();
+  if (pod->deleting) return Refuse("the pod is being deleted");
+  const Booking* booking = bookings_.Find(pod->uid);
+  const Symbol settled = pod->node_name.empty() ? SettledNode(*pod) : pod->node_name;
+  if (!settled.empty() && settled != call.node) {
+    return Refuse("the pod is already bound to {}", settled);
+  }
+  if (!settled.empty() && (booking == nullptr || booking->bound)) return std::nullopt;
+
+  if (booking == nullptr || booking->node != call.node) {
+    Labels annotations;
+    if (const Profile* profile = config_.Find(pod->scheduler_name)) {
+      Rehearsal rehearsal(cluster_);
+      rehearsal.Lift(pod->uid);
+      ASSIGN_OR_RETURN(annotations, CheckNode(*pod, *profile, call.node));
+    }
+    if (!call.dry_run) bookings_.Book(pod, call.node, std::move(annotations));
+  }
+  if (call.dry_run) return std::nullopt;
+  bookings_.BindStarted(pod->uid);
+  return bookings_.Find(pod->uid)->annotations;
+}
+
+void Engine::EndBind(const PodPtr& pod, BindOutcome outcome) {
+  const auto lock = Enter();
+  bookings_.BindEnded(pod->uid, outcome);
+  if (outcome != BindOutcome::kBound) upkeep_.Touch(pod);
+}
+
+// kube-scheduler turns to preemption when we refuse its sample, or a place that is only booked.
+bool Engine::FitsWithoutEvicting(const Pod& pod, const Profile& profile) {
+  const auto attempt = attempts_.find(pod.uid);
+  // The refusal and the Preempt that it causes belong to one of kube-scheduler's cycles.
+  if (attempt == attempts_.end() || !attempt->second.refused ||
+      cluster_.now() - attempt->second.at > absl::Seconds(5)) {
+    return false;
+  }
+  if (waker_.HasSomewhereToSend(pod, profile)) return true;
+  Rehearsal rehearsal(cluster_);
+  for (const auto& [uid, booking] : bookings_.all()) {
+    if (booking.open() && !bookings_.IsProvisioning(booking)) rehearsal.Lift(uid);
+  }
+  return waker_.HasSomewhereToSend(pod, profile);
+}
+
+absl::StatusOr<std::vector<Candidate>> Engine::Preempt(const PreemptCall& call) {
+  const auto lock = Enter();
+  const Pod& pod = *call.pod;
+  const Profile* profile = config_.Find(pod.scheduler_name);
+  if (profile == nullptr) return call.candidates;
+  Rehearsal without_pod(cluster_);
+  without_pod.Lift(pod.uid);
+  std::vector<Candidate> kept;
+  if (FitsWithoutEvicting(pod, *profile)) return kept;
+  for (const Candidate& candidate : call.candidates) {
+    Rehearsal rehearsal(cluster_);
+    for (const Symbol& victim : candidate.victims) rehearsal.Evict(victim);
+    const absl::Status fits =
+        CheckNode(pod, *profile, candidate.node, rehearsal.evicted()).status();
+    if (fits.ok()) {
+      kept.push_back(candidate);
+    } else if (!absl::IsFailedPrecondition(fits)) {
+      return fits;
+    }
+  }
+  return kept;
+}
+
+}  // namespace berth

@@ -1,0 +1,109 @@
+#include "engine/profile.h"
+
+#include <algorithm>
+
+#include "base/text.h"
+#include "proto/config.pb.h"
+
+namespace berth {
+namespace {
+
+constexpr int32_t kMostWeight = 1000;
+
+// `field` leads the path with which an error already starts.
+template <typename T>
+absl::StatusOr<T> Under(std::string_view field, absl::StatusOr<T> result) {
+  if (result.ok()) return result;
+  return Invalid("{}.{}", field, Message(result.status()));
+}
+
+absl::StatusOr<ProfilePlugin> MakeProfilePlugin(const v1::PluginConfig& config) {
+  ASSIGN_OR_RETURN(const PluginType* type, Within("name", FindPluginType(config.name())));
+  const int32_t weight = config.has_weight() ? config.weight() : 1;
+  if (weight < 0 || weight > kMostWeight) {
+    return Invalid("weight: must be from 0 to {}, not {}", kMostWeight, weight);
+  }
+  std::unique_ptr<google::protobuf::Message> args;
+  if (config.has_args() && type->default_args != nullptr) {
+    args.reset(type->default_args().New());
+    if (!config.args().UnpackTo(args.get())) return Invalid("args: not {}'s", config.name());
+  }
+  ASSIGN_OR_RETURN(std::unique_ptr<Plugin> plugin, Under("args", type->create(args.get())));
+  return ProfilePlugin{Symbol(config.name()), type->origin, weight, std::move(plugin)};
+}
+
+bool Lists(const Profile& profile, std::string_view name) {
+  return std::ranges::any_of(profile.plugins, [&](const auto& p) { return p.name == name; });
+}
+
+absl::Status AddStockFilters(Profile& profile) {
+  for (const auto& [name, type] : PluginTypes()) {
+    if (type.origin != Origin::kStock || Lists(profile, name)) continue;
+    ASSIGN_OR_RETURN(std::unique_ptr<Plugin> plugin, type.create(nullptr));
+    profile.plugins.push_back({Symbol(name), type.origin, 0, std::move(plugin)});
+  }
+  // They are the cheapest, and leave the others fewer nodes.
+  std::ranges::stable_partition(profile.plugins,
+                                [](const auto& p) { return p.origin == Origin::kStock; });
+  return absl::OkStatus();
+}
+
+absl::StatusOr<Profile> MakeProfile(const v1::ProfileConfig& config) {
+  if (config.scheduler_name().empty()) return Invalid("schedulerName: must be set");
+  Profile profile{Symbol(config.scheduler_name()),
+                  config.mode() == v1::ProfileConfig::advise ? Mode::kAdvise : Mode::kDecide};
+  for (const v1::PluginConfig& plugin : config.plugins()) {
+    const std::string place = fmt::format("plugins[{}]", profile.plugins.size());
+    if (Lists(profile, plugin.name())) {
+      return Invalid("{}.name: {} is listed twice", place, Quoted(plugin.name()));
+    }
+    ASSIGN_OR_RETURN(ProfilePlugin made, Under(place, MakeProfilePlugin(plugin)));
+    profile.plugins.push_back(std::move(made));
+  }
+  RETURN_IF_ERROR(AddStockFilters(profile));
+  return profile;
+}
+
+absl::Status CheckIfSet(std::string_view field, const std::string& value, std::string_view valid) {
+  if (value.empty() || value == valid) return absl::OkStatus();
+  return Invalid("{}: must be {}, not {}", field, valid, Quoted(value));
+}
+
+}  // namespace
+
+absl::StatusOr<const PluginType*> FindPluginType(std::string_view name) {
+  if (const auto found = PluginTypes().find(name); found != PluginTypes().end()) {
+    return &found->second;
+  }
+  std::vector<std::string> valid;
+  for (const auto& [known, type] : PluginTypes()) valid.push_back(known);
+  return Invalid("{}", UnknownName("plugin", name, valid));
+}
+
+absl::StatusOr<Config> Config::From(const v1::Configuration& message) {
+  RETURN_IF_ERROR(CheckIfSet("apiVersion", message.api_version(), "berth.dev/v1"));
+  RETURN_IF_ERROR(CheckIfSet("kind", message.kind(), "Configuration"));
+  Config config;
+  if (message.has_booking_ttl()) {
+    config.booking_ttl = absl::Seconds(message.booking_ttl().seconds()) +
+                         absl::Nanoseconds(message.booking_ttl().nanos());
+    if (config.booking_ttl <= absl::ZeroDuration()) return Invalid("bookingTtl: must be above 0");
+  }
+  if (message.profiles().empty()) return Invalid("profiles: must list at least one");
+  for (const v1::ProfileConfig& entry : message.profiles()) {
+    const std::string place = fmt::format("profiles[{}]", config.profiles.size());
+    ASSIGN_OR_RETURN(Profile profile, Under(place, MakeProfile(entry)));
+    if (config.Find(profile.scheduler_name) != nullptr) {
+      return Invalid("{}.schedulerName: {} is used twice", place, Quoted(entry.scheduler_name()));
+    }
+    config.profiles.push_back(std::move(profile));
+  }
+  return config;
+}
+
+const Profile* Config::Find(const Symbol& scheduler_name) const {
+  const auto found = std::ranges::find(profiles, scheduler_name, &Profile::scheduler_name);
+  return found != profiles.end() ? &*found : nullptr;
+}
+
+}  // namespace berth

@@ -1,0 +1,47 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "plugins/api/registry.h"
+
+namespace berth {
+
+namespace v1 {
+class Configuration;
+}
+
+enum class Mode : uint8_t {
+  kDecide,  // Filter books the best node and returns it alone.
+  kAdvise,  // Filter returns all that fit, and kube-scheduler picks.
+};
+
+struct ProfilePlugin {
+  Symbol name;
+  Origin origin = Origin::kBerth;
+  int64_t weight = 0;  // 0 only filters.
+  std::shared_ptr<const Plugin> plugin;
+};
+
+struct Profile {
+  Symbol scheduler_name;
+  Mode mode = Mode::kDecide;
+  std::vector<ProfilePlugin> plugins;  // In the order that they filter.
+};
+
+struct Config {
+  absl::Duration booking_ttl = absl::Seconds(10);
+  std::vector<Profile> profiles;
+
+  // Checks the meaning and makes the plugins. Errors start with the field's path.
+  static absl::StatusOr<Config> From(const v1::Configuration& message);
+
+  // Null for a name that is not ours.
+  const Profile* Find(const Symbol& scheduler_name) const;
+};
+
+// Suggests the nearest name if there is no such plugin.
+absl::StatusOr<const PluginType*> FindPluginType(std::string_view name);
+
+}  // namespace berth

@@ -1,0 +1,82 @@
+#include "engine/waker.h"
+
+#include <algorithm>
+#include <tuple>
+
+#include "engine/cycle.h"
+#include "engine/rehearsal.h"
+
+namespace berth {
+namespace {
+
+constexpr absl::Duration kRecheck = absl::Seconds(1);
+// kube-scheduler may have an objection of its own, which no number of wakes will change.
+constexpr absl::Duration kLongestBetweenWakes = absl::Seconds(20);
+constexpr int kMostHopefulWakes = 5;
+
+}  // namespace
+
+void Waker::Observe(const PodPtr& pod) {
+  if (pod->node_name.empty() && !pod->deleting && !pod->finished &&
+      pod->unschedulable_message.view().find(kReasonPrefix) != std::string_view::npos &&
+      config_.Find(pod->scheduler_name) != nullptr) {
+    waiting_[pod->uid].pod = pod;
+  } else if (!waiting_.empty()) {
+    Forget(pod->uid);
+  }
+}
+
+const NodeInfo* Waker::Choose(const Pod& pod, const Profile& profile,
+                              const absl::flat_hash_set<Symbol>& tried) const {
+  // A plugin's fault is reported by the calls that meet it.
+  absl::StatusOr<Cycle> cycle = Cycle::Prepare(profile, {pod, cluster_});
+  if (!cycle.ok()) return nullptr;
+  const absl::StatusOr<Cycle::Filtered> filtered = cycle->Filter(cluster_.nodes());
+  if (!filtered.ok() || filtered->passed.empty()) return nullptr;
+  std::vector<const NodeInfo*> fresh = filtered->passed;
+  std::erase_if(fresh, [&](const NodeInfo* node) { return tried.contains(node->name()); });
+  return cycle->Best(fresh.empty() ? filtered->passed : fresh).value_or(nullptr);
+}
+
+bool Waker::HasSomewhereToSend(const Pod& pod, const Profile& profile) const {
+  const auto waiting = waiting_.find(pod.uid);
+  if (waiting == waiting_.end()) return Choose(pod, profile, {}) != nullptr;
+  return waiting->second.wakes < kMostHopefulWakes &&
+         Choose(pod, profile, waiting->second.tried) != nullptr;
+}
+
+Waker::Sweep Waker::Run(size_t most) {
+  const absl::Time now = cluster_.now();
+  std::vector<Waiting*> due;
+  for (auto& [uid, waiting] : waiting_) {
+    if (waiting.due <= now && cluster_.FindPlacement(uid) == nullptr) due.push_back(&waiting);
+  }
+  Sweep sweep{.more_due = due.size() > most};
+  if (sweep.more_due) {
+    std::ranges::nth_element(due, due.begin() + static_cast<ptrdiff_t>(most), {}, &Waiting::due);
+    due.resize(most);
+  }
+  std::ranges::sort(due, {}, [](const Waiting* waiting) {
+    return std::tuple(-int64_t{waiting->pod->priority}, waiting->pod->created, waiting->pod->key);
+  });
+
+  Rehearsal rehearsal(cluster_);  // So that one free place wakes one pod.
+  for (Waiting* waiting : due) {
+    const PodPtr pod = waiting->pod;
+    const NodeInfo* node = Choose(*pod, *config_.Find(pod->scheduler_name), waiting->tried);
+    if (node == nullptr) {
+      // A nomination keeps other pods off the node.
+      if (waiting->tried.contains(pod->nominated_node)) sweep.wakes.push_back({pod});
+      *waiting = {.pod = pod, .due = now + kRecheck};
+      continue;
+    }
+    waiting->due =
+        now + std::min(kRecheck * (2 << std::min(waiting->wakes++, 5)), kLongestBetweenWakes);
+    waiting->tried.insert(node->name());
+    sweep.wakes.push_back({pod, node->name()});
+    rehearsal.Place(pod, node->name());
+  }
+  return sweep;
+}
+
+}  // namespace berth

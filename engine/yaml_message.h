@@ -1,0 +1,22 @@
+#pragma once
+
+#include <absl/functional/function_ref.h>
+
+#include "kube/decode/yaml.h"
+
+namespace google::protobuf {
+class Message;
+}
+
+namespace berth {
+
+// Given the map that holds a google.protobuf.Any field, an empty message of that field's type.
+using AnyTypeOf =
+    absl::FunctionRef<absl::StatusOr<const google::protobuf::Message*>(const YamlNode& holder)>;
+
+// Fills a message from YAML with lowerCamelCase keys. Unlike protobuf's JSON parser it knows lines
+// and suggests names: errors are "LINE: path: cause". Durations are written as Go writes them.
+absl::Status ReadMessage(const YamlNode& yaml, google::protobuf::Message& message,
+                         AnyTypeOf any_type_of);
+
+}  // namespace berth

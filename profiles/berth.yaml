@@ -1,0 +1,51 @@
+# Berth's default configuration. A pod picks a profile with spec.schedulerName.
+apiVersion: berth.dev/v1
+kind: Configuration
+bookingTtl: 10s
+profiles:
+  # Services: replicas are spread, and nodes fill evenly.
+  - schedulerName: berth
+    mode: decide
+    plugins:
+      - name: NodeResourcesFit
+        args: {strategy: LeastAllocated}
+      - name: VolumeTopology
+        weight: 2
+      - name: GpuLocality
+        weight: 2
+      - name: ClusterSpread
+        weight: 4
+        args:
+          defaultSpread: topology.kubernetes.io/zone,kubernetes.io/hostname
+
+  # Batch: nodes and disks are filled one by one, so that the rest can be given back.
+  - schedulerName: berth-binpack
+    mode: decide
+    plugins:
+      - name: NodeResourcesFit
+        weight: 2
+        args: {strategy: MostAllocated}
+      - name: VolumeTopology
+        args: {prefer: LeastRoom}
+      - name: GpuLocality
+        weight: 2
+      - name: ClusterSpread
+        weight: 4
+
+  # GPU jobs: the best links first, then the node with the fewest GPUs to spare.
+  - schedulerName: berth-gpu
+    mode: decide
+    plugins:
+      - name: NodeResourcesFit
+        weight: 2
+        args:
+          strategy: MostAllocated
+          resources:
+            - {name: nvidia.com/gpu, weight: 8}
+            - {name: cpu}
+            - {name: memory}
+      - name: VolumeTopology
+      - name: GpuLocality
+        weight: 5
+      - name: ClusterSpread
+        weight: 4
