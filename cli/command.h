@@ -1,0 +1,22 @@
+#pragma once
+
+#include <CLI/App.hpp>
+
+#include <functional>
+
+#include "base/status.h"
+
+namespace berth::cli {
+
+// The exit status of a command that understood its input. An error exits with 2.
+enum class Answer : uint8_t { kYes = 0, kNo = 1 };
+
+// A subcommand whose flags have been declared. `run` is called once they are parsed.
+struct Command {
+  CLI::App* app = nullptr;
+  std::function<absl::StatusOr<Answer>()> run;
+};
+
+Command AddServe(CLI::App& berth);
+
+}  // namespace berth::cli

@@ -1,0 +1,41 @@
+#include "cli/flags.h"
+
+#include "base/file.h"
+#include "base/text.h"
+#include "engine/config_file.h"
+
+namespace berth::cli {
+
+void SourceFlags::AddTo(CLI::App& app) {
+  app.add_option("-f,--filename", files, "A file, a folder or - for standard input; repeatable")
+      ->type_name("PATH")
+      ->allow_extra_args(false);
+  app.add_option("--kubeconfig", kubeconfig,
+                 "Default: $KUBECONFIG, ~/.kube/config, then the pod's service account")
+      ->type_name("FILE");
+  app.add_option("--context", context, "The kubeconfig's context to use")->type_name("NAME");
+}
+
+void ConfigFlag::AddTo(CLI::App& app) {
+  app.add_option("--config", path, "Berth's profiles. Default: berth, berth-binpack and berth-gpu")
+      ->type_name("FILE");
+}
+
+absl::StatusOr<Config> ConfigFlag::Load() const {
+  if (path.empty()) return DefaultConfig();
+  ASSIGN_OR_RETURN(const std::string text, ReadFile(path));
+  return ParseConfig(path, text);
+}
+
+void AddDurationFlag(CLI::App& app, const std::string& name, absl::Duration& value,
+                     const std::string& help) {
+  const auto parse = [name, &value](const std::string& text) {
+    if (absl::ParseDuration(text, &value) && value > absl::ZeroDuration()) return;
+    throw CLI::ValidationError(name, Quoted(text) + " is not a duration such as 30s or 2m");
+  };
+  app.add_option_function<std::string>(name, parse, help)
+      ->type_name("DURATION")
+      ->default_str(absl::FormatDuration(value));
+}
+
+}  // namespace berth::cli

@@ -1,0 +1,132 @@
+#include <pthread.h>
+#include <sys/resource.h>
+
+#include <csignal>
+
+#include "base/log.h"
+#include "cli/command.h"
+#include "cli/flags.h"
+#include "extender/grpc_server.h"
+#include "extender/http_routes.h"
+#include "extender/live_backend.h"
+#include "extender/memory_backend.h"
+#include "kube/client/kubeconfig.h"
+
+namespace berth::cli {
+namespace {
+
+struct ServeFlags {
+  SourceFlags source;
+  ConfigFlag config;
+  std::string mode;
+  std::string listen = "127.0.0.1:8888";
+  std::string grpc_listen = "127.0.0.1:8889";
+  std::string metrics_listen = "127.0.0.1:8890";
+  absl::Duration max_cache_age = absl::Seconds(30);
+  std::string log_level = "info";
+};
+
+std::map<std::string, LogLevel> LogLevels() {
+  return {{"debug", LogLevel::kDebug},
+          {"info", LogLevel::kInfo},
+          {"warning", LogLevel::kWarning},
+          {"error", LogLevel::kError}};
+}
+
+// Call it before any thread starts, so that they all inherit the mask.
+sigset_t BlockStopSignals() {
+  sigset_t signals;
+  sigemptyset(&signals);
+  sigaddset(&signals, SIGTERM);
+  sigaddset(&signals, SIGINT);
+  pthread_sigmask(SIG_BLOCK, &signals, nullptr);
+  return signals;
+}
+
+// Each bind in flight holds two sockets.
+void RaiseOpenFileLimit() {
+  rlimit limit{};
+  if (getrlimit(RLIMIT_NOFILE, &limit) != 0) return;
+  limit.rlim_cur = limit.rlim_max;
+  setrlimit(RLIMIT_NOFILE, &limit);
+}
+
+absl::StatusOr<std::unique_ptr<Backend>> OpenLiveBackend(const ServeFlags& flags, Engine& engine,
+                                                         Metrics& metrics) {
+  ASSIGN_OR_RETURN(Connection connection,
+                   FindConnection(flags.source.kubeconfig, flags.source.context));
+  ASSIGN_OR_RETURN(std::unique_ptr<Transport> transport, Connect(std::move(connection)));
+  return std::make_unique<LiveBackend>(std::move(transport), engine, metrics, flags.max_cache_age);
+}
+
+absl::StatusOr<Answer> Serve(const ServeFlags& flags) {
+  ASSIGN_OR_RETURN(const Address http_address, Within("--listen", Address::Parse(flags.listen)));
+  ASSIGN_OR_RETURN(const Address grpc_address,
+                   Within("--grpc-listen", Address::Parse(flags.grpc_listen)));
+  ASSIGN_OR_RETURN(const Address metrics_address,
+                   Within("--metrics-listen", Address::Parse(flags.metrics_listen)));
+  if (flags.max_cache_age < absl::Seconds(2)) return Invalid("--max-cache-age: must be 2s or more");
+  ASSIGN_OR_RETURN(Config config, flags.config.Load());
+  for (Profile& profile : config.profiles) {
+    if (!flags.mode.empty()) profile.mode = flags.mode == "advise" ? Mode::kAdvise : Mode::kDecide;
+  }
+  StartLogging(LogLevels().at(flags.log_level));
+  RaiseOpenFileLimit();
+
+  Engine engine(std::move(config));
+  Metrics metrics;
+  std::unique_ptr<Backend> backend;
+  if (!flags.source.files.empty()) {
+    ASSIGN_OR_RETURN(backend, OpenMemoryBackend(flags.source.files, engine));
+  }
+  const sigset_t stop_signals = BlockStopSignals();  // Not sooner: reading a pipe may take long.
+  if (!backend) {
+    ASSIGN_OR_RETURN(backend, OpenLiveBackend(flags, engine, metrics));
+  }
+  Service service(engine, *backend, metrics);
+
+  // They stop in the reverse order, each once its calls are answered.
+  ASSIGN_OR_RETURN(const auto grpc, GrpcServer::Start(grpc_address, service, *backend));
+  ASSIGN_OR_RETURN(const auto http, HttpServer::Start(http_address, ExtenderRoutes(service)));
+  ASSIGN_OR_RETURN(const auto monitoring,
+                   HttpServer::Start(metrics_address, MonitoringRoutes(engine, *backend, metrics)));
+  Log(LogLevel::kInfo, "listening",
+      {{"http", http->address().ToString()},
+       {"grpc", grpc->address().ToString()},
+       {"metrics", monitoring->address().ToString()}});
+
+  int received = 0;
+  sigwait(&stop_signals, &received);
+  Log(LogLevel::kInfo, "draining");
+  return Answer::kYes;
+}
+
+}  // namespace
+
+Command AddServe(CLI::App& berth) {
+  CLI::App& app = *berth.add_subcommand("serve", "Answer kube-scheduler, over HTTP and gRPC");
+  app.footer(
+      "Examples:\n"
+      "  berth serve --kubeconfig ~/.kube/config\n"
+      "  berth serve -f manifests/examples/cluster.yaml   # binds in memory");
+  const auto flags = std::make_shared<ServeFlags>();
+  flags->source.AddTo(app);
+  app.get_option("--filename")->excludes("--kubeconfig", "--context");
+  flags->config.AddTo(app);
+  app.add_option("--mode", flags->mode, "Overrides the mode of every profile")
+      ->check(CLI::IsMember({"decide", "advise"}));
+  const auto add_address = [&](const char* name, std::string& value, const char* help) {
+    app.add_option(name, value, help)->type_name("HOST:PORT")->capture_default_str();
+  };
+  add_address("--listen", flags->listen, "For /filter, /prioritize, /bind and /preempt");
+  add_address("--grpc-listen", flags->grpc_listen, "For berth.v1.Extender");
+  add_address("--metrics-listen", flags->metrics_listen, "For /metrics, /livez and /readyz");
+  AddDurationFlag(app, "--max-cache-age", flags->max_cache_age,
+                  "How long a watch may be dead before Berth turns unready");
+  app.add_option("--log-level", flags->log_level, "The least that is logged")
+      ->check(CLI::IsMember(LogLevels()))
+      ->capture_default_str();
+  return {&app, [flags] { return Serve(*flags); }};
+}
+
+}  // namespace berth::cli

@@ -1,0 +1,22 @@
+#pragma once
+
+#include <memory>
+
+#include "extender/address.h"
+#include "extender/service.h"
+
+namespace berth {
+
+// Serves berth.v1.Extender, with health and reflection.
+class GrpcServer {
+ public:
+  // Health follows `backend`.
+  static absl::StatusOr<std::unique_ptr<GrpcServer>> Start(const Address& address, Service& service,
+                                                           const Backend& backend);
+  // Finishes the calls under way, and takes no more.
+  virtual ~GrpcServer() = default;
+
+  virtual const Address& address() const = 0;
+};
+
+}  // namespace berth

@@ -1,0 +1,132 @@
+#include "extender/http_connection.h"
+
+#include <poll.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cerrno>
+
+#include "base/clock.h"
+#include "extender/limits.h"
+#include "extender/wire.h"
+
+namespace berth {
+namespace {
+
+constexpr absl::Duration kGraceMidRequest = absl::Seconds(2);
+// Room for the framing of a chunked body.
+constexpr size_t kChunkOverhead = size_t{1} << 20;
+
+bool WouldBlock() { return errno == EAGAIN || errno == EINTR; }
+
+}  // namespace
+
+std::string BodyTooLarge() {
+  return fmt::format("the body is over the limit of {} MiB", limits::kBodyBytes >> 20);
+}
+
+HttpConnection::~HttpConnection() { ::close(socket_); }
+
+bool HttpConnection::Await(int16_t event, absl::Duration grace) {
+  while (true) {
+    const absl::Duration left = deadline_ - SteadyNow();
+    if (left <= absl::ZeroDuration()) return false;
+    std::array<pollfd, 2> watched{{{socket_, event, 0}, {stopping_, POLLIN, 0}}};
+    ::poll(watched.data(), stopped_ ? 1 : 2, static_cast<int>(absl::ToInt64Milliseconds(left) + 1));
+    if (watched[1].revents != 0) {
+      stopped_ = true;
+      deadline_ = std::min(deadline_, SteadyNow() + grace);
+    }
+    if (watched[0].revents != 0) return true;
+  }
+}
+
+bool HttpConnection::Fill(absl::Duration grace) {
+  while (Await(POLLIN, grace)) {
+    const ssize_t received = ::recv(socket_, buffer_.data(), buffer_.size(), MSG_DONTWAIT);
+    if (received < 0 && WouldBlock()) continue;
+    unread_ = {buffer_.data(), static_cast<size_t>(std::max<ssize_t>(received, 0))};
+    return received > 0;
+  }
+  return false;
+}
+
+bool HttpConnection::BeginRequest() {
+  deadline_ = SteadyNow() + limits::kIdle;
+  if (stopped_ || (unread_.empty() && !Fill(absl::ZeroDuration()))) return false;
+  deadline_ = SteadyNow() + (stopped_ ? kGraceMidRequest : limits::kTransfer);
+  budget_ = limits::kHeaderBytes;
+  in_body_ = false;
+  return true;
+}
+
+void HttpConnection::BeginBody() {
+  budget_ = limits::kBodyBytes + kChunkOverhead;
+  in_body_ = true;
+}
+
+void HttpConnection::Reject(int code, std::string_view error) {
+  if (std::exchange(rejected_, true)) return;
+  const std::string body = wire::EncodeError(error);
+  reply_ = fmt::format(
+      "HTTP/1.1 {} Refused\r\nConnection: close\r\nContent-Length: {}\r\n"
+      "Content-Type: application/json; charset=utf-8\r\n\r\n{}",
+      code, body.size(), body);
+}
+
+ssize_t HttpConnection::read(char* data, size_t size) {
+  if (budget_ == 0 && in_body_) Reject(413, BodyTooLarge());
+  if (budget_ == 0) {
+    Reject(431,
+           fmt::format("the headers are over the limit of {} KiB", limits::kHeaderBytes >> 10));
+  }
+  // What is waiting to be sent here is "100 Continue".
+  if (!rejected_ && unread_.empty() && !(Flush() && Fill(kGraceMidRequest))) {
+    Reject(SteadyNow() < deadline_ ? 400 : 408, "the request did not arrive whole");
+  }
+  if (rejected_) return -1;
+  const size_t count = unread_.copy(data, std::min(size, budget_));
+  unread_.remove_prefix(count);
+  budget_ -= count;
+  return static_cast<ssize_t>(count);
+}
+
+ssize_t HttpConnection::write(const char* data, size_t size) {
+  if (!rejected_) reply_.append(data, size);
+  return static_cast<ssize_t>(size);
+}
+
+bool HttpConnection::Flush() {
+  const std::string reply = std::exchange(reply_, {});
+  for (std::string_view left = reply; !left.empty();) {
+    const ssize_t sent = ::send(socket_, left.data(), left.size(), MSG_DONTWAIT | MSG_NOSIGNAL);
+    if (sent >= 0) {
+      left.remove_prefix(sent);
+    } else if (!WouldBlock() || !Await(POLLOUT, kGraceMidRequest)) {
+      return false;
+    }
+  }
+  return true;
+}
+
+bool HttpConnection::EndRequest() {
+  // After an error there is no telling where the next request starts.
+  const bool failed =
+      reply_.empty() || reply_.starts_with("HTTP/1.1 4") || reply_.starts_with("HTTP/1.1 5");
+  deadline_ = SteadyNow() + (stopped_ ? kGraceMidRequest : limits::kTransfer);
+  if (!Flush()) return false;
+  if (failed) Linger();
+  return !failed;
+}
+
+// Closing with bytes unread resets the connection, and a client that is still sending would see
+// that in place of the reply.
+void HttpConnection::Linger() {
+  ::shutdown(socket_, SHUT_WR);
+  deadline_ = SteadyNow() + kGraceMidRequest;
+  while (Fill(absl::ZeroDuration())) {
+  }
+}
+
+}  // namespace berth

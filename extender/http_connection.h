@@ -1,0 +1,60 @@
+#pragma once
+
+#include <absl/time/time.h>
+#include <httplib.h>
+
+#include <array>
+#include <string>
+#include <string_view>
+
+namespace berth {
+
+// One accepted socket, with the limits that httplib lacks: byte budgets that hold for chunked
+// bodies too, a deadline for the whole request, and an end to waiting when the server stops.
+// A reply is gathered and sent in one piece.
+class HttpConnection final : public httplib::Stream {
+ public:
+  // Owns `socket`. `stopping` is a descriptor that turns readable when the server stops.
+  HttpConnection(int socket, int stopping) : socket_(socket), stopping_(stopping) {}
+  HttpConnection(const HttpConnection&) = delete;
+  HttpConnection& operator=(const HttpConnection&) = delete;
+  ~HttpConnection() override;
+
+  // Waits for a first byte. False if there will be none.
+  bool BeginRequest();
+  void BeginBody();
+  // Answers with this error, whatever httplib goes on to write, and reads no more.
+  void Reject(int code, std::string_view error);
+  // Sends the reply. False if the connection cannot be used again.
+  bool EndRequest();
+
+  bool is_readable() const override { return !rejected_; }
+  bool is_writable() const override { return true; }
+  ssize_t read(char* data, size_t size) override;
+  ssize_t write(const char* data, size_t size) override;
+  void get_remote_ip_and_port(std::string& /*ip*/, int& /*port*/) const override {}
+  void get_local_ip_and_port(std::string& /*ip*/, int& /*port*/) const override {}
+  socket_t socket() const override { return socket_; }
+
+ private:
+  // False once the deadline has passed. When the server stops, that is at most `grace` away.
+  bool Await(int16_t event, absl::Duration grace);
+  bool Fill(absl::Duration grace);
+  bool Flush();
+  void Linger();
+
+  const int socket_;
+  const int stopping_;
+  bool stopped_ = false;
+  absl::Time deadline_;
+  size_t budget_ = 0;
+  bool in_body_ = false;
+  bool rejected_ = false;
+  std::array<char, 32768> buffer_;
+  std::string_view unread_;
+  std::string reply_;
+};
+
+std::string BodyTooLarge();
+
+}  // namespace berth

@@ -1,0 +1,101 @@
+#include "extender/http_routes.h"
+
+#include <mutex>
+
+#include "base/log.h"
+#include "extender/wire.h"
+
+namespace berth {
+namespace {
+
+// kube-scheduler shows reasons only when no node passes, and decodes them slowly.
+constexpr size_t kMostNeedlessReasons = 100;
+
+// Decodes `args`, calls the service and encodes its answer.
+using Verb = std::function<absl::StatusOr<std::string>(const Field& args, JsonDocument& document)>;
+
+// kube-scheduler drops the body of anything but a 200, so errors go there where the reply allows.
+enum class Errors : uint8_t { kInReply, kAsStatus };
+
+HttpReply ReplyTo(const absl::Status& failure, Errors errors) {
+  if (absl::IsInvalidArgument(failure)) return {400, wire::EncodeError(Message(failure))};
+  const int code = absl::IsUnavailable(failure) ? 503 : 500;
+  return {errors == Errors::kInReply ? 200 : code, wire::EncodeError("Berth: " + Message(failure))};
+}
+
+HttpRoute Route(Service& service, const std::string& name, Errors errors, Verb verb) {
+  return {"POST", '/' + name, [=, &service, verb = std::move(verb)](std::string_view body) {
+            HttpReply reply;
+            const absl::Status status = service.Measure(name, "http", [&] {
+              thread_local JsonDocument document;  // Its buffers serve the connection's next call.
+              ASSIGN_OR_RETURN(const Field args, document.Parse(body));
+              if (!args.IsObject()) return Invalid("the body must be a JSON object");
+              ASSIGN_OR_RETURN(reply.body, verb(args, document));
+              return absl::OkStatus();
+            });
+            return status.ok() ? std::move(reply) : ReplyTo(status, errors);
+          }};
+}
+
+void WarnOfWholeNodes() {
+  static std::once_flag once;
+  std::call_once(once, [] {
+    Log(LogLevel::kWarning, "the caller sends whole nodes",
+        {{"advice", "set nodeCacheCapable: true, or kube-scheduler scores every node as empty"}});
+  });
+}
+
+HttpReply Text(int code, std::string body) {
+  return {code, std::move(body), "text/plain; version=0.0.4; charset=utf-8"};
+}
+
+}  // namespace
+
+std::vector<HttpRoute> ExtenderRoutes(Service& service) {
+  using Reply = absl::StatusOr<std::string>;
+  const auto filter = [&service](const Field& args, const JsonDocument& document) -> Reply {
+    const Offer offer = wire::DecodeOffer(args);
+    RETURN_IF_ERROR(document.status());
+    if (wire::HasWholeNodes(args)) WarnOfWholeNodes();
+    ASSIGN_OR_RETURN(const FilterAnswer answer,
+                     service.Filter(offer, {.most_needless_reasons = kMostNeedlessReasons}));
+    return wire::EncodeFilter(answer, args);
+  };
+  const auto prioritize = [&service](const Field& args, const JsonDocument& document) -> Reply {
+    const Offer offer = wire::DecodeOffer(args);
+    RETURN_IF_ERROR(document.status());
+    ASSIGN_OR_RETURN(const PrioritizeAnswer answer, service.Prioritize(offer));
+    return wire::EncodePrioritize(answer);
+  };
+  const auto bind = [&service](const Field& args, const JsonDocument& document) -> Reply {
+    const BindCall call = wire::DecodeBind(args);
+    RETURN_IF_ERROR(document.status());
+    RETURN_IF_ERROR(service.Bind(call));
+    return wire::EncodeError("");
+  };
+  const auto preempt = [&service](const Field& args, const JsonDocument& document) -> Reply {
+    const PreemptCall call = wire::DecodePreempt(args);
+    RETURN_IF_ERROR(document.status());
+    ASSIGN_OR_RETURN(const std::vector<Candidate> kept, service.Preempt(call));
+    return wire::EncodePreempt(kept);
+  };
+  return {Route(service, "filter", Errors::kInReply, filter),
+          Route(service, "prioritize", Errors::kAsStatus, prioritize),
+          Route(service, "bind", Errors::kInReply, bind),
+          Route(service, "preempt", Errors::kAsStatus, preempt)};
+}
+
+std::vector<HttpRoute> MonitoringRoutes(Engine& engine, const Backend& backend, Metrics& metrics) {
+  const auto render = [&](std::string_view) {
+    return Text(200, metrics.Render(engine.CountBookings(), backend.CacheAge()));
+  };
+  const auto ready = [&](std::string_view) {
+    const absl::Status status = backend.CheckReady();
+    return status.ok() ? Text(200, "ok\n") : Text(503, Message(status) + '\n');
+  };
+  return {{"GET", "/metrics", render},
+          {"GET", "/livez", [](std::string_view) { return Text(200, "ok\n"); }},
+          {"GET", "/readyz", ready}};
+}
+
+}  // namespace berth

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "extender/address.h"
+
+namespace berth {
+
+struct HttpReply {
+  int code = 200;
+  std::string body;
+  // With the charset, httplib does not compress it.
+  std::string content_type = "application/json; charset=utf-8";
+};
+
+struct HttpRoute {
+  std::string method;  // GET or POST.
+  std::string path;
+  std::function<HttpReply(std::string_view body)> handle;
+};
+
+// Serves routes with a thread for each connection, so that a slow call delays no other.
+class HttpServer {
+ public:
+  static absl::StatusOr<std::unique_ptr<HttpServer>> Start(const Address& address,
+                                                           std::vector<HttpRoute> routes);
+  // Finishes the requests under way, and takes no more.
+  virtual ~HttpServer() = default;
+
+  virtual const Address& address() const = 0;
+};
+
+}  // namespace berth

@@ -1,0 +1,108 @@
+#include "extender/metrics.h"
+
+#include <prometheus/counter.h>
+#include <prometheus/gauge.h>
+#include <prometheus/histogram.h>
+#include <prometheus/registry.h>
+#include <prometheus/text_serializer.h>
+
+#include <mutex>
+
+namespace berth {
+namespace {
+
+prometheus::Histogram::BucketBoundaries LatencyBuckets() {
+  return {1e-5, 3e-5, 1e-4, 3e-4, 1e-3, 2e-3, 5e-3, 0.01, 0.03, 0.1, 0.3, 1, 3, 10};
+}
+
+std::string ResultLabel(const absl::Status& status) {
+  if (status.ok()) return "ok";
+  if (absl::IsInvalidArgument(status)) return "bad_request";
+  return absl::IsFailedPrecondition(status) ? "refused" : "error";
+}
+
+}  // namespace
+
+struct Metrics::Families {
+  struct OfPlugin {
+    prometheus::Histogram* seconds = nullptr;
+    prometheus::Counter* refusals = nullptr;
+  };
+
+  prometheus::Registry registry;
+  prometheus::Family<prometheus::Counter>& calls = prometheus::BuildCounter()
+                                                       .Name("berth_calls_total")
+                                                       .Help("Calls answered.")
+                                                       .Register(registry);
+  prometheus::Family<prometheus::Histogram>& call_seconds = prometheus::BuildHistogram()
+                                                                .Name("berth_call_seconds")
+                                                                .Help("Time to answer a call.")
+                                                                .Register(registry);
+  prometheus::Family<prometheus::Histogram>& plugin_seconds =
+      prometheus::BuildHistogram()
+          .Name("berth_plugin_seconds")
+          .Help("Time in a plugin, for each Filter or Prioritize.")
+          .Register(registry);
+  prometheus::Family<prometheus::Counter>& refusals =
+      prometheus::BuildCounter()
+          .Name("berth_refusals_total")
+          .Help("Nodes refused, by the first plugin to object.")
+          .Register(registry);
+  prometheus::Counter& wakes = prometheus::BuildCounter()
+                                   .Name("berth_wakes_total")
+                                   .Help("Refused pods sent back to kube-scheduler.")
+                                   .Register(registry)
+                                   .Add({});
+  prometheus::Gauge& bookings =
+      prometheus::BuildGauge()
+          .Name("berth_bookings")
+          .Help("Pods held on a node that the watch does not show there yet.")
+          .Register(registry)
+          .Add({});
+  prometheus::Gauge& cache_age = prometheus::BuildGauge()
+                                     .Name("berth_cache_age_seconds")
+                                     .Help("Time since the stalest watch was heard from.")
+                                     .Register(registry)
+                                     .Add({});
+
+  // Finding a series by its labels would cost more than most plugins do.
+  std::mutex mutex;
+  absl::flat_hash_map<Symbol, OfPlugin> by_plugin;
+};
+
+Metrics::Metrics() : families_(std::make_unique<Families>()) {}
+Metrics::~Metrics() = default;
+
+void Metrics::CountCall(std::string_view verb, std::string_view transport,
+                        const absl::Status& result, absl::Duration time) {
+  families_->calls
+      .Add({{"verb", std::string(verb)},
+            {"transport", std::string(transport)},
+            {"result", ResultLabel(result)}})
+      .Increment();
+  families_->call_seconds.Add({{"verb", std::string(verb)}}, LatencyBuckets())
+      .Observe(absl::ToDoubleSeconds(time));
+}
+
+void Metrics::CountWork(std::span<const PluginWork> work) {
+  const std::lock_guard lock(families_->mutex);
+  for (const auto& [plugin, time, refused] : work) {
+    Families::OfPlugin& series = families_->by_plugin[plugin];
+    if (series.seconds == nullptr) {
+      series = {&families_->plugin_seconds.Add({{"plugin", plugin.str()}}, LatencyBuckets()),
+                &families_->refusals.Add({{"plugin", plugin.str()}})};
+    }
+    series.seconds->Observe(absl::ToDoubleSeconds(time));
+    series.refusals->Increment(static_cast<double>(refused));
+  }
+}
+
+void Metrics::CountWake() { families_->wakes.Increment(); }
+
+std::string Metrics::Render(size_t bookings, absl::Duration cache_age) {
+  families_->bookings.Set(static_cast<double>(bookings));
+  families_->cache_age.Set(absl::ToDoubleSeconds(cache_age));
+  return prometheus::TextSerializer().Serialize(families_->registry.Collect());
+}
+
+}  // namespace berth

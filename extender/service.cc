@@ -1,0 +1,76 @@
+#include "extender/service.h"
+
+#include "base/log.h"
+#include "base/text.h"
+
+namespace berth {
+
+absl::Status Service::CheckReadyFor(const Pod& pod) const {
+  return engine_.Serves(pod) ? backend_.CheckReady() : absl::OkStatus();
+}
+
+absl::StatusOr<FilterAnswer> Service::Filter(const Offer& offer, const FilterOptions& options) {
+  RETURN_IF_ERROR(CheckReadyFor(*offer.pod));
+  ASSIGN_OR_RETURN(FilterAnswer answer, engine_.Filter(offer, options));
+  metrics_.CountWork(answer.work);
+  if (answer.passed.empty()) {
+    Log(LogLevel::kDebug, "refused a pod",
+        {{"pod", offer.pod->key.ToString()}, {"reasons", Join(answer.reasons, "; ")}});
+  }
+  return answer;
+}
+
+absl::StatusOr<PrioritizeAnswer> Service::Prioritize(const Offer& offer) {
+  RETURN_IF_ERROR(CheckReadyFor(*offer.pod));
+  ASSIGN_OR_RETURN(PrioritizeAnswer answer, engine_.Prioritize(offer));
+  metrics_.CountWork(answer.work);
+  return answer;
+}
+
+absl::Status Service::Bind(const BindCall& call) {
+  const absl::Status bound = BindUnnamed(call);
+  if (bound.ok()) return absl::OkStatus();
+  return Within(fmt::format("binding {} to {}", call.pod.ToString(), call.node), bound);
+}
+
+absl::Status Service::BindUnnamed(const BindCall& call) {
+  PodPtr pod = engine_.FindPod(call.pod, call.uid);
+  if (!pod) {
+    ASSIGN_OR_RETURN(pod, backend_.FetchPod(call.pod));
+    if (!call.uid.empty() && pod->uid != call.uid) {
+      return absl::FailedPreconditionError("the name belongs to a pod with another UID");
+    }
+  }
+  RETURN_IF_ERROR(CheckReadyFor(*pod));
+  ASSIGN_OR_RETURN(const std::optional<Labels> annotations, engine_.BeginBind(pod, call));
+  if (!annotations) return absl::OkStatus();
+
+  absl::Status written = backend_.Bind(*pod, call.node, *annotations);
+  if (written.ok()) {
+    engine_.EndBind(pod, BindOutcome::kBound);
+    Log(LogLevel::kInfo, "bound", {{"pod", pod->key.ToString()}, {"node", call.node.view()}});
+  } else {
+    engine_.EndBind(
+        pod, absl::IsFailedPrecondition(written) ? BindOutcome::kRefused : BindOutcome::kUnknown);
+  }
+  return written;
+}
+
+absl::StatusOr<std::vector<Candidate>> Service::Preempt(const PreemptCall& call) {
+  RETURN_IF_ERROR(CheckReadyFor(*call.pod));
+  return engine_.Preempt(call);
+}
+
+absl::Status Service::Measure(std::string_view verb, std::string_view transport,
+                              absl::FunctionRef<absl::Status()> call) {
+  const absl::Time start = SteadyNow();
+  absl::Status result = call();
+  metrics_.CountCall(verb, transport, result, SteadyNow() - start);
+  if (!result.ok()) {
+    Log(absl::IsFailedPrecondition(result) ? LogLevel::kInfo : LogLevel::kWarning, "call failed",
+        {{"verb", verb}, {"transport", transport}, {"error", Message(result)}});
+  }
+  return result;
+}
+
+}  // namespace berth

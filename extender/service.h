@@ -1,0 +1,38 @@
+#pragma once
+
+#include <string_view>
+
+#include "extender/backend.h"
+#include "extender/metrics.h"
+
+namespace berth {
+
+// The four calls as HTTP and gRPC both serve them. Thread-safe.
+//
+// InvalidArgument is a bad request, FailedPrecondition a refusal, and Unavailable a cache that
+// cannot be trusted or an API server that cannot be reached.
+class Service {
+ public:
+  Service(Engine& engine, Backend& backend, Metrics& metrics)
+      : engine_(engine), backend_(backend), metrics_(metrics) {}
+
+  absl::StatusOr<FilterAnswer> Filter(const Offer& offer, const FilterOptions& options);
+  absl::StatusOr<PrioritizeAnswer> Prioritize(const Offer& offer);
+  absl::Status Bind(const BindCall& call);
+  absl::StatusOr<std::vector<Candidate>> Preempt(const PreemptCall& call);
+
+  // Runs a whole call, from decoding to encoding, and counts and logs how it went.
+  absl::Status Measure(std::string_view verb, std::string_view transport,
+                       absl::FunctionRef<absl::Status()> call);
+
+ private:
+  // Other schedulers' pods need no cache.
+  absl::Status CheckReadyFor(const Pod& pod) const;
+  absl::Status BindUnnamed(const BindCall& call);
+
+  Engine& engine_;
+  Backend& backend_;
+  Metrics& metrics_;
+};
+
+}  // namespace berth

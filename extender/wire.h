@@ -1,0 +1,26 @@
+#pragma once
+
+#include <string>
+
+#include "engine/calls.h"
+#include "kube/decode/json.h"
+
+// The JSON of kube-scheduler's extender protocol. Decoders leave their errors in the document.
+namespace berth::wire {
+
+// The names point into the document.
+Offer DecodeOffer(const Field& args);
+BindCall DecodeBind(const Field& args);
+PreemptCall DecodePreempt(const Field& args);
+
+// Whether the scheduler sent whole Node objects, as it does with nodeCacheCapable false.
+bool HasWholeNodes(const Field& args);
+
+// Answers in the form that `args` asked in.
+std::string EncodeFilter(const FilterAnswer& answer, const Field& args);
+std::string EncodePrioritize(const PrioritizeAnswer& answer);
+std::string EncodePreempt(std::span<const Candidate> candidates);
+// Bind's whole reply, and any call's on failure.
+std::string EncodeError(std::string_view error);
+
+}  // namespace berth::wire
