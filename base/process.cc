@@ -9,6 +9,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cerrno>
 #include <csignal>
 #include <system_error>
 #include <vector>
@@ -62,19 +63,31 @@ absl::StatusOr<pid_t> Spawn(std::span<const std::string> argv,
   return child;
 }
 
+absl::Status TooSlow() { return absl::DeadlineExceededError("did not finish in time"); }
+
 absl::StatusOr<std::string> ReadToEnd(int pipe, absl::Time deadline) {
   std::string output;
   std::array<char, 4096> block{};
   while (output.size() <= kMostOutput) {
     pollfd readable{.fd = pipe, .events = POLLIN};
     const int64_t left = absl::ToInt64Milliseconds(deadline - SteadyNow());
-    if (left <= 0) return absl::DeadlineExceededError("did not finish in time");
+    if (left <= 0) return TooSlow();
     if (poll(&readable, 1, static_cast<int>(left)) <= 0) continue;
     const ssize_t size = read(pipe, block.data(), block.size());
+    if (size < 0 && errno == EINTR) continue;
     if (size <= 0) return output;
     output.append(block.data(), static_cast<size_t>(size));
   }
   return absl::ResourceExhaustedError("printed too much");
+}
+
+// A program may close its output and go on running.
+bool EndsBy(absl::Time deadline, pid_t child, int& status) {
+  while (waitpid(child, &status, WNOHANG) == 0) {
+    if (SteadyNow() >= deadline) return false;
+    SleepFor(absl::Milliseconds(2), {});
+  }
+  return true;
 }
 
 }  // namespace
@@ -89,11 +102,14 @@ absl::StatusOr<std::string> RunProgram(std::span<const std::string> argv,
   close(pipe[1]);
   if (!child.ok()) return Within(argv[0], child.status());
 
-  absl::StatusOr<std::string> output = ReadToEnd(pipe[0], SteadyNow() + timeout);
-  if (!output.ok()) kill(*child, SIGKILL);
+  const absl::Time deadline = SteadyNow() + timeout;
+  absl::StatusOr<std::string> output = ReadToEnd(pipe[0], deadline);
   int status = 0;
-  waitpid(*child, &status, 0);
-  if (output.ok() && status != 0) {
+  if (output.ok() && !EndsBy(deadline, *child, status)) output = TooSlow();
+  if (!output.ok()) {
+    kill(*child, SIGKILL);
+    waitpid(*child, &status, 0);
+  } else if (status != 0) {
     output = absl::UnknownError(WIFEXITED(status)
                                     ? fmt::format("exited with status {}", WEXITSTATUS(status))
                                     : fmt::format("was ended by signal {}", WTERMSIG(status)));

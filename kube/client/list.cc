@@ -28,6 +28,7 @@ absl::StatusOr<std::string> ListAll(Transport& transport, const ApiKind& kind,
     page["items"].ForEach([&](Field item) {
       if (ObjectPtr object = DecodeOrLog(kind, item, document)) visit(std::move(object));
     });
+    RETURN_IF_ERROR(document.status());
     if (next_page.empty()) return std::string(version);
   }
 }

@@ -103,12 +103,11 @@ absl::Status Watcher::HandleEvent(std::string_view line) {
   }
   const std::string_view version = object["metadata"].Require("resourceVersion").String();
   RETURN_IF_ERROR(document_.status());
-  if (ObjectPtr decoded = type == "BOOKMARK" ? nullptr : DecodeOrLog(kind_, object, document_)) {
-    if (type == "DELETED") {
-      sink_.Remove(*decoded);
-    } else {
-      sink_.Apply(std::move(decoded));
-    }
+  if (type == "DELETED") {
+    // Its name is enough, and an earlier version may have been readable.
+    sink_.Remove(*DecodeObject(kind_.kind, object));
+  } else if (type != "BOOKMARK") {
+    if (ObjectPtr decoded = DecodeOrLog(kind_, object, document_)) sink_.Apply(std::move(decoded));
   }
   version_ = version;
   MarkCurrent();

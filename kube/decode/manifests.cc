@@ -60,17 +60,33 @@ class ManifestReader {
  private:
   absl::Status ReadObject(std::string_view json, const ListType& list) {
     ASSIGN_OR_RETURN(const Field object, document_.Parse(json));
+    return Visit(object, list);
+  }
+
+  absl::Status Visit(const Field& object, const ListType& list) {
     Manifest manifest{object["apiVersion"].String(), object["kind"].String(), object};
     if (manifest.kind.empty() && !list.item_kind.empty()) {
       manifest = {list.api_version, list.item_kind, object};
     }
     if (manifest.kind.empty() && object["metadata"].present()) object.Require("kind");
+    if (manifest.kind.ends_with("List") && object["items"].IsList()) return VisitItems(manifest);
     if (!manifest.kind.empty()) visit_(manifest);
     const absl::Status status = document_.status();
     if (status.ok()) return status;
     const std::string name = Printable(object["metadata"]["name"].Text());
     const std::string subject(Trim(fmt::format("{} {}", Printable(manifest.kind), name)));
     return subject.empty() ? status : Within(subject, status);
+  }
+
+  // The items that were not streamed: those of a List inside a List, or behind an alias.
+  absl::Status VisitItems(const Manifest& list) {
+    const ListType type{std::string(list.api_version),
+                        std::string(list.kind.substr(0, list.kind.size() - 4))};
+    absl::Status status = document_.status();
+    list.object["items"].ForEach([&](Field item) {
+      if (status.ok()) status = Visit(item, type);
+    });
+    return status;
   }
 
   ManifestVisitor visit_;

@@ -1,6 +1,16 @@
 #include "kube/model/cluster_state.h"
 
 namespace berth {
+namespace {
+
+// A tracker may make another as it is told. The new one starts from the change already made.
+template <typename Trackers, typename Tell>
+void TellEach(const Trackers& trackers, Tell tell) {
+  const size_t count = trackers.size();
+  for (size_t i = 0; i < count; ++i) tell(*trackers[i].second);
+}
+
+}  // namespace
 
 void ClusterState::Apply(ObjectPtr object) {
   ObjectPtr& stored = tables_[static_cast<size_t>(object->kind)][object->key];
@@ -22,9 +32,7 @@ void ClusterState::Changed(Kind kind, const ObjectPtr& before, const ObjectPtr& 
     ReleaseIfUnused(slot);
     if (!before || !after) nodes_.clear();
   }
-  for (const auto& [type, tracker] : trackers_) {
-    tracker->ObjectChanged(kind, before.get(), after.get());
-  }
+  TellEach(trackers_, [&](Tracker& t) { t.ObjectChanged(kind, before.get(), after.get()); });
 }
 
 void ClusterState::PodChanged(const Pod* before, const PodPtr& after) {
@@ -46,7 +54,7 @@ void ClusterState::Place(PodPtr pod, const Symbol& node_name) {
   const Pod& placed = *pod;
   placements_[placed.uid] = {.pod = pod, .node = &slot};
   slot.AddPod(std::move(pod));
-  for (const auto& [type, tracker] : trackers_) tracker->PodPlaced(placed, slot);
+  TellEach(trackers_, [&](Tracker& t) { t.PodPlaced(placed, slot); });
 }
 
 void ClusterState::Unplace(const Symbol& uid) {
@@ -55,7 +63,7 @@ void ClusterState::Unplace(const Symbol& uid) {
   const Pod& pod = *removed.mapped().pod;
   NodeInfo& slot = slots_[removed.mapped().node->index()];
   slot.RemovePod(pod);
-  for (const auto& [type, tracker] : trackers_) tracker->PodRemoved(pod, slot);
+  TellEach(trackers_, [&](Tracker& t) { t.PodRemoved(pod, slot); });
   ReleaseIfUnused(slot);
 }
 

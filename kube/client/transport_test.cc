@@ -1,0 +1,90 @@
+#include "kube/client/transport.h"
+
+#include <netinet/in.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include <future>
+
+#include "kube/client/api.h"
+#include "tests/support/matchers.h"
+#include "tests/support/temp_dir.h"
+
+namespace berth {
+namespace {
+
+// Gives each reply to one connection on loopback, and collects the requests' heads.
+class CannedServer {
+ public:
+  explicit CannedServer(std::vector<std::string> replies) {
+    sockaddr_in address{.sin_family = AF_INET, .sin_addr = {htonl(INADDR_LOOPBACK)}};
+    socklen_t size = sizeof address;
+    auto* generic = reinterpret_cast<sockaddr*>(&address);
+    EXPECT_TRUE(bind(listener_, generic, size) == 0 && listen(listener_, 4) == 0 &&
+                getsockname(listener_, generic, &size) == 0);
+    url_ = fmt::format("http://127.0.0.1:{}", ntohs(address.sin_port));
+    heads_ = std::async(std::launch::async, [this, replies = std::move(replies)] {
+      std::string heads;
+      for (const std::string& reply : replies) heads += Serve(reply);
+      return heads;
+    });
+  }
+  ~CannedServer() { close(listener_); }
+
+  const std::string& url() const { return url_; }
+  std::string Finish() {
+    shutdown(listener_, SHUT_RDWR);
+    return heads_.get();
+  }
+
+ private:
+  std::string Serve(const std::string& reply) const {
+    const int client = accept(listener_, nullptr, nullptr);
+    std::string head;
+    for (char c = 0; !head.ends_with("\r\n\r\n") && read(client, &c, 1) == 1;) head += c;
+    const std::string whole = "HTTP/1.0 " + reply;
+    send(client, whole.data(), whole.size(), MSG_NOSIGNAL);
+    close(client);
+    return head;
+  }
+
+  const int listener_ = socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0);
+  std::string url_;
+  std::future<std::string> heads_;
+};
+
+// The server is its own proxy, so that no proxy of the environment is used.
+Connection Through(const CannedServer& server) {
+  return {.server = server.url(), .proxy = server.url()};
+}
+
+TEST(TransportTest, ReadsTheTokenAgainAfterA401) {
+  CannedServer server({"401 No\r\n\r\n", "200 OK\r\n\r\nbody"});
+  const TempDir dir;
+  Connection connection = Through(server);
+  connection.token_file = dir.Write("token", "old");
+  const auto transport = Connect(connection).value();
+  dir.Write("token", "new");
+  EXPECT_THAT(Call(*transport, {.path = "/api"}), IsOkAndHolds("body"));
+  const std::string heads = server.Finish();
+  EXPECT_TRUE(heads.starts_with("GET " + server.url() + "/api ")) << "as a proxy is asked";
+  EXPECT_NE(heads.find("Bearer new", heads.find("Bearer old")), std::string::npos) << heads;
+}
+
+TEST(TransportTest, StreamsLinesUntilToldToStopAndReadsRetryAfter) {
+  CannedServer server({"200 OK\r\n\r\na\nb\nc\n", "429 Busy\r\nRetry-After: 7\r\n\r\n"});
+  const auto transport = Connect(Through(server)).value();
+  std::string lines;
+  const auto take = [&](std::string_view line) { return (lines += line) != "ab"; };
+  EXPECT_THAT(transport->Send({.path = "/", .on_line = take}), IsOk());
+  EXPECT_EQ(lines, "ab");
+  EXPECT_EQ(transport->Send({.path = "/"}).value_or(ApiReply()).retry_after, absl::Seconds(7));
+  server.Finish();
+}
+
+TEST(TransportTest, NamesCannotLeaveTheirPathSegment) {
+  EXPECT_EQ(PodPath({Symbol(".."), Symbol("a.b/c?")}), "/api/v1/namespaces/%2E%2E/pods/a.b%2Fc%3F");
+}
+
+}  // namespace
+}  // namespace berth

@@ -1,0 +1,178 @@
+#include "kube/client/watcher.h"
+
+#include <deque>
+#include <latch>
+#include <mutex>
+
+#include "base/clock.h"
+#include "base/text.h"
+#include "kube/client/mirror.h"
+#include "tests/support/matchers.h"
+
+namespace berth {
+namespace {
+
+using testing::EndsWith;
+using testing::HasSubstr;
+
+struct RecordingSink final : ObjectSink {
+  void Apply(ObjectPtr object) override { Note("+" + object->key.name.str()); }
+  void Remove(const Object& object) override { Note("-" + object.key.name.str()); }
+  void Replace(Kind /*kind*/, std::vector<ObjectPtr> objects, absl::Time /*as_of*/) override {
+    std::string names;
+    for (const ObjectPtr& object : objects) names += object->key.name.view();
+    Note("[" + names + "]");
+  }
+  void Note(const std::string& event) {
+    const std::lock_guard lock(mutex);
+    events += event;
+  }
+
+  std::mutex mutex;
+  std::string events;
+};
+
+struct ScriptedTransport final : Transport {
+  absl::StatusOr<ApiReply> Send(const ApiRequest& request) override {
+    paths.push_back(request.path);
+    if (replies.empty()) return absl::UnavailableError("connection refused");
+    ApiReply reply = std::move(replies.front());
+    replies.pop_front();
+    if (!request.on_line || reply.code != 200) return reply;
+    for (const std::string_view line : Split(Trim(reply.body), "\n")) {
+      if (line.empty() || !request.on_line(line)) break;
+    }
+    return ApiReply{200};
+  }
+
+  std::deque<ApiReply> replies;
+  std::vector<std::string> paths;
+};
+
+std::string Item(std::string_view name, int version, std::string_view spec = "{}") {
+  return fmt::format(R"({{"metadata":{{"name":"{}","resourceVersion":"{}"}},"spec":{}}})", name,
+                     version, spec);
+}
+
+ApiReply Page(std::string_view items, int version, std::string_view next = "") {
+  return {200,
+          fmt::format(R"({{"metadata":{{"resourceVersion":"{}","continue":"{}"}},"items":[{}]}})",
+                      version, next, items)};
+}
+
+std::string Event(std::string_view type, std::string_view object) {
+  return fmt::format("{{\"type\":\"{}\",\"object\":{}}}\n", type, object);
+}
+
+struct WatcherTest : testing::Test {
+  // Steps until the replies are used up.
+  void Play(std::deque<ApiReply> replies) {
+    transport.replies = std::move(replies);
+    while (!transport.replies.empty()) watcher.Step({});
+  }
+
+  ScriptedTransport transport;
+  RecordingSink sink;
+  Watcher watcher{transport, ApiKindOf(Kind::kPod), sink, absl::Minutes(10)};
+};
+
+TEST_F(WatcherTest, ListsEveryPageAndThenWatchesFromThatVersion) {
+  Play({Page(Item("a", 1), 5, "x+y"),
+        Page(Item("b", 2), 5),
+        {200, Event("ADDED", Item("c", 6)) + Event("DELETED", Item("a", 7))}});
+  EXPECT_EQ(sink.events, "[ab]+c-a");
+  EXPECT_THAT(transport.paths[1], EndsWith("&continue=x%2By"));
+  EXPECT_THAT(transport.paths[2], HasSubstr("&allowWatchBookmarks=true&resourceVersion=5&"));
+}
+
+TEST_F(WatcherTest, ResumesFromABookmarkAfterAFailure) {
+  Play({Page("", 5), {200, Event("BOOKMARK", Item("", 9))}, {503}, {200}});
+  EXPECT_EQ(sink.events, "[]");
+  EXPECT_THAT(transport.paths[3], HasSubstr("&resourceVersion=9&"));
+}
+
+TEST_F(WatcherTest, ListsAgainWhenItsVersionIsGone) {
+  Play({Page(Item("a", 1), 5),
+        {410},
+        Page(Item("b", 6), 6),
+        {200, Event("ERROR", R"({"code":410})")},
+        Page(Item("c", 7), 7)});
+  EXPECT_EQ(sink.events, "[a][b][c]");
+}
+
+TEST_F(WatcherTest, DeliversNothingOfABrokenList) {
+  Play({Page(Item("a", 1), 5, "next"),
+        {410},
+        {200, "<html>"},
+        {200, R"({"metadata":{"resourceVersion":"5"},"items":7})"}});
+  EXPECT_EQ(sink.events, "");
+  EXPECT_EQ(watcher.current_at(), absl::InfinitePast());
+}
+
+TEST_F(WatcherTest, KeepsItsPlaceWhenToldToSlowDown) {
+  const ApiReply busy{429, "", absl::Microseconds(1)};
+  Play({Page(Item("a", 1), 5, "next"),
+        busy,
+        Page(Item("b", 2), 5),
+        busy,
+        {200, Event("ERROR", R"({"code":429})")},
+        {200, Event("ADDED", Item("c", 6))}});
+  EXPECT_EQ(sink.events, "[ab]+c");
+}
+
+TEST_F(WatcherTest, SkipsAnUnreadableObjectButNotItsDeletion) {
+  const std::string bad = Item("a", 6, R"({"priority":"high"})");
+  Play({Page(bad + "," + Item("b", 1), 5), {200, Event("MODIFIED", bad) + Event("DELETED", bad)}});
+  EXPECT_EQ(sink.events, "[b]-a");
+}
+
+TEST_F(WatcherTest, BacksOffUpToTenSecondsUntilAWatchWorks) {
+  for (const int most : {200, 400, 800, 1600, 3200, 6400, 10'000, 10'000}) {
+    const absl::Duration wait = watcher.Step({});
+    EXPECT_TRUE(wait > absl::Milliseconds(most / 2) && wait <= absl::Milliseconds(most)) << wait;
+  }
+  Play({Page("", 5), {200, Event("BOOKMARK", Item("", 6))}});
+  transport.replies = {{200}};  // A watch that ends at once is a failure too.
+  const absl::Duration wait = watcher.Step({});
+  EXPECT_TRUE(wait > absl::ZeroDuration() && wait <= absl::Milliseconds(200)) << wait;
+}
+
+TEST_F(WatcherTest, AMissingCustomResourceIsAnEmptyOne) {
+  Watcher replicas(transport, ApiKindOf(Kind::kVolumeReplica), sink, absl::Minutes(1));
+  transport.replies = {{404}, Page(Item("a", 1), 5)};
+  EXPECT_EQ(replicas.Step({}), absl::Seconds(10));
+  replicas.Step({});
+  EXPECT_EQ(sink.events, "[][a]");
+}
+
+// Lists are empty. Watches, and the list of the kind that is `held`, never answer.
+struct SilentTransport final : Transport {
+  explicit SilentTransport(Kind held_kind) : held(ApiKindOf(held_kind).ListPath()) {}
+
+  absl::StatusOr<ApiReply> Send(const ApiRequest& request) override {
+    if (!request.on_line && !request.path.starts_with(held)) return Page("", 1);
+    waiting.count_down();
+    SleepFor(absl::Hours(1), request.stop);
+    return absl::CancelledError("stopped");
+  }
+
+  std::string held;
+  std::latch waiting{std::ssize(ApiKinds())};
+};
+
+absl::Status MirrorStatus(Kind held, absl::Duration max_age) {
+  SilentTransport transport(held);
+  RecordingSink sink;
+  const Mirror mirror(transport, sink, max_age);
+  transport.waiting.wait();
+  return mirror.Check();
+}
+
+TEST(MirrorTest, IsReadyWhileEveryRequiredKindIsListedAndHeardFrom) {
+  EXPECT_THAT(MirrorStatus(Kind::kPod, absl::Hours(1)), FailsWith("pods have not been listed"));
+  EXPECT_THAT(MirrorStatus(Kind::kVolumeReplica, absl::Hours(1)), IsOk());
+  EXPECT_THAT(MirrorStatus(Kind::kVolumeReplica, absl::Nanoseconds(1)), FailsWith("been silent"));
+}
+
+}  // namespace
+}  // namespace berth
