@@ -8,6 +8,13 @@
 namespace berth::spread {
 namespace {
 
+bool CanBeServedOn(const PodVolumes::Waiting& waiting, const Node& node) {
+  if (!waiting.pinned_to.empty()) return waiting.pinned_to == node.name();
+  return (waiting.storage_class->CanProvision() && waiting.storage_class->Allows(node)) ||
+         std::ranges::any_of(waiting.candidates,
+                             [&](const Volume* volume) { return volume->AffinityAllows(node); });
+}
+
 // Whether only other pods could keep this one off the node.
 bool CouldEverRun(const Pod& pod, const PodVolumes& volumes, const NodeInfo& info) {
   const Node& node = info.node();
@@ -22,7 +29,7 @@ bool CouldEverRun(const Pod& pod, const PodVolumes& volumes, const NodeInfo& inf
                                       bound.volume->ZoneAllows(node);
                              }) &&
          std::ranges::all_of(volumes.waiting, [&](const PodVolumes::Waiting& waiting) {
-           return !waiting.candidates.empty() || waiting.storage_class->Allows(node);
+           return CanBeServedOn(waiting, node);
          });
 }
 

@@ -58,6 +58,8 @@ class Dealer {
     std::span<const Member> members;
     int64_t weight = 1;
     std::vector<int64_t> places;
+    std::vector<int64_t>
+        held;  // Its members' present places that no round has passed, lowest last.
   };
 
   std::vector<Hand> HandsAt(std::span<const Member> members, size_t level) const {
@@ -71,7 +73,9 @@ class Dealer {
         hand = {.members = {members.begin(), end}, .weight = balance_.WeightOf(domain)};
       }
       members = members.subspan(hand.members.size());
-      hands.push_back(hand);
+      for (const Member& member : hand.members) hand.held.push_back(member.place);
+      std::ranges::sort(hand.held, std::greater());
+      hands.push_back(std::move(hand));
     }
     return hands;
   }
@@ -81,13 +85,15 @@ class Dealer {
     absl::flat_hash_set<int64_t> left(places.begin(), places.end());
     std::vector<Hand*> empty_handed;
     for (Hand* hand : round) {
-      const auto holder = std::ranges::find_if(
-          hand->members, [&](const Member& m) { return left.contains(m.place); });
-      if (holder == hand->members.end()) {
-        empty_handed.push_back(hand);
+      // Places rise from round to round, so each held one is looked at once.
+      std::vector<int64_t>& held = hand->held;
+      while (!held.empty() && held.back() <= places.back() && !left.contains(held.back())) {
+        held.pop_back();
+      }
+      if (!held.empty() && left.erase(held.back()) != 0) {
+        hand->places.push_back(held.back());
       } else {
-        hand->places.push_back(holder->place);
-        left.erase(holder->place);
+        empty_handed.push_back(hand);
       }
     }
     auto next = empty_handed.begin();

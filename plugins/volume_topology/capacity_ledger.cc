@@ -138,7 +138,9 @@ void CapacityLedger::CapacityChanged(const StorageCapacity* before, const Storag
   }
   if (after == nullptr) return;
   by_class_[after->storage_class].BucketFor(*after).push_back(after);
-  if (before != nullptr && before->free_bytes != after->free_bytes) {
+  if (before == nullptr) {
+    Settle(*after, 0);  // A driver that restarts may publish anew, with a fresh figure.
+  } else if (before->free_bytes != after->free_bytes) {
     Settle(*after, before->free_bytes.value_or(0) - after->free_bytes.value_or(0));
   }
 }

@@ -93,22 +93,11 @@ class VolumeFit {
   bool Scores() const { return !replicas_.empty() || !volumes_.waiting.empty(); }
 
   absl::Status Score(Args::Preference prefer, NodeSpan nodes, std::span<int64_t> scores) const {
-    std::vector<std::optional<int64_t>> rooms;
-    int64_t most = 1;
-    for (const NodeInfo* node : nodes) {
-      most = std::max(most, rooms.emplace_back(On(node->node()).room_left).value_or(0));
-    }
-    const bool draws =
-        std::ranges::any_of(rooms, [](const auto& room) { return room.has_value(); });
     // Reading over the network costs for as long as the pod runs, so replicas count for more.
     const int64_t replica_weight = replicas_.empty() ? 0 : 3;
-    const int64_t room_weight = draws ? 1 : 0;
+    const int64_t room_weight = ScoreRoom(prefer, nodes, scores) ? 1 : 0;
     for (size_t i = 0; i < nodes.size(); ++i) {
-      int64_t room = kMaxScore;  // Where existing volumes serve, nothing is used up.
-      if (const std::optional<int64_t>& left = rooms[i]) {
-        room = ShareOf(prefer == Args::MostRoom ? *left : most - *left, most, kMaxScore);
-      }
-      scores[i] = (replica_weight * Nearness(*nodes[i]) + room_weight * room) /
+      scores[i] = (replica_weight * Nearness(*nodes[i]) + room_weight * scores[i]) /
                   std::max<int64_t>(replica_weight + room_weight, 1);
     }
     return absl::OkStatus();
@@ -151,6 +140,32 @@ class VolumeFit {
       }
     }
     return best;
+  }
+
+  // Each node against the best one. False if no node draws on a capacity.
+  bool ScoreRoom(Args::Preference prefer, NodeSpan nodes, std::span<int64_t> scores) const {
+    std::vector<std::optional<int64_t>> rooms;
+    std::optional<int64_t> best;
+    const bool most = prefer == Args::MostRoom;
+    for (const NodeInfo* node : nodes) {
+      const std::optional<int64_t> left = rooms.emplace_back(On(node->node()).room_left);
+      if (left && (!best || (most ? *left > *best : *left < *best))) best = left;
+    }
+    if (!best) return false;
+    // With the largest claim added back, an exact fit does not flatten all other nodes to 0.
+    int64_t asked = 1;
+    for (const auto& waiting : volumes_.waiting) asked = std::max(asked, waiting.claim->bytes);
+    for (size_t i = 0; i < nodes.size(); ++i) {
+      const int64_t left = rooms[i].value_or(*best);  // Existing volumes use up nothing.
+      if (left == *best) {
+        scores[i] = kMaxScore;
+      } else if (most) {
+        scores[i] = ShareOf(left, *best, kMaxScore);
+      } else {
+        scores[i] = ShareOf(SaturatingAdd(*best, asked), SaturatingAdd(left, asked), kMaxScore);
+      }
+    }
+    return true;
   }
 
   // Full marks beside a replica of every volume, and half in a zone that has one.
