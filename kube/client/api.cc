@@ -62,7 +62,7 @@ absl::StatusOr<std::string> Call(Transport& transport, ApiRequest request) {
   const absl::Time deadline = SteadyNow() + request.timeout;
   for (int tries = 1;; ++tries) {
     ASSIGN_OR_RETURN(ApiReply reply, transport.Send(request));
-    const absl::Status status = StatusOfReply(reply.code, reply.body);
+    absl::Status status = StatusOfReply(reply.code, reply.body);
     if (status.ok()) return std::move(reply.body);
     const bool told_to_wait = reply.retry_after > absl::ZeroDuration();
     const bool busy = reply.code == 429 || (reply.code >= 500 && told_to_wait);

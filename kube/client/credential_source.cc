@@ -59,7 +59,7 @@ absl::StatusOr<absl::Time> RunExecPlugin(const ExecPlugin& plugin, const Connect
 absl::StatusOr<std::shared_ptr<const Credentials>> CredentialSource::Get() {
   const std::lock_guard lock(mutex_);
   if (clock_() < expires_) return current_;
-  const absl::Status renewal = Renew();
+  absl::Status renewal = Renew();
   // A file may be missing for a moment as it is replaced, and what it held is still good.
   const bool still_good = !connection_.exec && expires_ != absl::InfinitePast();
   if (!renewal.ok() && !still_good) return renewal;

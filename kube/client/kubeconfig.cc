@@ -17,7 +17,7 @@ namespace {
 namespace fs = std::filesystem;
 
 std::string Environment(const char* name) {
-  const char* value = std::getenv(name);
+  const char* value = secure_getenv(name);  // A kubeconfig can name a program to run.
   return value != nullptr ? value : "";
 }
 

@@ -92,7 +92,7 @@ class Splitter {
     } else if (in_items_ && c == ']') {
       document_ += c;
       in_items_ = false;
-    } else if (!absl::ascii_isspace(c) && !(in_items_ && c == ',')) {
+    } else if (!absl::ascii_isspace(c) && (!in_items_ || c != ',')) {
       return Invalid("{}: not JSON: an object must start here", line_);
     }
     Advance(c);

@@ -38,7 +38,7 @@ class ManifestReader {
     if (node.type != YamlNode::Type::kMap) {
       return Invalid("{}: not a Kubernetes object: it must be a mapping with a kind", node.line);
     }
-    const absl::Status status = ReadObject(node.ToJson(), ListType::Of(root));
+    absl::Status status = ReadObject(node.ToJson(), ListType::Of(root));
     if (status.ok()) return status;
     return Within(std::to_string(node.LineOf(document_.error_path())), status);
   }
@@ -49,7 +49,7 @@ class ManifestReader {
       const auto root = ParseYamlFile("", list_head_ + "]}");
       list_type_ = ListType::Of(root.ok() ? &*root : nullptr);
     }
-    const absl::Status status = ReadObject(piece.text, list_type_);
+    absl::Status status = ReadObject(piece.text, list_type_);
     if (status.ok()) return status;
     // JSON is YAML, whose parser knows lines.
     const auto located = ParseYamlFile("", piece.text);
@@ -71,7 +71,7 @@ class ManifestReader {
     if (manifest.kind.empty() && object["metadata"].present()) object.Require("kind");
     if (manifest.kind.ends_with("List") && object["items"].IsList()) return VisitItems(manifest);
     if (!manifest.kind.empty()) visit_(manifest);
-    const absl::Status status = document_.status();
+    absl::Status status = document_.status();
     if (status.ok()) return status;
     const std::string name = Printable(object["metadata"]["name"].Text());
     const std::string subject(Trim(fmt::format("{} {}", Printable(manifest.kind), name)));

@@ -40,9 +40,11 @@ void AppendJson(std::string& out, const YamlNode& node) {
       out += "null";
       return;
     case YamlNode::Type::kPlain:
-      return AppendPlain(out, node.text);
+      AppendPlain(out, node.text);
+      return;
     case YamlNode::Type::kQuoted:
-      return AppendJsonString(out, node.text);
+      AppendJsonString(out, node.text);
+      return;
     case YamlNode::Type::kList:
       out += '[';
       for (const YamlPtr& item : node.items) {

@@ -140,12 +140,17 @@ class TreeBuilder final : public YAML::EventHandler {
 
   void Add(const Value& value, YAML::anchor_t anchor) {
     if (anchor != YAML::NullAnchor) anchors_[anchor] = value;
-    if (open_.empty()) return Visit(*value.node, nullptr);
-    Frame& parent = open_.back();
-    if (open_.size() == 2 && parent.node.type == Type::kList && open_[0].key &&
-        open_[0].key->text == "items") {
-      return Visit(*value.node, &open_[0].node);
+    if (open_.empty()) {
+      Visit(*value.node, nullptr);
+    } else if (open_.size() == 2 && open_[1].node.type == Type::kList && open_[0].key &&
+               open_[0].key->text == "items") {
+      Visit(*value.node, &open_[0].node);
+    } else {
+      AddTo(open_.back(), value);
     }
+  }
+
+  static void AddTo(Frame& parent, const Value& value) {
     parent.size += value.size;
     parent.depth = std::max(parent.depth, value.depth);
     if (parent.node.type == Type::kList) {

@@ -48,9 +48,9 @@ void ClusterState::PodChanged(const Pod* before, const PodPtr& after) {
 }
 
 void ClusterState::Place(PodPtr pod, const Symbol& node_name) {
-  const Symbol name = node_name;  // The argument may be the name of the slot that Unplace frees.
+  Symbol name = node_name;  // The argument may be the name of the slot that Unplace frees.
   Unplace(pod->uid);
-  NodeInfo& slot = SlotFor(name);
+  NodeInfo& slot = SlotFor(std::move(name));
   const Pod& placed = *pod;
   placements_[placed.uid] = {.pod = pod, .node = &slot};
   slot.AddPod(std::move(pod));
@@ -92,7 +92,7 @@ const Placement* ClusterState::FindPlacement(const Symbol& uid) const {
   return found == placements_.end() ? nullptr : &found->second;
 }
 
-NodeInfo& ClusterState::SlotFor(const Symbol& name) {
+NodeInfo& ClusterState::SlotFor(Symbol name) {
   const auto [entry, added] = slot_by_name_.try_emplace(name.view());
   if (!added) return slots_[entry->second];
   if (free_slots_.empty()) {
@@ -103,7 +103,7 @@ NodeInfo& ClusterState::SlotFor(const Symbol& name) {
   free_slots_.pop_back();
   NodeInfo& slot = slots_[entry->second];
   slot.index_ = entry->second;
-  slot.name_ = name;
+  slot.name_ = std::move(name);
   return slot;
 }
 

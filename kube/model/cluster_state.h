@@ -91,7 +91,7 @@ class ClusterState {
  private:
   void Changed(Kind kind, const ObjectPtr& before, const ObjectPtr& after);
   void PodChanged(const Pod* before, const PodPtr& after);
-  NodeInfo& SlotFor(const Symbol& name);
+  NodeInfo& SlotFor(Symbol name);
   void ReleaseIfUnused(NodeInfo& slot);
   const Tracker* FindTracker(std::type_index type) const;
   const Tracker* AddTracker(std::type_index type, std::unique_ptr<Tracker> tracker) const;

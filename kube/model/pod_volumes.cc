@@ -67,7 +67,8 @@ PodVolumes VolumeAssumptions::Resolve(const Pod& pod) const {
       Sort(*claim, volumes);
     }
   }
-  std::ranges::stable_sort(volumes.waiting, {}, [](const auto& w) { return w.claim->bytes; });
+  std::ranges::sort(volumes.waiting, {},
+                    [](const auto& w) { return std::tie(w.claim->bytes, w.claim->key); });
   return volumes;
 }
 
@@ -75,32 +76,38 @@ void VolumeAssumptions::Sort(const Claim& claim, PodVolumes& volumes) const {
   const auto fail = [&](Fault fault, const Symbol& missing = {}) {
     volumes.faulty.push_back({fault, claim.key.name, missing});
   };
-  if (claim.deleting) return fail(Fault::kDeleting);
-  if (!claim.volume.empty()) {
-    const auto* volume = cluster_.Find<Volume>({.name = claim.volume});
-    if (volume == nullptr) return fail(Fault::kNoVolume, claim.volume);
-    volumes.bound.push_back({&claim, volume});
-    return;
+  if (claim.deleting) {
+    fail(Fault::kDeleting);
+  } else if (!claim.volume.empty()) {
+    if (const auto* volume = cluster_.Find<Volume>({.name = claim.volume})) {
+      volumes.bound.push_back({&claim, volume});
+    } else {
+      fail(Fault::kNoVolume, claim.volume);
+    }
+  } else if (const StorageClass* storage_class = ClassOf(claim);
+             storage_class != nullptr && storage_class->waits_for_consumer) {
+    volumes.waiting.push_back(Await(claim, *storage_class));
+  } else if (storage_class == nullptr && claim.storage_class && !claim.storage_class->empty()) {
+    fail(Fault::kNoClass, *claim.storage_class);
+  } else {
+    fail(Fault::kUnboundImmediate);
   }
-  const StorageClass* storage_class = ClassOf(claim);
-  if (storage_class == nullptr && claim.storage_class && !claim.storage_class->empty()) {
-    return fail(Fault::kNoClass, *claim.storage_class);
-  }
-  if (storage_class == nullptr || !storage_class->waits_for_consumer) {
-    return fail(Fault::kUnboundImmediate);
-  }
+}
 
-  PodVolumes::Waiting& waiting = volumes.waiting.emplace_back(&claim, storage_class);
+PodVolumes::Waiting VolumeAssumptions::Await(const Claim& claim,
+                                             const StorageClass& storage_class) const {
+  PodVolumes::Waiting waiting{&claim, &storage_class};
   const auto assumed = by_claim_.find(claim.key);
   if (!claim.selected_node.empty()) {
     waiting.pinned_to = claim.selected_node;
   } else if (assumed == by_claim_.end()) {
-    waiting.candidates = CandidatesFor(claim, storage_class->key.name);
+    waiting.candidates = CandidatesFor(claim, storage_class.key.name);
   } else if (const auto* volume = cluster_.Find<Volume>({.name = assumed->second.volume})) {
     waiting.candidates = {volume};
   } else {
     waiting.pinned_to = assumed->second.node;
   }
+  return waiting;
 }
 
 const StorageClass* VolumeAssumptions::ClassOf(const Claim& claim) const {
@@ -169,8 +176,8 @@ void VolumeAssumptions::ObjectChanged(Kind kind, const Object* before, const Obj
     if (claim == nullptr || claim->volume.empty()) unbound_volumes_.insert(volume);
   } else if (kind == Kind::kClaim) {
     const auto* claim = static_cast<const Claim*>(after);
-    if (claim == nullptr) return Forget(before->key);
-    if (claim->volume.empty()) return;
+    if (claim == nullptr) Forget(before->key);
+    if (claim == nullptr || claim->volume.empty()) return;
     Forget(claim->key);
     const auto* volume = cluster_.Find<Volume>({.name = claim->volume});
     if (volume != nullptr && volume->claim == claim->key) unbound_volumes_.erase(volume);

@@ -67,6 +67,7 @@ class VolumeAssumptions final : public Tracker {
 
  private:
   void Sort(const Claim& claim, PodVolumes& volumes) const;
+  PodVolumes::Waiting Await(const Claim& claim, const StorageClass& storage_class) const;
   const StorageClass* ClassOf(const Claim& claim) const;
   std::vector<const Volume*> CandidatesFor(const Claim& claim, const Symbol& storage_class) const;
   void Forget(const ObjectKey& claim);

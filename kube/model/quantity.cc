@@ -49,9 +49,9 @@ std::string_view TakeDigits(std::string_view& text) {
 // Long multiplication keeps every digit, so that rounding is exact at any length.
 void MultiplyBy1024(std::string& digits) {
   int carry = 0;
-  for (auto digit = digits.rbegin(); digit != digits.rend(); ++digit) {
-    carry += (*digit - '0') * 1024;
-    *digit = static_cast<char>('0' + carry % 10);
+  for (size_t i = digits.size(); i-- > 0;) {
+    carry += (digits[i] - '0') * 1024;
+    digits[i] = static_cast<char>('0' + carry % 10);
     carry /= 10;
   }
   digits.insert(0, std::to_string(carry));

@@ -20,15 +20,13 @@ bool Volume::ZoneAllows(const Node& node) const {
   if (std::ranges::none_of(keys, [&](const auto& k) { return node.labels.Has(k.first); })) {
     return true;
   }
-  for (const auto& [label, successor] : keys) {
-    const Symbol& wanted = labels[label];
-    if (wanted.empty()) continue;
-    const Symbol& actual = node.labels[node.labels.Has(label) ? label : successor];
-    if (actual == wanted) continue;
+  return std::ranges::all_of(keys, [&](const auto& k) {
+    const Symbol& wanted = labels[k.first];
+    const Symbol& actual = node.labels[node.labels.Has(k.first) ? k.first : k.second];
+    if (wanted.empty() || actual == wanted) return true;
     const auto zones = Split(wanted.view(), "__");
-    if (std::ranges::find(zones, actual.view()) == zones.end()) return false;
-  }
-  return true;
+    return std::ranges::find(zones, actual.view()) != zones.end();
+  });
 }
 
 }  // namespace berth

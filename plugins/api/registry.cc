@@ -31,7 +31,8 @@ PluginType PluginType::Of(absl::StatusOr<Stages> (*prepare)(const CycleInput&), 
 const std::map<std::string, PluginType, std::less<>>& PluginTypes() { return Registry(); }
 
 bool RegisterPlugin(std::string name, PluginType type) {
-  const auto [entry, added] = Registry().try_emplace(std::move(name), std::move(type));
+  const auto [entry, added] = Registry().try_emplace(std::move(name));
+  entry->second = std::move(type);
   if (added) return true;
   fmt::print(stderr, "two plugins are named {}\n", entry->first);
   std::abort();

@@ -67,11 +67,12 @@ std::vector<Draw> DrawsOf(const Pod& pod, const Symbol& resource) {
 // The draws behind the `unshown` GPUs that pods hold beyond those annotated: the newest pods'.
 std::vector<Draw> UnshownDraws(const NodeInfo& node, const Symbol& resource, int64_t unshown) {
   if (unshown <= 0) return {};
-  std::vector<const Pod*> holders;
+  std::vector<const Pod*> holders;  // Oldest first, and bookings in the order they were made.
   for (const PodPtr& pod : node.pods()) {
-    if (pod->Request(resource) > 0) holders.push_back(pod.get());
+    if (pod->Request(resource) == 0) continue;
+    holders.insert(std::ranges::upper_bound(holders, pod->scheduled_at, {}, &Pod::scheduled_at),
+                   pod.get());
   }
-  std::ranges::stable_sort(holders, {}, &Pod::scheduled_at);
   std::vector<Draw> draws;
   for (; !holders.empty() && holders.back()->Request(resource) <= unshown; holders.pop_back()) {
     const std::vector<Draw> own = DrawsOf(*holders.back(), resource);

@@ -135,11 +135,11 @@ TEST(TopologyTest, RefusesBrokenText) {
 TEST(DevicePluginTest, FindsEverySetThatThePolicyCouldHandOut) {
   EXPECT_EQ(SetsOf(Bridged(), "0,1,2,3,4,5,6,7", 2), "02 13 45 67");
   EXPECT_EQ(SetsOf(Bridged(), "0,1,2", 1), "0 1 2");
-  // One bridged pair in each of two groups totals as much as both pairs in one.
+  // Leaving the pair 1-3 over totals as much as putting both pairs in the group.
   EXPECT_THAT(SetsOf(Bridged(), "0,1,2,3,4,6", 4),
               testing::AllOf(testing::HasSubstr("0123"), testing::HasSubstr("0246")));
-  // The leftover pair may win, and then any three may be handed out.
   EXPECT_EQ(SetsOf(Switched(), "0,1,2,4,5", 3), "012");
+  // The leftover pair may win, and then any three may be handed out.
   EXPECT_THAT(SetsOf(Bridged(), "0,1,2,4,6", 3), testing::HasSubstr("146"));
 }
 

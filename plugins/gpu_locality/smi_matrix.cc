@@ -112,16 +112,19 @@ absl::StatusOr<Topology> ParseSmiMatrix(std::string_view text) {
   if (line == lines.end()) return Invalid("neither JSON nor the output of nvidia-smi topo -m");
   ASSIGN_OR_RETURN(const Header header, ParseHeader(*line));
 
+  const auto next_row_is = [&](size_t gpu) {
+    ++line;
+    return line != lines.end() && Words(*line)[0] == fmt::format("GPU{}", gpu);
+  };
   Topology topology;
   for (size_t gpu = 0; gpu < header.gpus; ++gpu) {
     const std::string name = fmt::format("GPU{}", gpu);
-    if (++line == lines.end() || Words(*line)[0] != name)
-      return Invalid("the row of {} is missing", name);
+    if (!next_row_is(gpu)) return Invalid("the row of {} is missing", name);
     const Cells words = Words(*line);
     ASSIGN_OR_RETURN(topology.links.emplace_back(), Within(name, ParseRow(words, gpu, header)));
     topology.numa_nodes.push_back(NumaNode(*line, words, header));
   }
-  if (++line != lines.end() && Words(*line)[0] == fmt::format("GPU{}", header.gpus)) {
+  if (next_row_is(header.gpus)) {
     return Invalid("GPU{} has a row but no column", header.gpus);
   }
 

@@ -31,8 +31,8 @@ enum Closeness : uint8_t {
   kPcieSwitches,
   kPcieSwitch,
   kNvLink,
-  kClosest = kNvLink + 17,
 };
+inline constexpr auto kClosest = static_cast<Closeness>(kNvLink + 17);
 
 struct Topology {
   std::vector<std::vector<Link>> links;  // Symmetric.
