@@ -1,6 +1,7 @@
 #include "extender/grpc_server.h"
 
 #include <google/protobuf/util/json_util.h>
+#include <grpc/health/v1/health.pb.h>
 #include <grpc/support/log.h>
 #include <grpcpp/ext/proto_server_reflection_plugin.h>
 #include <grpcpp/health_check_service_interface.h>
@@ -134,6 +135,7 @@ class RunningGrpcServer final : public GrpcServer {
       Log(LogLevel::kDebug, "gRPC", {{"message", entry->message}});
     });
     grpc::EnableDefaultHealthCheckService(true);
+    grpc::health::v1::HealthCheckRequest::descriptor();  // Links its descriptors in.
     grpc::reflection::InitProtoReflectionServerBuilderPlugin();
     address_ = address;
     grpc::ServerBuilder builder;
