@@ -8,6 +8,9 @@ profiles:
   - schedulerName: berth
   # kube-scheduler's own scores count only in advise mode, where they must pull the same way.
   - schedulerName: berth-binpack
+    plugins:
+      multiPoint:
+        disabled: [{name: NodeResourcesBalancedAllocation}]
     pluginConfig:
       - name: NodeResourcesFit
         args:
@@ -15,6 +18,9 @@ profiles:
       - name: PodTopologySpread
         args: {defaultingType: List, defaultConstraints: []}
   - schedulerName: berth-gpu
+    plugins:
+      multiPoint:
+        disabled: [{name: NodeResourcesBalancedAllocation}]
     pluginConfig:
       - name: NodeResourcesFit
         args:

@@ -24,4 +24,12 @@ endfunction()
 
 berth_proto(berth_proto config gpu_topology plugin_args)
 berth_proto(berth_proto_grpc GRPC extender)
+
+# gRPC's health service brings no descriptors, and reflection needs them.
+set(health grpc/health/v1/health)
+add_custom_command(
+  OUTPUT ${generated}/${health}.pb.cc ${generated}/${health}.pb.h
+  COMMAND protobuf::protoc -I${GRPC_PROTO_DIR} --cpp_out=${generated} ${health}.proto)
+target_sources(berth_proto_grpc PRIVATE ${generated}/${health}.pb.cc)
+
 set_target_properties(berth_proto berth_proto_grpc PROPERTIES UNITY_BUILD OFF)
