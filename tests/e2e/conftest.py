@@ -1,0 +1,75 @@
+"""One control plane serves the whole run. Each test gets it empty, and starts its schedulers."""
+
+from contextlib import closing
+
+import pytest
+
+from tests.lab.berth import Berth, write_dump
+from tests.lab.cluster import Cluster
+from tests.lab.proxy import Proxy
+from tests.lab.sandbox import Sandbox
+from tests.lab.scheduler import shipped_config
+
+
+def show_logs(processes):
+    """pytest shows this only for a test that failed."""
+    for process in processes:
+        print(f"--- {process.name}", *process.log().splitlines()[-30:], sep="\n")
+
+
+@pytest.fixture(scope="session")
+def shared_cluster():
+    with Cluster() as cluster:
+        yield cluster
+
+
+@pytest.fixture
+def cluster(shared_cluster):
+    yield shared_cluster
+    show_logs(shared_cluster.guests())
+    shared_cluster.reset()
+
+
+@pytest.fixture
+def api(cluster):
+    return cluster.api
+
+
+@pytest.fixture
+def proxy(cluster):
+    with closing(Proxy(cluster.sandbox, cluster.api)) as proxy:
+        yield proxy
+
+
+@pytest.fixture(params=["decide", "advise"])
+def mode(request):
+    return request.param
+
+
+@pytest.fixture
+def schedule(cluster):
+    """Starts Berth and the shipped kube-scheduler. Pods created beforehand arrive as one burst."""
+
+    def start(mode, *flags, kubeconfig=None):
+        berth = cluster.start_berth("--mode", mode, *flags, kubeconfig=kubeconfig)
+        cluster.start_scheduler(shipped_config(berth.url))
+        return berth
+
+    return start
+
+
+@pytest.fixture
+def sandbox():
+    with Sandbox() as sandbox:
+        yield sandbox
+        show_logs(sandbox.processes)
+
+
+@pytest.fixture
+def serve(sandbox):
+    """Starts Berth on a dump of some objects, with no control plane."""
+
+    def start(objects, *flags):
+        return Berth(sandbox, "-f", write_dump(sandbox, objects), *flags).wait_ready()
+
+    return start
