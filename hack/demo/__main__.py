@@ -1,0 +1,79 @@
+"""Shows where pods land under kube-scheduler alone and under Berth."""
+
+import argparse
+import os
+import shutil
+import signal
+import sys
+
+from hack.demo import background, nvlink, scale_down, two_volumes
+from hack.demo.report import render
+from hack.demo.scene import Outcome
+from tests.lab.berth import binary
+from tests.lab.cluster import Cluster
+from tests.lab.scheduler import STOCK, shipped_config, stock_config
+
+SCENES = (nvlink.SCENE, two_volumes.SCENE, scale_down.SCENE)
+STOP_SIGNALS = (signal.SIGHUP, signal.SIGINT, signal.SIGTERM)
+
+
+def progress(message: str) -> None:
+    if sys.stderr.isatty():
+        print(f"\r\033[K{message}", end="", file=sys.stderr, flush=True)
+
+
+def play_all(cluster: Cluster, scheduler: str) -> list[Outcome]:
+    cluster.reset()
+    for scene in SCENES:
+        scene.stage(cluster)
+    stock = scheduler == STOCK
+    cluster.start_scheduler(stock_config() if stock else shipped_config(cluster.start_berth().url))
+    outcomes = []
+    for number, scene in enumerate(SCENES, 1):
+        progress(f"Scene {number} of {len(SCENES)} under {'kube-scheduler' if stock else 'Berth'}")
+        outcomes.append(scene.play(cluster, scheduler))
+    return outcomes
+
+
+def stop(number: int, _: object) -> None:
+    # A second signal must not cut the clean-up short.
+    for other in STOP_SIGNALS:
+        signal.signal(other, signal.SIG_IGN)
+    sys.exit(128 + number)
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(prog="python3 -m hack.demo", description=__doc__)
+    parser.add_argument("--keep", action="store_true", help="leave the cluster running")
+    keep = parser.parse_args().keep
+    for program in (
+        str(binary()),
+        "etcd",
+        "kube-apiserver",
+        "kube-controller-manager",
+        "kube-scheduler",
+    ):
+        if not shutil.which(program):
+            parser.error(f"cannot find {program}; `make demo` provides it")
+
+    detach = background.fork() if keep else None
+    for number in STOP_SIGNALS:
+        signal.signal(number, stop)
+    progress("Starting the control plane")
+    with Cluster() as cluster:
+        try:
+            stock, berth = play_all(cluster, STOCK), play_all(cluster, "berth")
+        finally:
+            progress("")
+        print(render(zip(SCENES, stock, berth, strict=True)))
+        if detach:
+            print("\nThe cluster is still up, and Berth places pods with `schedulerName: berth`.")
+            print(f"  Use it:   export KUBECONFIG={cluster.kubeconfig}")
+            print(f"  Stop it:  kill {os.getpid()}")
+            detach()
+            signal.pause()
+    return 0 if all(outcome.good for outcome in berth) else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())
