@@ -219,8 +219,7 @@ absl::StatusOr<std::vector<Candidate>> Engine::Preempt(const PreemptCall& call) 
   for (const Candidate& candidate : call.candidates) {
     Rehearsal rehearsal(cluster_);
     for (const Symbol& victim : candidate.victims) rehearsal.Evict(victim);
-    const absl::Status fits =
-        CheckNode(pod, *profile, candidate.node, rehearsal.evicted()).status();
+    absl::Status fits = CheckNode(pod, *profile, candidate.node, rehearsal.evicted()).status();
     if (fits.ok()) {
       kept.push_back(candidate);
     } else if (!absl::IsFailedPrecondition(fits)) {

@@ -43,8 +43,8 @@ absl::Status AddStockFilters(Profile& profile) {
     profile.plugins.push_back({Symbol(name), type.origin, 0, std::move(plugin)});
   }
   // They are the cheapest, and leave the others fewer nodes.
-  std::ranges::stable_partition(profile.plugins,
-                                [](const auto& p) { return p.origin == Origin::kStock; });
+  std::ranges::sort(profile.plugins, {},
+                    [](const auto& p) { return std::pair(p.origin != Origin::kStock, p.name); });
   return absl::OkStatus();
 }
 
