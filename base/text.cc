@@ -133,4 +133,11 @@ std::string UnknownName(std::string_view what, std::string_view name,
   return message;
 }
 
+uint64_t StableHash(std::string_view text) {
+  // FNV-1a, with the high half folded in because its low bits mix poorly.
+  uint64_t hash = 0xcbf29ce484222325;
+  for (const char c : text) hash = (hash ^ static_cast<unsigned char>(c)) * 0x100000001b3;
+  return hash ^ (hash >> 32);
+}
+
 }  // namespace berth

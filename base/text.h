@@ -28,6 +28,9 @@ std::string Printable(std::string_view text);
 // A user's value for a message: in quotes, printable, and cut if it is long.
 std::string Quoted(std::string_view text);
 
+// The same on every machine and in every release.
+uint64_t StableHash(std::string_view text);
+
 // Insertions, deletions, replacements and swaps that turn `a` into `b`, ignoring case.
 size_t EditDistance(std::string_view a, std::string_view b);
 

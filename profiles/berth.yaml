@@ -1,4 +1,6 @@
 # Berth's default configuration. A pod picks a profile with spec.schedulerName.
+# Each starts with kube-scheduler's scores for a pod's own preferences, at their usual weights. The
+# system's default spreading is off: ClusterSpread does it, where it is wanted.
 apiVersion: berth.dev/v1
 kind: Configuration
 bookingTtl: 10s
@@ -7,6 +9,12 @@ profiles:
   - schedulerName: berth
     mode: decide
     plugins:
+      - {name: TaintToleration, weight: 3}
+      - {name: NodeAffinity, weight: 2}
+      - {name: InterPodAffinity, weight: 2}
+      - {name: PodTopologySpread, weight: 2, args: {defaultingType: List}}
+      - {name: ImageLocality}
+      - {name: NodeResourcesBalancedAllocation}
       - name: NodeResourcesFit
         args: {strategy: LeastAllocated}
       - name: VolumeTopology
@@ -22,6 +30,11 @@ profiles:
   - schedulerName: berth-binpack
     mode: decide
     plugins:
+      - {name: TaintToleration, weight: 3}
+      - {name: NodeAffinity, weight: 2}
+      - {name: InterPodAffinity, weight: 2}
+      - {name: PodTopologySpread, weight: 2, args: {defaultingType: List}}
+      - {name: ImageLocality}
       - name: NodeResourcesFit
         weight: 2
         args: {strategy: MostAllocated}
@@ -36,6 +49,11 @@ profiles:
   - schedulerName: berth-gpu
     mode: decide
     plugins:
+      - {name: TaintToleration, weight: 3}
+      - {name: NodeAffinity, weight: 2}
+      - {name: InterPodAffinity, weight: 2}
+      - {name: PodTopologySpread, weight: 2, args: {defaultingType: List}}
+      - {name: ImageLocality}
       - name: NodeResourcesFit
         weight: 2
         args:

@@ -2,6 +2,8 @@
 # same pod. It has no default-scheduler profile, so Berth's own pod never waits for Berth.
 apiVersion: kubescheduler.config.k8s.io/v1
 kind: KubeSchedulerConfiguration
+# Outside a pod, say where the API server is. The --kubeconfig flag is ignored beside --config.
+# clientConnection: {kubeconfig: /etc/kubernetes/scheduler.conf}
 leaderElection:
   resourceName: berth-scheduler
 profiles:

@@ -58,7 +58,8 @@ struct Entry {
 using Entries = std::map<std::string, Entry>;
 
 void Collect(const Field& list, std::string_view key, const ConfigFile& file, Entries& entries) {
-  list.ForEach([&](Field item) { entries.try_emplace(item["name"].Text(), item[key], &file); });
+  list.ForEach(
+      [&](Field item) { entries.try_emplace(item.Require("name").Text(), item[key], &file); });
 }
 
 absl::StatusOr<Entry> Pick(const Entries& entries, std::string_view what, const std::string& name) {
@@ -117,8 +118,18 @@ void ReadUser(const Entry& user, Connection& connection) {
   impersonate("Impersonate-Uid", body["as-uid"]);
   body["as-groups"].ForEach([&](Field group) { impersonate("Impersonate-Group", group); });
 
+  const bool has_certificate =
+      !credentials.certificate.empty() || !connection.certificate_file.empty();
+  const bool has_key = !credentials.key.empty() || !connection.key_file.empty();
+  if (has_certificate && !has_key)
+    body.Fail("a client certificate needs client-key or client-key-data");
+  // kubeconfigs of some installers carry a retired method beside one that works.
+  if (has_certificate || !credentials.token.empty() || !connection.token_file.empty() ||
+      connection.exec)
+    return;
   for (const char* retired : {"auth-provider", "username"}) {
-    if (!body[retired].present()) continue;
+    if (!body[retired].present() || (body[retired].IsString() && body[retired].String().empty()))
+      continue;
     body[retired].Fail("is not supported; use a token, a certificate or an exec plugin");
   }
 }

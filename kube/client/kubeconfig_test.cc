@@ -85,6 +85,8 @@ TEST_F(KubeconfigTest, ErrorsNameTheLineAndField) {
   EXPECT_THAT(Load("certificate-authority: gone", ""), FailsWith("gone: No such file"));
   EXPECT_THAT(Load("", "auth-provider: {name: gcp}"),
               FailsWith("config:4: users[0].user.auth-provider: is not supported"));
+  EXPECT_THAT(Load("", "client-certificate: c.pem"), FailsWith("needs client-key"));
+  EXPECT_THAT(Load("", "token: t, username: admin"), IsOk());
 }
 
 TEST_F(KubeconfigTest, AnExecPluginRunsAgainWhenItsAnswerExpiresOrIsRejected) {

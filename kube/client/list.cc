@@ -11,9 +11,9 @@ std::string CollectionUrl(const ApiKind& kind) {
   return fmt::format("{}?fieldSelector={}", kind.ListPath(), UrlEscape(selector));
 }
 
-absl::StatusOr<std::string> ListAll(Transport& transport, const ApiKind& kind,
-                                    const std::stop_token& stop,
-                                    absl::FunctionRef<void(ObjectPtr)> visit) {
+absl::StatusOr<std::string> ListObjects(
+    Transport& transport, const ApiKind& kind, const std::stop_token& stop,
+    absl::FunctionRef<void(const Field&, JsonDocument&)> visit) {
   JsonDocument document;
   std::string next_page;
   while (true) {
@@ -25,12 +25,18 @@ absl::StatusOr<std::string> ListAll(Transport& transport, const ApiKind& kind,
     const std::string_view version = metadata.Require("resourceVersion").String();
     next_page = metadata["continue"].String();
     RETURN_IF_ERROR(document.status());
-    page["items"].ForEach([&](Field item) {
-      if (ObjectPtr object = DecodeOrLog(kind, item, document)) visit(std::move(object));
-    });
+    page["items"].ForEach([&](Field item) { visit(item, document); });
     RETURN_IF_ERROR(document.status());
     if (next_page.empty()) return std::string(version);
   }
+}
+
+absl::StatusOr<std::string> ListAll(Transport& transport, const ApiKind& kind,
+                                    const std::stop_token& stop,
+                                    absl::FunctionRef<void(ObjectPtr)> visit) {
+  return ListObjects(transport, kind, stop, [&](const Field& item, JsonDocument& document) {
+    if (ObjectPtr object = DecodeOrLog(kind, item, document)) visit(std::move(object));
+  });
 }
 
 ObjectPtr DecodeOrLog(const ApiKind& kind, const Field& object, JsonDocument& document) {

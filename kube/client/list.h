@@ -15,6 +15,10 @@ namespace berth {
 std::string CollectionUrl(const ApiKind& kind);
 
 // Visits every object of a kind, a page at a time, and returns the version that they were read at.
+absl::StatusOr<std::string> ListObjects(Transport& transport, const ApiKind& kind,
+                                        const std::stop_token& stop,
+                                        absl::FunctionRef<void(const Field&, JsonDocument&)> visit);
+// The same, decoded.
 absl::StatusOr<std::string> ListAll(Transport& transport, const ApiKind& kind,
                                     const std::stop_token& stop,
                                     absl::FunctionRef<void(ObjectPtr)> visit);

@@ -1,11 +1,14 @@
 #include "kube/client/mirror.h"
 
+#include <algorithm>
+
 #include "base/clock.h"
 
 namespace berth {
 
 Mirror::Mirror(Transport& transport, ObjectSink& sink, absl::Duration max_age) : max_age_(max_age) {
   for (const ApiKind& kind : ApiKinds()) {
+    if (!kind.scheduling) continue;
     Watcher& watcher = watchers_.emplace_back(transport, kind, sink, max_age);
     threads_.emplace_back([&watcher, stop = stop_.get_token()] {
       while (SleepFor(watcher.Step(stop), stop)) {
@@ -16,26 +19,28 @@ Mirror::Mirror(Transport& transport, ObjectSink& sink, absl::Duration max_age) :
 
 Mirror::~Mirror() { stop_.request_stop(); }
 
-std::pair<absl::Time, std::string_view> Mirror::Stalest() const {
-  std::pair<absl::Time, std::string_view> stalest{absl::InfiniteFuture(), ""};
-  for (const Watcher& watcher : watchers_) {
-    if (watcher.kind().optional) continue;
-    stalest = std::min(stalest, {watcher.current_at(), watcher.kind().resource});
-  }
-  return stalest;
+const Watcher& Mirror::Stalest() const {
+  return *std::ranges::min_element(watchers_, {}, [](const Watcher& watcher) {
+    return watcher.kind().optional ? absl::InfiniteFuture() : watcher.current_at();
+  });
 }
 
-absl::Duration Mirror::Age() const { return SteadyNow() - Stalest().first; }
+absl::Duration Mirror::Age() const { return SteadyNow() - Stalest().current_at(); }
 
 absl::Status Mirror::Check() const {
-  const auto [current_at, resource] = Stalest();
+  const Watcher& stalest = Stalest();
+  const absl::Time current_at = stalest.current_at();
   if (SteadyNow() - current_at <= max_age_) return absl::OkStatus();
   // The texts hold no clock reading, which would make each retry rewrite the pod's status.
-  return absl::UnavailableError(
-      current_at == absl::InfinitePast()
-          ? fmt::format("not ready: {} have not been listed yet", resource)
-          : fmt::format("not ready: the watch on {} has been silent for over {}", resource,
-                        absl::FormatDuration(max_age_)));
+  const std::string_view resource = stalest.kind().resource;
+  std::string text = current_at == absl::InfinitePast()
+                         ? fmt::format("not ready: {} have not been listed yet", resource)
+                         : fmt::format("not ready: the watch on {} has been silent for over {}",
+                                       resource, absl::FormatDuration(max_age_));
+  if (stalest.last_failure() == absl::StatusCode::kPermissionDenied) {
+    text += "; the API server refuses Berth's credentials or permissions";
+  }
+  return absl::UnavailableError(text);
 }
 
 }  // namespace berth

@@ -20,7 +20,7 @@ class Mirror {
   absl::Status Check() const;
 
  private:
-  std::pair<absl::Time, std::string_view> Stalest() const;
+  const Watcher& Stalest() const;
 
   const absl::Duration max_age_;
   std::deque<Watcher> watchers_;

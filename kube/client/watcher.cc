@@ -32,6 +32,7 @@ absl::Duration Watcher::Jittered(absl::Duration most) {
 
 absl::Duration Watcher::Step(const std::stop_token& stop) {
   const absl::Status status = version_.empty() ? List(stop) : Watch(stop);
+  last_failure_ = status.code();
   if (status.ok() || stop.stop_requested()) return absl::ZeroDuration();
 
   if (absl::IsOutOfRange(status) || absl::IsNotFound(status)) version_.clear();

@@ -23,6 +23,8 @@ class Watcher {
 
   // When the sink was last known to be current; never, before the first list. Thread-safe.
   absl::Time current_at() const;
+  // The kind of the last step's failure; kOk if it went well. Thread-safe.
+  absl::StatusCode last_failure() const { return last_failure_; }
   const ApiKind& kind() const { return kind_; }
 
  private:
@@ -42,6 +44,7 @@ class Watcher {
   std::string version_;  // Empty when a list is due.
   int failures_ = 0;
   bool absent_ = false;
+  std::atomic<absl::StatusCode> last_failure_{absl::StatusCode::kOk};
   std::atomic<int64_t> current_at_nanos_{0};
 };
 

@@ -157,7 +157,7 @@ struct SilentTransport final : Transport {
   }
 
   std::string held;
-  std::latch waiting{std::ssize(ApiKinds())};
+  std::latch waiting{std::ranges::count(ApiKinds(), true, &ApiKind::scheduling)};
 };
 
 absl::Status MirrorStatus(Kind held, absl::Duration max_age) {

@@ -3,7 +3,9 @@
 #include "kube/decode/json.h"
 #include "kube/model/node.h"
 #include "kube/model/pod.h"
+#include "kube/model/policies.h"
 #include "kube/model/storage.h"
+#include "kube/model/workload.h"
 
 // Each fills in all of an object but its metadata, which is decoded first.
 namespace berth {
@@ -16,5 +18,14 @@ void DecodeBody(const Field& object, StorageClass& storage_class);
 void DecodeBody(const Field& object, CsiDriver& driver);
 void DecodeBody(const Field& object, StorageCapacity& capacity);
 void DecodeBody(const Field& object, VolumeReplica& replica);
+void DecodeBody(const Field& object, CsiNode& node);
+void DecodeBody(const Field& object, VolumeAttachment& attachment);
+void DecodeBody(const Field& object, Namespace& ns);
+void DecodeBody(const Field& object, Service& service);
+void DecodeBody(const Field& object, Workload& workload);
+void DecodeBody(const Field& object, DisruptionBudget& budget);
+void DecodeBody(const Field& object, PriorityClass& priority_class);
+void DecodeBody(const Field& object, LimitRange& range);
+void DecodeBody(const Field& object, Quota& quota);
 
 }  // namespace berth

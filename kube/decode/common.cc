@@ -45,16 +45,19 @@ TaintEffect DecodeTaintEffect(const Field& field) {
                      TaintEffect::kAny);
 }
 
+Operator DecodeOperator(const Field& field) {
+  return field.OneOf({{"In", Operator::kIn},
+                      {"NotIn", Operator::kNotIn},
+                      {"Exists", Operator::kExists},
+                      {"DoesNotExist", Operator::kDoesNotExist},
+                      {"Gt", Operator::kGt},
+                      {"Lt", Operator::kLt}},
+                     Operator::kIn);
+}
+
 Requirement DecodeRequirement(const Field& field) {
   return {.key = field.Require("key").Name(),
-          .op = field.Require("operator")
-                    .OneOf({{"In", Operator::kIn},
-                            {"NotIn", Operator::kNotIn},
-                            {"Exists", Operator::kExists},
-                            {"DoesNotExist", Operator::kDoesNotExist},
-                            {"Gt", Operator::kGt},
-                            {"Lt", Operator::kLt}},
-                           Operator::kIn),
+          .op = DecodeOperator(field.Require("operator")),
           .values = DecodeNames(field["values"])};
 }
 

@@ -25,6 +25,7 @@ Labels DecodeLabels(const Field& map);
 Quantity DecodeQuantity(const Field& field);
 Quantities DecodeQuantities(const Field& map);
 TaintEffect DecodeTaintEffect(const Field& field);
+Operator DecodeOperator(const Field& field);
 Requirement DecodeRequirement(const Field& field);
 NodeSelectorTerm DecodeNodeSelectorTerm(const Field& field);
 std::optional<LabelSelector> DecodeLabelSelector(const Field& field);

@@ -2,6 +2,8 @@
 
 #include <iconv.h>
 
+#include <algorithm>
+
 namespace berth {
 namespace {
 
@@ -41,6 +43,7 @@ absl::StatusOr<std::unique_ptr<Utf8Input>> Utf8Input::Open(std::istream& source)
   }
   if (input->block_.starts_with("\xEF\xBB\xBF")) input->block_.erase(0, 3);
   if (input->block_.find('\0') != std::string::npos) return Invalid("not a text file");
+  input->lines_end_with_cr_ = input->block_.find('\n') == std::string::npos;
   input->Offer();
   return input;
 }
@@ -52,7 +55,11 @@ bool Utf8Input::ReadBlock() {
   return !block_.empty();
 }
 
-void Utf8Input::Offer() { setg(block_.data(), block_.data(), block_.data() + block_.size()); }
+void Utf8Input::Offer() {
+  if (lines_end_with_cr_) std::ranges::replace(block_, '\r', '\n');
+  indents_with_tabs_ = indents_with_tabs_ || block_.find("\n\t") != std::string::npos;
+  setg(block_.data(), block_.data(), block_.data() + block_.size());
+}
 
 Utf8Input::int_type Utf8Input::underflow() {
   const bool more = ReadBlock();

@@ -18,6 +18,11 @@ class Utf8Input final : public std::streambuf {
   // The start of the text, without consuming it. Call it before reading.
   std::string_view Head() const { return block_; }
 
+  // What may be added to a syntax error in the text read so far. Often empty.
+  std::string_view Hint() const {
+    return indents_with_tabs_ ? "; a line starts with a tab, which YAML does not allow" : "";
+  }
+
  private:
   explicit Utf8Input(std::istream& source) : source_(source) {}
   bool ReadBlock();
@@ -26,6 +31,8 @@ class Utf8Input final : public std::streambuf {
 
   std::istream& source_;
   std::string block_;
+  bool lines_end_with_cr_ = false;
+  bool indents_with_tabs_ = false;
 };
 
 }  // namespace berth

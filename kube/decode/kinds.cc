@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include "base/text.h"
 #include "kube/decode/bodies.h"
 #include "kube/decode/common.h"
 
@@ -20,6 +21,7 @@ constexpr ApiKind Row(std::string_view name, std::string_view group, std::string
           .version = version,
           .resource = resource,
           .namespaced = scope != Scope::kCluster,
+          .scheduling = T::kKind < Kind::kDeployment,
           .optional = scope == Scope::kCustomInNamespace,
           .decode = [](const Field& object, Object metadata) -> std::shared_ptr<Object> {
             auto decoded = std::make_shared<T>();
@@ -41,19 +43,47 @@ constexpr std::array kKinds = {
     Row<StorageCapacity>("CSIStorageCapacity", kStorage, "v1", "csistoragecapacities",
                          Scope::kNamespace),
     Row<VolumeReplica>("Replica", "longhorn.io", "v1beta2", "replicas", Scope::kCustomInNamespace),
+    Row<CsiNode>("CSINode", kStorage, "v1", "csinodes", Scope::kCluster),
+    Row<VolumeAttachment>("VolumeAttachment", kStorage, "v1", "volumeattachments", Scope::kCluster),
+    Row<Namespace>("Namespace", "", "v1", "namespaces", Scope::kCluster),
+    Row<Service>("Service", "", "v1", "services", Scope::kNamespace),
+    Row<ReplicaSet>("ReplicaSet", "apps", "v1", "replicasets", Scope::kNamespace),
+    Row<ReplicationController>("ReplicationController", "", "v1", "replicationcontrollers",
+                               Scope::kNamespace),
+    Row<StatefulSet>("StatefulSet", "apps", "v1", "statefulsets", Scope::kNamespace),
+    Row<Deployment>("Deployment", "apps", "v1", "deployments", Scope::kNamespace),
+    Row<DaemonSet>("DaemonSet", "apps", "v1", "daemonsets", Scope::kNamespace),
+    Row<Job>("Job", "batch", "v1", "jobs", Scope::kNamespace),
+    Row<DisruptionBudget>("PodDisruptionBudget", "policy", "v1", "poddisruptionbudgets",
+                          Scope::kNamespace),
+    Row<PriorityClass>("PriorityClass", "scheduling.k8s.io", "v1", "priorityclasses",
+                       Scope::kCluster),
+    Row<LimitRange>("LimitRange", "", "v1", "limitranges", Scope::kNamespace),
+    Row<Quota>("ResourceQuota", "", "v1", "resourcequotas", Scope::kNamespace),
 };
 static_assert(kKinds.size() == static_cast<size_t>(Kind::kCount));
 static_assert(std::ranges::is_sorted(kKinds, {}, &ApiKind::kind));
 
-Object DecodeMetadata(const ApiKind& kind, const Field& metadata,
-                      std::string_view default_namespace) {
+// For a manifest that leaves its name to the API server, one that is the same in every run.
+Symbol DecodeName(const Field& body) {
+  const Field metadata = body.Require("metadata");
+  if (metadata["name"].present() || !metadata["generateName"].present()) {
+    return Symbol(metadata.Require("name").Text());
+  }
+  return Symbol(fmt::format("{}{:05x}", metadata["generateName"].String(),
+                            StableHash(body.ToJson()) & 0xfffff));
+}
+
+Object DecodeMetadata(const ApiKind& kind, const Field& body, std::string_view default_namespace) {
   Object object(kind.kind);
-  object.key.name = metadata.Require("name").Name();
+  const Field metadata = body["metadata"];
+  object.key.name = DecodeName(body);
   if (kind.namespaced) {
     const std::string_view ns = metadata["namespace"].String();
     object.key.ns = Symbol(ns.empty() ? default_namespace : ns);
   }
   object.uid = metadata["uid"].Name();
+  object.stored = !object.uid.empty() || metadata["creationTimestamp"].present();
   if (object.uid.empty()) object.uid = Symbol(object.key.ToString());
   object.version = metadata["resourceVersion"].Text();
   object.created = metadata["creationTimestamp"].Time();
@@ -91,7 +121,7 @@ const ApiKind* FindApiKind(std::string_view api_version, std::string_view name) 
 std::shared_ptr<Object> DecodeObject(Kind kind, const Field& object,
                                      std::string_view default_namespace) {
   const ApiKind& api = ApiKindOf(kind);
-  return api.decode(object, DecodeMetadata(api, object.Require("metadata"), default_namespace));
+  return api.decode(object, DecodeMetadata(api, object, default_namespace));
 }
 
 }  // namespace berth

@@ -18,7 +18,8 @@ struct ApiKind {
   std::string_view version;
   std::string_view resource;
   bool namespaced = false;
-  bool optional = false;  // A custom resource, which a cluster may not have.
+  bool scheduling = false;  // Read when a pod is scheduled, and so watched by the extender.
+  bool optional = false;    // A custom resource, which a cluster may not have.
   std::shared_ptr<Object> (*decode)(const Field& object, Object metadata) = nullptr;
 
   // "/api/v1/pods": all namespaces.
@@ -27,7 +28,7 @@ struct ApiKind {
 
 std::span<const ApiKind> ApiKinds();
 const ApiKind& ApiKindOf(Kind kind);
-// Null for a kind that scheduling does not read. An empty `api_version` matches any group.
+// Null for a kind that Berth does not read. An empty `api_version` matches any group.
 const ApiKind* FindApiKind(std::string_view api_version, std::string_view name);
 
 // Errors are left in the field's document. An object without a UID, as in a manifest, gets its

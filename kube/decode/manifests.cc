@@ -128,13 +128,15 @@ absl::Status ReadManifests(std::string_view name, std::istream& bytes, ManifestV
   ASSIGN_OR_RETURN(const auto input, Within(name, Utf8Input::Open(bytes)));
   ManifestReader reader(visit);
   std::istream text(input.get());
+  const bool is_json = LooksLikeJson(input->Head());
   const absl::Status status =
-      LooksLikeJson(input->Head())
+      is_json
           ? SplitJson(*input, [&](const JsonPiece& piece) { return reader.ReadJsonPiece(piece); })
           : ReadYaml(text, [&](const YamlNode& node, const YamlNode* root) {
               return reader.ReadYamlNode(node, root);
             });
-  return status.ok() ? status : Invalid("{}:{}", name, Message(status));
+  return status.ok() ? status
+                     : Invalid("{}:{}{}", name, Message(status), is_json ? "" : input->Hint());
 }
 
 absl::Status ReadManifestPaths(std::span<const std::string> paths, ManifestVisitor visit) {

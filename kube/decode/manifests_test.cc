@@ -38,7 +38,8 @@ TEST(ManifestsTest, ReadsEveryShapeOfFile) {
       {"a typed list", R"({"kind":"PodList","items":[{"metadata":{"name":"a"}}]})" + b},
       {"a List in a List", "kind: List\nitems:\n- {kind: List, items: [" + a + "]}\n- " + b},
       {"items behind an alias", "kind: List\nx: &all [" + a + "," + b + "]\nitems: *all"},
-      {"other kinds", yaml + "---\n{kind: Service, metadata: {name: c}}"},
+      {"other kinds", yaml + "---\n{kind: ConfigMap, metadata: {name: c}}"},
+      {"lines that end with CR", "kind: Pod\rmetadata: {name: a}\r---\r" + b + "\r"},
       {"another group's Node",
        yaml + "---\n{apiVersion: x.io/v1, kind: Node, metadata: {name: c}}"},
       {"a byte order mark", "\xEF\xBB\xBF" + a + b},
@@ -48,6 +49,7 @@ TEST(ManifestsTest, ReadsEveryShapeOfFile) {
   };
   for (const auto& [name, text] : cases) EXPECT_EQ(NamesIn(text), "ab") << name;
   EXPECT_EQ(NamesIn(""), "");
+  EXPECT_THAT(ParseObjects("kind: Pod\nmetadata:\n\tname: a"), FailsWith("starts with a tab"));
 }
 
 TEST(ManifestsTest, ItemsMayStraddleTheBlocksThatAreRead) {

@@ -16,6 +16,10 @@ void DecodeBody(const Field& object, Node& node) {
   const Field allocatable = status["allocatable"];
   node.allocatable =
       Resources::From(DecodeQuantities(allocatable.present() ? allocatable : status["capacity"]));
+  status["images"].ForEach([&](Field image) {
+    const int64_t size = DecodeQuantity(image["sizeBytes"]).Units();
+    image["names"].ForEach([&](Field name) { node.images.emplace_back(name.Name(), size); });
+  });
 }
 
 }  // namespace berth

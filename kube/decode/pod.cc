@@ -1,7 +1,10 @@
 #include <algorithm>
 
+#include "base/text.h"
 #include "kube/decode/bodies.h"
 #include "kube/decode/common.h"
+#include "kube/decode/disks.h"
+#include "kube/decode/pod_rules.h"
 
 namespace berth {
 namespace {
@@ -14,19 +17,30 @@ Field FindByKey(const Field& list, std::string_view key, std::string_view value)
   return found;
 }
 
-Quantities DecodeContainerRequests(const Field& container, const Field& statuses,
-                                   bool resize_is_infeasible) {
+ContainerRequest DecodeContainerRequest(ContainerRole role, const Field& container,
+                                        const Field& statuses, bool resize_is_infeasible) {
   const Field resources = container["resources"];
-  Quantities requests = DecodeQuantities(resources["requests"]);
-  FillMissing(requests, DecodeQuantities(resources["limits"]));  // As the API server does.
+  ContainerRequest result{role, DecodeQuantities(resources["requests"]),
+                          DecodeQuantities(resources["limits"])};
+  FillMissing(result.requests, result.limits);  // As the API server does.
 
   // While a container is resized in place, it holds the larger of its old and new sizes.
   const Field status = FindByKey(statuses, "name", container["name"].String());
-  if (!status["resources"].present()) return requests;
-  if (resize_is_infeasible) requests.clear();
-  RaiseTo(requests, DecodeQuantities(status["resources"]["requests"]));
-  RaiseTo(requests, DecodeQuantities(status["allocatedResources"]));
-  return requests;
+  if (role == ContainerRole::kInit || !status["resources"].present()) return result;
+  if (resize_is_infeasible) result.requests.clear();
+  RaiseTo(result.requests, DecodeQuantities(status["resources"]["requests"]));
+  RaiseTo(result.requests, DecodeQuantities(status["allocatedResources"]));
+  return result;
+}
+
+// Visits the containers in starting order.
+void ForEachContainer(const Field& spec,
+                      absl::FunctionRef<void(const Field&, ContainerRole)> visit) {
+  spec["initContainers"].ForEach([&](Field container) {
+    const bool sidecar = container["restartPolicy"].String() == "Always";
+    visit(container, sidecar ? ContainerRole::kSidecar : ContainerRole::kInit);
+  });
+  spec["containers"].ForEach([&](Field container) { visit(container, ContainerRole::kApp); });
 }
 
 RequestSpec DecodeRequestSpec(const Field& spec, const Field& status) {
@@ -34,22 +48,16 @@ RequestSpec DecodeRequestSpec(const Field& spec, const Field& status) {
       FindByKey(status["conditions"], "type", "PodResizePending")["reason"].String() ==
       "Infeasible";
   RequestSpec request{.pod_level = DecodeQuantities(spec["resources"]["requests"]),
+                      .pod_level_limits = DecodeQuantities(spec["resources"]["limits"]),
                       .overhead = DecodeQuantities(spec["overhead"])};
-  spec["initContainers"].ForEach([&](Field container) {
-    const bool sidecar = container["restartPolicy"].String() == "Always";
-    request.containers.push_back(
-        {sidecar ? ContainerRole::kSidecar : ContainerRole::kInit,
-         DecodeContainerRequests(container, sidecar ? status["initContainerStatuses"] : Field(),
-                                 infeasible)});
-  });
-  spec["containers"].ForEach([&](Field container) {
-    request.containers.push_back(
-        {ContainerRole::kApp,
-         DecodeContainerRequests(container, status["containerStatuses"], infeasible)});
+  ForEachContainer(spec, [&](const Field& container, ContainerRole role) {
+    const Field statuses =
+        status[role == ContainerRole::kApp ? "containerStatuses" : "initContainerStatuses"];
+    request.containers.push_back(DecodeContainerRequest(role, container, statuses, infeasible));
   });
 
   // A pod-level limit is the request too, for a resource that nothing in the pod requests.
-  for (const auto& limit : DecodeQuantities(spec["resources"]["limits"])) {
+  for (const auto& limit : request.pod_level_limits) {
     const bool requested = std::ranges::any_of(request.containers, [&](const auto& container) {
       return FindQuantity(container.requests, limit.first) != nullptr;
     });
@@ -58,11 +66,22 @@ RequestSpec DecodeRequestSpec(const Field& spec, const Field& status) {
   return request;
 }
 
-Toleration DecodeToleration(const Field& field) {
-  return {.key = field["key"].Name(),
-          .value = Symbol(field["value"].Text()),
-          .any_value = field["operator"].OneOf({{"Equal", false}, {"Exists", true}}, false),
-          .effect = DecodeTaintEffect(field["effect"])};
+Symbol DecodeImage(const Field& container) {
+  const std::string image = container["image"].Text();
+  const bool tagged = image.find(':', image.rfind('/') + 1) != std::string::npos;
+  return Symbol(tagged ? image : image + ":latest");
+}
+
+void DecodeHostPorts(const Field& container, bool host_network, Pod& pod) {
+  container["ports"].ForEach([&](Field field) {
+    int32_t port = field["hostPort"].Int();
+    if (port == 0 && host_network) port = field["containerPort"].Int();
+    if (port <= 0) return;
+    const std::string_view protocol = field["protocol"].String();
+    const std::string_view address = field["hostIP"].String();
+    pod.host_ports.push_back({port, Symbol(protocol.empty() ? "TCP" : protocol),
+                              Symbol(address == "0.0.0.0" ? "" : address)});
+  });
 }
 
 void DecodeVolume(const Field& volume, Pod& pod) {
@@ -76,6 +95,8 @@ void DecodeVolume(const Field& volume, Pod& pod) {
     DecodeBody(from, *claim);
     use.ephemeral = std::move(claim);
   } else {
+    pod.has_empty_dir |= volume["emptyDir"].present();
+    DecodeInlineDisks(volume, pod.disks);
     return;
   }
   if (std::ranges::find(pod.claims, use.name, &PodClaim::name) == pod.claims.end()) {
@@ -86,6 +107,12 @@ void DecodeVolume(const Field& volume, Pod& pod) {
 void DecodeStatus(const Field& status, Pod& pod) {
   const std::string_view phase = status["phase"].String();
   pod.finished = phase == "Succeeded" || phase == "Failed";
+  pod.stored |= !phase.empty();
+  pod.started = !phase.empty() && phase != "Pending";
+  pod.started_at = status["startTime"].Time(absl::InfiniteFuture());
+  pod.unready = phase == "Pending" ||
+                EqualsIgnoringCase(
+                    FindByKey(status["conditions"], "type", "Ready")["status"].Text(), "false");
   pod.nominated_node = status["nominatedNodeName"].Name();
   const Field scheduled = FindByKey(status["conditions"], "type", "PodScheduled");
   if (!pod.node_name.empty()) {
@@ -100,16 +127,28 @@ void DecodeStatus(const Field& status, Pod& pod) {
 void DecodeBody(const Field& object, Pod& pod) {
   const Field spec = object["spec"];
   const std::string_view scheduler = spec["schedulerName"].String();
-  pod.scheduler_name = Symbol(scheduler.empty() ? "default-scheduler" : scheduler);
+  pod.scheduler_name = scheduler.empty() ? names::kDefaultScheduler : Symbol(scheduler);
   pod.node_name = spec["nodeName"].Name();
   pod.priority = spec["priority"].Int();
-  pod.request = PodRequest::From(DecodeRequestSpec(spec, object["status"]));
-  pod.node_selector = LabelSelector::Exactly(DecodeLabels(spec["nodeSelector"]));
-  pod.required_node_affinity = DecodeNodeSelector(
-      spec["affinity"]["nodeAffinity"]["requiredDuringSchedulingIgnoredDuringExecution"]);
-  pod.tolerations = DecodeList(spec["tolerations"], DecodeToleration);
+  pod.priority_class = spec["priorityClassName"].Name();
+  pod.preempts = spec["preemptionPolicy"].String() != "Never";
+  pod.has_deadline = spec["activeDeadlineSeconds"].present();
+  pod.has_resource_claims = spec["resourceClaims"].ListSize() > 0;
+  pod.gates =
+      DecodeList(spec["schedulingGates"], [](const Field& gate) { return gate["name"].Name(); });
+  ForEachContainer(spec, [&](const Field& container, ContainerRole role) {
+    pod.images.push_back(DecodeImage(container));
+    if (role != ContainerRole::kInit) DecodeHostPorts(container, spec["hostNetwork"].Bool(), pod);
+  });
   spec["volumes"].ForEach([&](Field volume) { DecodeVolume(volume, pod); });
+  DecodePodRules(spec, pod);
   DecodeStatus(object["status"], pod);
+
+  RequestSpec resources = DecodeRequestSpec(spec, object["status"]);
+  pod.request = PodRequest::From(resources);
+  if (pod.stored) return;
+  pod.unadmitted = std::make_shared<Unadmitted>(Unadmitted{
+      std::move(resources), spec["priority"].present(), spec["runtimeClassName"].Name()});
 }
 
 }  // namespace berth

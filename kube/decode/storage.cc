@@ -2,6 +2,7 @@
 
 #include "kube/decode/bodies.h"
 #include "kube/decode/common.h"
+#include "kube/decode/disks.h"
 
 namespace berth {
 namespace {
@@ -53,6 +54,11 @@ void DecodeBody(const Field& object, Claim& claim) {
   claim.volume = spec["volumeName"].Name();
   claim.selected_node =
       object["metadata"]["annotations"]["volume.kubernetes.io/selected-node"].Name();
+  const std::string_view phase = object["status"]["phase"].String();
+  claim.pending = phase == "Pending";
+  claim.lost = phase == "Lost";
+  claim.binding = claim.pending && !claim.volume.empty() &&
+                  !object["metadata"]["annotations"]["pv.kubernetes.io/bind-completed"].present();
 }
 
 void DecodeBody(const Field& object, Volume& volume) {
@@ -69,10 +75,16 @@ void DecodeBody(const Field& object, Volume& volume) {
   volume.node_affinity = DecodeNodeSelector(spec["nodeAffinity"]["required"]);
   volume.csi_driver = spec["csi"]["driver"].Name();
   volume.csi_handle = spec["csi"]["volumeHandle"].Name();
+  std::vector<InlineDisk> disks;
+  DecodeInlineDisks(spec, disks);
+  volume.in_tree = !disks.empty();
+  if (volume.in_tree)
+    std::tie(volume.csi_driver, volume.csi_handle) = std::tie(disks[0].csi_driver, disks[0].id);
 }
 
 void DecodeBody(const Field& object, StorageClass& storage_class) {
   storage_class.provisioner = object["provisioner"].Name();
+  storage_class.csi_driver = Symbol(CsiDriverFor(storage_class.provisioner.view()));
   storage_class.waits_for_consumer = object["volumeBindingMode"].OneOf(
       {{"Immediate", false}, {"WaitForFirstConsumer", true}}, false);
   const Field annotations = object["metadata"]["annotations"];
@@ -107,6 +119,23 @@ void DecodeBody(const Field& object, VolumeReplica& replica) {
   // Longhorn sets healthyAt once a rebuild is done. A detached volume's replicas are "stopped".
   replica.healthy = !spec["healthyAt"].String().empty() && spec["failedAt"].String().empty() &&
                     object["status"]["currentState"].String() != "error" && !replica.deleting;
+}
+
+void DecodeBody(const Field& object, CsiNode& node) {
+  node.drivers = DecodeList(object["spec"]["drivers"], [](const Field& field) {
+    CsiNode::Driver driver{.name = field["name"].Name(),
+                           .topology_keys = DecodeNames(field["topologyKeys"])};
+    if (const Field count = field["allocatable"]["count"]; count.present())
+      driver.most_volumes = count.Int();
+    return driver;
+  });
+}
+
+void DecodeBody(const Field& object, VolumeAttachment& attachment) {
+  const Field spec = object["spec"];
+  attachment.driver = spec["attacher"].Name();
+  attachment.node = spec["nodeName"].Name();
+  attachment.volume = spec["source"]["persistentVolumeName"].Name();
 }
 
 }  // namespace berth

@@ -214,7 +214,7 @@ absl::StatusOr<YamlNode> ParseYamlFile(std::string_view name, std::string_view c
     document = node;
     return absl::OkStatus();
   });
-  if (!status.ok()) return Invalid("{}:{}", name, Message(status));
+  if (!status.ok()) return Invalid("{}:{}{}", name, Message(status), input->Hint());
   return document.value_or(YamlNode{.line = 1});
 }
 

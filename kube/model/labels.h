@@ -33,6 +33,11 @@ class Labels {
   auto end() const { return entries_.end(); }
   bool operator==(const Labels&) const = default;
 
+  template <typename H>
+  friend H AbslHashValue(H state, const Labels& labels) {
+    return H::combine(std::move(state), labels.entries_);
+  }
+
  private:
   std::vector<Entry> entries_;
 };

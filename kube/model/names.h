@@ -16,7 +16,10 @@ inline const Symbol kRegion{"topology.kubernetes.io/region"};
 inline const Symbol kBetaZone{"failure-domain.beta.kubernetes.io/zone"};
 inline const Symbol kBetaRegion{"failure-domain.beta.kubernetes.io/region"};
 inline const Symbol kUnschedulable{"node.kubernetes.io/unschedulable"};
+inline const Symbol kNamespaceName{"kubernetes.io/metadata.name"};
 
+inline const Symbol kDefaultScheduler{"default-scheduler"};
+inline const Symbol kMirror{"kubernetes.io/config.mirror"};
 inline const Symbol kPodTemplateHash{"pod-template-hash"};
 inline const Symbol kControllerRevisionHash{"controller-revision-hash"};
 inline const Symbol kDeletionCost{"controller.kubernetes.io/pod-deletion-cost"};

@@ -17,11 +17,15 @@ struct Taint {
   TaintEffect effect = TaintEffect::kNoSchedule;
 
   bool BlocksScheduling() const { return effect != TaintEffect::kPreferNoSchedule; }
+  // Kubernetes sets these for as long as the node is unwell or cordoned.
+  bool IsCondition() const { return key.view().starts_with("node.kubernetes.io/"); }
+  bool operator==(const Taint&) const = default;
 };
 
 struct Node : ObjectOf<Kind::kNode> {
   Resources allocatable;
   std::vector<Taint> taints;
+  std::vector<std::pair<Symbol, int64_t>> images;  // Each name of each, with its size.
   bool unschedulable = false;
 
   const Symbol& name() const { return key.name; }

@@ -19,6 +19,21 @@ enum class Kind : uint8_t {
   kCsiDriver,
   kStorageCapacity,
   kVolumeReplica,
+  kCsiNode,
+  kVolumeAttachment,
+  kNamespace,
+  kService,
+  kReplicaSet,
+  kReplicationController,
+  kStatefulSet,
+  // The rest play no part in scheduling one pod.
+  kDeployment,
+  kDaemonSet,
+  kJob,
+  kDisruptionBudget,
+  kPriorityClass,
+  kLimitRange,
+  kQuota,
   kCount,
 };
 
@@ -55,6 +70,7 @@ struct Object {
   }
 
   Kind kind;
+  bool stored = false;  // It came from an API server, and not from a manifest.
   bool deleting = false;
   ObjectKey key;
   Symbol uid;

@@ -8,40 +8,72 @@
 #include "kube/model/node.h"
 #include "kube/model/object.h"
 #include "kube/model/pod_request.h"
-#include "kube/model/selector.h"
+#include "kube/model/pod_rules.h"
 #include "kube/model/storage.h"
 
 namespace berth {
 
-struct Toleration {
-  Symbol key;  // Empty matches every key.
-  Symbol value;
-  bool any_value = false;
-  TaintEffect effect = TaintEffect::kAny;
-
-  bool Tolerates(const Taint& taint) const;
-};
-
 struct PodClaim {
   Symbol name;
   ClaimPtr ephemeral;  // For a generic ephemeral volume, the claim that will be made for it.
+
+  bool operator==(const PodClaim&) const = default;
 };
 
-struct Pod : ObjectOf<Kind::kPod> {
+// All that a pod asks of a node. Two pods with equal specs, namespaces, labels, annotations and
+// owners are scheduled alike.
+struct PodSpec {
   Symbol scheduler_name;
-  Symbol node_name;  // Empty until it is bound.
+  Symbol priority_class;
   int32_t priority = 0;
+  bool preempts = true;
+  bool has_deadline = false;
+  bool has_empty_dir = false;
+  bool has_resource_claims = false;
   PodRequest request;
 
   LabelSelector node_selector;
   std::optional<NodeSelector> required_node_affinity;
+  std::vector<NodePreference> node_preferences;
   std::vector<Toleration> tolerations;
+  std::vector<PodAffinityTerm> pod_affinity;
+  std::vector<SpreadConstraint> spread;
+  std::vector<HostPort> host_ports;
+  std::vector<Symbol> images;  // One for each container, with its tag.
   std::vector<PodClaim> claims;
+  std::vector<InlineDisk> disks;
+  std::vector<Symbol> gates;
+
+  bool operator==(const PodSpec&) const = default;
+};
+
+// What admission reads of a pod that no API server has seen.
+struct Unadmitted {
+  RequestSpec resources;
+  bool has_priority = false;
+  Symbol runtime_class;
+};
+
+struct Pod : ObjectOf<Kind::kPod>, PodSpec {
+  Symbol node_name;                              // Empty until it is bound.
+  std::shared_ptr<const Unadmitted> unadmitted;  // Set for a manifest or a template.
 
   bool finished = false;  // Succeeded or Failed: it holds nothing.
+  bool started = false;   // Its phase is past Pending.
+  bool unready = false;   // Its status says so.
   Symbol nominated_node;
   Symbol unschedulable_message;  // Why kube-scheduler last found no node for it.
   absl::Time scheduled_at = absl::InfiniteFuture();
+  absl::Time started_at = absl::InfiniteFuture();
+
+  const PodSpec& spec() const { return *this; }
+  bool IsScheduledLike(const Pod& other) const;
+  // A DaemonSet's pod or a static one: it goes when its node goes.
+  bool BelongsToNode() const;
+
+  // The one node that it is bound to, or names as a DaemonSet's pod does. Empty if there is none.
+  Symbol TargetNode() const;
+  void PinTo(const Symbol& node);
 
   int64_t Request(const Symbol& resource) const { return request.total[resource]; }
   bool Tolerates(const Taint& taint) const;
@@ -50,6 +82,12 @@ struct Pod : ObjectOf<Kind::kPod> {
   bool ToleratesTaintsOf(const Node& node) const;
   bool ToleratesCordonOf(const Node& node) const;
   bool Selects(const Node& node) const;
+  bool MayUse(const Node& node) const {
+    return ToleratesCordonOf(node) && ToleratesTaintsOf(node) && Selects(node);
+  }
+
+  // Folds matchLabelKeys into the selectors, as the API server does. Safe to call twice.
+  void MergeLabelKeys();
 };
 
 using PodPtr = std::shared_ptr<const Pod>;

@@ -24,29 +24,44 @@ bool CanBeSetForPod(const Symbol& name) {
 
 // The peak over the pod's life: each init container beside the sidecars started before it, and
 // then all sidecars and app containers together.
-Quantities Peak(const RequestSpec& spec, const Quantities& assumed) {
+Quantities Peak(const RequestSpec& spec, Quantities ContainerRequest::* field,
+                const Quantities& pod_level, const Quantities& assumed) {
   Quantities running;
   Quantities peak;
   for (const ContainerRequest& container : spec.containers) {
-    Quantities requests = container.requests;
-    FillMissing(requests, assumed);
+    Quantities amounts = container.*field;
+    FillMissing(amounts, assumed);
     if (container.role == ContainerRole::kInit) {
-      AddTo(requests, running);
-      RaiseTo(peak, requests);
+      AddTo(amounts, running);
+      RaiseTo(peak, amounts);
     } else {
-      AddTo(running, requests);
+      AddTo(running, amounts);
     }
   }
   RaiseTo(peak, running);
-  for (const auto& [name, quantity] : spec.pod_level) {
+  for (const auto& [name, quantity] : pod_level) {
     if (CanBeSetForPod(name)) Slot(peak, name) = quantity;
   }
+  return peak;
+}
+
+Quantities Requested(const RequestSpec& spec, const Quantities& assumed) {
+  Quantities peak = Peak(spec, &ContainerRequest::requests, spec.pod_level, assumed);
   AddTo(peak, spec.overhead);
   return peak;
 }
 
+Quantities Limited(const RequestSpec& spec) {
+  Quantities peak = Peak(spec, &ContainerRequest::limits, spec.pod_level_limits, {});
+  for (auto& [name, quantity] : peak) {
+    if (const Quantity* overhead = FindQuantity(spec.overhead, name))
+      quantity = quantity + *overhead;
+  }
+  return peak;
+}
+
 CpuAndMemory Scored(const RequestSpec& spec, const Quantities& assumed) {
-  const Resources resources = Resources::From(Peak(spec, assumed));
+  const Resources resources = Resources::From(Requested(spec, assumed));
   return {.cpu = resources.cpu, .memory = resources.memory};
 }
 
@@ -71,14 +86,16 @@ void FillMissing(Quantities& into, const Quantities& defaults) {
 }
 
 PodRequest PodRequest::From(const RequestSpec& spec) {
-  const Quantities asked = Peak(spec, {});
-  PodRequest request{.total = Resources::From(asked)};
+  const Quantities asked = Requested(spec, {});
+  PodRequest request{.total = Resources::From(asked), .limits = Resources::From(Limited(spec))};
   request.total.pods = 1;
 
   Quantities assumed = {{names::kCpu, Quantity::FromMilli(100)},
                         {names::kMemory, Quantity::FromUnits(int64_t{200} << 20)}};
   request.scored_arriving = request.scored_held = Scored(spec, assumed);
   if (!spec.pod_level.empty()) {
+    request.scored_arriving =
+        Scored({.containers = spec.containers, .overhead = spec.overhead}, assumed);
     std::erase_if(assumed, [&](const auto& e) { return FindQuantity(asked, e.first) != nullptr; });
     request.scored_held = Scored(spec, assumed);
   }

@@ -12,12 +12,14 @@ enum class ContainerRole : uint8_t { kInit, kSidecar, kApp };
 struct ContainerRequest {
   ContainerRole role = ContainerRole::kApp;
   Quantities requests;
+  Quantities limits;
 };
 
 // What a pod's spec says about resources.
 struct RequestSpec {
   std::vector<ContainerRequest> containers;  // In starting order.
   Quantities pod_level;
+  Quantities pod_level_limits;
   Quantities overhead;
 };
 
@@ -26,24 +28,30 @@ struct DeviceRequest {
   Symbol resource;
   int64_t count = 0;
   ContainerRole role = ContainerRole::kApp;
+
+  bool operator==(const DeviceRequest&) const = default;
 };
 
 struct CpuAndMemory {
   int64_t cpu = 0;
   int64_t memory = 0;
+
+  bool operator==(const CpuAndMemory&) const = default;
 };
 
 // A pod's request as kube-scheduler computes it.
 struct PodRequest {
-  Resources total;  // Includes the one pod slot.
+  Resources total;   // Includes the one pod slot.
+  Resources limits;  // Only quotas read them.
   // Scores assume 100m and 200Mi for a container that asks for none, lest all land on one node.
-  // With pod-level requests, kube-scheduler assumes more of a pod that arrives than of one it
-  // holds.
+  // kube-scheduler heeds pod-level requests in the pods that a node holds, but not in one that
+  // arrives.
   CpuAndMemory scored_arriving;
   CpuAndMemory scored_held;
   std::vector<DeviceRequest> devices;
 
   static PodRequest From(const RequestSpec& spec);
+  bool operator==(const PodRequest&) const = default;
 };
 
 const Quantity* FindQuantity(const Quantities& quantities, const Symbol& name);

@@ -52,6 +52,38 @@ absl::InlinedVector<const Volume*, 4> PodVolumes::MatchOn(const Node& node) cons
   return matches;
 }
 
+std::string_view PodVolumes::Obstacle::Reason() const {
+  constexpr std::array<std::string_view, 5> kReasons = {
+      "a volume's node affinity excludes the node", "a volume is in another zone",
+      "a claim is being provisioned on another node", "no free volume matches a claim",
+      "a class's allowedTopologies exclude the node"};
+  return kReasons[static_cast<size_t>(why)];
+}
+
+PodVolumes::Outlook PodVolumes::On(const Node& node) const {
+  using Why = Obstacle::Why;
+  Outlook outlook;
+  for (const Bound& use : bound) {
+    if (!use.volume->AffinityAllows(node)) outlook.obstacles.push_back({Why::kAffinity, &use});
+    if (!use.volume->ZoneAllows(node)) outlook.obstacles.push_back({Why::kZone, &use});
+  }
+  const auto existing = MatchOn(node);
+  for (size_t i = 0; i < existing.size(); ++i) {
+    const Waiting& use = waiting[i];
+    if (existing[i] != nullptr) continue;
+    if (!use.pinned_to.empty() && use.pinned_to != node.name()) {
+      outlook.obstacles.push_back({Why::kPinned, nullptr, &use});
+    } else if (!use.storage_class->CanProvision()) {
+      outlook.obstacles.push_back({Why::kNoMatch, nullptr, &use});
+    } else if (!use.storage_class->Allows(node)) {
+      outlook.obstacles.push_back({Why::kTopology, nullptr, &use});
+    } else {
+      outlook.to_provision.push_back(&use);
+    }
+  }
+  return outlook;
+}
+
 VolumeAssumptions::VolumeAssumptions(const ClusterState& cluster) : cluster_(cluster) {
   cluster.ForEach<Volume>([this](const Volume& v) { ObjectChanged(Kind::kVolume, nullptr, &v); });
 }
@@ -138,7 +170,9 @@ std::vector<const Volume*> VolumeAssumptions::CandidatesFor(const Claim& claim,
 }
 
 void VolumeAssumptions::PodPlaced(const Pod& pod, const NodeInfo& node) {
-  if (pod.claims.empty() || !node.exists()) return;
+  // If the API server shows the pod bound and a claim is not, no scheduler is going to bind it.
+  const bool shown_bound = pod.stored && pod.scheduled_at != absl::InfiniteFuture();
+  if (pod.claims.empty() || !node.exists() || shown_bound) return;
   const PodVolumes volumes = Resolve(pod);
   const auto matches = volumes.MatchOn(node.node());
   for (size_t i = 0; i < matches.size(); ++i) {

@@ -36,12 +36,28 @@ struct PodVolumes {
     std::vector<const Volume*> candidates;  // Existing volumes that would do, smallest first.
   };
 
+  // What keeps one claim from serving on one node.
+  struct Obstacle {
+    enum class Why : uint8_t { kAffinity, kZone, kPinned, kNoMatch, kTopology };
+
+    Why why;
+    const Bound* bound = nullptr;  // For the first two.
+    const Waiting* waiting = nullptr;
+
+    std::string_view Reason() const;
+  };
+  struct Outlook {
+    absl::InlinedVector<Obstacle, 2> obstacles;
+    absl::InlinedVector<const Waiting*, 2> to_provision;
+  };
+
   std::vector<Faulty> faulty;
   std::vector<Bound> bound;
   std::vector<Waiting> waiting;  // Smallest first, the order in which they pick volumes.
 
   // For each waiting claim, the existing volume that it would take on `node`, or null.
   absl::InlinedVector<const Volume*, 4> MatchOn(const Node& node) const;
+  Outlook On(const Node& node) const;
 };
 
 // What placed pods will do with their unbound claims, until the API server shows it.
@@ -59,6 +75,10 @@ class VolumeAssumptions final : public Tracker {
 
   // The result points into the cluster and the pod.
   PodVolumes Resolve(const Pod& pod) const;
+  // The default class for a claim that names none. Null if there is no such class.
+  const StorageClass* ClassOf(const Claim& claim) const;
+  // The free volumes that would do, smallest first.
+  std::vector<const Volume*> CandidatesFor(const Claim& claim, const Symbol& storage_class) const;
   const absl::flat_hash_map<ObjectKey, Assumption>& by_claim() const { return by_claim_; }
 
   void PodPlaced(const Pod& pod, const NodeInfo& node) override;
@@ -68,8 +88,6 @@ class VolumeAssumptions final : public Tracker {
  private:
   void Sort(const Claim& claim, PodVolumes& volumes) const;
   PodVolumes::Waiting Await(const Claim& claim, const StorageClass& storage_class) const;
-  const StorageClass* ClassOf(const Claim& claim) const;
-  std::vector<const Volume*> CandidatesFor(const Claim& claim, const Symbol& storage_class) const;
   void Forget(const ObjectKey& claim);
 
   const ClusterState& cluster_;

@@ -25,6 +25,11 @@ inline int64_t ShareOf(int64_t part, int64_t whole, int64_t scale) {
   return static_cast<int64_t>(absl::int128{part} * scale / whole);
 }
 
+inline bool IsExtendedResource(const Symbol& name) {
+  return name.view().find('/') != std::string_view::npos &&
+         name.view().find("kubernetes.io/") == std::string_view::npos;
+}
+
 // A resource list as an object spells it.
 using Quantities = std::vector<std::pair<Symbol, Quantity>>;
 

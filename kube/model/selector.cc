@@ -5,6 +5,53 @@
 #include "base/text.h"
 
 namespace berth {
+namespace {
+
+absl::StatusOr<Requirement> ParseRequirement(std::string_view text) {
+  const bool negated = text.starts_with('!');
+  const std::string_view body = Trim(text.substr(negated ? 1 : 0));
+  const std::string_view key = body.substr(0, body.find_first_of(" =!<>("));
+  const std::string_view rest = Trim(body.substr(key.size()));
+  if (!IsLabelKey(key)) return Invalid("{} is not a label key", Quoted(key));
+  if (rest.empty())
+    return Requirement{Symbol(key), negated ? Operator::kDoesNotExist : Operator::kExists};
+
+  constexpr std::pair<std::string_view, Operator> kOperators[] = {
+      {"==", Operator::kIn},      {"!=", Operator::kNotIn}, {"=", Operator::kIn},
+      {">", Operator::kGt},       {"<", Operator::kLt},     {"in", Operator::kIn},
+      {"notin", Operator::kNotIn}};
+  for (const auto& [spelling, op] : kOperators) {
+    if (negated || !rest.starts_with(spelling)) continue;
+    std::string_view values = Trim(rest.substr(spelling.size()));
+    if (spelling.ends_with("in")) {
+      if (!values.starts_with('(') || !values.ends_with(')')) break;
+      values = values.substr(1, values.size() - 2);
+    }
+    if (values.find_first_of("()=") != std::string_view::npos) break;
+    Requirement requirement{Symbol(key), op};
+    for (const std::string_view value : Split(values, ","))
+      requirement.values.emplace_back(Trim(value));
+    return requirement;
+  }
+  return Invalid("{} is not a requirement such as zone=a or zone in (a,b)", Quoted(text));
+}
+
+}  // namespace
+
+absl::StatusOr<LabelSelector> LabelSelector::Parse(std::string_view text) {
+  LabelSelector selector;
+  size_t start = 0;
+  bool in_list = false;
+  for (size_t i = 0; i <= text.size(); ++i) {
+    if (i < text.size() && (text[i] == '(' || text[i] == ')')) in_list = text[i] == '(';
+    if (i < text.size() && (text[i] != ',' || in_list)) continue;
+    ASSIGN_OR_RETURN(Requirement requirement,
+                     ParseRequirement(Trim(text.substr(start, i - start))));
+    selector.requirements.push_back(std::move(requirement));
+    start = i + 1;
+  }
+  return selector;
+}
 
 bool Requirement::Accepts(const Symbol* value) const {
   const auto listed = [&] {

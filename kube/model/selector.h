@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <vector>
 
+#include "base/status.h"
 #include "kube/model/labels.h"
 
 namespace berth {
@@ -30,6 +31,9 @@ struct LabelSelector {
   std::vector<Requirement> requirements;
 
   static LabelSelector Exactly(const Labels& labels);
+  // As kubectl's --selector: "zone=a,tier!=db,rack in (1,2),gpu,!spot".
+  static absl::StatusOr<LabelSelector> Parse(std::string_view text);
+
   bool Matches(const Labels& labels) const;
   bool operator==(const LabelSelector&) const = default;
 
@@ -45,6 +49,7 @@ struct NodeSelectorTerm {
   std::vector<Requirement> names;  // matchFields, which can only be about metadata.name.
 
   bool Matches(const Symbol& node_name, const Labels& node_labels) const;
+  bool operator==(const NodeSelectorTerm&) const = default;
 };
 
 // One term must hold.
@@ -52,6 +57,7 @@ struct NodeSelector {
   std::vector<NodeSelectorTerm> terms;
 
   bool Matches(const Symbol& node_name, const Labels& node_labels) const;
+  bool operator==(const NodeSelector&) const = default;
 };
 
 }  // namespace berth

@@ -8,6 +8,14 @@
 
 namespace berth {
 
+bool Volume::AffinityAllows(const Node& node) const {
+  // Kubernetes shows a volume's terms only the node's labels, so matchFields always hold.
+  return !node_affinity || std::ranges::any_of(node_affinity->terms, [&](const auto& term) {
+    return term.labels.requirements.empty() ? !term.names.empty()
+                                            : term.labels.Matches(node.labels);
+  });
+}
+
 bool Volume::ZoneAllows(const Node& node) const {
   // Each key, and the one that stands in for it on a node that lacks it.
   const std::array<std::pair<const Symbol&, const Symbol&>, 4> keys = {{
@@ -27,6 +35,11 @@ bool Volume::ZoneAllows(const Node& node) const {
     const auto zones = Split(wanted.view(), "__");
     return std::ranges::find(zones, actual.view()) != zones.end();
   });
+}
+
+const CsiNode::Driver* CsiNode::Find(const Symbol& name) const {
+  const auto found = std::ranges::find(drivers, name, &Driver::name);
+  return found != drivers.end() ? &*found : nullptr;
 }
 
 }  // namespace berth

@@ -27,6 +27,9 @@ struct Claim : ObjectOf<Kind::kClaim> {
   std::optional<LabelSelector> selector;
   Symbol volume;         // The PersistentVolume that it names.
   Symbol selected_node;  // Where kube-scheduler asked for it to be provisioned.
+  bool binding = false;  // It names a volume, but the controller has yet to agree.
+  bool lost = false;
+  bool pending = false;  // Its status says so.
 };
 
 using ClaimPtr = std::shared_ptr<const Claim>;
@@ -43,16 +46,16 @@ struct Volume : ObjectOf<Kind::kVolume> {
   std::optional<NodeSelector> node_affinity;
   Symbol csi_driver;
   Symbol csi_handle;
+  bool in_tree = false;  // csi_driver is the one that its built-in type migrates to.
 
-  bool AffinityAllows(const Node& node) const {
-    return !node_affinity || node_affinity->Matches(node.name(), node.labels);
-  }
+  bool AffinityAllows(const Node& node) const;
   // The older way to pin a volume: zone and region labels on it.
   bool ZoneAllows(const Node& node) const;
 };
 
 struct StorageClass : ObjectOf<Kind::kStorageClass> {
   Symbol provisioner;
+  Symbol csi_driver;  // The provisioner, unless that is a built-in one.
   bool waits_for_consumer = false;
   bool is_default = false;
   std::optional<NodeSelector> allowed_topologies;
@@ -67,6 +70,24 @@ struct StorageClass : ObjectOf<Kind::kStorageClass> {
 
 struct CsiDriver : ObjectOf<Kind::kCsiDriver> {
   bool publishes_capacity = false;
+};
+
+struct CsiNode : ObjectOf<Kind::kCsiNode> {
+  struct Driver {
+    Symbol name;
+    std::optional<int32_t> most_volumes;
+    std::vector<Symbol> topology_keys;
+  };
+
+  std::vector<Driver> drivers;
+
+  const Driver* Find(const Symbol& name) const;
+};
+
+struct VolumeAttachment : ObjectOf<Kind::kVolumeAttachment> {
+  Symbol driver;
+  Symbol node;
+  Symbol volume;
 };
 
 // A CSIStorageCapacity: the room that one class has in one part of the cluster.

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <functional>
 #include <span>
@@ -9,6 +10,7 @@
 
 #include "base/status.h"
 #include "kube/model/cluster_state.h"
+#include "plugins/api/finding.h"
 
 namespace berth {
 
@@ -39,8 +41,17 @@ using ScoreStage = std::function<absl::Status(NodeSpan, std::span<int64_t>)>;
 // nothing to say.
 struct Stages {
   FilterStage filter;
-  ScoreStage score;    // 0 to kMaxScore. Sees the nodes that passed every filter.
+  ScoreStage score;    // 0 to kMaxScore. Sees the nodes that passed every filter; starts at 0.
   Labels annotations;  // Put on the pod when it is bound.
+
+  // The rest serve the offline commands.
+  // Every check that a refused node fails. Without it, the verdict's reason is all that is said.
+  std::function<Findings(const NodeInfo&)> explain;
+  // For a pod that fits nowhere: sentences about the cluster as a whole.
+  std::function<std::vector<std::string>()> notes;
+  // How many copies of the pod the filter would let onto a node that passed. Leave it unset if that
+  // depends on the copies on other nodes; they are then placed one by one.
+  std::function<int64_t(const NodeInfo&)> room;
 };
 
 struct CycleInput {
@@ -81,11 +92,31 @@ auto EachNode(OfNode of_node) {
   };
 }
 
-// For a pod that can run nowhere as it is.
-inline Stages RefuseEverywhere(std::string reason) {
-  return {.filter = EachNode([reason = std::move(reason)](const NodeInfo&) {
+// The room of a filter that takes no notice of other pods.
+inline int64_t AnyNumber(const NodeInfo& /*node*/) { return kMaxAmount; }
+
+// Scales figures that are not negative so that the highest becomes kMaxScore.
+inline void ScaleToHighest(std::span<int64_t> scores) {
+  const int64_t highest = scores.empty() ? 0 : std::ranges::max(scores);
+  if (highest == 0) return;
+  for (int64_t& score : scores) score = ShareOf(score, highest, kMaxScore);
+}
+
+// For a pod that can run nowhere as it is. There must be at least one finding.
+inline Stages RefuseEverywhere(Findings findings) {
+  return {.filter = EachNode([reason = findings.front().cause](const NodeInfo&) {
             return Verdict::Unresolvable(reason);
-          })};
+          }),
+          .explain = [findings = std::move(findings)](const NodeInfo&) { return findings; }};
+}
+
+// For a pod whose annotation cannot be read.
+inline Stages RefuseAnnotation(const Symbol& key, const absl::Status& error) {
+  return RefuseEverywhere(
+      {{Message(error), Message(error), 1, [key] {
+          return Remedies{EditPod(fmt::format("correct or remove the annotation {}", key),
+                                  Effort::kTypo, [key](Pod& pod) { pod.annotations.Erase(key); })};
+        }}});
 }
 
 // The simple form, for a plugin that only scores and needs nothing but the pod and one node.

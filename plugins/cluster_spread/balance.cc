@@ -8,6 +8,12 @@
 namespace berth::spread {
 namespace {
 
+std::vector<Symbol> KeysOf(const Levels& levels) {
+  std::vector<Symbol> keys(levels.size());
+  std::ranges::transform(levels, keys.begin(), &Level::key);
+  return keys;
+}
+
 bool CanBeServedOn(const PodVolumes::Waiting& waiting, const Node& node) {
   if (!waiting.pinned_to.empty()) return waiting.pinned_to == node.name();
   return (waiting.storage_class->CanProvision() && waiting.storage_class->Allows(node)) ||
@@ -18,8 +24,7 @@ bool CanBeServedOn(const PodVolumes::Waiting& waiting, const Node& node) {
 // Whether only other pods could keep this one off the node.
 bool CouldEverRun(const Pod& pod, const PodVolumes& volumes, const NodeInfo& info) {
   const Node& node = info.node();
-  if (!pod.ToleratesCordonOf(node) || !pod.ToleratesTaintsOf(node) || !pod.Selects(node))
-    return false;
+  if (!pod.MayUse(node)) return false;
   const Resources& asked = pod.request.total;
   const Resources& total = info.allocatable();
   return asked.cpu <= total.cpu && asked.memory <= total.memory &&
@@ -48,7 +53,7 @@ std::vector<std::pair<Symbol, int64_t>> CountedExtras(const Pod& pod, const Clus
 Balance::Balance(const Pod& pod, const ClusterState& cluster, Levels levels,
                  const Symbol& weight_by)
     : levels_(std::move(levels)),
-      tree_(cluster.Track<DomainTrees>().For(levels_)),
+      tree_(cluster.Track<DomainTrees>().For(KeysOf(levels_))),
       domains_(tree_->size()) {
   cluster.Track<Groups>().ForEachCohort(pod, [&](const Groups::Cohort& cohort) {
     for (const auto& [node, count] : cohort.counts) {
@@ -93,26 +98,36 @@ void Balance::FindEmptiest() {
   }
 }
 
+bool Balance::Lacks(const NodeInfo& node, size_t level) const {
+  return levels_[level].max_skew && !tree_->Labelled(tree_->PathOf(node)[level]);
+}
+
+bool Balance::Skews(const NodeInfo& node, size_t level) const {
+  const std::optional<int64_t>& max_skew = levels_[level].max_skew;
+  const DomainId id = tree_->PathOf(node)[level];
+  const Domain& domain = domains_[id];
+  if (!max_skew || domain.weight == 0) return false;
+  // With equal weights this is: pods + 1 - fewest > max_skew.
+  const Domain& emptiest = EmptiestBeside(id);
+  return absl::int128{domain.pods + 1 - *max_skew} * emptiest.weight >
+         absl::int128{emptiest.pods} * domain.weight;
+}
+
+std::pair<int64_t, int64_t> Balance::PodsAndFewest(const NodeInfo& node, size_t level) const {
+  const DomainId id = tree_->PathOf(node)[level];
+  return {domains_[id].pods, EmptiestBeside(id).pods};
+}
+
 std::optional<size_t> Balance::MissingLevel(const NodeInfo& node) const {
-  const std::span<const DomainId> path = tree_->PathOf(node);
-  for (size_t level = 0; level < path.size(); ++level) {
-    if (levels_[level].max_skew && !tree_->Labelled(path[level])) return level;
+  for (size_t level = 0; level < levels_.size(); ++level) {
+    if (Lacks(node, level)) return level;
   }
   return std::nullopt;
 }
 
 std::optional<size_t> Balance::SkewedLevel(const NodeInfo& node) const {
-  const std::span<const DomainId> path = tree_->PathOf(node);
-  for (size_t level = 0; level < path.size(); ++level) {
-    const std::optional<int64_t>& max_skew = levels_[level].max_skew;
-    const Domain& domain = domains_[path[level]];
-    if (!max_skew || domain.weight == 0) continue;
-    // With equal weights this is: pods + 1 - fewest > max_skew.
-    const Domain& emptiest = domains_[domains_[tree_->Parent(path[level])].emptiest_child];
-    if (absl::int128{domain.pods + 1 - *max_skew} * emptiest.weight >
-        absl::int128{emptiest.pods} * domain.weight) {
-      return level;
-    }
+  for (size_t level = 0; level < levels_.size(); ++level) {
+    if (Skews(node, level)) return level;
   }
   return std::nullopt;
 }

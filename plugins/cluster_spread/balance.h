@@ -5,7 +5,8 @@
 #include <span>
 #include <vector>
 
-#include "plugins/cluster_spread/domains.h"
+#include "kube/model/domain_tree.h"
+#include "plugins/cluster_spread/spread_spec.h"
 
 namespace berth::spread {
 
@@ -19,6 +20,12 @@ class Balance {
   const DomainTree& tree() const { return *tree_; }
   // Relative to its siblings'. Zero where the pod can never run.
   int64_t WeightOf(DomainId domain) const { return domains_[domain].weight; }
+
+  // Whether the level is hard and the node lacks its label; whether one more pod would be too many.
+  bool Lacks(const NodeInfo& node, size_t level) const;
+  bool Skews(const NodeInfo& node, size_t level) const;
+  // In the node's domain, and in the emptiest of its siblings.
+  std::pair<int64_t, int64_t> PodsAndFewest(const NodeInfo& node, size_t level) const;
 
   // The widest hard level whose label the node lacks.
   std::optional<size_t> MissingLevel(const NodeInfo& node) const;
@@ -38,6 +45,9 @@ class Balance {
 
   void Weigh(const Pod& pod, const ClusterState& cluster, const Symbol& weight_by);
   void FindEmptiest();
+  const Domain& EmptiestBeside(DomainId domain) const {
+    return domains_[domains_[tree_->Parent(domain)].emptiest_child];
+  }
 
   Levels levels_;
   std::shared_ptr<const DomainTree> tree_;

@@ -27,6 +27,44 @@ FilterStage HardLimits(const std::shared_ptr<const Balance>& balance) {
   });
 }
 
+Remedy Respread(Levels levels, size_t level, Level meant, Effort effort) {
+  levels[level] = std::move(meant);
+  const Symbol text(FormatLevels(levels));
+  return EditPod(fmt::format(R"(set the annotation {} to "{}")", names::kSpread, text), effort,
+                 [text](Pod& pod) { pod.annotations.Set(names::kSpread, text); });
+}
+
+Findings ExplainLimits(const Balance& balance, const NodeInfo& node) {
+  const Levels& levels = balance.levels();
+  Findings findings;
+  for (size_t i = 0; i < levels.size(); ++i) {
+    const Level& level = levels[i];
+    if (balance.Lacks(node, i)) {
+      const std::string text =
+          fmt::format("{} needs the label {}, which the node lacks", names::kSpread, level.key);
+      const Symbol near = NearMissKey(level.key, node.labels());
+      findings.push_back({text, text, near.empty() ? 1.0 : 0.0, [&levels, &level, i, near] {
+                            return Remedies{
+                                near.empty()
+                                    ? Respread(levels, i, {level.key}, Effort::kGiveUp)
+                                    : Respread(levels, i, {near, level.max_skew}, Effort::kTypo)};
+                          }});
+    } else if (balance.Skews(node, i)) {
+      const auto [pods, fewest] = balance.PodsAndFewest(node, i);
+      findings.push_back(
+          {fmt::format("the skew over {} would exceed {}", level.key, *level.max_skew),
+           fmt::format(
+               "{} over {}: {} has {} of the group and the emptiest domain has {}; the limit is {}",
+               names::kSpread, level.key, node.labels()[level.key], pods, fewest, *level.max_skew),
+           1, [&levels, &level, i, skew = std::max(pods + 1 - fewest, *level.max_skew + 1)] {
+             return Remedies{Respread(levels, i, {level.key, skew}, Effort::kEditPod),
+                             Respread(levels, i, {level.key}, Effort::kGiveUp)};
+           }});
+    }
+  }
+  return findings;
+}
+
 class ClusterSpread final : public Plugin {
  public:
   static absl::StatusOr<std::unique_ptr<Plugin>> Create(const v1::ClusterSpreadArgs& args) {
@@ -46,7 +84,7 @@ class ClusterSpread final : public Plugin {
   absl::StatusOr<Stages> Prepare(const CycleInput& input) const override {
     const Pod& pod = input.pod;
     absl::StatusOr<Levels> levels = LevelsOf(pod);
-    if (!levels.ok()) return RefuseEverywhere(Message(levels.status()));
+    if (!levels.ok()) return RefuseAnnotation(names::kSpread, levels.status());
     if (levels->empty()) return Stages{};
 
     const bool hard =
@@ -54,7 +92,10 @@ class ClusterSpread final : public Plugin {
     const auto balance =
         std::make_shared<const Balance>(pod, input.cluster, *std::move(levels), weight_by_);
     Stages stages;
-    if (hard) stages.filter = HardLimits(balance);
+    if (hard) {
+      stages.filter = HardLimits(balance);
+      stages.explain = [balance](const NodeInfo& node) { return ExplainLimits(*balance, node); };
+    }
     const int64_t best = pod.annotations.Has(names::kSpread) ? kMaxScore : kMaxDefaultScore;
     stages.score = [balance, best](NodeSpan nodes, std::span<int64_t> scores) {
       const std::vector<uint32_t> ranks = balance->Rank(nodes);
@@ -81,7 +122,9 @@ class ClusterSpread final : public Plugin {
  private:
   absl::StatusOr<Levels> LevelsOf(const Pod& pod) const {
     const Symbol* annotation = pod.annotations.Find(names::kSpread);
-    if (annotation == nullptr) return Groups::InGroup(pod) ? defaults_ : Levels();
+    // A pod with topologySpreadConstraints has said how it wants to be spread.
+    if (annotation == nullptr)
+      return Groups::InGroup(pod) && pod.spread.empty() ? defaults_ : Levels();
     return Within(names::kSpread.view(), ParseLevels(annotation->view()));
   }
 

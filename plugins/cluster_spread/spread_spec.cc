@@ -32,4 +32,12 @@ absl::StatusOr<Levels> ParseLevels(std::string_view text) {
   return levels;
 }
 
+std::string FormatLevels(const Levels& levels) {
+  std::vector<std::string> parts;
+  for (const auto& [key, max_skew] : levels) {
+    parts.push_back(max_skew ? fmt::format("{}={}", key, *max_skew) : key.str());
+  }
+  return Join(parts, ",");
+}
+
 }  // namespace berth::spread

@@ -20,5 +20,6 @@ using Levels = std::vector<Level>;
 
 // "topology.kubernetes.io/zone=1,kubernetes.io/hostname". Empty text gives no levels.
 absl::StatusOr<Levels> ParseLevels(std::string_view text);
+std::string FormatLevels(const Levels& levels);
 
 }  // namespace berth::spread

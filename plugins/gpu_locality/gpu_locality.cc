@@ -99,6 +99,23 @@ absl::StatusOr<Wish> ParseWish(const Symbol* annotation) {
   return Invalid("{}: {}", names::kGpuLink, UnknownName("link", link, valid));
 }
 
+// The strictest berth.dev/gpu-link that a set this close meets, short of nvlink.
+std::string_view LinkName(Closeness closeness) {
+  if (closeness >= kPcieSwitches) return "pcie-switch";
+  return closeness >= kSameNuma ? "numa" : "cross-socket";
+}
+
+Remedy Relax(Closeness worst) {
+  if (worst == kAcrossSockets) {
+    return EditPod(fmt::format("remove the annotation {}", names::kGpuLink), Effort::kGiveUp,
+                   [](Pod& pod) { pod.annotations.Erase(names::kGpuLink); });
+  }
+  const Symbol link(LinkName(worst));
+  return EditPod(fmt::format("set the annotation {} to {}", names::kGpuLink, link),
+                 Effort::kChangeCluster,
+                 [link](Pod& pod) { pod.annotations.Set(names::kGpuLink, link); });
+}
+
 // One pod's prospects on each node.
 class Prospects {
  public:
@@ -116,7 +133,7 @@ class Prospects {
 
   Outlook On(const NodeInfo& node) {
     const int64_t usable = node.Allocatable(resource_);
-    if (count_ > usable) return {Verdict::Unresolvable("too few GPUs")};
+    if (count_ > usable) return {Verdict::Unresolvable(kTooFew)};
     const Symbol& text = node.node().annotations[names::kGpuTopology];
     if (text.empty()) return Blind(node, "no berth.dev/gpu-topology to check the link against");
     const absl::StatusOr<DevicePlugin>& plugin = topologies_.Of(text);
@@ -147,10 +164,32 @@ class Prospects {
     const Closeness worst = plugin->WorstOutcome(situation);
     if (worst >= wish_.least) return {Verdict::Fits(), worst};
     const bool would_if_empty = plugin->WorstOutcome({.own = situation.own}) >= wish_.least;
-    return {would_if_empty ? Verdict::Refused(wish_.unmet) : Verdict::Unresolvable(wish_.unmet)};
+    return {would_if_empty ? Verdict::Refused(wish_.unmet) : Verdict::Unresolvable(wish_.unmet),
+            worst};
+  }
+
+  // For a node that was refused.
+  Finding Explain(const NodeInfo& node) {
+    const auto [verdict, worst] = On(node);
+    const std::string reason(verdict.reason);
+    if (verdict.reason == kTooFew || verdict.reason == kTooFewFree) {
+      const Symbol& in_use = node.node().annotations[names::kGpusInUse];
+      return {fmt::format("insufficient {}", resource_),
+              fmt::format("{}: asks {}, {} held by pods of {} allocatable{}", resource_, count_,
+                          node.requested()[resource_], node.Allocatable(resource_),
+                          in_use.empty() ? "" : fmt::format("; in use: {}", in_use))};
+    }
+    if (wish_.least == kAcrossSockets) return {reason, reason};
+    return {reason,
+            worst ? fmt::format("{}: the {} that the kubelet picks may be linked only as {}",
+                                reason, count_, LinkName(*worst))
+                  : reason,
+            worst ? 1 - static_cast<double>(*worst) / static_cast<double>(kNvLink) : 1,
+            [worst = worst] { return Remedies{Relax(worst.value_or(kAcrossSockets))}; }};
   }
 
  private:
+  static constexpr std::string_view kTooFew = "too few GPUs";
   static constexpr std::string_view kTooFewFree = "too few GPUs are free";
 
   Outlook Blind(const NodeInfo& node, std::string_view why) const {
@@ -200,12 +239,13 @@ class GpuLocality final : public Plugin {
 
   absl::StatusOr<Stages> Prepare(const CycleInput& input) const override {
     const absl::StatusOr<Wish> wish = ParseWish(input.pod.annotations.Find(names::kGpuLink));
-    if (!wish.ok()) return RefuseEverywhere(Message(wish.status()));
+    if (!wish.ok()) return RefuseAnnotation(names::kGpuLink, wish.status());
     const int64_t count = input.pod.Request(resource_);
     if (count == 0) return Stages{};
     const auto prospects = std::make_shared<Prospects>(input, resource_, *wish);
     Stages stages{
-        .filter = EachNode([prospects](const NodeInfo& n) { return prospects->On(n).verdict; })};
+        .filter = EachNode([prospects](const NodeInfo& n) { return prospects->On(n).verdict; }),
+        .explain = [prospects](const NodeInfo& n) { return Findings{prospects->Explain(n)}; }};
     if (count > 1) {
       stages.score =
           EachNode([prospects](const NodeInfo& n) { return ScoreOf(prospects->On(n).worst); });

@@ -1,106 +1,111 @@
 #include <algorithm>
 
 #include "plugins/api/registry.h"
-#include "proto/plugin_args.pb.h"
+#include "plugins/stock/resource_needs.h"
+#include "plugins/stock/scored_resources.h"
 
 namespace berth {
 namespace {
 
-using Args = v1::NodeResourcesFitArgs;
+using FitArgs = v1::NodeResourcesFitArgs;
+
+absl::Status CheckShape(const FitArgs& args) {
+  if (args.shape().empty() == (args.strategy() == FitArgs::RequestedToCapacityRatio)) {
+    return Invalid("shape: must be set with the strategy RequestedToCapacityRatio, and only then");
+  }
+  int32_t last = -1;
+  for (const FitArgs::Point& point : args.shape()) {
+    if (point.utilization() <= last || point.utilization() > 100) {
+      return Invalid("shape: utilization must rise from point to point, within 0 to 100");
+    }
+    if (point.score() < 0 || point.score() > 10)
+      return Invalid("shape: a score must be from 0 to 10");
+    last = point.utilization();
+  }
+  return absl::OkStatus();
+}
 
 class NodeResourcesFit final : public Plugin {
  public:
-  static absl::StatusOr<std::unique_ptr<Plugin>> Create(const Args& args) {
+  static absl::StatusOr<std::unique_ptr<Plugin>> Create(const FitArgs& args) {
+    RETURN_IF_ERROR(CheckShape(args));
     auto plugin = std::make_unique<NodeResourcesFit>();
-    plugin->strategy_ = args.strategy();
-    for (const Args::Resource& resource : args.resources()) {
-      const std::string place = fmt::format("resources[{}]", plugin->scored_.size());
-      const int64_t weight = resource.has_weight() ? resource.weight() : 1;
-      if (resource.name().empty()) return Invalid("{}.name: must be set", place);
-      if (weight < 1 || weight > 100) return Invalid("{}.weight: must be from 1 to 100", place);
-      plugin->scored_.push_back({Symbol(resource.name()), weight});
-    }
-    if (plugin->scored_.empty()) plugin->scored_ = {{names::kCpu, 1}, {names::kMemory, 1}};
-    for (const std::string& name : args.ignored_resources()) plugin->ignored_.emplace_back(name);
+    plugin->args_ = args;
+    ASSIGN_OR_RETURN(plugin->scored_, ScoredResourcesFrom(args.resources()));
     return plugin;
   }
 
   absl::StatusOr<Stages> Prepare(const CycleInput& input) const override {
-    const Pod& pod = input.pod;
+    const auto needs = std::make_shared<const ResourceNeeds>(
+        input, [this](const Symbol& r) { return Ignores(r); });
     return Stages{
-        .filter =
-            EachNode([needs = NeedsOf(pod)](const NodeInfo& node) { return Check(needs, node); }),
-        .score = EachNode([this, &pod](const NodeInfo& node) { return Score(pod, node); })};
+        .filter = EachNode([needs](const NodeInfo& node) { return needs->Check(node); }),
+        .score = EachNode([this, &pod = input.pod, scored = ScoredFor(input.pod, scored_)](
+                              const NodeInfo& node) { return Score(pod, scored, node); }),
+        .explain = [needs](const NodeInfo& node) { return needs->Explain(node); },
+        .notes = [needs] { return needs->Notes(); },
+        .room = [needs](const NodeInfo& node) { return needs->Room(node); }};
   }
 
  private:
-  struct Weighted {
-    Symbol resource;
-    int64_t weight;
-  };
-  struct Need {
-    Symbol resource;
-    int64_t amount;
-    std::string reason;
-  };
-
-  std::vector<Need> NeedsOf(const Pod& pod) const {
-    std::vector<Need> needs;
-    pod.request.total.ForEach([&](const Symbol& resource, int64_t amount) {
-      if (std::ranges::find(ignored_, resource) != ignored_.end()) return;
-      needs.push_back(
-          {resource, amount,
-           resource == names::kPods ? "too many pods" : fmt::format("insufficient {}", resource)});
-    });
-    return needs;
+  bool Ignores(const Symbol& resource) const {
+    const std::string_view name = resource.view();
+    const auto lists = [](const auto& list, std::string_view text) {
+      return std::ranges::find(list, text) != list.end();
+    };
+    return IsExtendedResource(resource) &&
+           (lists(args_.ignored_resources(), name) ||
+            lists(args_.ignored_resource_groups(), name.substr(0, name.find('/'))));
   }
 
-  static Verdict Check(std::span<const Need> needs, const NodeInfo& node) {
-    Verdict verdict;
-    for (const Need& need : needs) {
-      if (need.amount <= node.Free(need.resource)) continue;
-      if (need.amount > node.Allocatable(need.resource)) return Verdict::Unresolvable(need.reason);
-      if (verdict.fits()) verdict = Verdict::Refused(need.reason);
-    }
-    return verdict;
-  }
-
-  // What the node would hold with the pod on it; nothing for an extended resource it does not use.
-  static std::optional<int64_t> UsedWith(const Pod& pod, const NodeInfo& node,
-                                         const Symbol& resource) {
+  // What the node would hold with the pod on it.
+  static int64_t UsedWith(const Pod& pod, const NodeInfo& node, const Symbol& resource) {
     const CpuAndMemory& asked = pod.request.scored_arriving;
     if (resource == names::kCpu) return SaturatingAdd(node.scored_requested().cpu, asked.cpu);
     if (resource == names::kMemory)
       return SaturatingAdd(node.scored_requested().memory, asked.memory);
-    const int64_t amount = pod.Request(resource);
-    if (resource == names::kPods || (amount == 0 && resource != names::kEphemeralStorage)) {
-      return std::nullopt;
-    }
-    return SaturatingAdd(node.requested()[resource], amount);
+    return SaturatingAdd(node.requested()[resource], pod.Request(resource));
   }
 
-  int64_t Score(const Pod& pod, const NodeInfo& node) const {
+  int64_t AlongShape(int64_t utilization) const {
+    constexpr int64_t kScale = kMaxScore / 10;
+    const auto& shape = args_.shape();
+    const auto next =
+        std::ranges::find_if(shape, [&](const auto& p) { return utilization <= p.utilization(); });
+    if (next == shape.begin()) return next->score() * kScale;
+    const FitArgs::Point& last = *std::prev(next);
+    if (next == shape.end()) return last.score() * kScale;
+    return last.score() * kScale + (next->score() - last.score()) * kScale *
+                                       (utilization - last.utilization()) /
+                                       (next->utilization() - last.utilization());
+  }
+
+  int64_t Score(const Pod& pod, std::span<const ScoredResource> scored,
+                const NodeInfo& node) const {
+    const bool shaped = args_.strategy() == FitArgs::RequestedToCapacityRatio;
     int64_t sum = 0;
     int64_t weights = 0;
-    for (const auto& [resource, weight] : scored_) {
+    for (const auto& [resource, weight] : scored) {
       const int64_t total = node.Allocatable(resource);
-      const std::optional<int64_t> wanted = UsedWith(pod, node, resource);
-      if (total == 0 || !wanted) continue;
-      const int64_t used = std::min(*wanted, total);
-      sum += weight *
-             ShareOf(strategy_ == Args::MostAllocated ? used : total - used, total, kMaxScore);
-      weights += weight;
+      if (total == 0) continue;
+      const int64_t used = std::min(UsedWith(pod, node, resource), total);
+      int64_t score = ShareOf(args_.strategy() == FitArgs::LeastAllocated ? total - used : used,
+                              total, kMaxScore);
+      if (shaped) score = AlongShape(score);
+      sum += weight * score;
+      // This strategy alone leaves zeros out of the mean, and rounds it.
+      if (!shaped || score > 0) weights += weight;
     }
-    return weights == 0 ? 0 : sum / weights;
+    if (weights == 0) return 0;
+    return shaped ? (2 * sum + weights) / (2 * weights) : sum / weights;
   }
 
-  Args::Strategy strategy_ = Args::LeastAllocated;
-  std::vector<Weighted> scored_;
-  std::vector<Symbol> ignored_;
+  FitArgs args_;
+  std::vector<ScoredResource> scored_;
 };
 
 REGISTER_PLUGIN_TYPE("NodeResourcesFit",
-                     PluginType::Taking<Args>(NodeResourcesFit::Create, Origin::kStock));
+                     PluginType::Taking<FitArgs>(NodeResourcesFit::Create, Origin::kStock));
 
 }  // namespace
 }  // namespace berth

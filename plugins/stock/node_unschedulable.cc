@@ -1,4 +1,5 @@
 #include "plugins/api/registry.h"
+#include "plugins/stock/cordon.h"
 
 namespace berth {
 namespace {
@@ -7,7 +8,9 @@ absl::StatusOr<Stages> PrepareNodeUnschedulable(const CycleInput& input) {
   return Stages{.filter = EachNode([&pod = input.pod](const NodeInfo& node) {
                   return pod.ToleratesCordonOf(node.node()) ? Verdict::Fits()
                                                             : Verdict::Unresolvable("cordoned");
-                })};
+                }),
+                .explain = [](const NodeInfo& node) { return Findings{CordonFinding(node)}; },
+                .room = AnyNumber};
 }
 
 REGISTER_PLUGIN_TYPE("NodeUnschedulable", PluginType::Of(PrepareNodeUnschedulable, Origin::kStock));

@@ -1,14 +1,99 @@
+#include <algorithm>
+
+#include "kube/model/describe.h"
 #include "plugins/api/registry.h"
+#include "plugins/stock/cordon.h"
 
 namespace berth {
 namespace {
 
+// The toleration that was probably meant for the taint.
+const Toleration* MeantFor(const Taint& taint, const Pod& pod) {
+  const auto found = std::ranges::find_if(pod.tolerations, [&](const Toleration& t) {
+    return t.key == taint.key || IsNearMiss(t.key.view(), taint.key.view());
+  });
+  return found != pod.tolerations.end() ? &*found : nullptr;
+}
+
+Remedy MendToleration(const Toleration& written, const Taint& taint) {
+  Toleration meant = written;
+  std::vector<std::string> changes;
+  if (written.key != taint.key) {
+    changes.push_back(fmt::format(R"(key from "{}" to "{}")", written.key, taint.key));
+    meant.key = taint.key;
+  }
+  if (!written.any_value && written.value != taint.value) {
+    changes.push_back(fmt::format(R"(value from "{}" to "{}")", written.value, taint.value));
+    meant.value = taint.value;
+  }
+  if (written.effect != TaintEffect::kAny && written.effect != taint.effect) {
+    changes.push_back(
+        fmt::format("effect from {} to {}", Describe(written.effect), Describe(taint.effect)));
+    meant.effect = taint.effect;
+  }
+  return EditPod(fmt::format("change the toleration's {}, to match the taint {}",
+                             fmt::join(changes, " and its "), Describe(taint)),
+                 Effort::kTypo,
+                 [=](Pod& pod) { std::ranges::replace(pod.tolerations, written, meant); });
+}
+
+Remedies RemediesForTaint(const Taint& taint, const Pod& pod, const NodeInfo& node) {
+  if (taint.IsCondition()) {
+    return {EditObject<Node>(
+        fmt::format("bring node {} back to health, which clears {}", node.name(), taint.key),
+        Effort::kChangeCluster, node.node().key, [key = taint.key](Node& edited) {
+          std::erase_if(edited.taints, [&](const Taint& t) { return t.key == key; });
+        })};
+  }
+  Remedies remedies;
+  if (const Toleration* written = MeantFor(taint, pod))
+    remedies.push_back(MendToleration(*written, taint));
+  const bool control_plane = taint.key.view().starts_with("node-role.kubernetes.io/");
+  remedies.push_back(
+      EditPod("add a toleration for the taint " + Describe(taint),
+              control_plane ? Effort::kGiveUp : Effort::kEditPod, [taint](Pod& edited) {
+                edited.tolerations.push_back(
+                    {.key = taint.key, .value = taint.value, .effect = taint.effect});
+              }));
+  return remedies;
+}
+
+Findings ExplainTaints(const Pod& pod, const NodeInfo& node) {
+  Findings findings;
+  for (const Taint& taint : node.node().taints) {
+    if (!taint.BlocksScheduling() || pod.Tolerates(taint)) continue;
+    if (taint.key == names::kUnschedulable) {
+      findings.push_back(CordonFinding(node));
+      continue;
+    }
+    findings.push_back({fmt::format("taint {} is not tolerated", taint.key),
+                        fmt::format("taint {} is not tolerated", Describe(taint)),
+                        !taint.IsCondition() && MeantFor(taint, pod) != nullptr ? 0.0 : 1.0,
+                        [&] { return RemediesForTaint(taint, pod, node); }});
+  }
+  return findings;
+}
+
 absl::StatusOr<Stages> PrepareTaintToleration(const CycleInput& input) {
-  return Stages{.filter = EachNode([&pod = input.pod](const NodeInfo& node) {
+  const Pod& pod = input.pod;
+  const auto score = [&pod](NodeSpan nodes, std::span<int64_t> scores) {
+    for (size_t i = 0; i < nodes.size(); ++i) {
+      scores[i] = std::ranges::count_if(nodes[i]->node().taints, [&](const Taint& taint) {
+        return !taint.BlocksScheduling() && !pod.Tolerates(taint);
+      });
+    }
+    ScaleToHighest(scores);
+    for (int64_t& distaste : scores) distaste = kMaxScore - distaste;
+    return absl::OkStatus();
+  };
+  return Stages{.filter = EachNode([&pod](const NodeInfo& node) {
                   return pod.ToleratesTaintsOf(node.node())
                              ? Verdict::Fits()
                              : Verdict::Unresolvable("a taint is not tolerated");
-                })};
+                }),
+                .score = score,
+                .explain = [&pod](const NodeInfo& node) { return ExplainTaints(pod, node); },
+                .room = AnyNumber};
 }
 
 REGISTER_PLUGIN_TYPE("TaintToleration", PluginType::Of(PrepareTaintToleration, Origin::kStock));

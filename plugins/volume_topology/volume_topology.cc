@@ -1,8 +1,10 @@
 #include <algorithm>
 
+#include "kube/model/capacity_ledger.h"
+#include "kube/model/describe.h"
 #include "kube/model/pod_volumes.h"
 #include "plugins/api/registry.h"
-#include "plugins/volume_topology/capacity_ledger.h"
+#include "plugins/api/volume_findings.h"
 #include "proto/plugin_args.pb.h"
 
 namespace berth {
@@ -62,32 +64,28 @@ class VolumeFit {
     std::optional<int64_t> room_left;  // In the tightest class, if any capacity is drawn on.
   };
 
+  // Evicting a pod frees none of its volumes, so no refusal is resolvable.
   Fit On(const Node& node) const {
-    for (const auto& [claim, volume] : volumes_.bound) {
-      if (!volume->AffinityAllows(node))
-        return Refuse("a volume's node affinity excludes the node");
-      if (!volume->ZoneAllows(node)) return Refuse("a volume is in another zone");
-    }
-    const auto existing = volumes_.MatchOn(node);
-    absl::InlinedVector<Need, 2> needs;
-    for (size_t i = 0; i < existing.size(); ++i) {
-      const PodVolumes::Waiting& waiting = volumes_.waiting[i];
-      const StorageClass& storage_class = *waiting.storage_class;
-      if (existing[i] != nullptr || waiting.pinned_to == node.name()) continue;
-      if (!waiting.pinned_to.empty()) return Refuse("a claim is being provisioned on another node");
-      if (!storage_class.CanProvision()) return Refuse("no free volume matches a claim");
-      if (!storage_class.Allows(node))
-        return Refuse("a class's allowedTopologies exclude the node");
-      if (PublishesCapacity(storage_class))
-        AddNeed(needs, storage_class.key.name, waiting.claim->bytes);
-    }
+    const PodVolumes::Outlook outlook = volumes_.On(node);
+    if (!outlook.obstacles.empty()) return {Verdict::Unresolvable(outlook.obstacles[0].Reason())};
     Fit fit;
-    for (const Need& need : needs) {
+    for (const Need& need : NeedsOf(outlook)) {
       const int64_t left = RoomLeft(need, node);
-      if (left < 0) return Refuse("not enough storage for all of the pod's claims");
+      if (left < 0)
+        return {Verdict::Unresolvable("not enough storage for all of the pod's claims")};
       fit.room_left = std::min(fit.room_left.value_or(kMaxAmount), left);
     }
     return fit;
+  }
+
+  Findings Explain(const NodeInfo& node) const {
+    const PodVolumes::Outlook outlook = volumes_.On(node.node());
+    Findings findings;
+    for (const auto& obstacle : outlook.obstacles) findings.push_back(FindingOf(obstacle, node));
+    for (const Need& need : NeedsOf(outlook)) {
+      if (RoomLeft(need, node.node()) < 0) findings.push_back(ShortageOf(need, node.node()));
+    }
+    return findings;
   }
 
   bool Scores() const { return !replicas_.empty() || !volumes_.waiting.empty(); }
@@ -107,34 +105,59 @@ class VolumeFit {
   struct Need {
     Symbol storage_class;
     int64_t total = 0;
-    int64_t largest = 0;
+    int64_t count = 0;
+    const Claim* largest = nullptr;
   };
 
-  // Evicting a pod frees none of its volumes.
-  static Fit Refuse(std::string_view reason) { return {Verdict::Unresolvable(reason)}; }
-
-  static void AddNeed(absl::InlinedVector<Need, 2>& needs, const Symbol& storage_class,
-                      int64_t bytes) {
-    auto* found = std::ranges::find(needs, storage_class, &Need::storage_class);
-    Need& need = found != needs.end() ? *found : needs.emplace_back(Need{storage_class});
-    need.total = SaturatingAdd(need.total, bytes);
-    need.largest = std::max(need.largest, bytes);
+  absl::InlinedVector<Need, 2> NeedsOf(const PodVolumes::Outlook& outlook) const {
+    absl::InlinedVector<Need, 2> needs;
+    for (const PodVolumes::Waiting* waiting : outlook.to_provision) {
+      // The ledger has counted a claim that is already being provisioned.
+      if (!waiting->pinned_to.empty() || !ledger_.Limits(*waiting->storage_class)) continue;
+      const Symbol& storage_class = waiting->storage_class->key.name;
+      auto* found = std::ranges::find(needs, storage_class, &Need::storage_class);
+      Need& need = found != needs.end() ? *found : needs.emplace_back(Need{storage_class});
+      need.total = SaturatingAdd(need.total, waiting->claim->bytes);
+      ++need.count;
+      need.largest = waiting->claim;  // They come smallest first.
+    }
+    return needs;
   }
 
-  bool PublishesCapacity(const StorageClass& storage_class) const {
-    const auto* driver = cluster_.Find<CsiDriver>({.name = storage_class.provisioner});
-    return driver != nullptr && driver->publishes_capacity;
+  int64_t Unspoken(const StorageCapacity& segment) const {
+    const auto drawn = drawn_.find(&segment);
+    return std::max<int64_t>(
+        segment.free_bytes.value_or(0) - (drawn != drawn_.end() ? drawn->second : 0), 0);
+  }
+
+  Finding ShortageOf(const Need& need, const Node& node) const {
+    int64_t free = 0;
+    int64_t largest = 0;
+    for (const StorageCapacity* segment : ledger_.SegmentsOf(need.storage_class, node)) {
+      free = std::max(free, Unspoken(*segment));
+      largest = std::max(largest, segment->largest_volume.value_or(kMaxAmount));
+    }
+    const int64_t fits = std::min(largest, free - (need.total - need.largest->bytes));
+    return {
+        fmt::format("not enough storage of class {}", need.storage_class),
+        fmt::format("class {}: asks {} for {}, {} free{}", need.storage_class,
+                    FormatBytes(need.total), Count(need.count, "claim"), FormatBytes(free),
+                    largest > 0 && largest < need.largest->bytes
+                        ? " in volumes of at most " + FormatBytes(largest)
+                        : ""),
+        fits <= 0 ? 1 : 1 - static_cast<double>(fits) / static_cast<double>(need.largest->bytes),
+        [need, fits] {
+          return fits > 0 ? Remedies{ShrinkClaim(*need.largest, fits)} : Remedies{};
+        }};
   }
 
   // In the roomiest segment that takes all the claims; negative if none does.
   int64_t RoomLeft(const Need& need, const Node& node) const {
     int64_t best = -1;
     for (const StorageCapacity* segment : ledger_.SegmentsOf(need.storage_class, node)) {
-      if (need.largest > segment->largest_volume.value_or(kMaxAmount)) continue;
+      if (need.largest->bytes > segment->largest_volume.value_or(kMaxAmount)) continue;
       if (segment->free_bytes) {
-        const auto drawn = drawn_.find(segment);
-        const int64_t taken = SaturatingAdd(drawn != drawn_.end() ? drawn->second : 0, need.total);
-        best = std::max(best, *segment->free_bytes - taken);
+        best = std::max(best, Unspoken(*segment) - need.total);
       } else if (segment->largest_volume) {
         best = std::max<int64_t>(best, 0);  // The driver gives no total to add up against.
       }
@@ -202,11 +225,15 @@ class VolumeTopology final : public Plugin {
   absl::StatusOr<Stages> Prepare(const CycleInput& input) const override {
     if (input.pod.claims.empty()) return Stages{};
     PodVolumes volumes = input.cluster.Track<VolumeAssumptions>().Resolve(input.pod);
-    if (!volumes.faulty.empty()) return RefuseEverywhere(volumes.faulty.front().Describe());
+    Findings faults;
+    for (const auto& faulty : volumes.faulty)
+      faults.push_back(FindingOf(faulty, input.pod, input.cluster));
+    if (!faults.empty()) return RefuseEverywhere(std::move(faults));
 
     const auto fit = std::make_shared<const VolumeFit>(input.cluster, std::move(volumes));
-    Stages stages{.filter =
-                      EachNode([fit](const NodeInfo& n) { return fit->On(n.node()).verdict; })};
+    Stages stages{
+        .filter = EachNode([fit](const NodeInfo& n) { return fit->On(n.node()).verdict; }),
+        .explain = [fit](const NodeInfo& n) { return fit->Explain(n); }};
     if (fit->Scores()) {
       stages.score = [this, fit](NodeSpan nodes, std::span<int64_t> scores) {
         return fit->Score(prefer_, nodes, scores);

@@ -1,6 +1,5 @@
+#include "plugins/stock/stock_fixture.h"
 #include "tests/support/builders.h"
-#include "tests/support/matchers.h"
-#include "tests/support/plugins.h"
 
 namespace berth {
 namespace {
@@ -69,18 +68,43 @@ TEST(NodeResourcesFitTest, NamesTheBadArgument) {
               FailsWith("resources[0].weight"));
 }
 
-TEST(StockFiltersTest, HeedTaintsCordonsAndSelectors) {
-  const std::vector nodes = {
-      NodeBuilder("a").Tainted("t"), NodeBuilder("b").Cordoned(),
-      NodeBuilder("c").Tainted("t", TaintEffect::kPreferNoSchedule).Zone("z")};
-  const PodBuilder pod = PodBuilder("web").Select(names::kZone.view(), "z");
-  const PodBuilder tolerant = PodBuilder("agent").Tolerate("");
-  EXPECT_EQ(RunStock("TaintToleration", pod, nodes).Fitting(), "b c");
-  EXPECT_EQ(RunStock("NodeUnschedulable", pod, nodes).Fitting(), "a c");
-  EXPECT_EQ(RunStock("NodeAffinity", pod, nodes).Fitting(), "c");
-  for (const char* plugin : {"TaintToleration", "NodeUnschedulable", "NodeAffinity"}) {
-    EXPECT_EQ(RunStock(plugin, tolerant, nodes).Fitting(), "a b c") << plugin;
-  }
+std::string HalfUsedNode() {
+  return NodeDoc(
+             "n", "",
+             "status: {allocatable: {cpu: 10, memory: 10Gi, ephemeral-storage: 10Gi, pods: 9}}") +
+         PodDoc("db", "n", "containers: [{resources: {requests: {cpu: 5, memory: 5Gi}}}]");
+}
+
+std::string Asks(std::string_view requests, std::string_view list = "containers") {
+  return fmt::format("{}: [{{resources: {{requests: {{{}}}}}}}]", list, requests);
+}
+
+TEST(NodeResourcesFitTest, AddsUpAPodAsKubeSchedulerDoes) {
+  const std::string app = Asks("cpu: 3, memory: 1Gi") + ", ";
+  const std::string ratio =
+      "strategy: RequestedToCapacityRatio shape {utilization: 60 score: 0} shape {utilization: 100 "
+      "score: 10}";
+  ExpectCases(
+      "NodeResourcesFit", HalfUsedNode(),
+      {{app + Asks("cpu: 5", "initContainers"), "n"},
+       {app + "initContainers: [{restartPolicy: Always, resources: {requests: {cpu: 3}}}]", "",
+        "cpu: asks 6, 5 free of 10 allocatable"},
+       {app + "overhead: {memory: 5Gi}", "", "memory: asks 6Gi, 5Gi free of 10Gi allocatable"},
+       {app + "resources: {requests: {cpu: 6}}", ""},
+       {app, "n=30"},
+       {app + "resources: {requests: {cpu: 5}}", "n=30"},  // The score is by containers.
+       {app, "n=50", "", ratio}});  // Memory scores 0, and is left out of the mean.
+}
+
+TEST(BalancedAllocationTest, FavoursEqualShares) {
+  ExpectCases("NodeResourcesBalancedAllocation", HalfUsedNode(),
+              {{Asks("cpu: 1, memory: 1Gi"), "n=100"},
+               {Asks("cpu: 5"), "n=75"},
+               {Asks("cpu: 1") + ", resources: {requests: {cpu: 5}}", "n=75"},
+               {Asks(""), "n=0"},
+               {Asks("cpu: 5"), "n=59", "",
+                "resources {name: 'cpu'} resources {name: 'memory'} resources {name: "
+                "'ephemeral-storage'}"}});
 }
 
 }  // namespace

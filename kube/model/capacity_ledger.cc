@@ -1,4 +1,4 @@
-#include "plugins/volume_topology/capacity_ledger.h"
+#include "kube/model/capacity_ledger.h"
 
 #include <algorithm>
 #include <tuple>
@@ -35,6 +35,11 @@ CapacityLedger::CapacityLedger(const ClusterState& cluster) : cluster_(cluster) 
   cluster.ForEach<StorageCapacity>(
       [this](const auto& capacity) { CapacityChanged(nullptr, &capacity); });
   cluster.ForEach<Claim>([this](const Claim& claim) { ClaimChanged(nullptr, claim); });
+}
+
+bool CapacityLedger::Limits(const StorageClass& storage_class) const {
+  const auto* driver = cluster_.Find<CsiDriver>({.name = storage_class.provisioner});
+  return driver != nullptr && driver->publishes_capacity;
 }
 
 CapacityLedger::Segments CapacityLedger::SegmentsOf(const Symbol& storage_class,

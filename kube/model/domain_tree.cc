@@ -1,8 +1,8 @@
-#include "plugins/cluster_spread/domains.h"
+#include "kube/model/domain_tree.h"
 
 #include <tuple>
 
-namespace berth::spread {
+namespace berth {
 
 DomainTree::DomainTree(const ClusterState& cluster, std::span<const Symbol> keys)
     : depth_(keys.size()), paths_(cluster.node_slots() * keys.size()) {
@@ -22,10 +22,8 @@ DomainTree::DomainTree(const ClusterState& cluster, std::span<const Symbol> keys
   }
 }
 
-std::shared_ptr<const DomainTree> DomainTrees::For(const Levels& levels) const {
+std::shared_ptr<const DomainTree> DomainTrees::For(const std::vector<Symbol>& keys) const {
   constexpr size_t kMostTrees = 64;
-  std::vector<Symbol> keys;
-  for (const Level& level : levels) keys.push_back(level.key);
   if (trees_.size() >= kMostTrees && !trees_.contains(keys)) trees_.clear();
   std::shared_ptr<const DomainTree>& tree = trees_[keys];
   if (!tree) tree = std::make_shared<DomainTree>(cluster_, keys);
@@ -37,4 +35,4 @@ void DomainTrees::ObjectChanged(Kind kind, const Object* before, const Object* a
   if (before == nullptr || after == nullptr || before->labels != after->labels) trees_.clear();
 }
 
-}  // namespace berth::spread
+}  // namespace berth

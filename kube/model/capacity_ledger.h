@@ -24,6 +24,8 @@ class CapacityLedger final : public Tracker {
 
   explicit CapacityLedger(const ClusterState& cluster);
 
+  // Whether the class's driver publishes capacity at all.
+  bool Limits(const StorageClass& storage_class) const;
   Segments SegmentsOf(const Symbol& storage_class, const Node& node) const;
   Drawn Unreflected() const;
 

@@ -7,9 +7,8 @@
 #include <vector>
 
 #include "kube/model/cluster_state.h"
-#include "plugins/cluster_spread/spread_spec.h"
 
-namespace berth::spread {
+namespace berth {
 
 using DomainId = uint32_t;
 
@@ -25,6 +24,7 @@ class DomainTree {
   // A parent's id is lower than its children's.
   DomainId Parent(DomainId domain) const { return parents_[domain]; }
   bool Labelled(DomainId domain) const { return labelled_[domain]; }
+  DomainId TopOf(const NodeInfo& node) const { return paths_[node.index() * depth_]; }
   // The node's domain at each level, widest first. The node must exist.
   std::span<const DomainId> PathOf(const NodeInfo& node) const {
     return std::span(paths_).subspan(node.index() * depth_, depth_);
@@ -42,7 +42,7 @@ class DomainTrees final : public Tracker {
  public:
   explicit DomainTrees(const ClusterState& cluster) : cluster_(cluster) {}
 
-  std::shared_ptr<const DomainTree> For(const Levels& levels) const;
+  std::shared_ptr<const DomainTree> For(const std::vector<Symbol>& keys) const;
 
   void ObjectChanged(Kind kind, const Object* before, const Object* after) override;
 
@@ -51,4 +51,4 @@ class DomainTrees final : public Tracker {
   mutable std::map<std::vector<Symbol>, std::shared_ptr<const DomainTree>> trees_;
 };
 
-}  // namespace berth::spread
+}  // namespace berth

@@ -1,0 +1,191 @@
+#include "kube/decode/snapshot.h"
+
+#include <algorithm>
+#include <array>
+#include <map>
+
+#include "base/text.h"
+
+namespace berth {
+namespace {
+
+// Which members of a value to keep; with none listed, all of it. It applies to each item of a list.
+struct Keep {
+  std::map<std::string, Keep, std::less<>> members;
+  bool annotations = false;
+};
+
+// `whole` lists, with spaces between, the members that are kept whole.
+Keep Only(std::string_view whole,
+          std::initializer_list<std::pair<const std::string, Keep>> cut = {}) {
+  Keep keep{cut};
+  for (const std::string_view name : Split(whole, " ")) keep.members.emplace(name, Keep());
+  return keep;
+}
+
+bool IsKeptAnnotation(std::string_view key) {
+  constexpr std::array<std::string_view, 7> kKept = {
+      "controller.kubernetes.io/pod-deletion-cost",
+      "kubernetes.io/config.mirror",
+      "pv.kubernetes.io/bind-completed",
+      "storageclass.beta.kubernetes.io/is-default-class",
+      "storageclass.kubernetes.io/is-default-class",
+      "volume.beta.kubernetes.io/storage-class",
+      "volume.kubernetes.io/selected-node"};
+  return key.starts_with("berth.dev/") || std::ranges::count(kKept, key) > 0;
+}
+
+Keep KeptMetadata() {
+  return Only("name generateName namespace uid creationTimestamp deletionTimestamp labels",
+              {{"annotations", {.annotations = true}},
+               {"ownerReferences", Only("apiVersion kind name uid controller")}});
+}
+
+Keep WithDisks(Keep source) {
+  source.members.merge(Only("", {{"awsElasticBlockStore", Only("volumeID readOnly")},
+                                 {"azureDisk", Only("diskURI")},
+                                 {"cinder", Only("volumeID")},
+                                 {"gcePersistentDisk", Only("pdName readOnly")},
+                                 {"iscsi", Only("iqn readOnly")},
+                                 {"portworxVolume", Only("volumeID")},
+                                 {"rbd", Only("monitors pool image readOnly")}})
+                           .members);
+  return source;
+}
+
+Keep KeptClaim() {
+  return Only(
+      "", {{"metadata", KeptMetadata()},
+           {"spec", Only("storageClassName resources accessModes volumeMode selector volumeName")},
+           {"status", Only("phase")}});
+}
+
+Keep KeptPod() {
+  const Keep container = Only("name image resources restartPolicy ports");
+  const Keep container_status = Only("name resources allocatedResources");
+  const Keep volume =
+      WithDisks(Only("name persistentVolumeClaim emptyDir",
+                     {{"ephemeral", Only("", {{"volumeClaimTemplate", KeptClaim()}})}}));
+  return Only(
+      "", {{"metadata", KeptMetadata()},
+           {"spec",
+            Only("schedulerName nodeName priority priorityClassName preemptionPolicy "
+                 "activeDeadlineSeconds "
+                 "resourceClaims schedulingGates hostNetwork nodeSelector affinity tolerations "
+                 "topologySpreadConstraints resources overhead runtimeClassName",
+                 {{"containers", container}, {"initContainers", container}, {"volumes", volume}})},
+           {"status", Only("phase startTime nominatedNodeName",
+                           {{"conditions", Only("type status reason lastTransitionTime")},
+                            {"containerStatuses", container_status},
+                            {"initContainerStatuses", container_status}})}});
+}
+
+Keep SpecAndStatus(Keep spec, Keep status = Only("")) {
+  return Only("", {{"spec", std::move(spec)}, {"status", std::move(status)}});
+}
+
+Keep KeptBody(Kind kind) {
+  switch (kind) {
+    case Kind::kNode:
+      return SpecAndStatus(Only("unschedulable taints"), Only("allocatable capacity images"));
+    case Kind::kPod:
+      return KeptPod();
+    case Kind::kClaim:
+      return KeptClaim();
+    case Kind::kVolume:
+      return SpecAndStatus(
+          WithDisks(Only("storageClassName capacity accessModes volumeMode claimRef nodeAffinity",
+                         {{"csi", Only("driver volumeHandle")}})),
+          Only("phase"));
+    case Kind::kStorageClass:
+      return Only("provisioner volumeBindingMode allowedTopologies");
+    case Kind::kCsiDriver:
+      return SpecAndStatus(Only("storageCapacity"));
+    case Kind::kStorageCapacity: {
+      Keep metadata = KeptMetadata();
+      metadata.members["managedFields"] = Only("time");
+      return Only("storageClassName nodeTopology capacity maximumVolumeSize",
+                  {{"metadata", metadata}});
+    }
+    case Kind::kVolumeReplica:
+      return SpecAndStatus(Only("volumeName nodeID healthyAt failedAt"), Only("currentState"));
+    case Kind::kCsiNode:
+      return SpecAndStatus(Only("", {{"drivers", Only("name allocatable topologyKeys")}}));
+    case Kind::kVolumeAttachment:
+      return SpecAndStatus(Only("attacher nodeName", {{"source", Only("persistentVolumeName")}}));
+    case Kind::kNamespace:
+      return Only("");
+    case Kind::kService:
+      return SpecAndStatus(Only("selector"));
+    case Kind::kDisruptionBudget:
+      return SpecAndStatus(
+          Only("selector minAvailable maxUnavailable unhealthyPodEvictionPolicy"),
+          Only("disruptionsAllowed disruptedPods currentHealthy desiredHealthy expectedPods"));
+    case Kind::kPriorityClass:
+      return Only("value globalDefault preemptionPolicy");
+    case Kind::kLimitRange:
+      return SpecAndStatus(Only("limits"));
+    case Kind::kQuota:
+      return SpecAndStatus(Only("hard scopes scopeSelector"), Only("used"));
+    default:
+      return SpecAndStatus(Only("replicas selector ordinals parallelism completions suspend",
+                                {{"template", KeptPod()}, {"volumeClaimTemplates", KeptClaim()}}),
+                           Only("succeeded", {{"conditions", Only("type status")}}));
+  }
+}
+
+void AppendKept(std::string& out, const Field& value, const Keep& keep);
+
+// Each with a comma after it.
+void AppendMembers(std::string& out, const Field& object, const Keep& keep) {
+  object.ForEachMember([&](std::string_view key, Field value) {
+    const auto member = keep.members.find(key);
+    if (!value.present() ||
+        (keep.annotations ? !IsKeptAnnotation(key) : member == keep.members.end()))
+      return;
+    AppendJsonString(out, key);
+    out += ':';
+    AppendKept(out, value, keep.annotations ? Keep() : member->second);
+    out += ',';
+  });
+}
+
+void Close(std::string& out, char bracket) {
+  if (out.back() == ',') out.pop_back();
+  out += bracket;
+}
+
+void AppendKept(std::string& out, const Field& value, const Keep& keep) {
+  if (keep.members.empty() && !keep.annotations) {
+    out += value.ToJson();
+  } else if (value.IsList()) {
+    out += '[';
+    value.ForEach([&](Field item) {
+      AppendKept(out, item, keep);
+      out += ',';
+    });
+    Close(out, ']');
+  } else {
+    out += '{';
+    AppendMembers(out, value, keep);
+    Close(out, '}');
+  }
+}
+
+}  // namespace
+
+std::string SnapshotOf(const ApiKind& kind, const Field& object) {
+  static const auto kKept = [] {
+    std::vector<Keep> kept;
+    for (const ApiKind& each : ApiKinds())
+      kept.emplace_back(KeptBody(each.kind)).members.try_emplace("metadata", KeptMetadata());
+    return kept;
+  }();
+  std::string out = fmt::format(R"({{"apiVersion":"{}{}{}","kind":"{}",)", kind.group,
+                                kind.group.empty() ? "" : "/", kind.version, kind.name);
+  AppendMembers(out, object, kKept[static_cast<size_t>(kind.kind)]);
+  Close(out, '}');
+  return out;
+}
+
+}  // namespace berth

@@ -1,0 +1,192 @@
+#include "plugins/api/volume_findings.h"
+
+#include <algorithm>
+
+#include "base/text.h"
+#include "kube/model/describe.h"
+
+namespace berth {
+namespace {
+
+using Fault = PodVolumes::Fault;
+using Why = PodVolumes::Obstacle::Why;
+
+// The claim may be an ephemeral one that only the pod holds so far.
+Remedy EditClaim(std::string message, Effort effort, const Symbol& name,
+                 std::function<void(Claim&)> edit) {
+  return {std::move(message), effort,
+          [name, edit = std::move(edit)](Pod& pod, Rehearsal& rehearsal) {
+            rehearsal.Edit<Claim>({pod.key.ns, name}, edit);
+            for (PodClaim& use : pod.claims) {
+              if (use.name != name || !use.ephemeral) continue;
+              auto claim = std::make_shared<Claim>(*use.ephemeral);
+              edit(*claim);
+              use.ephemeral = std::move(claim);
+            }
+          }};
+}
+
+// A claim that is bound to a volume which every node can reach.
+Remedy ProvideVolume(std::string message, const Symbol& claim_name) {
+  return {std::move(message), Effort::kChangeCluster, [claim_name](Pod& pod, Rehearsal& rehearsal) {
+            auto claim = std::make_shared<Claim>();
+            auto volume = std::make_shared<Volume>();
+            volume->claim = claim->key = {pod.key.ns, claim_name};
+            volume->key.name = claim->volume = Symbol("for " + claim->key.ToString());
+            rehearsal.Apply(std::move(volume));
+            rehearsal.Apply(std::move(claim));
+          }};
+}
+
+Remedies ForMissingClaim(const Symbol& name, const Pod& pod, const ClusterState& cluster) {
+  Remedies remedies;
+  std::string elsewhere;
+  cluster.ForEach<Claim>([&](const Claim& claim) {
+    if (claim.key.name == name) elsewhere = fmt::format(" (namespace {} has one)", claim.key.ns);
+    if (claim.key.ns != pod.key.ns || !IsNearMiss(name.view(), claim.key.name.view())) return;
+    // A StatefulSet's claims differ by a digit, and each belongs to its own pod.
+    if (pod.owner.kind == "StatefulSet") return;
+    remedies.push_back(EditPod(fmt::format("change the claimName {} to {}", Quoted(name.view()),
+                                           Quoted(claim.key.name.view())),
+                               Effort::kTypo, [name, meant = claim.key.name](Pod& edited) {
+                                 std::ranges::replace(edited.claims, PodClaim{name},
+                                                      PodClaim{meant});
+                               }));
+  });
+  std::ranges::sort(remedies, {}, &Remedy::message);
+  remedies.push_back(ProvideVolume(fmt::format("create the claim {} in namespace {}{}",
+                                               Quoted(name.view()), pod.key.ns, elsewhere),
+                                   name));
+  return remedies;
+}
+
+Remedies ForMissingClass(const PodVolumes::Faulty& faulty, const ClusterState& cluster) {
+  Remedies remedies;
+  cluster.ForEach<StorageClass>([&](const StorageClass& other) {
+    const bool slip = IsNearMiss(faulty.missing.view(), other.key.name.view());
+    if (!slip && !other.is_default) return;
+    std::string message = fmt::format(
+        "recreate claim {} with the storageClassName {} in place of {}",
+        Quoted(faulty.claim.view()), Quoted(other.key.name.view()), Quoted(faulty.missing.view()));
+    Remedy remedy =
+        other.waits_for_consumer
+            ? EditClaim(std::move(message), {}, faulty.claim,
+                        [meant = other.key.name](Claim& claim) { claim.storage_class = meant; })
+            : ProvideVolume(std::move(message), faulty.claim);
+    remedy.effort = slip ? Effort::kTypo : Effort::kEditPod;
+    remedies.push_back(std::move(remedy));
+  });
+  std::ranges::sort(remedies, {}, &Remedy::message);
+  remedies.push_back({fmt::format("create the StorageClass {}", Quoted(faulty.missing.view())),
+                      Effort::kChangeCluster, [name = faulty.missing](Pod&, Rehearsal& rehearsal) {
+                        auto made = std::make_shared<StorageClass>();
+                        made->provisioner = made->key.name = name;
+                        made->waits_for_consumer = true;
+                        rehearsal.Apply(std::move(made));
+                      }});
+  return remedies;
+}
+
+Remedies ForFault(const PodVolumes::Faulty& faulty, const Pod& pod, const ClusterState& cluster) {
+  const std::string claim = Quoted(faulty.claim.view());
+  switch (faulty.fault) {
+    case Fault::kNoClaim:
+      return ForMissingClaim(faulty.claim, pod, cluster);
+    case Fault::kNoClass:
+      return ForMissingClass(faulty, cluster);
+    case Fault::kDeleting:
+      return {
+          ProvideVolume(fmt::format("let claim {} go, and create it again", claim), faulty.claim)};
+    case Fault::kNoVolume:
+      return {ProvideVolume(fmt::format("restore the volume {}", Quoted(faulty.missing.view())),
+                            faulty.claim)};
+    default:
+      return {ProvideVolume(
+          fmt::format("get claim {} bound: check its provisioner, or create a volume for it",
+                      claim),
+          faulty.claim)};
+  }
+}
+
+std::string ZonesOf(const Labels& labels) {
+  std::vector<std::string> parts;
+  for (const Symbol& key : {names::kZone, names::kRegion, names::kBetaZone, names::kBetaRegion}) {
+    if (const Symbol* value = labels.Find(key)) parts.push_back(fmt::format("{}={}", key, *value));
+  }
+  return Join(parts, ", ");
+}
+
+Finding OfBound(const PodVolumes::Obstacle& obstacle, const NodeInfo& node) {
+  const auto& [claim, volume] = *obstacle.bound;
+  const std::string name = Quoted(claim->key.name.view());
+  const std::string where =
+      obstacle.why == Why::kZone ? ZonesOf(volume->labels) : Describe(*volume->node_affinity);
+  const std::string text =
+      fmt::format("claim {}: its volume {} needs a node with {}", name, volume->key.name, where);
+  return {text, text, 1, [name, claim, &node] {
+            Remedy move = ProvideVolume(
+                fmt::format("move the data of claim {} to a volume that node {} can reach", name,
+                            node.name()),
+                claim->key.name);
+            move.effort = Effort::kGiveUp;
+            return Remedies{move};
+          }};
+}
+
+Finding OfWaiting(const PodVolumes::Obstacle& obstacle, const NodeInfo& node) {
+  const PodVolumes::Waiting& waiting = *obstacle.waiting;
+  const Symbol& claim = waiting.claim->key.name;
+  const StorageClass& storage_class = *waiting.storage_class;
+  const std::string name = Quoted(claim.view());
+  std::string text;
+  std::function<Remedy()> remedy;
+  if (obstacle.why == Why::kPinned) {
+    text = fmt::format("claim {} is being provisioned on node {}", name, waiting.pinned_to);
+    remedy = [name, claim] {
+      return EditClaim(
+          fmt::format("remove the volume.kubernetes.io/selected-node annotation of claim {}", name),
+          Effort::kChangeCluster, claim, [](Claim& edited) { edited.selected_node = {}; });
+    };
+  } else if (obstacle.why == Why::kNoMatch) {
+    text = fmt::format(
+        "claim {}: no free volume of class {} with {} is within reach, and the class makes none",
+        name, storage_class.key.name, FormatBytes(waiting.claim->bytes));
+    remedy = [name, claim, &node] {
+      return ProvideVolume(
+          fmt::format("create a PersistentVolume for claim {} on node {}", name, node.name()),
+          claim);
+    };
+  } else {
+    text = fmt::format("claim {}: the allowedTopologies of class {} need a node with {}", name,
+                       storage_class.key.name, Describe(*storage_class.allowed_topologies));
+    remedy = [&storage_class, &node] {
+      return EditObject<StorageClass>(
+          fmt::format("widen the allowedTopologies of class {} to reach node {}",
+                      storage_class.key.name, node.name()),
+          Effort::kGiveUp, storage_class.key,
+          [](StorageClass& edited) { edited.allowed_topologies.reset(); });
+    };
+  }
+  return {text, text, 1, [remedy] { return Remedies{remedy()}; }};
+}
+
+}  // namespace
+
+Finding FindingOf(const PodVolumes::Faulty& faulty, const Pod& pod, const ClusterState& cluster) {
+  return {faulty.Describe(), faulty.Describe(), 1,
+          [faulty, &pod, &cluster] { return ForFault(faulty, pod, cluster); }};
+}
+
+Finding FindingOf(const PodVolumes::Obstacle& obstacle, const NodeInfo& node) {
+  return obstacle.bound != nullptr ? OfBound(obstacle, node) : OfWaiting(obstacle, node);
+}
+
+Remedy ShrinkClaim(const Claim& claim, int64_t bytes) {
+  return EditClaim(
+      fmt::format("recreate claim {} with {} in place of {}", Quoted(claim.key.name.view()),
+                  FormatBytes(bytes), FormatBytes(claim.bytes)),
+      bytes >= claim.bytes / 2 ? Effort::kEditPod : Effort::kGiveUp, claim.key.name,
+      [bytes](Claim& edited) { edited.bytes = bytes; });
+}
+
+}  // namespace berth

@@ -1,0 +1,16 @@
+#pragma once
+
+#include "kube/model/pod_volumes.h"
+#include "plugins/api/finding.h"
+
+// Several plugins check a pod's volumes. They share these, so that a cause reads the same from
+// each.
+namespace berth {
+
+Finding FindingOf(const PodVolumes::Faulty& faulty, const Pod& pod, const ClusterState& cluster);
+Finding FindingOf(const PodVolumes::Obstacle& obstacle, const NodeInfo& node);
+
+// Asks for `bytes` in a claim that is not bound yet.
+Remedy ShrinkClaim(const Claim& claim, int64_t bytes);
+
+}  // namespace berth

@@ -1,0 +1,269 @@
+#include "plugins/stock/affinity_rules.h"
+
+#include <algorithm>
+
+#include "kube/model/describe.h"
+#include "kube/model/workload.h"
+
+namespace berth {
+namespace {
+
+std::string PodsOf(const PodAffinityTerm& term) {
+  return term.selector ? Describe(*term.selector) : "a selector that is not set";
+}
+
+std::string DomainName(const Symbol& key, const NodeInfo& node) {
+  return key == names::kHostname ? "this node" : fmt::format("{}={}", key, node.labels()[key]);
+}
+
+Remedy MakePreferred(const PodAffinityTerm& term, Effort effort, std::string_view why = "") {
+  return EditPod(fmt::format("make the pod {}affinity over {} preferred instead of required{}",
+                             term.anti ? "anti-" : "", term.topology_key, why),
+                 effort, [term](Pod& pod) {
+                   for (PodAffinityTerm& own : pod.pod_affinity) {
+                     if (own == term) own.weight = 100;
+                   }
+                 });
+}
+
+// Whether a pod on the node, other than a nominee, has the term and a domain to apply it to.
+bool IsInForceOn(const NodeInfo& node, const PodAffinityTerm& term) {
+  return node.exists() && node.labels().Has(term.topology_key) &&
+         std::ranges::any_of(node.pods(), [&](const PodPtr& pod) {
+           return !IsNominee(*pod) && std::ranges::count(pod->pod_affinity, term) > 0;
+         });
+}
+
+}  // namespace
+
+bool CoversNamespace(const PodAffinityTerm& term, const Symbol& ns, const ClusterState& cluster) {
+  if (std::ranges::find(term.namespaces, ns) != term.namespaces.end()) return true;
+  if (!term.namespace_selector) return false;
+  if (const auto* object = cluster.Find<Namespace>({.name = ns})) {
+    return term.namespace_selector->Matches(object->labels);
+  }
+  Labels implied;  // A dump may lack the Namespace.
+  implied.Set(names::kNamespaceName, ns);
+  return term.namespace_selector->Matches(implied);
+}
+
+bool OwnRuleCovers(const PodAffinityTerm& term, const Symbol& ns, const ClusterState& cluster) {
+  return (term.namespace_selector && term.namespace_selector->Matches(Labels())) ||
+         CoversNamespace(term, ns, cluster);
+}
+
+AffinityRules::AffinityRules(const CycleInput& input) : input_(input) {
+  const Pod& pod = input.pod;
+  const ClusterState& cluster = input.cluster;
+  for (const PodAffinityTerm& term : pod.pod_affinity) {
+    if (term.required())
+      (term.anti ? shunned_ : wanted_).push_back({&term, {cluster, term.topology_key}});
+  }
+  for (Rule& rule : shunned_) {
+    if (!rule.term->selector) continue;
+    const auto add = [&](const PodClass& c, const PodsPerNode& pods) {
+      if (OwnRuleCovers(*rule.term, c.ns, cluster)) rule.pods.AddLabelled(pods);
+    };
+    cluster.Track<PodIndex>().ForEachMatch(*rule.term->selector, add);
+  }
+  if (!wanted_.empty() && wanted_[0].term->selector) {
+    // Only a pod that matches every term counts, for any of them.
+    bool any = false;
+    const auto add = [&](const PodClass& c, const PodsPerNode& pods) {
+      if (!MatchesAllWanted(c.ns, c.labels)) return;
+      for (Rule& rule : wanted_) any |= rule.pods.AddLabelled(pods);
+    };
+    cluster.Track<PodIndex>().ForEachMatch(*wanted_[0].term->selector, add);
+    first_of_its_kind_ = !any && MatchesAllWanted(pod.key.ns, pod.labels);
+  }
+  // kube-scheduler skips the filter, and so the nominees' rules, unless another rule calls for it.
+  bool called_for =
+      !wanted_.empty() || !shunned_.empty() ||
+      std::ranges::any_of(input.evicted, [&](const Placement& victim) {
+        return std::ranges::any_of(victim.pod->pod_affinity, [&](const PodAffinityTerm& term) {
+          return Shuns(term) && victim.node->labels().Has(term.topology_key);
+        });
+      });
+  const auto add_theirs = [&](const PodAffinityTerm& term, const PodsPerNode& pods) {
+    if (!Shuns(term)) return;
+    shunning_.push_back({&term, {cluster, term.topology_key}});
+    shunning_.back().pods.AddLabelled(pods);
+    called_for = called_for || std::ranges::any_of(pods, [&](const auto& entry) {
+                   return IsInForceOn(*entry.first, term);
+                 });
+  };
+  cluster.Track<TermIndex>().ForEachMatch(pod.labels, add_theirs);
+  if (!called_for) shunning_.clear();
+}
+
+bool AffinityRules::Shuns(const PodAffinityTerm& theirs) const {
+  return theirs.anti && theirs.required() && theirs.selector &&
+         theirs.selector->Matches(input_.pod.labels) &&
+         CoversNamespace(theirs, input_.pod.key.ns, input_.cluster);
+}
+
+bool AffinityRules::Matches(const PodAffinityTerm& term, const Symbol& ns,
+                            const Labels& labels) const {
+  return term.selector && term.selector->Matches(labels) && OwnRuleCovers(term, ns, input_.cluster);
+}
+
+bool AffinityRules::MatchesAllWanted(const Symbol& ns, const Labels& labels) const {
+  return std::ranges::all_of(wanted_,
+                             [&](const Rule& rule) { return Matches(*rule.term, ns, labels); });
+}
+
+bool AffinityRules::Lacks(const Rule& wanted, const NodeInfo& node) const {
+  return !wanted.pods.HasLabel(node) || (wanted.pods[node] == 0 && !first_of_its_kind_);
+}
+
+Verdict AffinityRules::Check(const NodeInfo& node) const {
+  const auto occupied = [&](const Rule& rule) { return rule.pods[node] > 0; };
+  if (std::ranges::any_of(wanted_, [&](const Rule& rule) { return Lacks(rule, node); })) {
+    return Verdict::Unresolvable("pod affinity is not met");
+  }
+  if (std::ranges::any_of(shunned_, occupied))
+    return Verdict::Refused("pod anti-affinity is not met");
+  if (std::ranges::any_of(shunning_, occupied))
+    return Verdict::Refused("another pod's anti-affinity is not met");
+  return Verdict::Fits();
+}
+
+std::optional<int64_t> AffinityRules::FilledDomains(const Rule& shunned) const {
+  const Pod& pod = input_.pod;
+  absl::flat_hash_set<DomainId> domains;
+  for (const NodeInfo* info : input_.cluster.nodes()) {
+    const Node& node = info->node();
+    if (!pod.MayUse(node)) continue;
+    if (shunned.pods[*info] == 0) return std::nullopt;
+    domains.insert(shunned.pods.DomainOf(*info));
+  }
+  if (domains.empty() || !Matches(*shunned.term, pod.key.ns, pod.labels)) return std::nullopt;
+  return domains.size();
+}
+
+Remedies AffinityRules::MoveOut(const Rule& rule, const NodeInfo& node,
+                                absl::FunctionRef<bool(const Pod&)> offends) const {
+  for (const NodeInfo* other : input_.cluster.nodes()) {
+    if (rule.pods.DomainOf(*other) != rule.pods.DomainOf(node)) continue;
+    for (const PodPtr& pod : other->pods()) {
+      // Moving a fellow replica would only leave that one Pending.
+      const bool fellow = !pod->owner.empty() && pod->owner.name == input_.pod.owner.name;
+      if (!fellow && offends(*pod)) return {MoveAway(*pod, *other)};
+    }
+  }
+  return {};
+}
+
+Finding AffinityRules::LackFinding(const Rule& rule, const NodeInfo& node) const {
+  const PodAffinityTerm& term = *rule.term;
+  const std::string cause = fmt::format("pod affinity wants a pod with {} in the same {}",
+                                        PodsOf(term), term.topology_key);
+  return {cause,
+          rule.pods.HasLabel(node)
+              ? fmt::format("{}; {} has none", cause, DomainName(term.topology_key, node))
+              : cause + "; the node has no such label",
+          1, [&term, &node] {
+            Remedies remedies{MakePreferred(term, Effort::kGiveUp)};
+            const Symbol key = node.labels().Has(term.topology_key)
+                                   ? Symbol()
+                                   : NearMissKey(term.topology_key, node.labels());
+            if (key.empty()) return remedies;
+            remedies.push_back(
+                EditPod(fmt::format(R"(change the pod affinity's topologyKey "{}" to "{}")",
+                                    term.topology_key, key),
+                        Effort::kTypo, [term, key](Pod& pod) {
+                          for (PodAffinityTerm& own : pod.pod_affinity) {
+                            if (own == term) own.topology_key = key;
+                          }
+                        }));
+            return remedies;
+          }};
+}
+
+Finding AffinityRules::ShunnedFinding(const Rule& rule, const NodeInfo& node) const {
+  const PodAffinityTerm& term = *rule.term;
+  const std::string cause = fmt::format("pod anti-affinity avoids pods with {} in the same {}",
+                                        PodsOf(term), term.topology_key);
+  return {cause,
+          fmt::format("{}; {} has {}", cause, DomainName(term.topology_key, node), rule.pods[node]),
+          1, [this, &rule, &term, &node] {
+            if (const std::optional<int64_t> domains = FilledDomains(rule)) {
+              return Remedies{MakePreferred(term, Effort::kEditPod,
+                                            fmt::format(" (there are more replicas than its {})",
+                                                        Count(*domains, "domain")))};
+            }
+            Remedies remedies = MoveOut(
+                rule, node, [&](const Pod& pod) { return Matches(term, pod.key.ns, pod.labels); });
+            remedies.push_back(MakePreferred(term, Effort::kChangeCluster));
+            return remedies;
+          }};
+}
+
+Finding AffinityRules::ShunningFinding(const Rule& rule, const NodeInfo& node) const {
+  const PodAffinityTerm& term = *rule.term;
+  const std::string cause =
+      fmt::format("another pod's anti-affinity keeps pods with {} out of its {}", PodsOf(term),
+                  term.topology_key);
+  return {
+      cause,
+      fmt::format("{}; {} has {}", cause, DomainName(term.topology_key, node),
+                  Count(rule.pods[node], "such pod")),
+      1, [this, &rule, &term, &node] {
+        const auto carries = [term](const Pod& pod) {
+          return std::ranges::count(pod.pod_affinity, term) > 0;
+        };
+        Remedies remedies = MoveOut(rule, node, carries);
+        // The running replicas hold the old rule until the changed template replaces them.
+        remedies.push_back(
+            {fmt::format(
+                 "recreate the running pods that have the required anti-affinity to {} without it",
+                 PodsOf(term)),
+             Effort::kEditPod, [term, carries](Pod&, Rehearsal& rehearsal) {
+               std::vector<ObjectKey> keys;
+               rehearsal.cluster().ForEach<Pod>([&](const Pod& pod) {
+                 if (carries(pod)) keys.push_back(pod.key);
+               });
+               for (const ObjectKey& key : keys) {
+                 rehearsal.Edit<Pod>(key, [&](Pod& pod) { std::erase(pod.pod_affinity, term); });
+               }
+             }});
+        if (remedies.size() > 1) remedies.back().effort = Effort::kGiveUp;
+        return remedies;
+      }};
+}
+
+Findings AffinityRules::Explain(const NodeInfo& node) const {
+  Findings findings;
+  for (const Rule& rule : wanted_) {
+    if (Lacks(rule, node)) findings.push_back(LackFinding(rule, node));
+  }
+  for (const Rule& rule : shunned_) {
+    if (rule.pods[node] > 0) findings.push_back(ShunnedFinding(rule, node));
+  }
+  const auto first_of_theirs = std::ssize(findings);
+  for (const Rule& rule : shunning_) {
+    // Replicas share their rule, which need not be told from both ends.
+    const auto same = [&](const Rule& own) {
+      return *own.term == *rule.term && own.pods[node] > 0;
+    };
+    if (rule.pods[node] > 0 && std::ranges::none_of(shunned_, same))
+      findings.push_back(ShunningFinding(rule, node));
+  }
+  std::ranges::sort(findings.begin() + first_of_theirs, findings.end(), {}, &Finding::cause);
+  return findings;
+}
+
+std::vector<std::string> AffinityRules::Notes() const {
+  std::vector<std::string> notes;
+  for (const Rule& rule : shunned_) {
+    const std::optional<int64_t> domains = FilledDomains(rule);
+    if (!domains) continue;
+    notes.push_back(
+        fmt::format("There are more replicas than domains: the required anti-affinity allows one "
+                    "for each {}, and the pod can use {}.",
+                    rule.term->topology_key, *domains));
+  }
+  return notes;
+}
+
+}  // namespace berth

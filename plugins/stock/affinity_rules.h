@@ -1,0 +1,52 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "plugins/api/plugin.h"
+#include "plugins/stock/domain_counts.h"
+
+namespace berth {
+
+bool CoversNamespace(const PodAffinityTerm& term, const Symbol& ns, const ClusterState& cluster);
+// For a term of the arriving pod, whose namespaceSelector kube-scheduler 1.34 also tries on no
+// labels at all. So one made only of NotIn and DoesNotExist covers every namespace.
+bool OwnRuleCovers(const PodAffinityTerm& term, const Symbol& ns, const ClusterState& cluster);
+
+// The required affinity and anti-affinity between one pod and those placed, in both directions:
+// the filter half of InterPodAffinity.
+class AffinityRules {
+ public:
+  explicit AffinityRules(const CycleInput& input);
+
+  bool empty() const { return wanted_.empty() && shunned_.empty() && shunning_.empty(); }
+  Verdict Check(const NodeInfo& node) const;
+  Findings Explain(const NodeInfo& node) const;
+  std::vector<std::string> Notes() const;
+
+ private:
+  struct Rule {
+    const PodAffinityTerm* term;
+    DomainCounts pods;
+  };
+
+  bool Matches(const PodAffinityTerm& term, const Symbol& ns, const Labels& labels) const;
+  bool Shuns(const PodAffinityTerm& theirs) const;
+  bool MatchesAllWanted(const Symbol& ns, const Labels& labels) const;
+  bool Lacks(const Rule& wanted, const NodeInfo& node) const;
+  // How many domains the pod could use, if every one of them holds a pod that it shuns.
+  std::optional<int64_t> FilledDomains(const Rule& shunned) const;
+  Remedies MoveOut(const Rule& rule, const NodeInfo& node,
+                   absl::FunctionRef<bool(const Pod&)> offends) const;
+  Finding LackFinding(const Rule& rule, const NodeInfo& node) const;
+  Finding ShunnedFinding(const Rule& rule, const NodeInfo& node) const;
+  Finding ShunningFinding(const Rule& rule, const NodeInfo& node) const;
+
+  const CycleInput input_;
+  std::vector<Rule> wanted_;    // The pods that it must be near.
+  std::vector<Rule> shunned_;   // Those that it must avoid.
+  std::vector<Rule> shunning_;  // Those that must avoid it.
+  bool first_of_its_kind_ = false;
+};
+
+}  // namespace berth

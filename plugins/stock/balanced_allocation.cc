@@ -1,0 +1,63 @@
+#include <absl/container/inlined_vector.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "plugins/api/registry.h"
+#include "plugins/stock/scored_resources.h"
+
+namespace berth {
+namespace {
+
+double Deviation(std::span<const double> values) {
+  if (values.size() < 2) return 0;
+  // The general form could differ from kube-scheduler's in the last bit, and so by a point.
+  if (values.size() == 2) return std::abs((values[0] - values[1]) / 2);
+  const auto count = static_cast<double>(values.size());
+  double total = 0;
+  for (const double value : values) total += value;
+  double squares = 0;
+  for (const double value : values) squares += (value - total / count) * (value - total / count);
+  return std::sqrt(squares / count);
+}
+
+// Favours the node whose resources would be used in the most equal shares.
+class BalancedAllocation final : public Plugin {
+ public:
+  static absl::StatusOr<std::unique_ptr<Plugin>> Create(
+      const v1::NodeResourcesBalancedAllocationArgs& args) {
+    auto plugin = std::make_unique<BalancedAllocation>();
+    ASSIGN_OR_RETURN(plugin->scored_, ScoredResourcesFrom(args.resources()));
+    return plugin;
+  }
+
+  absl::StatusOr<Stages> Prepare(const CycleInput& input) const override {
+    std::vector<std::pair<Symbol, int64_t>> asked;
+    for (const ScoredResource& resource : ScoredFor(input.pod, scored_)) {
+      asked.emplace_back(resource.name, input.pod.Request(resource.name));
+    }
+    // Pods that ask for nothing would all go to the one best node.
+    if (std::ranges::all_of(asked, [](const auto& entry) { return entry.second == 0; }))
+      return Stages{};
+    return Stages{.score = EachNode([asked = std::move(asked)](const NodeInfo& node) {
+                    absl::InlinedVector<double, 4> shares;
+                    for (const auto& [resource, amount] : asked) {
+                      const auto total = static_cast<double>(node.Allocatable(resource));
+                      const auto used =
+                          static_cast<double>(SaturatingAdd(node.requested()[resource], amount));
+                      if (total > 0) shares.push_back(std::min(used / total, 1.0));
+                    }
+                    return static_cast<int64_t>((1 - Deviation(shares)) * kMaxScore);
+                  })};
+  }
+
+ private:
+  std::vector<ScoredResource> scored_;
+};
+
+REGISTER_PLUGIN_TYPE("NodeResourcesBalancedAllocation",
+                     PluginType::Taking<v1::NodeResourcesBalancedAllocationArgs>(
+                         BalancedAllocation::Create, Origin::kStock));
+
+}  // namespace
+}  // namespace berth

@@ -1,0 +1,77 @@
+#include <absl/container/flat_hash_set.h>
+
+#include <algorithm>
+
+#include "plugins/api/registry.h"
+
+namespace berth {
+namespace {
+
+// Which nodes hold each image.
+class Images final : public Tracker {
+ public:
+  struct Image {
+    int64_t bytes = 0;  // As the first node to hold it reported.
+    absl::flat_hash_set<Symbol> nodes;
+  };
+
+  explicit Images(const ClusterState& cluster) {
+    for (const NodeInfo* node : cluster.nodes()) ObjectChanged(Kind::kNode, nullptr, &node->node());
+  }
+
+  const Image* Find(const Symbol& name) const {
+    const auto found = by_name_.find(name);
+    return found != by_name_.end() ? &found->second : nullptr;
+  }
+
+  void ObjectChanged(Kind kind, const Object* before, const Object* after) override {
+    if (kind != Kind::kNode) return;
+    if (before != nullptr) Remove(static_cast<const Node&>(*before));
+    if (after == nullptr) return;
+    for (const auto& [name, bytes] : static_cast<const Node&>(*after).images) {
+      by_name_.try_emplace(name, Image{bytes}).first->second.nodes.insert(after->key.name);
+    }
+  }
+
+ private:
+  void Remove(const Node& node) {
+    for (const auto& [name, bytes] : node.images) {
+      auto& nodes = by_name_[name].nodes;
+      nodes.erase(node.name());
+      if (nodes.empty()) by_name_.erase(name);
+    }
+  }
+
+  absl::flat_hash_map<Symbol, Image> by_name_;
+};
+
+absl::StatusOr<Stages> PrepareImageLocality(const CycleInput& input) {
+  constexpr int64_t kLeastBytes = int64_t{23} << 20;
+  constexpr int64_t kMostBytesEach = int64_t{1000} << 20;
+  if (input.pod.images.empty()) return Stages{};
+  // An image counts by the share of nodes that have it, lest its few holders draw every pod.
+  std::vector<std::pair<const Images::Image*, int64_t>> held;
+  for (const Symbol& name : input.pod.images) {
+    const Images::Image* image = input.cluster.Track<Images>().Find(name);
+    if (image == nullptr) continue;
+    const double share = static_cast<double>(image->nodes.size()) /
+                         static_cast<double>(input.cluster.nodes().size());
+    const auto bytes = static_cast<double>(std::min(image->bytes, kMaxAmount / 2));
+    held.emplace_back(image, static_cast<int64_t>(bytes * share));
+  }
+  const int64_t most = kMostBytesEach * std::ssize(input.pod.images);
+  return Stages{.score = EachNode([held = std::move(held), most](const NodeInfo& node) {
+                  int64_t sum = 0;
+                  for (const auto& [image, bytes] : held) {
+                    if (image->nodes.contains(node.name())) sum = SaturatingAdd(sum, bytes);
+                  }
+                  return sum <= kLeastBytes ? 0
+                                            : ShareOf(std::min(sum, most) - kLeastBytes,
+                                                      most - kLeastBytes, kMaxScore);
+                })};
+}
+
+REGISTER_PLUGIN_TYPE("ImageLocality", PluginType::Of(PrepareImageLocality, Origin::kStock));
+
+}  // namespace
+}  // namespace berth

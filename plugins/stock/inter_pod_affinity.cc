@@ -1,0 +1,100 @@
+#include <algorithm>
+
+#include "plugins/api/registry.h"
+#include "plugins/stock/affinity_rules.h"
+#include "proto/stock_args.pb.h"
+
+namespace berth {
+namespace {
+
+// How much each domain draws or repels one pod, for each topology key in play.
+class Pulls {
+ public:
+  explicit Pulls(const ClusterState& cluster) : cluster_(cluster) {}
+
+  void Add(const PodAffinityTerm& term, int64_t weight, const PodsPerNode& pods) {
+    auto found = std::ranges::find(by_key_, term.topology_key, &DomainCounts::key);
+    DomainCounts& sums =
+        found != by_key_.end() ? *found : by_key_.emplace_back(cluster_, term.topology_key);
+    any_ |= sums.AddLabelled(pods, term.anti ? -weight : weight);
+  }
+
+  bool any() const { return any_; }
+
+  absl::Status operator()(NodeSpan nodes, std::span<int64_t> scores) const {
+    for (const DomainCounts& sums : by_key_) {
+      for (size_t i = 0; i < nodes.size(); ++i) scores[i] += sums[*nodes[i]];
+    }
+    const auto [least, most] = std::ranges::minmax(scores);
+    const auto range = static_cast<double>(std::max<int64_t>(most - least, 1));
+    for (int64_t& score : scores) {
+      score = static_cast<int64_t>(kMaxScore * (static_cast<double>(score - least) / range));
+    }
+    return absl::OkStatus();
+  }
+
+ private:
+  const ClusterState& cluster_;
+  std::vector<DomainCounts> by_key_;
+  bool any_ = false;
+};
+
+class InterPodAffinity final : public Plugin {
+ public:
+  static absl::StatusOr<std::unique_ptr<Plugin>> Create(const v1::InterPodAffinityArgs& args) {
+    auto plugin = std::make_unique<InterPodAffinity>();
+    if (args.has_hard_pod_affinity_weight()) plugin->hard_weight_ = args.hard_pod_affinity_weight();
+    if (plugin->hard_weight_ < 0 || plugin->hard_weight_ > 100) {
+      return Invalid("hardPodAffinityWeight: must be from 0 to 100");
+    }
+    plugin->needs_own_preference_ = args.ignore_preferred_terms_of_existing_pods();
+    return plugin;
+  }
+
+  absl::StatusOr<Stages> Prepare(const CycleInput& input) const override {
+    Stages stages;
+    if (AffinityRules found(input); !found.empty()) {
+      const auto rules = std::make_shared<const AffinityRules>(std::move(found));
+      stages.filter = EachNode([rules](const NodeInfo& node) { return rules->Check(node); });
+      stages.explain = [rules](const NodeInfo& node) { return rules->Explain(node); };
+      stages.notes = [rules] { return rules->Notes(); };
+      const bool only_theirs =
+          std::ranges::none_of(input.pod.pod_affinity, &PodAffinityTerm::required);
+      if (only_theirs) stages.room = AnyNumber;
+    }
+    if (Pulls pulls = PullsOn(input.pod, input.cluster); pulls.any())
+      stages.score = std::move(pulls);
+    return stages;
+  }
+
+ private:
+  Pulls PullsOn(const Pod& pod, const ClusterState& cluster) const {
+    Pulls pulls(cluster);
+    if (needs_own_preference_ && std::ranges::all_of(pod.pod_affinity, &PodAffinityTerm::required))
+      return pulls;
+    for (const PodAffinityTerm& term : pod.pod_affinity) {
+      if (term.required() || !term.selector) continue;
+      const auto add = [&](const PodClass& c, const PodsPerNode& pods) {
+        if (OwnRuleCovers(term, c.ns, cluster)) pulls.Add(term, term.weight, pods);
+      };
+      cluster.Track<PodIndex>().ForEachMatch(*term.selector, add);
+    }
+    cluster.Track<TermIndex>().ForEachMatch(
+        pod.labels, [&](const PodAffinityTerm& term, const PodsPerNode& pods) {
+          const int64_t weight = term.required() && !term.anti ? hard_weight_ : term.weight;
+          if (weight > 0 && CoversNamespace(term, pod.key.ns, cluster))
+            pulls.Add(term, weight, pods);
+        });
+    return pulls;
+  }
+
+  int64_t hard_weight_ = 1;
+  bool needs_own_preference_ = false;
+};
+
+REGISTER_PLUGIN_TYPE("InterPodAffinity",
+                     PluginType::Taking<v1::InterPodAffinityArgs>(InterPodAffinity::Create,
+                                                                  Origin::kStock));
+
+}  // namespace
+}  // namespace berth

@@ -1,0 +1,49 @@
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "plugins/api/plugin.h"
+#include "plugins/stock/domain_counts.h"
+
+namespace berth {
+
+// A pod's hard topology spread constraints, or its soft ones, and the pods that each counts.
+class SpreadCounts {
+ public:
+  // With `needs_all_keys`, a node that lacks any constraint's label takes no part in the others.
+  SpreadCounts(const CycleInput& input, std::vector<SpreadConstraint> constraints,
+               bool needs_all_keys);
+
+  // For hard constraints.
+  Verdict Check(const NodeInfo& node) const;
+  Findings Explain(const NodeInfo& node) const;
+  // For soft ones.
+  absl::Status Score(NodeSpan nodes, std::span<int64_t> scores) const;
+
+ private:
+  struct Tally {
+    SpreadConstraint constraint;
+    DomainCounts pods;
+    PodsPerNode on_node;  // In place of `pods`, if by_node().
+    int64_t own = 0;      // 1 if the pod counts itself.
+    int64_t domains = 0;
+    int64_t fewest = 0;
+
+    // A preference over hostnames looks at each node alone, even if two have the same label.
+    bool by_node() const { return !constraint.hard && constraint.topology_key == names::kHostname; }
+    int64_t Beside(const NodeInfo& node) const;
+    int64_t SkewWith(const NodeInfo& node) const { return pods[node] + own - fewest; }
+  };
+
+  bool TakesPart(const NodeInfo& node) const;
+  bool Includes(const Tally& tally, const NodeInfo& node) const;
+  void CountPods(Tally& tally) const;
+  void FindFewest(Tally& tally) const;
+
+  const CycleInput input_;
+  const bool needs_all_keys_;
+  std::vector<Tally> tallies_;
+};
+
+}  // namespace berth

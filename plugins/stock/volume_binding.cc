@@ -1,0 +1,129 @@
+#include <algorithm>
+
+#include "base/text.h"
+#include "kube/model/capacity_ledger.h"
+#include "kube/model/describe.h"
+#include "plugins/api/registry.h"
+#include "plugins/api/volume_findings.h"
+#include "plugins/stock/claim_faults.h"
+
+namespace berth {
+namespace {
+
+// Whether each claim has a volume within the node's reach, or can be given one there.
+class VolumeBinding {
+ public:
+  explicit VolumeBinding(const CycleInput& input)
+      : input_(input),
+        ledger_(input.cluster.Track<CapacityLedger>()),
+        volumes_(input.cluster.Track<VolumeAssumptions>().Resolve(input.pod)),
+        faults_(ForeignClaims(input)) {
+    for (const auto& [claim, volume] : volumes_.bound) {
+      if (claim->lost)
+        volumes_.faulty.push_back({PodVolumes::Fault::kNoVolume, claim->key.name, claim->volume});
+      if (claim->binding)
+        volumes_.faulty.push_back({PodVolumes::Fault::kUnboundImmediate, claim->key.name});
+    }
+    for (const PodVolumes::Faulty& faulty : volumes_.faulty)
+      faults_.push_back(FindingOf(faulty, input.pod, input.cluster));
+  }
+
+  Verdict Check(const NodeInfo& node) const {
+    if (!faults_.empty()) return Verdict::Unresolvable(faults_.front().cause);
+    const PodVolumes::Outlook outlook = volumes_.On(node.node());
+    for (const PodVolumes::Obstacle& obstacle : outlook.obstacles) {
+      if (IsOurs(obstacle)) return Verdict::Unresolvable(obstacle.Reason());
+    }
+    const auto too_large = [&](const auto* waiting) {
+      return waiting->claim->bytes > LargestVolume(*waiting, node);
+    };
+    return std::ranges::any_of(outlook.to_provision, too_large)
+               ? Verdict::Unresolvable("not enough storage for a claim")
+               : Verdict::Fits();
+  }
+
+  Findings Explain(const NodeInfo& node) const {
+    Findings findings = faults_;
+    const PodVolumes::Outlook outlook = volumes_.On(node.node());
+    for (const PodVolumes::Obstacle& obstacle : outlook.obstacles) {
+      if (IsOurs(obstacle)) findings.push_back(FindingOf(obstacle, node));
+    }
+    for (const PodVolumes::Waiting* waiting : outlook.to_provision) {
+      const int64_t largest = LargestVolume(*waiting, node);
+      if (waiting->claim->bytes > largest) findings.push_back(ShortageOf(*waiting, largest));
+    }
+    return findings;
+  }
+
+  std::vector<std::string> Notes() const {
+    std::vector<std::string> notes;
+    for (const PodVolumes::Bound& bound : volumes_.bound) {
+      bool reached = false;
+      bool selected = false;
+      for (const NodeInfo* node : input_.cluster.nodes()) {
+        if (!bound.volume->AffinityAllows(node->node()) || !bound.volume->ZoneAllows(node->node()))
+          continue;
+        reached = true;
+        selected |= input_.pod.Selects(node->node());
+      }
+      if (selected) continue;
+      notes.push_back(fmt::format(
+          "The volume of claim {} {}.", Quoted(bound.claim->key.name.view()),
+          reached
+              ? "is in one zone or place, and the pod's node selector or affinity asks for another"
+              : "is within no node's reach"));
+    }
+    return notes;
+  }
+
+ private:
+  // Zone labels are VolumeZone's to check.
+  static bool IsOurs(const PodVolumes::Obstacle& obstacle) {
+    return obstacle.why != PodVolumes::Obstacle::Why::kZone;
+  }
+
+  // Each claim is held against the capacity alone. -1 if none is published for the node.
+  int64_t LargestVolume(const PodVolumes::Waiting& waiting, const NodeInfo& node) const {
+    if (!ledger_.Limits(*waiting.storage_class)) return kMaxAmount;
+    int64_t largest = -1;
+    for (const StorageCapacity* segment :
+         ledger_.SegmentsOf(waiting.storage_class->key.name, node.node())) {
+      largest =
+          std::max(largest, segment->largest_volume.value_or(segment->free_bytes.value_or(-1)));
+    }
+    return largest;
+  }
+
+  static Finding ShortageOf(const PodVolumes::Waiting& waiting, int64_t largest) {
+    const Claim& claim = *waiting.claim;
+    const Symbol& storage_class = waiting.storage_class->key.name;
+    return {
+        fmt::format("not enough storage of class {}", storage_class),
+        fmt::format("claim {}: asks {} of class {}, {}", Quoted(claim.key.name.view()),
+                    FormatBytes(claim.bytes), storage_class,
+                    largest < 0 ? "which has no capacity here" : FormatBytes(largest) + " free"),
+        largest <= 0 ? 1 : 1 - static_cast<double>(largest) / static_cast<double>(claim.bytes),
+        [&claim, largest] {
+          return largest > 0 ? Remedies{ShrinkClaim(claim, largest)} : Remedies{};
+        }};
+  }
+
+  const CycleInput input_;
+  const CapacityLedger& ledger_;
+  PodVolumes volumes_;
+  Findings faults_;
+};
+
+absl::StatusOr<Stages> PrepareVolumeBinding(const CycleInput& input) {
+  if (input.pod.claims.empty()) return Stages{};
+  const auto binding = std::make_shared<const VolumeBinding>(input);
+  return Stages{
+      .filter = EachNode([binding](const NodeInfo& node) { return binding->Check(node); }),
+      .explain = [binding](const NodeInfo& node) { return binding->Explain(node); },
+      .notes = [binding] { return binding->Notes(); }};
+}
+
+REGISTER_PLUGIN_TYPE("VolumeBinding", PluginType::Of(PrepareVolumeBinding, Origin::kStock));
+
+}  // namespace
+}  // namespace berth
