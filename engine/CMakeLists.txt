@@ -5,3 +5,4 @@ file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/generated/profiles/berth.yaml.inc
   CONTENT "R\"yaml(@default_config_text@)yaml\"" @ONLY)
 
 berth_library(engine LINK berth_decode berth_plugin_api)
+berth_library(offline FOLDER offline LINK berth_engine)

@@ -27,8 +27,10 @@ profiles:
   ASSERT_THAT(config, IsOk());
   EXPECT_EQ(config->booking_ttl, absl::Seconds(90));
   EXPECT_EQ(config->profiles[0].mode, Mode::kAdvise);
-  EXPECT_EQ(config->profiles[0].plugins.back().name, "GpuLocality");
-  EXPECT_EQ(config->profiles[0].plugins.back().weight, 7);
+  const std::vector<ProfilePlugin>& plugins = config->profiles[0].plugins;
+  const auto gpu = std::ranges::find(plugins, Symbol("GpuLocality"), &ProfilePlugin::name);
+  ASSERT_NE(gpu, plugins.end());
+  EXPECT_EQ(gpu->weight, 7);
 }
 
 TEST(ConfigFileTest, NamesTheFileTheLineTheFieldAndTheNearestName) {

@@ -30,6 +30,7 @@ absl::StatusOr<Cycle> Cycle::Prepare(const Profile& profile, const CycleInput& i
     RETURN_IF_ERROR(FaultOf(plugin, stages.status()));
     const bool scheduler_scores = profile.mode == Mode::kAdvise && plugin.origin == Origin::kStock;
     if (plugin.weight == 0 || scheduler_scores) stages->score = nullptr;
+    if (!plugin.filters) stages->filter = nullptr;
     cycle.steps_.push_back({&plugin, *std::move(stages), std::move(work)});
   }
   return cycle;
@@ -58,21 +59,69 @@ absl::StatusOr<Cycle::Filtered> Cycle::Filter(NodeSpan nodes) {
   return result;
 }
 
-absl::StatusOr<std::vector<int64_t>> Cycle::Score(NodeSpan nodes) {
-  std::vector<int64_t> totals(nodes.size());
+absl::StatusOr<std::vector<std::vector<Cycle::Objection>>> Cycle::Examine(NodeSpan nodes) {
+  std::vector<std::vector<Objection>> objections(nodes.size());
+  std::vector<Verdict> verdicts;
+  for (Step& step : steps_) {
+    if (!step.stages.filter) continue;
+    verdicts.assign(nodes.size(), Verdict::Fits());
+    RETURN_IF_ERROR(FaultOf(*step.plugin, step.stages.filter(nodes, verdicts)));
+    for (size_t i = 0; i < nodes.size(); ++i) {
+      if (verdicts[i].fits()) continue;
+      Findings findings = step.stages.explain ? step.stages.explain(*nodes[i]) : Findings();
+      if (findings.empty())
+        findings.push_back({std::string(verdicts[i].reason), std::string(verdicts[i].reason)});
+      for (Finding& finding : findings)
+        objections[i].push_back({step.plugin, verdicts[i].resolvable, std::move(finding)});
+    }
+  }
+  return objections;
+}
+
+std::vector<std::string> Cycle::Notes() const {
+  std::vector<std::string> notes;
+  for (const Step& step : steps_) {
+    if (step.stages.filter && step.stages.notes)
+      std::ranges::move(step.stages.notes(), std::back_inserter(notes));
+  }
+  return notes;
+}
+
+bool Cycle::KnowsRoom() const {
+  return std::ranges::all_of(steps_,
+                             [](const Step& s) { return !s.stages.filter || s.stages.room; });
+}
+
+int64_t Cycle::Room(const NodeInfo& node) const {
+  int64_t room = kMaxAmount;
+  for (const Step& step : steps_) {
+    if (step.stages.filter) room = std::min(room, step.stages.room(node));
+  }
+  return room;
+}
+
+absl::Status Cycle::Score(
+    NodeSpan nodes, absl::FunctionRef<void(const ProfilePlugin&, std::span<const int64_t>)> visit) {
   std::vector<int64_t> scores;
   for (Step& step : steps_) {
     if (!step.stages.score || nodes.empty()) continue;
     scores.assign(nodes.size(), 0);
     RETURN_IF_ERROR(
         FaultOf(*step.plugin, Timed(step.work, [&] { return step.stages.score(nodes, scores); })));
-    for (size_t i = 0; i < nodes.size(); ++i) {
-      if (scores[i] < 0 || scores[i] > kMaxScore) {
-        return FaultOf(*step.plugin, Invalid("score {} is not from 0 to {}", scores[i], kMaxScore));
-      }
-      totals[i] += scores[i] * step.plugin->weight;
+    for (const int64_t score : scores) {
+      if (score >= 0 && score <= kMaxScore) continue;
+      return FaultOf(*step.plugin, Invalid("score {} is not from 0 to {}", score, kMaxScore));
     }
+    visit(*step.plugin, scores);
   }
+  return absl::OkStatus();
+}
+
+absl::StatusOr<std::vector<int64_t>> Cycle::Score(NodeSpan nodes) {
+  std::vector<int64_t> totals(nodes.size());
+  RETURN_IF_ERROR(Score(nodes, [&](const ProfilePlugin& plugin, std::span<const int64_t> scores) {
+    for (size_t i = 0; i < scores.size(); ++i) totals[i] += scores[i] * plugin.weight;
+  }));
   return totals;
 }
 

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <absl/functional/function_ref.h>
+
 #include <vector>
 
 #include "engine/profile.h"
@@ -26,12 +28,29 @@ class Cycle {
     std::vector<Refusal> refused;         // By the first plugin that objects.
   };
 
+  struct Objection {
+    const ProfilePlugin* by = nullptr;
+    bool resolvable = false;
+    Finding finding;
+  };
+
   // A plugin's fault, here or later, is an Internal error that names the plugin.
   static absl::StatusOr<Cycle> Prepare(const Profile& profile, const CycleInput& input);
 
   absl::StatusOr<Filtered> Filter(NodeSpan nodes);
 
-  // For nodes that passed: the sum of the weighted scores.
+  // Runs every filter on every node, and returns all that each node fails.
+  absl::StatusOr<std::vector<std::vector<Objection>>> Examine(NodeSpan nodes);
+  std::vector<std::string> Notes() const;
+
+  // Whether Room can tell how many copies of the pod fit on a node that passed.
+  bool KnowsRoom() const;
+  int64_t Room(const NodeInfo& node) const;
+
+  // For nodes that passed: each plugin's scores, before its weight.
+  absl::Status Score(NodeSpan nodes,
+                     absl::FunctionRef<void(const ProfilePlugin&, std::span<const int64_t>)> visit);
+  // The sum of the weighted scores.
   absl::StatusOr<std::vector<int64_t>> Score(NodeSpan nodes);
   // The sum that a node with full marks would get.
   int64_t top_score() const;

@@ -2,7 +2,7 @@
 #include <algorithm>
 
 #include "engine/engine.h"
-#include "engine/rehearsal.h"
+#include "kube/model/rehearsal.h"
 
 namespace berth {
 namespace {
@@ -226,6 +226,7 @@ absl::StatusOr<std::vector<Candidate>> Engine::Preempt(const PreemptCall& call) 
       return fits;
     }
   }
+  if (!kept.empty()) waker_.StandBack(pod.uid);
   return kept;
 }
 

@@ -29,39 +29,12 @@ absl::StatusOr<ProfilePlugin> MakeProfilePlugin(const v1::PluginConfig& config) 
     if (!config.args().UnpackTo(args.get())) return Invalid("args: not {}'s", config.name());
   }
   ASSIGN_OR_RETURN(std::unique_ptr<Plugin> plugin, Under("args", type->create(args.get())));
-  return ProfilePlugin{Symbol(config.name()), type->origin, weight, std::move(plugin)};
+  return ProfilePlugin{Symbol(config.name()), type->origin, weight, std::move(plugin),
+                       !config.has_filter() || config.filter()};
 }
 
 bool Lists(const Profile& profile, std::string_view name) {
   return std::ranges::any_of(profile.plugins, [&](const auto& p) { return p.name == name; });
-}
-
-absl::Status AddStockFilters(Profile& profile) {
-  for (const auto& [name, type] : PluginTypes()) {
-    if (type.origin != Origin::kStock || Lists(profile, name)) continue;
-    ASSIGN_OR_RETURN(std::unique_ptr<Plugin> plugin, type.create(nullptr));
-    profile.plugins.push_back({Symbol(name), type.origin, 0, std::move(plugin)});
-  }
-  // They are the cheapest, and leave the others fewer nodes.
-  std::ranges::sort(profile.plugins, {},
-                    [](const auto& p) { return std::pair(p.origin != Origin::kStock, p.name); });
-  return absl::OkStatus();
-}
-
-absl::StatusOr<Profile> MakeProfile(const v1::ProfileConfig& config) {
-  if (config.scheduler_name().empty()) return Invalid("schedulerName: must be set");
-  Profile profile{Symbol(config.scheduler_name()),
-                  config.mode() == v1::ProfileConfig::advise ? Mode::kAdvise : Mode::kDecide};
-  for (const v1::PluginConfig& plugin : config.plugins()) {
-    const std::string place = fmt::format("plugins[{}]", profile.plugins.size());
-    if (Lists(profile, plugin.name())) {
-      return Invalid("{}.name: {} is listed twice", place, Quoted(plugin.name()));
-    }
-    ASSIGN_OR_RETURN(ProfilePlugin made, Under(place, MakeProfilePlugin(plugin)));
-    profile.plugins.push_back(std::move(made));
-  }
-  RETURN_IF_ERROR(AddStockFilters(profile));
-  return profile;
 }
 
 absl::Status CheckIfSet(std::string_view field, const std::string& value, std::string_view valid) {
@@ -80,6 +53,51 @@ absl::StatusOr<const PluginType*> FindPluginType(std::string_view name) {
   return Invalid("{}", UnknownName("plugin", name, valid));
 }
 
+std::span<const std::pair<std::string_view, int32_t>> StockPlugins() {
+  static constexpr std::pair<std::string_view, int32_t> kStock[] = {
+      {"SchedulingGates", 0},  {"NodeUnschedulable", 0},
+      {"NodeName", 0},         {"TaintToleration", 3},
+      {"NodeAffinity", 2},     {"NodePorts", 0},
+      {"NodeResourcesFit", 1}, {"VolumeRestrictions", 0},
+      {"NodeVolumeLimits", 0}, {"VolumeBinding", 0},
+      {"VolumeZone", 0},       {"PodTopologySpread", 2},
+      {"InterPodAffinity", 2}, {"NodeResourcesBalancedAllocation", 1},
+      {"ImageLocality", 1}};
+  return kStock;
+}
+
+absl::StatusOr<Profile> Profile::From(const v1::ProfileConfig& config) {
+  if (config.scheduler_name().empty()) return Invalid("schedulerName: must be set");
+  Profile profile{Symbol(config.scheduler_name()),
+                  config.mode() == v1::ProfileConfig::advise ? Mode::kAdvise : Mode::kDecide};
+  for (const v1::PluginConfig& plugin : config.plugins()) {
+    const std::string place = fmt::format("plugins[{}]", profile.plugins.size());
+    if (Lists(profile, plugin.name())) {
+      return Invalid("{}.name: {} is listed twice", place, Quoted(plugin.name()));
+    }
+    ASSIGN_OR_RETURN(ProfilePlugin made, Under(place, MakeProfilePlugin(plugin)));
+    profile.plugins.push_back(std::move(made));
+  }
+  for (const auto& [name, weight] : StockPlugins()) {
+    if (Lists(profile, name)) continue;
+    ASSIGN_OR_RETURN(std::unique_ptr<Plugin> plugin, (*FindPluginType(name))->create(nullptr));
+    profile.plugins.push_back({Symbol(name), Origin::kStock, 0, std::move(plugin)});
+  }
+  profile.Arrange();
+  return profile;
+}
+
+void Profile::Arrange() {
+  std::erase_if(plugins, [](const ProfilePlugin& p) { return !p.filters && p.weight == 0; });
+  // Berth's own come after the checks of one node, which are cheap and leave them fewer nodes.
+  std::ranges::sort(plugins, {}, [](const ProfilePlugin& p) {
+    const std::string_view after = p.origin == Origin::kStock ? p.name.view() : "NodeResourcesFit";
+    const auto stock =
+        std::ranges::find(StockPlugins(), after, [](const auto& entry) { return entry.first; });
+    return std::tuple(stock - StockPlugins().begin(), p.origin != Origin::kStock, p.name, p.weight);
+  });
+}
+
 absl::StatusOr<Config> Config::From(const v1::Configuration& message) {
   RETURN_IF_ERROR(CheckIfSet("apiVersion", message.api_version(), "berth.dev/v1"));
   RETURN_IF_ERROR(CheckIfSet("kind", message.kind(), "Configuration"));
@@ -92,7 +110,7 @@ absl::StatusOr<Config> Config::From(const v1::Configuration& message) {
   if (message.profiles().empty()) return Invalid("profiles: must list at least one");
   for (const v1::ProfileConfig& entry : message.profiles()) {
     const std::string place = fmt::format("profiles[{}]", config.profiles.size());
-    ASSIGN_OR_RETURN(Profile profile, Under(place, MakeProfile(entry)));
+    ASSIGN_OR_RETURN(Profile profile, Under(place, Profile::From(entry)));
     if (config.Find(profile.scheduler_name) != nullptr) {
       return Invalid("{}.schedulerName: {} is used twice", place, Quoted(entry.scheduler_name()));
     }

@@ -10,7 +10,8 @@ namespace berth {
 
 namespace v1 {
 class Configuration;
-}
+class ProfileConfig;
+}  // namespace v1
 
 enum class Mode : uint8_t {
   kDecide,  // Filter books the best node and returns it alone.
@@ -22,13 +23,23 @@ struct ProfilePlugin {
   Origin origin = Origin::kBerth;
   int64_t weight = 0;  // 0 only filters.
   std::shared_ptr<const Plugin> plugin;
+  bool filters = true;
 };
 
 struct Profile {
   Symbol scheduler_name;
   Mode mode = Mode::kDecide;
   std::vector<ProfilePlugin> plugins;  // In the order that they filter.
+  bool preempts = true;
+
+  // Adds the stock filters that it does not list. Errors start with the field's path.
+  static absl::StatusOr<Profile> From(const v1::ProfileConfig& config);
+  // Puts the plugins in order, and drops those that neither filter nor score.
+  void Arrange();
 };
+
+// kube-scheduler's default plugins with their weights, in its order.
+std::span<const std::pair<std::string_view, int32_t>> StockPlugins();
 
 struct Config {
   absl::Duration booking_ttl = absl::Seconds(10);

@@ -4,7 +4,7 @@
 #include <tuple>
 
 #include "engine/cycle.h"
-#include "engine/rehearsal.h"
+#include "kube/model/rehearsal.h"
 
 namespace berth {
 namespace {
@@ -12,6 +12,7 @@ namespace {
 constexpr absl::Duration kRecheck = absl::Seconds(1);
 // kube-scheduler may have an objection of its own, which no number of wakes will change.
 constexpr absl::Duration kLongestBetweenWakes = absl::Seconds(20);
+constexpr absl::Duration kUntilVictimsShow = absl::Seconds(5);
 constexpr int kMostHopefulWakes = 5;
 
 }  // namespace
@@ -24,6 +25,22 @@ void Waker::Observe(const PodPtr& pod) {
   } else if (!waiting_.empty()) {
     Forget(pod->uid);
   }
+}
+
+void Waker::StandBack(const Symbol& uid) {
+  const absl::Time now = cluster_.now();
+  absl::erase_if(standing_back_until_, [&](const auto& entry) { return entry.second <= now; });
+  standing_back_until_[uid] = now + kUntilVictimsShow;
+}
+
+bool Waker::IsPreempting(const Pod& pod) const {
+  const NodeInfo* node = cluster_.FindNode(pod.nominated_node.view());
+  const auto is_victim = [&](const PodPtr& other) {
+    return other->deleting && other->priority < pod.priority;
+  };
+  const auto until = standing_back_until_.find(pod.uid);
+  return (until != standing_back_until_.end() && until->second > cluster_.now()) ||
+         (node != nullptr && std::ranges::any_of(node->pods(), is_victim));
 }
 
 const NodeInfo* Waker::Choose(const Pod& pod, const Profile& profile,
@@ -63,6 +80,10 @@ Waker::Sweep Waker::Run(size_t most) {
   Rehearsal rehearsal(cluster_);  // So that one free place wakes one pod.
   for (Waiting* waiting : due) {
     const PodPtr pod = waiting->pod;
+    if (IsPreempting(*pod)) {
+      waiting->due = now + kRecheck;
+      continue;
+    }
     const NodeInfo* node = Choose(*pod, *config_.Find(pod->scheduler_name), waiting->tried);
     if (node == nullptr) {
       // A nomination keeps other pods off the node.

@@ -28,6 +28,9 @@ class Waker {
   void Observe(const PodPtr& pod);
   void Forget(const Symbol& uid) { waiting_.erase(uid); }
 
+  // kube-scheduler is about to evict for the pod. A wake now would have it evict again elsewhere.
+  void StandBack(const Symbol& uid);
+
   // Whether a wake is likely to place the pod: it fits a node that it has not been sent to in vain.
   bool HasSomewhereToSend(const Pod& pod, const Profile& profile) const;
 
@@ -46,6 +49,7 @@ class Waker {
     absl::flat_hash_set<Symbol> tried;
   };
 
+  bool IsPreempting(const Pod& pod) const;
   // Null if it fits nowhere. A node in `tried` is taken only for want of another.
   const NodeInfo* Choose(const Pod& pod, const Profile& profile,
                          const absl::flat_hash_set<Symbol>& tried) const;
@@ -53,6 +57,7 @@ class Waker {
   const Config& config_;
   ClusterState& cluster_;
   absl::flat_hash_map<Symbol, Waiting> waiting_;  // By UID.
+  absl::flat_hash_map<Symbol, absl::Time> standing_back_until_;
 };
 
 }  // namespace berth

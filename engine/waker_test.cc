@@ -72,5 +72,20 @@ TEST_F(WakerTest, ReachesEveryPodBehindManyThatFitNowhere) {
   EXPECT_FALSE(engine_.NextWakes().more_due);
 }
 
+TEST_F(WakerTest, StandsBackWhileKubeSchedulerEvictsForThePod) {
+  AddNode("a", "8");
+  AddNode("b", "8");
+  const PodBuilder urgent = Asking("p", "1").Priority(9);
+  Park(urgent);
+  ASSERT_THAT(engine_.Preempt({urgent.Shared(), {{Symbol("b")}}}),
+              IsOkAndHolds(testing::SizeIs(1)));
+  EXPECT_EQ(WakesAfter(4), "");
+  engine_.Apply(Asking("victim", "1").On("b").Deleting().Shared());
+  Park(urgent, "1 Berth GpuLocality: no", "b");
+  EXPECT_EQ(WakesAfter(60), "");
+  engine_.Remove(Asking("victim", "1").Build());
+  EXPECT_EQ(WakesAfter(1), "p>a");
+}
+
 }  // namespace
 }  // namespace berth

@@ -1,0 +1,137 @@
+#include "engine/offline/diagnosis.h"
+
+#include <absl/container/flat_hash_set.h>
+
+#include <algorithm>
+#include <map>
+#include <tuple>
+
+#include "engine/cycle.h"
+#include "engine/offline/nominees.h"
+
+namespace berth {
+namespace {
+
+std::vector<Reason> ReasonsFrom(std::vector<Cycle::Objection> objections) {
+  std::vector<Reason> reasons;
+  reasons.reserve(objections.size());
+  for (auto& [by, resolvable, finding] : objections) {
+    reasons.push_back({by->name, std::move(finding.cause), std::move(finding.message), by->origin,
+                       resolvable, finding.gap});
+  }
+  return reasons;
+}
+
+// The nodes that refuse the pod once their nominees are counted.
+absl::StatusOr<absl::flat_hash_map<const NodeInfo*, std::vector<Reason>>> HeldForNominees(
+    const Pod& pod, const Profile& profile, ClusterState& cluster) {
+  const Nominees nominees(pod, cluster);
+  absl::flat_hash_map<const NodeInfo*, std::vector<Reason>> held;
+  for (const auto& [node, pods] : nominees.by_node()) {
+    Rehearsal rehearsal(cluster);
+    nominees.PlaceOn(*node, rehearsal);
+    ASSIGN_OR_RETURN(Cycle cycle, Cycle::Prepare(profile, {pod, cluster}));
+    ASSIGN_OR_RETURN(auto objections, cycle.Examine({&node, 1}));
+    for (Reason& reason : ReasonsFrom(std::move(objections[0]))) {
+      reason.message +=
+          fmt::format(", counting {}, which is nominated there", pods.front()->key.ToString());
+      held[node].push_back(std::move(reason));
+    }
+  }
+  return held;
+}
+
+double GapOf(const NodeReport& node) {
+  double gap = 0;
+  for (const Reason& reason : node.reasons) gap += reason.gap;
+  return gap;
+}
+
+void AddGroups(std::vector<NodeReport> refused, const Symbol& target, Diagnosis& diagnosis) {
+  std::map<std::string, std::vector<NodeReport>> by_causes;
+  for (NodeReport& node : refused) {
+    std::string causes = node.name == target ? "" : "\n";
+    for (const Reason& reason : node.reasons) (causes += reason.cause) += '\n';
+    by_causes[causes].push_back(std::move(node));
+  }
+  std::vector<std::vector<NodeReport>> groups;
+  for (auto& [causes, group] : by_causes) {
+    std::ranges::sort(
+        group, {}, [](const NodeReport& node) { return std::pair(GapOf(node), node.name.view()); });
+    groups.push_back(std::move(group));
+  }
+  std::ranges::sort(groups, {}, [&](const std::vector<NodeReport>& group) {
+    const NodeReport& nearest = group.front();
+    // A node that is only full, or only misspelt, is where the pod was meant to go.
+    const auto lasting = std::ranges::count_if(
+        nearest.reasons, [](const Reason& r) { return !r.resolvable && r.gap >= 0.5; });
+    return std::tuple(nearest.name != target, lasting, nearest.reasons.size(), -std::ssize(group),
+                      nearest.name.view());
+  });
+  for (std::vector<NodeReport>& group : groups) {
+    diagnosis.groups.push_back({diagnosis.nodes.size(), group.size()});
+    std::ranges::move(group, std::back_inserter(diagnosis.nodes));
+  }
+}
+
+}  // namespace
+
+std::vector<Diagnosis::Cause> Diagnosis::Causes() const {
+  std::vector<Cause> causes;
+  absl::flat_hash_map<std::string_view, size_t> positions;
+  for (const Group& group : groups) {
+    absl::flat_hash_set<std::string_view> counted;
+    for (const Reason& reason : nodes[group.first].reasons) {
+      const auto [position, added] = positions.try_emplace(reason.cause, causes.size());
+      if (added) causes.push_back({reason});
+      Cause& cause = causes[position->second];
+      if (!counted.insert(reason.cause).second) continue;
+      cause.nodes += group.size;
+      if (reason.gap < cause.reason.gap) cause.reason = reason;
+    }
+  }
+  return causes;
+}
+
+absl::StatusOr<Diagnosis> Diagnose(const Pod& pod, const Profile& profile, ClusterState& cluster) {
+  ASSIGN_OR_RETURN(auto held, HeldForNominees(pod, profile, cluster));
+  const NodeSpan nodes = cluster.nodes();
+  ASSIGN_OR_RETURN(Cycle cycle, Cycle::Prepare(profile, {pod, cluster}));
+  ASSIGN_OR_RETURN(auto objections, cycle.Examine(nodes));
+
+  Diagnosis diagnosis;
+  std::vector<const NodeInfo*> passed;
+  std::vector<NodeReport> refused;
+  for (size_t i = 0; i < nodes.size(); ++i) {
+    NodeReport report{nodes[i]->name(), nodes[i]->labels()[names::kZone],
+                      ReasonsFrom(std::move(objections[i]))};
+    if (report.feasible() && held.contains(nodes[i])) report.reasons = std::move(held[nodes[i]]);
+    if (report.feasible()) passed.push_back(nodes[i]);
+    (report.feasible() ? diagnosis.nodes : refused).push_back(std::move(report));
+  }
+  RETURN_IF_ERROR(
+      cycle.Score(passed, [&](const ProfilePlugin& plugin, std::span<const int64_t> scores) {
+        for (size_t i = 0; i < scores.size(); ++i) {
+          diagnosis.nodes[i].scores.emplace_back(plugin.name, scores[i] * plugin.weight);
+          diagnosis.nodes[i].total += scores[i] * plugin.weight;
+        }
+      }));
+  std::ranges::sort(diagnosis.nodes, {}, [](const NodeReport& node) {
+    return std::pair(-node.total, node.name.view());
+  });
+  diagnosis.feasible = passed.size();
+  AddGroups(std::move(refused), pod.TargetNode(), diagnosis);
+  if (passed.empty()) diagnosis.notes = cycle.Notes();
+  return diagnosis;
+}
+
+absl::StatusOr<size_t> CountFeasible(const Profile& profile, const Pod& pod, ClusterState& cluster,
+                                     std::span<const Placement> evicted) {
+  ASSIGN_OR_RETURN(const auto held, HeldForNominees(pod, profile, cluster));
+  ASSIGN_OR_RETURN(Cycle cycle, Cycle::Prepare(profile, {pod, cluster, evicted}));
+  ASSIGN_OR_RETURN(const Cycle::Filtered filtered, cycle.Filter(cluster.nodes()));
+  return std::ranges::count_if(filtered.passed,
+                               [&](const NodeInfo* node) { return !held.contains(node); });
+}
+
+}  // namespace berth

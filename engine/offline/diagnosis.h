@@ -1,0 +1,59 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "engine/profile.h"
+
+namespace berth {
+
+// A check that fails, as plain text.
+struct Reason {
+  Symbol plugin;
+  std::string cause;    // What nodes are grouped by.
+  std::string message;  // With the figures.
+  Origin origin = Origin::kStock;
+  bool resolvable = false;
+  double gap = 1;
+};
+
+struct NodeReport {
+  Symbol name;
+  Symbol zone;
+  std::vector<Reason> reasons;                     // Empty if the pod fits.
+  std::vector<std::pair<Symbol, int64_t>> scores;  // Weighted, by plugin, if it fits.
+  int64_t total = 0;
+
+  bool feasible() const { return reasons.empty(); }
+};
+
+// Every check of one pod on every node.
+struct Diagnosis {
+  // A run of `nodes` that fail for the same causes. Its first comes nearest to passing.
+  struct Group {
+    size_t first = 0;
+    size_t size = 0;
+  };
+
+  // Those that fit, best first. Then the groups: the node that the pod names, and the most hopeful.
+  std::vector<NodeReport> nodes;
+  size_t feasible = 0;
+  std::vector<Group> groups;
+  std::vector<std::string> notes;  // What the plugins say of the whole, if the pod fits nowhere.
+
+  // Each distinct cause, with the figures of the nearest node that has it.
+  struct Cause {
+    Reason reason;
+    size_t nodes = 0;
+  };
+  std::vector<Cause> Causes() const;
+};
+
+// The pod must not be placed in the cluster, which is left as it was.
+absl::StatusOr<Diagnosis> Diagnose(const Pod& pod, const Profile& profile, ClusterState& cluster);
+
+// The same verdicts, and no more.
+absl::StatusOr<size_t> CountFeasible(const Profile& profile, const Pod& pod, ClusterState& cluster,
+                                     std::span<const Placement> evicted);
+
+}  // namespace berth

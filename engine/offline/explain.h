@@ -1,0 +1,68 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "engine/offline/fixes.h"
+#include "engine/offline/preemption.h"
+#include "engine/offline/simulation.h"
+#include "engine/offline/world.h"
+
+namespace berth {
+
+// Why one pod is Pending, and what to change. Plain data: it does not point into the cluster.
+struct Explanation {
+  PodPtr pod;
+  Symbol profile;
+  Diagnosis diagnosis;
+  std::optional<Preemption> preemption;
+  std::vector<Fix> fixes;
+  std::vector<std::string> notes;
+  bool rejected = false;    // By admission.
+  bool unmodelled = false;  // The pod uses something of which Berth cannot say whether it fits.
+
+  bool schedulable() const { return diagnosis.feasible > 0; }
+};
+
+// Pods that are Pending for the same causes.
+struct PodsByCause {
+  std::vector<ObjectKey> pods;
+  bool schedulable = false;
+  std::string summary;
+  std::optional<Explanation> explanation;  // Of the first pod, for the largest few groups.
+};
+
+// Explains pods one at a time, each as if it were the next to be scheduled.
+class Explainer {
+ public:
+  Explainer(const Profiles& profiles, ClusterState& cluster)
+      : profiles_(profiles), cluster_(cluster), budgets_(cluster) {}
+
+  // For a pod that the API server has let in.
+  absl::StatusOr<Explanation> Explain(PodPtr pod);
+  // These two admit a pod from a manifest first. A run of pods that are alike is worked out once.
+  absl::Status ExplainEach(std::span<const PodPtr> pods,
+                           absl::FunctionRef<void(const Pod&, const Explanation&)> visit);
+  // The largest group first.
+  absl::StatusOr<std::vector<PodsByCause>> GroupByCause(std::span<const PodPtr> pods,
+                                                        const Progress& progress = {});
+
+ private:
+  // With `rejection`, the API server would not have let the pod in; it counts against every node.
+  absl::StatusOr<Explanation> FindCauses(PodPtr pod, const std::optional<Reason>& rejection);
+  absl::StatusOr<Explanation> AdmitAndFindCauses(const PodPtr& pod);
+  absl::Status AddFixes(Explanation& explanation);
+
+  const Profiles& profiles_;
+  ClusterState& cluster_;
+  const Budgets budgets_;
+  std::optional<Quotas> quotas_;  // Made on first need.
+};
+
+// The unbound pods in input order, and then those whose nodeName names no node.
+std::vector<PodPtr> PendingPods(World& world);
+
+}  // namespace berth

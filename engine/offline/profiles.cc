@@ -1,0 +1,94 @@
+#include "engine/offline/profiles.h"
+
+#include <algorithm>
+
+#include "base/text.h"
+#include "proto/config.pb.h"
+
+namespace berth {
+namespace {
+
+class UnknownScheduler final : public Plugin {
+ public:
+  explicit UnknownScheduler(std::vector<std::string> known) : known_(std::move(known)) {}
+
+  absl::StatusOr<Stages> Prepare(const CycleInput& input) const override {
+    const Symbol& name = input.pod.scheduler_name;
+    const std::string text =
+        fmt::format("no known profile has the schedulerName {}", Quoted(name.view()));
+    return RefuseEverywhere({{text, text, 1, [this, &name] { return Remedies{Rename(name)}; }}});
+  }
+
+ private:
+  Remedy Rename(const Symbol& written) const {
+    const std::string& nearest = std::ranges::min(
+        known_, {}, [&](const std::string& known) { return EditDistance(written.view(), known); });
+    const bool slip = IsNearMiss(written.view(), nearest) || written.view().starts_with(nearest);
+    const Symbol meant = slip ? Symbol(nearest) : names::kDefaultScheduler;
+    return EditPod(
+        fmt::format("change the schedulerName {} to {}{}", Quoted(written.view()),
+                    Quoted(meant.view()),
+                    slip ? "" : " (if that scheduler does run, pass its --scheduler-config)"),
+        Effort::kTypo, [meant](Pod& pod) { pod.scheduler_name = meant; });
+  }
+
+  const std::vector<std::string> known_;
+};
+
+class Unmodelled final : public Plugin {
+ public:
+  absl::StatusOr<Stages> Prepare(const CycleInput& input) const override {
+    if (!input.pod.has_resource_claims) return Stages{};
+    const std::string text =
+        "not modelled: the pod has resourceClaims (DRA), so Berth cannot tell whether it fits";
+    return RefuseEverywhere({{text, text}});
+  }
+};
+
+absl::StatusOr<Profile> StockProfile() {
+  v1::ProfileConfig config;
+  config.set_scheduler_name(names::kDefaultScheduler.str());
+  for (const auto& [name, weight] : StockPlugins()) {
+    v1::PluginConfig& plugin = *config.add_plugins();
+    plugin.set_name(std::string(name));
+    plugin.set_weight(weight);
+  }
+  return Profile::From(config);
+}
+
+}  // namespace
+
+absl::StatusOr<Profiles> Profiles::Make(Config berth, const SchedulerConfig& scheduler,
+                                        std::string_view only) {
+  for (Profile& profile : berth.profiles) FollowScheduler(scheduler, profile);
+  std::vector<Profile> all = std::move(berth.profiles);
+  all.insert(all.end(), scheduler.profiles.begin(), scheduler.profiles.end());
+  ASSIGN_OR_RETURN(all.emplace_back(), StockProfile());
+
+  Profiles profiles;
+  std::vector<std::string> known;
+  for (Profile& profile : all) {
+    if (std::ranges::count(known, profile.scheduler_name.view()) > 0) continue;
+    known.push_back(profile.scheduler_name.str());
+    profile.mode = Mode::kDecide;  // No kube-scheduler is here to add the stock scores.
+    profile.plugins.push_back(
+        {Symbol(kUnmodelledPlugin), Origin::kStock, 0, std::make_shared<Unmodelled>()});
+    if (profile.scheduler_name == names::kDefaultScheduler) profiles.unknown_ = profile;
+    profiles.known_.push_back(std::move(profile));
+  }
+  if (!only.empty() && std::ranges::count(known, only) == 0)
+    return Invalid("{}", UnknownName("profile", only, known));
+  profiles.only_ = Symbol(only);
+  std::vector<ProfilePlugin>& plugins = profiles.unknown_.plugins;
+  plugins.insert(plugins.begin(), {Symbol("SchedulerName"), Origin::kStock, 0,
+                                   std::make_shared<UnknownScheduler>(known)});
+  return profiles;
+}
+
+const Profile& Profiles::For(const Pod& pod) const {
+  const auto found = std::ranges::find(known_, only_.empty() ? pod.scheduler_name : only_,
+                                       &Profile::scheduler_name);
+  return found != known_.end() ? *found : unknown_;
+}
+
+}  // namespace berth

@@ -1,0 +1,153 @@
+#include "engine/offline/quotas.h"
+
+#include <algorithm>
+
+#include "engine/offline/admission.h"
+#include "kube/model/describe.h"
+#include "kube/model/pod_volumes.h"
+
+namespace berth {
+namespace {
+
+constexpr std::string_view kQuotaPlugin = "ResourceQuota";
+
+struct Metered {
+  Symbol resource;
+  bool limit = false;
+};
+
+// What a quota's entry, such as limits.cpu, measures of a pod.
+Metered MeteredBy(std::string_view name) {
+  if (name == "count/pods") return {names::kPods};
+  if (name.starts_with("limits.")) return {Symbol(name.substr(7)), true};
+  if (name.starts_with("requests.")) return {Symbol(name.substr(9))};
+  return {name.find('/') == std::string_view::npos ? Symbol(name) : Symbol()};
+}
+
+int64_t AmountOf(const Symbol& name, Quantity quantity) {
+  return MeteredBy(name.view()).resource == names::kCpu ? quantity.Milli() : quantity.Units();
+}
+
+bool IsInScope(const Pod& pod, const Requirement& scope) {
+  const PodRequest& request = pod.request;
+  const bool best_effort = request.total.cpu == 0 && request.total.memory == 0 &&
+                           request.limits.cpu == 0 && request.limits.memory == 0;
+  if (scope.key == "BestEffort" || scope.key == "NotBestEffort")
+    return best_effort == (scope.key == "BestEffort");
+  if (scope.key == "Terminating" || scope.key == "NotTerminating")
+    return pod.has_deadline == (scope.key == "Terminating");
+  if (scope.key == "PriorityClass")
+    return scope.Accepts(pod.priority_class.empty() ? nullptr : &pod.priority_class);
+  return scope.key == "CrossNamespacePodAffinity" &&
+         std::ranges::any_of(pod.pod_affinity, [&](const PodAffinityTerm& term) {
+           return term.namespace_selector || term.namespaces != std::vector{pod.key.ns};
+         });
+}
+
+bool Covers(const Quota& quota, const Pod& pod) {
+  return std::ranges::all_of(quota.scopes,
+                             [&](const Requirement& scope) { return IsInScope(pod, scope); });
+}
+
+// A quota on CPU or memory takes no pod that leaves the figure open.
+bool LeavesOpen(const Pod& pod, const Metered& metered) {
+  if (!pod.unadmitted || (metered.resource != names::kCpu && metered.resource != names::kMemory))
+    return false;
+  const RequestSpec& spec = pod.unadmitted->resources;
+  if (!spec.pod_level.empty() || !spec.pod_level_limits.empty()) return false;
+  return std::ranges::any_of(spec.containers, [&](const ContainerRequest& container) {
+    return FindQuantity(metered.limit ? container.limits : container.requests, metered.resource) ==
+           nullptr;
+  });
+}
+
+int64_t UsageOfClaim(std::string_view name, const Claim& claim, const ClusterState& cluster) {
+  const StorageClass* found = cluster.Track<VolumeAssumptions>().ClassOf(claim);
+  const std::string prefix =
+      fmt::format("{}.storageclass.storage.k8s.io/",
+                  found != nullptr ? found->key.name : claim.storage_class.value_or(Symbol()));
+  if (name.starts_with(prefix)) name.remove_prefix(prefix.size());
+  if (name == "persistentvolumeclaims" || name == "count/persistentvolumeclaims") return 1;
+  return name == "requests.storage" ? claim.bytes : 0;
+}
+
+}  // namespace
+
+Quotas::Quotas(const ClusterState& cluster) : cluster_(&cluster) {
+  absl::flat_hash_map<Symbol, std::vector<Line*>> to_count;
+  cluster.ForEach<Quota>([&](const Quota& quota) {
+    for (const auto& [name, hard] : quota.hard)
+      by_namespace_[quota.key.ns].push_back({&quota, name, AmountOf(name, hard)});
+  });
+  for (auto& [ns, lines] : by_namespace_) {
+    std::ranges::sort(lines, {},
+                      [](const Line& line) { return std::pair(line.quota->key, line.name); });
+    for (Line& line : lines) {
+      if (const Quantity* used = FindQuantity(line.quota->used, line.name)) {
+        line.used = AmountOf(line.name, *used);
+      } else {
+        to_count[ns].push_back(&line);
+      }
+    }
+  }
+  if (to_count.empty()) return;
+  const auto count = [&](const Object& object) {
+    for (Line* line : to_count[object.key.ns])
+      line->used = SaturatingAdd(line->used, UsageOf(*line, object));
+  };
+  cluster.ForEach<Claim>(count);
+  cluster.ForEach<Pod>([&](const Pod& pod) {
+    if (!pod.finished && (!pod.unadmitted || !pod.node_name.empty())) count(pod);
+  });
+}
+
+int64_t Quotas::UsageOf(const Line& line, const Object& object) const {
+  if (const auto* claim = object.As<Claim>()) {
+    return line.quota->scopes.empty() ? UsageOfClaim(line.name.view(), *claim, *cluster_) : 0;
+  }
+  const auto& pod = static_cast<const Pod&>(object);
+  if (!Covers(*line.quota, pod)) return 0;
+  const auto [resource, limit] = MeteredBy(line.name.view());
+  return (limit ? pod.request.limits : pod.request.total)[resource];
+}
+
+std::optional<Reason> Quotas::Charge(const Object& object, int64_t copies) {
+  const auto lines = by_namespace_.find(object.key.ns);
+  if (lines == by_namespace_.end()) return std::nullopt;
+  const Pod* pod = object.As<Pod>();
+  for (const Line& line : lines->second) {
+    const auto& [quota, name, hard, used] = line;
+    if (pod != nullptr && Covers(*quota, *pod) && LeavesOpen(*pod, MeteredBy(name.view()))) {
+      return Rejection(kQuotaPlugin, fmt::format("ResourceQuota {} needs every container to set {}",
+                                                 quota->key.name, name));
+    }
+    const int64_t usage = UsageOf(line, object);
+    if (usage == 0 || absl::int128{usage} * copies + used <= hard) continue;
+    return Rejection(kQuotaPlugin,
+                     fmt::format("ResourceQuota {} has too little {} left", quota->key.name, name),
+                     fmt::format("asks {}, {} used of {}", FormatAmount(name, usage),
+                                 FormatAmount(name, used), FormatAmount(name, hard)));
+  }
+  for (Line& line : lines->second) line.used += UsageOf(line, object) * copies;
+  return std::nullopt;
+}
+
+void Quotas::Refund(const Object& object) {
+  const auto lines = by_namespace_.find(object.key.ns);
+  if (lines == by_namespace_.end()) return;
+  for (Line& line : lines->second)
+    line.used = std::max<int64_t>(line.used - UsageOf(line, object), 0);
+}
+
+int64_t Quotas::Room(const Pod& pod) const {
+  int64_t room = kMaxAmount;
+  const auto lines = by_namespace_.find(pod.key.ns);
+  for (const Line& line : lines != by_namespace_.end() ? lines->second : std::span<const Line>()) {
+    if (Covers(*line.quota, pod) && LeavesOpen(pod, MeteredBy(line.name.view()))) return 0;
+    const int64_t usage = UsageOf(line, pod);
+    if (usage > 0) room = std::min(room, std::max<int64_t>(line.hard - line.used, 0) / usage);
+  }
+  return room;
+}
+
+}  // namespace berth

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "engine/offline/diagnosis.h"
+#include "kube/model/policies.h"
+
+namespace berth {
+
+// What is left of each ResourceQuota, as pods and claims come and go.
+class Quotas {
+ public:
+  // Usage is what a quota's status says, or where it says nothing, that of the objects that exist.
+  explicit Quotas(const ClusterState& cluster);
+
+  // Takes an admitted pod or a claim. Charges nothing if it returns a rejection.
+  std::optional<Reason> Charge(const Object& object, int64_t copies = 1);
+  void Refund(const Object& object);
+  // How many more such pods would be let in.
+  int64_t Room(const Pod& pod) const;
+
+ private:
+  struct Line {
+    const Quota* quota = nullptr;
+    Symbol name;  // As the quota spells it.
+    int64_t hard = 0;
+    int64_t used = 0;
+  };
+
+  int64_t UsageOf(const Line& line, const Object& object) const;
+
+  const ClusterState* cluster_;
+  absl::flat_hash_map<Symbol, std::vector<Line>> by_namespace_;
+};
+
+}  // namespace berth

@@ -1,0 +1,147 @@
+#include "engine/offline/replicas.h"
+
+#include <algorithm>
+
+#include "kube/decode/kinds.h"
+
+namespace berth {
+namespace {
+
+const Symbol& RevisionLabel(Kind kind) {
+  return kind == Kind::kDeployment ? names::kPodTemplateHash : names::kControllerRevisionHash;
+}
+
+void TolerateAsDaemon(Pod& pod) {
+  const auto tolerate = [&](std::string_view condition, TaintEffect effect) {
+    pod.tolerations.push_back({.key = Symbol(fmt::format("node.kubernetes.io/{}", condition)),
+                               .any_value = true,
+                               .effect = effect});
+  };
+  for (const std::string_view condition : {"not-ready", "unreachable"})
+    tolerate(condition, TaintEffect::kNoExecute);
+  for (const std::string_view condition :
+       {"disk-pressure", "memory-pressure", "pid-pressure", "unschedulable"}) {
+    tolerate(condition, TaintEffect::kNoSchedule);
+  }
+}
+
+}  // namespace
+
+WorkloadId WorkloadId::Of(const Pod& pod) {
+  const auto [kind, name] = WorkloadNameOf(pod);
+  return {Symbol(kind), {pod.key.ns, Symbol(name)}};
+}
+
+WorkloadId WorkloadId::Of(const Workload& workload) {
+  return {Symbol(ApiKindOf(workload.kind).name), workload.key};
+}
+
+PodsByWorkload GroupByWorkload(const ClusterState& cluster) {
+  PodsByWorkload groups;
+  for (const auto& [key, object] : cluster.objects(Kind::kPod)) {
+    PodPtr pod = std::static_pointer_cast<const Pod>(object);
+    if (!pod->owner.empty() && !pod->finished && !pod->deleting)
+      groups[WorkloadId::Of(*pod)].push_back(std::move(pod));
+  }
+  for (auto& [id, pods] : groups) {
+    std::ranges::sort(pods, {}, [](const PodPtr& pod) { return std::tie(pod->created, pod->key); });
+  }
+  return groups;
+}
+
+Replicator::Replicator(WorkloadPtr workload, const Pod* sibling, const ClusterState& cluster)
+    : workload_(std::move(workload)),
+      cluster_(cluster),
+      model_(*workload_->pod_template),
+      number_(workload_->first_ordinal) {
+  const Kind kind = workload_->kind;
+  const Symbol& name = workload_->key.name;
+  const Symbol revision =
+      sibling != nullptr ? sibling->labels[RevisionLabel(kind)] : Symbol("simulated");
+  if (kind == Kind::kJob) {
+    for (const std::string_view key : {"job-name", "batch.kubernetes.io/job-name"})
+      model_.labels.Set(Symbol(key), name);
+  } else if (kind != Kind::kReplicaSet && kind != Kind::kReplicationController &&
+             !revision.empty()) {
+    model_.labels.Set(RevisionLabel(kind), revision);
+  }
+  if (sibling != nullptr) {
+    model_.owner = sibling->owner;
+  } else if (kind == Kind::kDeployment) {
+    model_.owner = {Symbol("ReplicaSet"), Symbol(fmt::format("{}-{}", name, revision))};
+  } else {
+    model_.owner = {Symbol(ApiKindOf(kind).name), name};
+  }
+  if (kind == Kind::kDaemonSet) TolerateAsDaemon(model_);
+  model_.MergeLabelKeys();
+}
+
+ObjectPtr Replicator::MissingOwner() const {
+  const ObjectKey key{model_.key.ns, model_.owner.name};
+  if (workload_->kind != Kind::kDeployment || cluster_.Get(Kind::kReplicaSet, key)) return nullptr;
+  auto owner = std::make_shared<ReplicaSet>();
+  owner->key = key;
+  owner->selector = workload_->selector.value_or(LabelSelector());
+  owner->selector->requirements.push_back(
+      {.key = names::kPodTemplateHash, .values = {model_.labels[names::kPodTemplateHash]}});
+  return owner;
+}
+
+Replica Replicator::Named(std::string_view name) const {
+  Replica replica{std::make_shared<Pod>(model_)};
+  Pod& pod = *replica.pod;
+  pod.key.name = Symbol(name);
+  pod.uid = Symbol(pod.key.ToString());
+  for (PodClaim& use : pod.claims) {
+    if (!use.ephemeral) continue;
+    auto claim = std::make_shared<Claim>(*use.ephemeral);
+    use.name = claim->key.name =
+        Symbol(fmt::format("{}{}", name, use.name.view().substr(model_.key.name.view().size())));
+    use.ephemeral = claim;
+    replica.claims.push_back(std::move(claim));
+  }
+  for (const ClaimPtr& from : workload_->claim_templates) {
+    auto claim = std::make_shared<Claim>(*from);
+    claim->key.name = Symbol(fmt::format("{}-{}", from->key.name, name));
+    pod.claims.push_back({claim->key.name});
+    if (!cluster_.Get(Kind::kClaim, claim->key)) replica.claims.push_back(std::move(claim));
+  }
+  return replica;
+}
+
+Replica Replicator::Next() {
+  const auto name = [&] { return fmt::format("{}-{}", workload_->key.name, number_); };
+  const auto is_taken = [&] {
+    const auto* pod = cluster_.Find<Pod>({workload_->key.ns, Symbol(name())});
+    return pod != nullptr && !pod->finished &&
+           (!pod->deleting || workload_->kind != Kind::kStatefulSet);
+  };
+  while (is_taken()) ++number_;
+  Replica replica = Named(name());
+  if (workload_->kind == Kind::kStatefulSet) {
+    replica.pod->labels.Set(Symbol("statefulset.kubernetes.io/pod-name"), replica.pod->key.name);
+    replica.pod->labels.Set(Symbol("apps.kubernetes.io/pod-index"),
+                            Symbol(std::to_string(number_)));
+  }
+  ++number_;
+  return replica;
+}
+
+Replica Replicator::ForNode(const Node& node) const {
+  if (!model_.Selects(node) || !model_.ToleratesTaintsOf(node)) return {};
+  Replica replica = Named(fmt::format("{}-{}", workload_->key.name, node.name()));
+  replica.pod->PinTo(node.name());
+  return replica;
+}
+
+WorkloadPtr WorkloadLike(const Pod& pod) {
+  auto model = std::make_shared<Pod>(pod);
+  model->node_name = model->nominated_node = {};
+  model->finished = model->started = model->deleting = model->unready = false;
+  auto workload = std::make_shared<ReplicaSet>();
+  workload->key = pod.key;
+  workload->pod_template = std::move(model);
+  return workload;
+}
+
+}  // namespace berth

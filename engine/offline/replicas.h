@@ -1,0 +1,66 @@
+#pragma once
+
+#include <absl/container/flat_hash_map.h>
+
+#include <string>
+#include <tuple>
+#include <vector>
+
+#include "kube/model/cluster_state.h"
+#include "kube/model/workload.h"
+
+namespace berth {
+
+// Which workload a pod belongs to, as users name it.
+struct WorkloadId {
+  Symbol kind;
+  ObjectKey key;
+
+  static WorkloadId Of(const Pod& pod);
+  static WorkloadId Of(const Workload& workload);
+  auto operator<=>(const WorkloadId&) const = default;
+
+  template <typename H>
+  friend H AbslHashValue(H state, const WorkloadId& id) {
+    return H::combine(std::move(state), id.kind, id.key);
+  }
+};
+
+// The pods that have a controller and are neither finished nor terminating, oldest first.
+using PodsByWorkload = absl::flat_hash_map<WorkloadId, std::vector<PodPtr>>;
+PodsByWorkload GroupByWorkload(const ClusterState& cluster);
+
+// A pod as a controller would send it to the API server, and the claims that it makes for it first.
+struct Replica {
+  std::shared_ptr<Pod> pod;
+  std::vector<ClaimPtr> claims;
+};
+
+// Makes a workload's pods as its controller does.
+class Replicator {
+ public:
+  // The pods join the revision of `sibling`, or without one, start a new revision.
+  Replicator(WorkloadPtr workload, const Pod* sibling, const ClusterState& cluster);
+
+  // What its pods have in common.
+  const Pod& model() const { return model_; }
+  // For a Deployment, the ReplicaSet of the revision, unless the cluster has it.
+  ObjectPtr MissingOwner() const;
+  // Takes the next name or ordinal that no pod has.
+  Replica Next();
+  // For a DaemonSet. No pod if it would not run one there.
+  Replica ForNode(const Node& node) const;
+
+ private:
+  Replica Named(std::string_view name) const;
+
+  const WorkloadPtr workload_;
+  const ClusterState& cluster_;
+  Pod model_;
+  int64_t number_;
+};
+
+// A workload that would make more pods like this one.
+WorkloadPtr WorkloadLike(const Pod& pod);
+
+}  // namespace berth

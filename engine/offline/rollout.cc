@@ -1,0 +1,130 @@
+#include "engine/offline/rollout.h"
+
+#include <algorithm>
+
+#include "base/text.h"
+#include "engine/offline/admission.h"
+#include "engine/offline/provisioning.h"
+
+namespace berth {
+namespace {
+
+constexpr int64_t kMostNewPods = 1'000'000;
+
+// Admission and the controller add to a template, so a pod may have more than it and still match.
+bool IsMadeFrom(const Pod& pod, Pod made, const ClusterState& cluster) {
+  Admit(made, cluster);
+  const auto tolerated = [&](const Toleration& t) {
+    return std::ranges::count(pod.tolerations, t) > 0;
+  };
+  if (!std::ranges::all_of(made.tolerations, tolerated) ||
+      !LabelSelector::Exactly(made.labels).Matches(pod.labels) ||
+      !LabelSelector::Exactly(made.annotations).Matches(pod.annotations)) {
+    return false;
+  }
+  made.tolerations = pod.tolerations;
+  made.claims = pod.claims;
+  if (pod.BelongsToNode()) made.required_node_affinity = pod.required_node_affinity;
+  return made.spec() == pod.spec();
+}
+
+// Leaves the pods that are to stay.
+void ScaleDown(const Workload& workload, std::vector<PodPtr>& pods, Simulation& simulation) {
+  const auto keep_first = [&](const PodPtr& pod) {
+    const std::string_view name = pod->key.name.view();
+    const int64_t ordinal = workload.kind == Kind::kStatefulSet
+                                ? ParseInt(name.substr(name.rfind('-') + 1)).value_or(0)
+                                : 0;
+    const int64_t cost = ParseInt(pod->annotations[names::kDeletionCost].view()).value_or(0);
+    return std::tuple(ordinal, pod->node_name.empty(), pod->unready, ~cost, pod->created, name);
+  };
+  std::ranges::sort(pods, {}, keep_first);
+  for (; std::ssize(pods) > workload.replicas; pods.pop_back()) simulation.Delete(pods.back());
+}
+
+void RunOnEachNode(const Replicator& replicator, std::span<const PodPtr> pods,
+                   Simulation& simulation) {
+  absl::flat_hash_set<Symbol> served;
+  for (const PodPtr& pod : pods) served.insert(pod->TargetNode());
+  for (const NodeInfo* node : simulation.rehearsal().cluster().nodes()) {
+    if (served.contains(node->name())) continue;
+    if (Replica replica = replicator.ForNode(node->node()); replica.pod)
+      simulation.Create(std::move(replica));
+  }
+}
+
+absl::Status Reconcile(World& world, const WorkloadPtr& workload, std::vector<PodPtr> pods,
+                       int64_t& made, Simulation& simulation) {
+  const WorkloadId id = WorkloadId::Of(*workload);
+  if (!workload->pod_template) {
+    if (workload->stored || workload->replicas == 0) return absl::OkStatus();
+    return Invalid("{} {}: spec.template is missing", id.kind, id.key.ToString());
+  }
+  const Pod* sibling = CurrentSibling(world, workload, pods);
+  Replicator replicator(workload, sibling, world.cluster());
+  if (sibling == nullptr) {
+    for (const PodPtr& old : std::exchange(pods, {})) simulation.Delete(old);
+  }
+  if (ObjectPtr owner = replicator.MissingOwner()) simulation.rehearsal().Apply(std::move(owner));
+  if (workload->kind == Kind::kDaemonSet) {
+    RunOnEachNode(replicator, pods, simulation);
+    return absl::OkStatus();
+  }
+  if (world.IsEdited(*workload)) ScaleDown(*workload, pods, simulation);
+  made += std::max<int64_t>(workload->replicas - std::ssize(pods), 0);
+  if (made > kMostNewPods) {
+    return Invalid(
+        "{} {}: its {} replicas pass the limit of {} new pods; `berth capacity` counts how many "
+        "fit",
+        id.kind, id.key.ToString(), workload->replicas, kMostNewPods);
+  }
+  for (int64_t count = std::ssize(pods); count < workload->replicas; ++count)
+    simulation.Create(replicator.Next());
+  return absl::OkStatus();
+}
+
+Replica ReplicaOf(const Pod& pod, const ClusterState& cluster) {
+  Replica replica{std::make_shared<Pod>(pod)};
+  for (const PodClaim& use : pod.claims) {
+    if (use.ephemeral && !cluster.Get(Kind::kClaim, use.ephemeral->key))
+      replica.claims.push_back(use.ephemeral);
+  }
+  return replica;
+}
+
+}  // namespace
+
+const Pod* CurrentSibling(World& world, const WorkloadPtr& workload, std::span<const PodPtr> pods) {
+  if (pods.empty()) return nullptr;
+  const Pod& newest = *pods.back();
+  // Only these three replace their pods when the template changes.
+  const bool rolls = workload->kind == Kind::kDeployment || workload->kind == Kind::kStatefulSet ||
+                     workload->kind == Kind::kDaemonSet;
+  if (!rolls || !world.IsEdited(*workload)) return &newest;
+  return IsMadeFrom(newest, Replicator(workload, &newest, world.cluster()).model(), world.cluster())
+             ? &newest
+             : nullptr;
+}
+
+absl::Status SubmitArrivals(World& world, Simulation& simulation) {
+  const ClusterState& cluster = world.cluster();
+  ProvisionNewClaims(simulation.rehearsal());
+  PodsByWorkload pods = GroupByWorkload(cluster);
+  int64_t made = 0;
+  for (const ObjectPtr& object : world.arrivals()) {
+    if (cluster.Get(object->kind, object->key) != object)
+      continue;  // Its workload has replaced it.
+    if (const Pod* pod = object->As<Pod>(); pod != nullptr && pod->unadmitted) {
+      simulation.Create(ReplicaOf(*pod, cluster));
+    } else if (pod != nullptr) {
+      simulation.Enqueue(std::static_pointer_cast<const Pod>(object));
+    } else if (!object->deleting && object->owner.kind != "Deployment") {
+      const auto workload = std::static_pointer_cast<const Workload>(object);
+      RETURN_IF_ERROR(
+          Reconcile(world, workload, std::move(pods[WorkloadId::Of(*workload)]), made, simulation));
+    }
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace berth

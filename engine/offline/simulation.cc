@@ -1,0 +1,146 @@
+#include "engine/offline/simulation.h"
+
+#include <algorithm>
+#include <map>
+
+#include "engine/cycle.h"
+#include "engine/offline/admission.h"
+#include "engine/offline/preemption.h"
+#include "engine/offline/provisioning.h"
+
+namespace berth {
+namespace {
+
+std::vector<PodPtr> ByPriority(std::vector<PodPtr> pods) {
+  std::multimap<int32_t, PodPtr, std::greater<>> sorted;  // Equal keys keep their order.
+  for (PodPtr& pod : pods) sorted.emplace_hint(sorted.end(), pod->priority, std::move(pod));
+  pods.clear();
+  for (auto& [priority, pod] : sorted) pods.push_back(std::move(pod));
+  return pods;
+}
+
+}  // namespace
+
+std::optional<Reason> Simulation::AdmitReplica(const Replica& replica) {
+  if (auto rejection = Admit(*replica.pod, cluster_)) return rejection;
+  for (const ClaimPtr& claim : replica.claims) {
+    if (auto rejection = Admit(*claim, cluster_)) return rejection;
+    if (auto rejection = quotas_.Charge(*claim)) return rejection;
+    rehearsal_.Apply(claim);
+    ProvisionAtOnce(*claim, rehearsal_);
+  }
+  return quotas_.Charge(*replica.pod);
+}
+
+void Simulation::Create(Replica replica) {
+  if (std::optional<Reason> rejection = AdmitReplica(replica)) {
+    stuck_.push_back({std::move(replica.pod), std::move(rejection)});
+    return;
+  }
+  rehearsal_.Apply(replica.pod);
+  (replica.pod->node_name.empty() ? queue_ : placed_).push_back(std::move(replica.pod));
+}
+
+void Simulation::Delete(const PodPtr& pod) {
+  quotas_.Refund(*pod);
+  rehearsal_.Remove(Kind::kPod, pod->key);
+}
+
+void Simulation::Displace(const PodPtr& pod) {
+  auto again = std::make_shared<Pod>(*pod);
+  again->node_name = again->nominated_node = {};
+  again->started = again->unready = false;
+  again->started_at = again->scheduled_at = absl::InfiniteFuture();
+  for (const PodClaim& use : pod->claims) {
+    if (use.ephemeral)
+      rehearsal_.Remove(Kind::kClaim, {pod->key.ns, use.name});  // It dies with its pod.
+  }
+  rehearsal_.Apply(again);
+  for (const PodClaim& use : pod->claims) {
+    if (use.ephemeral) ProvisionAtOnce(*use.ephemeral, rehearsal_);
+  }
+  queue_.push_back(std::move(again));
+}
+
+absl::StatusOr<const NodeInfo*> Simulation::Choose(const Pod& pod) const {
+  ASSIGN_OR_RETURN(Cycle cycle, Cycle::Prepare(profiles_.For(pod), {pod, cluster_}));
+  ASSIGN_OR_RETURN(const Cycle::Filtered filtered, cycle.Filter(cluster_.nodes()));
+  if (filtered.passed.empty()) return nullptr;
+  return cycle.Best(filtered.passed);
+}
+
+absl::StatusOr<const NodeInfo*> Simulation::Preempt(const Pod& pod) {
+  if (!budgets_) budgets_.emplace(cluster_);
+  ASSIGN_OR_RETURN(const std::optional<Preemption> preemption,
+                   FindPreemption(pod, profiles_.For(pod), *budgets_, cluster_));
+  if (!preemption) return nullptr;
+  for (const PodPtr& victim : preemption->victims) {
+    evictions_.push_back({victim, pod.key});
+    for (const DisruptionBudget* budget : budgets_->Covering(*victim)) budgets_->Spend(*budget);
+    if (victim->owner.empty() || victim->deleting) {
+      Delete(victim);
+    } else {
+      Displace(victim);
+    }
+  }
+  return cluster_.FindNode(preemption->node.view());
+}
+
+absl::StatusOr<bool> Simulation::Schedule(const PodPtr& pod, Preempting preempting) {
+  ASSIGN_OR_RETURN(const NodeInfo* node, Choose(*pod));
+  if (node == nullptr && preempting == Preempting::kYes) {
+    ASSIGN_OR_RETURN(node, Preempt(*pod));
+  }
+  std::optional<Reason> failure =
+      node != nullptr ? ProvisionFor(*pod, node->node(), rehearsal_) : std::nullopt;
+  if (node == nullptr || failure) {
+    stuck_.push_back({pod, std::move(failure)});
+    return false;
+  }
+  auto bound = std::make_shared<Pod>(*pod);
+  bound->node_name = node->name();
+  bound->unready = false;
+  rehearsal_.Apply(bound);
+  placed_.push_back(std::move(bound));
+  return true;
+}
+
+absl::Status Simulation::Run(Preempting preempting) {
+  size_t done = 0;
+  while (!queue_.empty()) {
+    const std::vector<PodPtr> round = ByPriority(std::exchange(queue_, {}));
+    const size_t total = done + round.size();
+    size_t stale = 0;  // So many of the stuck were tried before the last placement.
+    const Pod* refused = nullptr;
+    for (const PodPtr& pod : round) {
+      if (progress_) progress_(done, total);
+      ++done;
+      if (cluster_.Get(Kind::kPod, pod->key) != pod) continue;  // It has been deleted since.
+      if (refused != nullptr && pod->IsScheduledLike(*refused)) {
+        stuck_.push_back({pod, stuck_.back().reason});
+        continue;
+      }
+      ASSIGN_OR_RETURN(const bool placed, Schedule(pod, preempting));
+      refused = placed ? nullptr : pod.get();
+      if (placed) stale = stuck_.size();
+    }
+    // A placement can be what another pod was waiting for, as with affinity or a skew.
+    const auto tried_before = std::span(stuck_).first(stale);
+    if (std::ranges::all_of(tried_before, [](const Stuck& s) { return s.reason.has_value(); }))
+      continue;
+    for (const Stuck& stuck : stuck_) {
+      if (!stuck.reason) queue_.push_back(stuck.pod);
+    }
+    std::erase_if(stuck_, [](const Stuck& stuck) { return !stuck.reason; });
+  }
+  return absl::OkStatus();
+}
+
+std::vector<PodPtr> Simulation::Placed() const {
+  std::vector<PodPtr> current = placed_;
+  std::erase_if(current,
+                [&](const PodPtr& pod) { return cluster_.Get(Kind::kPod, pod->key) != pod; });
+  return current;
+}
+
+}  // namespace berth

@@ -1,0 +1,76 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <vector>
+
+#include "engine/offline/profiles.h"
+#include "engine/offline/quotas.h"
+#include "engine/offline/replicas.h"
+#include "kube/model/budgets.h"
+#include "kube/model/rehearsal.h"
+
+namespace berth {
+
+// Told how many pods have been tried, of how many known so far.
+using Progress = std::function<void(size_t done, size_t total)>;
+
+// The API server and a scheduler at work on a cluster. All is undone when it goes out of scope, so
+// one simulation can run inside another.
+class Simulation {
+ public:
+  struct Stuck {
+    PodPtr pod;
+    std::optional<Reason> reason;  // Unset if the filters refuse it.
+  };
+  struct Eviction {
+    PodPtr victim;
+    ObjectKey by;
+  };
+
+  Simulation(const Profiles& profiles, ClusterState& cluster, Quotas quotas, Progress progress = {})
+      : profiles_(profiles),
+        cluster_(cluster),
+        rehearsal_(cluster),
+        quotas_(std::move(quotas)),
+        progress_(std::move(progress)) {}
+
+  // Admits a new pod and its claims, and queues it.
+  void Create(Replica replica);
+  // Queues a pod that the cluster has, unbound.
+  void Enqueue(PodPtr pod) { queue_.push_back(std::move(pod)); }
+  void Delete(const PodPtr& pod);
+  // Takes a pod off its node and queues it again.
+  void Displace(const PodPtr& pod);
+
+  enum class Preempting : uint8_t { kNo, kYes };
+  // Takes the queue by priority, and then in order, until no more can be placed.
+  absl::Status Run(Preempting preempting = Preempting::kYes);
+
+  // Each as it is bound now. A pod that was displaced again is listed once, or not at all.
+  std::vector<PodPtr> Placed() const;
+  const std::vector<Stuck>& stuck() const { return stuck_; }
+  const std::vector<Eviction>& evictions() const { return evictions_; }
+  Rehearsal& rehearsal() { return rehearsal_; }
+  Quotas& quotas() { return quotas_; }
+
+ private:
+  absl::StatusOr<const NodeInfo*> Choose(const Pod& pod) const;
+  absl::StatusOr<const NodeInfo*> Preempt(const Pod& pod);
+  // False if the pod is now among the stuck.
+  absl::StatusOr<bool> Schedule(const PodPtr& pod, Preempting preempting);
+  std::optional<Reason> AdmitReplica(const Replica& replica);
+
+  const Profiles& profiles_;
+  ClusterState& cluster_;
+  Rehearsal rehearsal_;
+  Quotas quotas_;
+  const Progress progress_;
+  std::optional<Budgets> budgets_;  // Made on first need.
+  std::vector<PodPtr> queue_;
+  std::vector<PodPtr> placed_;
+  std::vector<Stuck> stuck_;
+  std::vector<Eviction> evictions_;
+};
+
+}  // namespace berth

@@ -1,0 +1,12 @@
+#pragma once
+
+#include "engine/offline/simulate.h"
+
+namespace berth {
+
+// How the workloads of these pods lie over the zones, and over the labels that they spread by.
+std::vector<SimulationReport::Spread> SpreadsOf(std::span<const PodPtr> placed,
+                                                std::span<const Simulation::Stuck> stuck,
+                                                const ClusterState& cluster);
+
+}  // namespace berth

@@ -1,0 +1,36 @@
+#include "engine/offline/world.h"
+
+#include "kube/model/policies.h"
+
+namespace berth {
+
+void World::Add(ObjectPtr object) {
+  const Pod* pod = object->As<Pod>();
+  if (IsWorkload(object->kind)) {
+    if (cluster_.Get(object->kind, object->key)) replacements_.insert(object.get());
+    arrivals_.push_back(object);
+  } else if (pod != nullptr && pod->node_name.empty()) {
+    if (!pod->finished && !pod->deleting) arrivals_.push_back(object);
+  } else if (pod != nullptr && pod->unadmitted && !pod->unadmitted->has_priority &&
+             !pod->priority_class.empty()) {
+    bound_manifests_.push_back(std::static_pointer_cast<const Pod>(object));
+  }
+  cluster_.Apply(std::move(object));
+}
+
+void World::Finish() {
+  const auto replaced = [&](const ObjectPtr& object) {
+    return cluster_.Get(object->kind, object->key) != object;
+  };
+  std::erase_if(arrivals_, replaced);
+  // A hand-written pod that is bound skips admission, but preemption needs its priority.
+  for (const PodPtr& pod : std::exchange(bound_manifests_, {})) {
+    const auto* priority_class = cluster_.Find<PriorityClass>({.name = pod->priority_class});
+    if (priority_class == nullptr || replaced(pod)) continue;
+    auto copy = std::make_shared<Pod>(*pod);
+    copy->priority = priority_class->value;
+    cluster_.Apply(std::move(copy));
+  }
+}
+
+}  // namespace berth

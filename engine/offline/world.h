@@ -1,0 +1,42 @@
+#pragma once
+
+#include <absl/container/flat_hash_set.h>
+
+#include <vector>
+
+#include "engine/offline/profiles.h"
+#include "kube/model/workload.h"
+
+namespace berth {
+
+// All that an offline command was given: a cluster, and the manifests that are to be tried on it.
+class World {
+ public:
+  World(Profiles profiles, absl::Time now) : profiles_(std::move(profiles)) {
+    cluster_.SetTime(now);
+  }
+
+  // In input order. A later object replaces an earlier one of the same name.
+  void Add(ObjectPtr object);
+  // Call it after the last Add.
+  void Finish();
+
+  ClusterState& cluster() { return cluster_; }
+  const Profiles& profiles() const { return profiles_; }
+
+  // The unbound pods and the workloads, in input order.
+  const std::vector<ObjectPtr>& arrivals() const { return arrivals_; }
+  // Whether the workload may differ from what its pods were made from.
+  bool IsEdited(const Object& workload) const {
+    return !workload.stored || replacements_.contains(&workload);
+  }
+
+ private:
+  const Profiles profiles_;
+  ClusterState cluster_;
+  std::vector<ObjectPtr> arrivals_;
+  std::vector<PodPtr> bound_manifests_;
+  absl::flat_hash_set<const Object*> replacements_;
+};
+
+}  // namespace berth

@@ -1,0 +1,244 @@
+#include "engine/scheduler_config.h"
+
+#include <algorithm>
+#include <map>
+
+#include "base/text.h"
+#include "engine/yaml_message.h"
+#include "kube/decode/json.h"
+#include "proto/config.pb.h"
+#include "proto/stock_args.pb.h"
+
+namespace berth {
+namespace {
+
+constexpr std::string_view kPreemption = "DefaultPreemption";
+constexpr std::string_view kFit = "NodeResourcesFit";
+
+// In every kube-scheduler, and with no filter or score for us to run.
+bool IsBuiltIn(std::string_view name) {
+  return name == "PrioritySort" || name == "DefaultBinder" || name == "DynamicResources" ||
+         name == kPreemption;
+}
+
+void CheckKeys(const Field& object, const std::vector<std::string>& valid) {
+  object.ForEachMember([&](std::string_view key, Field value) {
+    if (std::ranges::count(valid, key) == 0)
+      (value.present() ? value : object).Fail(UnknownName("field", key, valid));
+  });
+}
+
+// Our arguments are upstream's, less the type and with the scoring strategy's fields at the top.
+void Flatten(const YamlNode& map, YamlNode& flat) {
+  for (YamlNode::Member member : map.members) {
+    if (member.key == "apiVersion" || member.key == "kind") continue;
+    if (member.key == "scoringStrategy" || member.key == "requestedToCapacityRatio") {
+      Flatten(*member.value, flat);
+      continue;
+    }
+    if (member.key == "type") member.key = "strategy";
+    flat.members.push_back(std::move(member));
+  }
+}
+
+class SchedulerConfigReader {
+ public:
+  SchedulerConfigReader(std::string_view name, const YamlNode& yaml) : name_(name), yaml_(yaml) {}
+
+  absl::StatusOr<SchedulerConfig> Read(const Config& ours) {
+    ASSIGN_OR_RETURN(const Field root, Within(name_, document_.Parse(yaml_.ToJson())));
+    if (root["kind"].String() != "KubeSchedulerConfiguration")
+      root.Fail("kind must be KubeSchedulerConfiguration");
+    CheckKeys(root, {"apiVersion", "kind", "parallelism", "leaderElection", "clientConnection",
+                     "enableProfiling", "enableContentionProfiling", "percentageOfNodesToScore",
+                     "podInitialBackoffSeconds", "podMaxBackoffSeconds", "profiles", "extenders",
+                     "delayCacheUntilActive"});
+    NoteSampling(root);
+    root["extenders"].ForEach([&](Field extender) {
+      extender["managedResources"].ForEach([&](Field resource) {
+        if (resource["ignoredByScheduler"].Bool())
+          managed_.emplace_back(resource.Require("name").String());
+      });
+    });
+    std::vector<Field> profiles;
+    root["profiles"].ForEach([&](Field profile) { profiles.push_back(profile); });
+    if (profiles.empty()) profiles.emplace_back();
+    for (size_t i = 0; i < profiles.size(); ++i) RETURN_IF_ERROR(ReadProfile(profiles[i], i));
+
+    const bool calls_berth = std::ranges::any_of(
+        result_.profiles, [&](const Profile& p) { return ours.Find(p.scheduler_name) != nullptr; });
+    if (root["extenders"].ListSize() > (calls_berth ? 1 : 0)) {
+      Note(root["extenders"], "the answers of extenders other than Berth are not modelled");
+    }
+    RETURN_IF_ERROR(Located());
+    return std::move(result_);
+  }
+
+ private:
+  using Plugins = std::map<std::string, v1::PluginConfig, std::less<>>;
+
+  absl::Status Located() const {
+    if (document_.status().ok()) return absl::OkStatus();
+    return Within(fmt::format("{}:{}", name_, yaml_.LineOf(document_.error_path())),
+                  document_.status());
+  }
+
+  // The document finds a field's path only for a failure, so one is staged.
+  void Note(const Field& where, std::string_view what) {
+    if (!document_.status().ok()) return;
+    where.Fail(what);
+    result_.unmodelled.push_back(Message(Located()));
+    document_.ClearError();
+  }
+
+  void NoteSampling(const Field& holder) {
+    const Field percentage = holder["percentageOfNodesToScore"];
+    if (percentage.Int() > 0 && percentage.Int() < 100)
+      Note(percentage, "sampling is not modelled; every node is considered");
+  }
+
+  void ReadPoint(std::string_view point, const Field& set, Plugins& plugins, bool& preempts) {
+    const bool all = point == "multiPoint";
+    const auto turn = [&](std::string_view name, bool on, int32_t weight) {
+      if ((all || point == "postFilter") && (name == "*" || name == kPreemption)) preempts = on;
+      for (auto& [known, plugin] : plugins) {
+        if (name != "*" && name != known) continue;
+        if (all || point == (known == "SchedulingGates" ? "preEnqueue" : "filter"))
+          plugin.set_filter(on);
+        if (all || point == "score") plugin.set_weight(on ? std::max(weight, 1) : 0);
+      }
+    };
+    CheckKeys(set, {"enabled", "disabled"});
+    set["disabled"].ForEach([&](Field entry) { turn(entry.Require("name").String(), false, 0); });
+    set["enabled"].ForEach([&](Field entry) {
+      const std::string_view name = entry.Require("name").String();
+      if (!plugins.contains(name) && !IsBuiltIn(name))
+        Note(entry, fmt::format("the plugin {} is not modelled", Quoted(name)));
+      turn(name, true, entry["weight"].Int());
+    });
+  }
+
+  // These refuse some pods in PreFilter, which goes on running when only Filter is disabled.
+  void NoteHalfDisabled(const Field& points) {
+    const auto disables = [&](std::string_view point, std::string_view name) {
+      bool found = false;
+      points[point]["disabled"].ForEach([&](Field entry) {
+        found |= entry["name"].String() == name || entry["name"].String() == "*";
+      });
+      return found;
+    };
+    for (const std::string_view name :
+         {"NodeAffinity", "VolumeBinding", "VolumeRestrictions", "VolumeZone"}) {
+      if (disables("filter", name) == disables("preFilter", name)) continue;
+      Note(points,
+           fmt::format("{} disabled at only one of preFilter and filter is not modelled", name));
+    }
+  }
+
+  absl::Status ReadArgs(const Field& entry, const YamlNode* args, Plugins& plugins) {
+    const std::string_view name = entry.Require("name").String();
+    const auto plugin = plugins.find(name);
+    if (args == nullptr || !entry["args"].IsObject() || IsBuiltIn(name)) return absl::OkStatus();
+    const PluginType* type = plugin != plugins.end() ? *FindPluginType(name) : nullptr;
+    if (type == nullptr || type->default_args == nullptr) {
+      if (name != "VolumeBinding" || entry["args"]["shape"].present()) {
+        Note(entry, fmt::format("the arguments of {} are not modelled", Quoted(name)));
+      }
+      return absl::OkStatus();
+    }
+    YamlNode flat{.type = YamlNode::Type::kMap, .line = args->line};
+    Flatten(*args, flat);
+    const std::unique_ptr<google::protobuf::Message> message(type->default_args().New());
+    const absl::Status read = ReadMessage(
+        flat, *message, [](const YamlNode&) { return absl::InternalError("no Any is expected"); });
+    if (!read.ok()) return Invalid("{}:{}", name_, Message(read));
+    if (const auto made = type->create(message.get()); !made.ok())
+      entry["args"].Fail(Message(made.status()));
+    plugin->second.mutable_args()->PackFrom(*message);
+    return absl::OkStatus();
+  }
+
+  // kube-scheduler puts these in place of whatever the profile itself ignores.
+  void LeaveManagedToExtender(Plugins& plugins) const {
+    if (managed_.empty()) return;
+    google::protobuf::Any& packed = *plugins.find(kFit)->second.mutable_args();
+    v1::NodeResourcesFitArgs fit;
+    packed.UnpackTo(&fit);
+    fit.mutable_ignored_resources()->Assign(managed_.begin(), managed_.end());
+    packed.PackFrom(fit);
+    v1::ManagedResourcesArgs managed;
+    *managed.mutable_resources() = fit.ignored_resources();
+    plugins["ManagedResources"].mutable_args()->PackFrom(managed);
+  }
+
+  absl::Status ReadProfile(const Field& field, size_t index) {
+    CheckKeys(field, {"schedulerName", "percentageOfNodesToScore", "plugins", "pluginConfig"});
+    CheckKeys(field["plugins"],
+              {"multiPoint", "preEnqueue", "queueSort", "preFilter", "filter", "postFilter",
+               "preScore", "score", "reserve", "permit", "preBind", "bind", "postBind"});
+    NoteSampling(field);
+    NoteHalfDisabled(field["plugins"]);
+    Plugins plugins;
+    for (const auto& [name, weight] : StockPlugins()) plugins[std::string(name)].set_weight(weight);
+    bool preempts = true;
+    ReadPoint("multiPoint", field["plugins"]["multiPoint"], plugins, preempts);
+    field["plugins"].ForEachMember([&](std::string_view point, Field set) {
+      if (point != "multiPoint") ReadPoint(point, set, plugins, preempts);
+    });
+    std::vector<Field> entries;
+    field["pluginConfig"].ForEach([&](Field entry) { entries.push_back(entry); });
+    for (size_t i = 0; i < entries.size(); ++i) {
+      const YamlNode& entry = *yaml_.Find("profiles")->items[index]->Find("pluginConfig")->items[i];
+      RETURN_IF_ERROR(ReadArgs(entries[i], entry.Find("args"), plugins));
+    }
+    RETURN_IF_ERROR(Located());
+    LeaveManagedToExtender(plugins);
+
+    v1::ProfileConfig config;
+    const std::string_view scheduler_name = field["schedulerName"].String();
+    config.set_scheduler_name(
+        std::string(scheduler_name.empty() ? names::kDefaultScheduler.view() : scheduler_name));
+    for (auto& [name, plugin] : plugins) {
+      plugin.set_name(name);
+      *config.add_plugins() = std::move(plugin);
+    }
+    ASSIGN_OR_RETURN(Profile profile, Within(name_, Profile::From(config)));
+    profile.preempts = preempts;
+    result_.profiles.push_back(std::move(profile));
+    return absl::OkStatus();
+  }
+
+  const std::string_view name_;
+  const YamlNode& yaml_;
+  JsonDocument document_;
+  std::vector<std::string> managed_;
+  SchedulerConfig result_;
+};
+
+}  // namespace
+
+absl::StatusOr<SchedulerConfig> ParseSchedulerConfig(std::string_view name, std::string_view text,
+                                                     const Config& ours) {
+  ASSIGN_OR_RETURN(const YamlNode yaml, ParseYamlFile(name, text));
+  return SchedulerConfigReader(name, yaml).Read(ours);
+}
+
+void FollowScheduler(const SchedulerConfig& scheduler, Profile& profile) {
+  const auto theirs =
+      std::ranges::find(scheduler.profiles, profile.scheduler_name, &Profile::scheduler_name);
+  if (theirs == scheduler.profiles.end()) return;
+  const bool they_score = profile.mode == Mode::kAdvise;
+  for (ProfilePlugin& plugin : profile.plugins) {
+    if (plugin.origin != Origin::kStock) continue;
+    plugin.filters = false;
+    if (they_score) plugin.weight = 0;
+  }
+  for (ProfilePlugin plugin : theirs->plugins) {
+    if (!they_score) plugin.weight = 0;
+    profile.plugins.push_back(std::move(plugin));
+  }
+  profile.preempts = theirs->preempts;
+  profile.Arrange();
+}
+
+}  // namespace berth
