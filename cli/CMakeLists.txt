@@ -1,6 +1,10 @@
-berth_library(cli LINK berth_extender CLI11::CLI11)
+berth_library(report FOLDER report LINK berth_offline)
+target_link_libraries(berth_report PRIVATE nlohmann_json::nlohmann_json)
+
+berth_library(cli LINK berth_extender berth_report CLI11::CLI11)
 target_compile_definitions(berth_cli PUBLIC BERTH_VERSION="${PROJECT_VERSION}")
 
 add_executable(berth main.cc)
 target_link_libraries(berth PRIVATE berth_cli berth_plugins)
 set_target_properties(berth PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+file(CREATE_LINK berth ${PROJECT_BINARY_DIR}/kubectl-berth SYMBOLIC)

@@ -5,6 +5,7 @@
 
 #include "base/text.h"
 #include "cli/command.h"
+#include "cli/terminal.h"
 
 namespace berth::cli {
 namespace {
@@ -18,15 +19,41 @@ int Complain(std::string_view message) {
   return kBadInput;
 }
 
+// Takes two of kubectl's habits: -o=json, and flags before the subcommand. CLI11 wants them
+// reversed.
+std::vector<std::string> Arguments(std::span<char*> given, std::span<const Command> commands) {
+  std::vector<std::string> arguments(given.begin(), given.end());
+  for (std::string& argument : arguments) {
+    if (argument.size() > 3 && argument[0] == '-' && argument[1] != '-' && argument[2] == '=')
+      argument.erase(2, 1);
+  }
+  auto name = arguments.begin();
+  while (name != arguments.end() && name->starts_with('-')) {
+    const bool takes_next = name->size() == 2
+                                ? *name != "-A" && *name != "-h"
+                                : name->starts_with("--") && name->find('=') == std::string::npos &&
+                                      *name != "--help" && *name != "--all-namespaces";
+    name = std::ranges::next(name, takes_next ? 2 : 1, arguments.end());
+  }
+  const auto is_named = [&](const Command& command) { return command.app->get_name() == *name; };
+  if (name != arguments.end() && std::ranges::any_of(commands, is_named))
+    std::rotate(arguments.begin(), name, name + 1);
+  std::ranges::reverse(arguments);
+  return arguments;
+}
+
 }  // namespace
 
 int Run(int argc, char** argv) {
-  CLI::App berth("Places Kubernetes pods well, as an extender of kube-scheduler.", "berth");
+  const bool as_plugin = std::string_view(argv[0]).ends_with("kubectl-berth");
+  CLI::App berth("Places Kubernetes pods well, and says why one is Pending.",
+                 as_plugin ? "kubectl berth" : "berth");
   berth.set_version_flag("--version", "berth " BERTH_VERSION);
   berth.require_subcommand(0, 1);
-  const std::vector<Command> commands = {AddServe(berth)};
+  const std::vector<Command> commands = {AddExplain(berth), AddSimulate(berth), AddCapacity(berth),
+                                         AddSnapshot(berth), AddServe(berth)};
   try {
-    berth.parse(argc, argv);
+    berth.parse(Arguments(std::span(argv, argc).subspan(1), commands));
   } catch (const CLI::ParseError& error) {
     if (error.get_exit_code() == 0) return berth.exit(error);
     return Complain(fmt::format("{}; see --help", error.what()));
@@ -34,7 +61,8 @@ int Run(int argc, char** argv) {
   for (const auto& [app, run] : commands) {
     if (!app->parsed()) continue;
     const absl::StatusOr<Answer> answer = run();
-    return answer.ok() ? static_cast<int>(*answer) : Complain(Message(answer.status()));
+    const absl::Status status = answer.ok() ? FinishOutput() : answer.status();
+    return status.ok() ? static_cast<int>(*answer) : Complain(Message(status));
   }
   fmt::print(stderr, "{}", berth.help());
   return kBadInput;

@@ -18,5 +18,9 @@ struct Command {
 };
 
 Command AddServe(CLI::App& berth);
+Command AddExplain(CLI::App& berth);
+Command AddSimulate(CLI::App& berth);
+Command AddCapacity(CLI::App& berth);
+Command AddSnapshot(CLI::App& berth);
 
 }  // namespace berth::cli

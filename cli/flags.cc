@@ -16,15 +16,29 @@ void SourceFlags::AddTo(CLI::App& app) {
   app.add_option("--context", context, "The kubeconfig's context to use")->type_name("NAME");
 }
 
-void ConfigFlag::AddTo(CLI::App& app) {
+void ConfigFlags::AddTo(CLI::App& app) {
   app.add_option("--config", path, "Berth's profiles. Default: berth, berth-binpack and berth-gpu")
+      ->type_name("FILE");
+  app.add_option("--scheduler-config", scheduler_path, "The KubeSchedulerConfiguration to follow")
       ->type_name("FILE");
 }
 
-absl::StatusOr<Config> ConfigFlag::Load() const {
+absl::StatusOr<Config> ConfigFlags::Load() const {
   if (path.empty()) return DefaultConfig();
   ASSIGN_OR_RETURN(const std::string text, ReadFile(path));
   return ParseConfig(path, text);
+}
+
+absl::StatusOr<SchedulerConfig> ConfigFlags::LoadScheduler(const Config& ours) const {
+  if (scheduler_path.empty()) return SchedulerConfig{};
+  ASSIGN_OR_RETURN(const std::string text, ReadFile(scheduler_path));
+  return ParseSchedulerConfig(scheduler_path, text, ours);
+}
+
+void AddOutputFlag(CLI::App& app, std::string& value, const std::vector<std::string>& formats) {
+  app.add_option("-o,--output", value, "Default: text for people")
+      ->type_name("FORMAT")
+      ->check(CLI::IsMember(formats));
 }
 
 void AddDurationFlag(CLI::App& app, const std::string& name, absl::Duration& value,

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "engine/profile.h"
+#include "engine/scheduler_config.h"
 
 // Flags that several commands share.
 namespace berth::cli {
@@ -19,12 +19,18 @@ struct SourceFlags {
   void AddTo(CLI::App& app);
 };
 
-struct ConfigFlag {
+struct ConfigFlags {
   std::string path;
+  std::string scheduler_path;
 
   void AddTo(CLI::App& app);
   absl::StatusOr<Config> Load() const;
+  // Empty without the flag.
+  absl::StatusOr<SchedulerConfig> LoadScheduler(const Config& ours) const;
 };
+
+// `value` stays empty for output meant for people.
+void AddOutputFlag(CLI::App& app, std::string& value, const std::vector<std::string>& formats);
 
 void AddDurationFlag(CLI::App& app, const std::string& name, absl::Duration& value,
                      const std::string& help);

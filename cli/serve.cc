@@ -17,7 +17,7 @@ namespace {
 
 struct ServeFlags {
   SourceFlags source;
-  ConfigFlag config;
+  ConfigFlags config;
   std::string mode;
   std::string listen = "127.0.0.1:8888";
   std::string grpc_listen = "127.0.0.1:8889";
@@ -51,12 +51,16 @@ void RaiseOpenFileLimit() {
   setrlimit(RLIMIT_NOFILE, &limit);
 }
 
-absl::StatusOr<std::unique_ptr<Backend>> OpenLiveBackend(const ServeFlags& flags, Engine& engine,
-                                                         Metrics& metrics) {
-  ASSIGN_OR_RETURN(Connection connection,
-                   FindConnection(flags.source.kubeconfig, flags.source.context));
-  ASSIGN_OR_RETURN(std::unique_ptr<Transport> transport, Connect(std::move(connection)));
-  return std::make_unique<LiveBackend>(std::move(transport), engine, metrics, flags.max_cache_age);
+absl::StatusOr<Config> LoadServeConfig(const ServeFlags& flags) {
+  ASSIGN_OR_RETURN(Config config, flags.config.Load());
+  ASSIGN_OR_RETURN(const SchedulerConfig scheduler, flags.config.LoadScheduler(config));
+  for (const std::string& note : scheduler.unmodelled)
+    Log(LogLevel::kWarning, "not modelled", {{"what", note}});
+  for (Profile& profile : config.profiles) {
+    if (!flags.mode.empty()) profile.mode = flags.mode == "advise" ? Mode::kAdvise : Mode::kDecide;
+    FollowScheduler(scheduler, profile);
+  }
+  return config;
 }
 
 absl::StatusOr<Answer> Serve(const ServeFlags& flags) {
@@ -66,24 +70,27 @@ absl::StatusOr<Answer> Serve(const ServeFlags& flags) {
   ASSIGN_OR_RETURN(const Address metrics_address,
                    Within("--metrics-listen", Address::Parse(flags.metrics_listen)));
   if (flags.max_cache_age < absl::Seconds(2)) return Invalid("--max-cache-age: must be 2s or more");
-  ASSIGN_OR_RETURN(Config config, flags.config.Load());
-  for (Profile& profile : config.profiles) {
-    if (!flags.mode.empty()) profile.mode = flags.mode == "advise" ? Mode::kAdvise : Mode::kDecide;
-  }
   StartLogging(LogLevels().at(flags.log_level));
+  ASSIGN_OR_RETURN(Config config, LoadServeConfig(flags));
   RaiseOpenFileLimit();
 
   Engine engine(std::move(config));
   Metrics metrics;
   std::unique_ptr<Backend> backend;
-  if (!flags.source.files.empty()) {
+  std::unique_ptr<Transport> transport;
+  if (flags.source.files.empty()) {
+    ASSIGN_OR_RETURN(Connection connection,
+                     FindConnection(flags.source.kubeconfig, flags.source.context));
+    ASSIGN_OR_RETURN(transport, Connect(std::move(connection)));
+  } else {
     ASSIGN_OR_RETURN(backend, OpenMemoryBackend(flags.source.files, engine));
   }
-  const sigset_t stop_signals = BlockStopSignals();  // Not sooner: reading a pipe may take long.
-  if (!backend) {
-    ASSIGN_OR_RETURN(backend, OpenLiveBackend(flags, engine, metrics));
-  }
-  Service service(engine, *backend, metrics);
+  // Not sooner: a pipe or an exec plugin may take long, and should be open to Ctrl-C.
+  const sigset_t stop_signals = BlockStopSignals();
+  if (transport)
+    backend =
+        std::make_unique<LiveBackend>(std::move(transport), engine, metrics, flags.max_cache_age);
+  ExtenderService service(engine, *backend, metrics);
 
   // They stop in the reverse order, each once its calls are answered.
   ASSIGN_OR_RETURN(const auto grpc, GrpcServer::Start(grpc_address, service, *backend));

@@ -8,6 +8,7 @@
 #include <grpcpp/server.h>
 #include <grpcpp/server_builder.h>
 
+#include <atomic>
 #include <thread>
 
 #include "base/log.h"
@@ -47,7 +48,13 @@ absl::StatusOr<Offer> OfferOf(const Request& request) {
 
 class ExtenderRpcs final : public v1::Extender::Service {
  public:
-  explicit ExtenderRpcs(berth::Service& service) : service_(service) {}
+  explicit ExtenderRpcs(ExtenderService& service) : service_(service) {}
+
+  // Turns new calls away, and waits for those under way.
+  void Drain() {
+    draining_ = true;
+    for (int count = in_flight_; count > 0; count = in_flight_) in_flight_.wait(count);
+  }
 
   grpc::Status Filter(grpc::ServerContext* /*context*/, const v1::FilterRequest* request,
                       v1::FilterResponse* response) override {
@@ -112,22 +119,31 @@ class ExtenderRpcs final : public v1::Extender::Service {
 
  private:
   grpc::Status Answer(std::string_view verb, absl::FunctionRef<absl::Status()> call) {
-    const absl::Status status = service_.Measure(verb, "grpc", call);
+    ++in_flight_;
+    const absl::Status status = draining_ ? absl::UnavailableError("Berth is stopping")
+                                          : service_.Measure(verb, "grpc", call);
+    --in_flight_;
+    in_flight_.notify_all();
     // The two share their codes.
     return {static_cast<grpc::StatusCode>(status.code()), Message(status)};
   }
 
-  berth::Service& service_;
+  ExtenderService& service_;
+  std::atomic<int> in_flight_ = 0;
+  std::atomic<bool> draining_ = false;
 };
 
 class RunningGrpcServer final : public GrpcServer {
  public:
-  explicit RunningGrpcServer(Service& service) : rpcs_(service) {}
+  explicit RunningGrpcServer(ExtenderService& service) : rpcs_(service) {}
 
   ~RunningGrpcServer() override {
     health_ = {};
-    // A watch on our health never ends by itself, so the wait for calls needs a limit.
-    if (server_) server_->Shutdown(std::chrono::system_clock::now() + std::chrono::seconds(15));
+    if (!server_) return;
+    server_->GetHealthCheckService()->Shutdown();
+    rpcs_.Drain();
+    // Time for the last replies to leave. A watch on our health would never end by itself.
+    server_->Shutdown(std::chrono::system_clock::now() + std::chrono::milliseconds(500));
   }
 
   absl::Status Listen(const Address& address, const Backend& backend) {
@@ -176,7 +192,7 @@ class RunningGrpcServer final : public GrpcServer {
 }  // namespace
 
 absl::StatusOr<std::unique_ptr<GrpcServer>> GrpcServer::Start(const Address& address,
-                                                              Service& service,
+                                                              ExtenderService& service,
                                                               const Backend& backend) {
   auto server = std::make_unique<RunningGrpcServer>(service);
   RETURN_IF_ERROR(server->Listen(address, backend));

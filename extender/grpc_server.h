@@ -11,7 +11,8 @@ namespace berth {
 class GrpcServer {
  public:
   // Health follows `backend`.
-  static absl::StatusOr<std::unique_ptr<GrpcServer>> Start(const Address& address, Service& service,
+  static absl::StatusOr<std::unique_ptr<GrpcServer>> Start(const Address& address,
+                                                           ExtenderService& service,
                                                            const Backend& backend);
   // Finishes the calls under way, and takes no more.
   virtual ~GrpcServer() = default;

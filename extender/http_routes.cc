@@ -11,6 +11,8 @@ namespace {
 // kube-scheduler shows reasons only when no node passes, and decodes them slowly.
 constexpr size_t kMostNeedlessReasons = 100;
 
+constexpr size_t kLargestKeptBody = size_t{256} << 10;
+
 // Decodes `args`, calls the service and encodes its answer.
 using Verb = std::function<absl::StatusOr<std::string>(const Field& args, JsonDocument& document)>;
 
@@ -23,11 +25,14 @@ HttpReply ReplyTo(const absl::Status& failure, Errors errors) {
   return {errors == Errors::kInReply ? 200 : code, wire::EncodeError("Berth: " + Message(failure))};
 }
 
-HttpRoute Route(Service& service, const std::string& name, Errors errors, Verb verb) {
+HttpRoute Route(ExtenderService& service, const std::string& name, Errors errors, Verb verb) {
   return {"POST", '/' + name, [=, &service, verb = std::move(verb)](std::string_view body) {
             HttpReply reply;
             const absl::Status status = service.Measure(name, "http", [&] {
-              thread_local JsonDocument document;  // Its buffers serve the connection's next call.
+              // A connection keeps its buffers for the next call, unless they would be large.
+              thread_local JsonDocument kept;
+              JsonDocument passing;
+              JsonDocument& document = body.size() <= kLargestKeptBody ? kept : passing;
               ASSIGN_OR_RETURN(const Field args, document.Parse(body));
               if (!args.IsObject()) return Invalid("the body must be a JSON object");
               ASSIGN_OR_RETURN(reply.body, verb(args, document));
@@ -51,7 +56,7 @@ HttpReply Text(int code, std::string body) {
 
 }  // namespace
 
-std::vector<HttpRoute> ExtenderRoutes(Service& service) {
+std::vector<HttpRoute> ExtenderRoutes(ExtenderService& service) {
   using Reply = absl::StatusOr<std::string>;
   const auto filter = [&service](const Field& args, const JsonDocument& document) -> Reply {
     const Offer offer = wire::DecodeOffer(args);

@@ -8,7 +8,7 @@
 namespace berth {
 
 // /filter, /prioritize, /bind and /preempt.
-std::vector<HttpRoute> ExtenderRoutes(Service& service);
+std::vector<HttpRoute> ExtenderRoutes(ExtenderService& service);
 
 // /metrics, /livez and /readyz.
 std::vector<HttpRoute> MonitoringRoutes(Engine& engine, const Backend& backend, Metrics& metrics);

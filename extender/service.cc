@@ -5,11 +5,12 @@
 
 namespace berth {
 
-absl::Status Service::CheckReadyFor(const Pod& pod) const {
+absl::Status ExtenderService::CheckReadyFor(const Pod& pod) const {
   return engine_.Serves(pod) ? backend_.CheckReady() : absl::OkStatus();
 }
 
-absl::StatusOr<FilterAnswer> Service::Filter(const Offer& offer, const FilterOptions& options) {
+absl::StatusOr<FilterAnswer> ExtenderService::Filter(const Offer& offer,
+                                                     const FilterOptions& options) {
   RETURN_IF_ERROR(CheckReadyFor(*offer.pod));
   ASSIGN_OR_RETURN(FilterAnswer answer, engine_.Filter(offer, options));
   metrics_.CountWork(answer.work);
@@ -20,20 +21,20 @@ absl::StatusOr<FilterAnswer> Service::Filter(const Offer& offer, const FilterOpt
   return answer;
 }
 
-absl::StatusOr<PrioritizeAnswer> Service::Prioritize(const Offer& offer) {
+absl::StatusOr<PrioritizeAnswer> ExtenderService::Prioritize(const Offer& offer) {
   RETURN_IF_ERROR(CheckReadyFor(*offer.pod));
   ASSIGN_OR_RETURN(PrioritizeAnswer answer, engine_.Prioritize(offer));
   metrics_.CountWork(answer.work);
   return answer;
 }
 
-absl::Status Service::Bind(const BindCall& call) {
+absl::Status ExtenderService::Bind(const BindCall& call) {
   const absl::Status bound = BindUnnamed(call);
   if (bound.ok()) return absl::OkStatus();
   return Within(fmt::format("binding {} to {}", call.pod.ToString(), call.node), bound);
 }
 
-absl::Status Service::BindUnnamed(const BindCall& call) {
+absl::Status ExtenderService::BindUnnamed(const BindCall& call) {
   PodPtr pod = engine_.FindPod(call.pod, call.uid);
   if (!pod) {
     ASSIGN_OR_RETURN(pod, backend_.FetchPod(call.pod));
@@ -56,13 +57,13 @@ absl::Status Service::BindUnnamed(const BindCall& call) {
   return written;
 }
 
-absl::StatusOr<std::vector<Candidate>> Service::Preempt(const PreemptCall& call) {
+absl::StatusOr<std::vector<Candidate>> ExtenderService::Preempt(const PreemptCall& call) {
   RETURN_IF_ERROR(CheckReadyFor(*call.pod));
   return engine_.Preempt(call);
 }
 
-absl::Status Service::Measure(std::string_view verb, std::string_view transport,
-                              absl::FunctionRef<absl::Status()> call) {
+absl::Status ExtenderService::Measure(std::string_view verb, std::string_view transport,
+                                      absl::FunctionRef<absl::Status()> call) {
   const absl::Time start = SteadyNow();
   absl::Status result = call();
   metrics_.CountCall(verb, transport, result, SteadyNow() - start);

@@ -11,9 +11,9 @@ namespace berth {
 //
 // InvalidArgument is a bad request, FailedPrecondition a refusal, and Unavailable a cache that
 // cannot be trusted or an API server that cannot be reached.
-class Service {
+class ExtenderService {
  public:
-  Service(Engine& engine, Backend& backend, Metrics& metrics)
+  ExtenderService(Engine& engine, Backend& backend, Metrics& metrics)
       : engine_(engine), backend_(backend), metrics_(metrics) {}
 
   absl::StatusOr<FilterAnswer> Filter(const Offer& offer, const FilterOptions& options);

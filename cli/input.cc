@@ -1,0 +1,126 @@
+#include "cli/input.h"
+
+#include <absl/time/clock.h>
+
+#include "base/text.h"
+#include "cli/terminal.h"
+#include "kube/client/kubeconfig.h"
+#include "kube/client/list.h"
+#include "kube/decode/manifests.h"
+
+namespace berth::cli {
+namespace {
+
+bool NamesCluster(const SourceFlags& source) {
+  return source.files.empty() || !source.kubeconfig.empty() || !source.context.empty();
+}
+
+// As kubectl has it: the flag, or else the context's.
+Symbol NamespaceFor(const InputFlags& flags) {
+  if (!flags.ns.empty()) return Symbol(flags.ns);
+  const absl::StatusOr<Connection> connection =
+      FindConnection(flags.source.kubeconfig, flags.source.context);
+  return Symbol(connection.ok() ? connection->default_namespace : "default");
+}
+
+absl::StatusOr<Profiles> LoadProfiles(const WorldFlags& flags) {
+  ASSIGN_OR_RETURN(Config config, flags.config.Load());
+  ASSIGN_OR_RETURN(const SchedulerConfig scheduler, flags.config.LoadScheduler(config));
+  for (const std::string& note : scheduler.unmodelled) Warn(note);
+  return Within("--profile", Profiles::Make(std::move(config), scheduler, flags.profile));
+}
+
+}  // namespace
+
+void InputFlags::AddTo(CLI::App& app) {
+  source.AddTo(app);
+  app.add_option("-n,--namespace", ns, "For names and manifests that give none")->type_name("NAME");
+}
+
+void WorldFlags::AddTo(CLI::App& app) {
+  input.AddTo(app);
+  config.AddTo(app);
+  app.add_option("--profile", profile,
+                 "Schedules every pod with this profile, whatever its schedulerName")
+      ->type_name("NAME");
+}
+
+absl::Status VisitFiles(const InputFlags& flags, ObjectVisitor visit) {
+  return ReadManifestPaths(flags.source.files, [&](const Manifest& manifest) {
+    if (const ApiKind* kind = FindApiKind(manifest.api_version, manifest.kind))
+      visit(*kind, manifest.object);
+  });
+}
+
+absl::Status VisitCluster(const InputFlags& flags, ObjectVisitor visit) {
+  ASSIGN_OR_RETURN(Connection connection,
+                   FindConnection(flags.source.kubeconfig, flags.source.context));
+  ASSIGN_OR_RETURN(const std::unique_ptr<Transport> transport, Connect(std::move(connection)));
+  for (const ApiKind& kind : ApiKinds()) {
+    const absl::Status listed =
+        ListObjects(*transport, kind, {}, [&](const Field& object, JsonDocument& document) {
+          visit(kind, object);
+          if (document.status().ok()) return;
+          Warn(fmt::format("{} {}: {}", kind.name, object["metadata"]["name"].Text(),
+                           Message(document.status())));
+          document.ClearError();
+        }).status();
+    if (listed.ok() || (kind.optional && absl::IsNotFound(listed))) continue;
+    const bool needed = kind.kind == Kind::kNode || kind.kind == Kind::kPod;
+    if (needed || !absl::IsPermissionDenied(listed))
+      return Within(fmt::format("listing {}", kind.resource), listed);
+    if (!kind.optional)
+      Warn(fmt::format("{} may not be listed, so the answer takes no account of them",
+                       kind.resource));
+  }
+  return absl::OkStatus();
+}
+
+absl::StatusOr<Loaded> LoadWorld(const WorldFlags& flags) {
+  const InputFlags& input = flags.input;
+  ASSIGN_OR_RETURN(Profiles profiles, LoadProfiles(flags));
+  Loaded loaded{std::make_unique<World>(std::move(profiles), absl::Now()), NamespaceFor(input)};
+  std::vector<ObjectPtr> from_files;
+  RETURN_IF_ERROR(VisitFiles(input, [&](const ApiKind& kind, const Field& object) {
+    from_files.push_back(DecodeObject(kind.kind, object, loaded.ns.view()));
+  }));
+  const bool named = NamesCluster(input.source);
+  if (named || std::ranges::count(from_files, Kind::kNode, &Object::kind) == 0) {
+    const absl::Status read = VisitCluster(input, [&](const ApiKind& kind, const Field& object) {
+      loaded.world->Add(DecodeObject(kind.kind, object));
+    });
+    RETURN_IF_ERROR(named ? read
+                          : Within(Join(input.source.files, ", ") +
+                                       ": there is no Node, and no cluster to read them from",
+                                   read));
+  }
+  for (ObjectPtr& object : from_files) loaded.world->Add(std::move(object));
+  loaded.world->Finish();
+  return loaded;
+}
+
+absl::StatusOr<ObjectPtr> FindNamed(Kind kind, std::string_view name, const WorldFlags& flags,
+                                    const Loaded& loaded) {
+  const ClusterState& cluster = loaded.world->cluster();
+  const size_t slash = name.find('/');
+  const bool bare = slash == std::string_view::npos;
+  const ObjectKey key{bare ? loaded.ns : Symbol(name.substr(0, slash)),
+                      Symbol(name.substr(slash + 1))};
+  if (ObjectPtr object = cluster.Get(kind, key)) return object;
+
+  std::vector<std::string> namesakes;
+  ObjectPtr namesake;
+  for (const auto& [other, object] : cluster.objects(kind)) {
+    if (other.name != key.name) continue;
+    namesakes.push_back(other.ToString());
+    namesake = object;
+  }
+  if (bare && flags.input.ns.empty() && namesakes.size() == 1) return namesake;
+  if (namesakes.empty()) {
+    for (const auto& [other, object] : cluster.objects(kind)) namesakes.push_back(other.ToString());
+  }
+  std::ranges::sort(namesakes);
+  return Invalid("{}", UnknownName(ApiKindOf(kind).name, key.ToString(), namesakes));
+}
+
+}  // namespace berth::cli

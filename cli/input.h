@@ -1,0 +1,50 @@
+#pragma once
+
+#include <absl/functional/function_ref.h>
+
+#include <memory>
+
+#include "cli/flags.h"
+#include "engine/offline/simulation.h"
+#include "engine/offline/world.h"
+#include "kube/decode/kinds.h"
+
+// Where the offline commands get their objects.
+namespace berth::cli {
+
+// A live cluster is read first, and files on top of it. It is read if a flag names one, if there
+// are no files, or if the files hold no Node.
+struct InputFlags {
+  SourceFlags source;
+  std::string ns;
+
+  void AddTo(CLI::App& app);
+};
+
+// Errors in an object are left in its document.
+using ObjectVisitor = absl::FunctionRef<void(const ApiKind& kind, const Field& object)>;
+
+absl::Status VisitFiles(const InputFlags& flags, ObjectVisitor visit);
+// A kind that may not be listed is skipped with a warning, unless it is Node or Pod.
+absl::Status VisitCluster(const InputFlags& flags, ObjectVisitor visit);
+
+struct WorldFlags {
+  InputFlags input;
+  ConfigFlags config;
+  std::string profile;
+
+  void AddTo(CLI::App& app);
+};
+
+struct Loaded {
+  std::unique_ptr<World> world;
+  Symbol ns;  // For names that give none.
+};
+
+absl::StatusOr<Loaded> LoadWorld(const WorldFlags& flags);
+
+// "NAME" or "NAMESPACE/NAME". Without -n, a name that only one namespace has is found there.
+absl::StatusOr<ObjectPtr> FindNamed(Kind kind, std::string_view name, const WorldFlags& flags,
+                                    const Loaded& loaded);
+
+}  // namespace berth::cli

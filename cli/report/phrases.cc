@@ -1,0 +1,130 @@
+#include "cli/report/phrases.h"
+
+#include <algorithm>
+
+#include "base/text.h"
+#include "kube/model/describe.h"
+
+namespace berth::report {
+namespace {
+
+template <typename T, typename Name>
+std::string FirstOf(std::span<const T> items, size_t most, Name name) {
+  std::vector<std::string> shown;
+  for (const T& item : items.first(std::min(items.size(), most))) shown.push_back(name(item));
+  return Join(shown, ", ") +
+         (items.size() > most ? fmt::format(" and {} more", items.size() - most) : "");
+}
+
+std::string Nodes(size_t count) { return Count(static_cast<int64_t>(count), "node"); }
+std::string Pods(size_t count) { return Count(static_cast<int64_t>(count), "pod"); }
+
+std::string DomainsPhrase(const Symbol& label, const std::map<Symbol, int64_t>& counts) {
+  constexpr size_t kMostListed = 8;
+  const std::string_view name = label.view().substr(label.view().rfind('/') + 1);
+  const auto [least, most] =
+      std::ranges::minmax_element(counts, {}, [](const auto& entry) { return entry.second; });
+  if (counts.size() > kMostListed)
+    return fmt::format("{} to {} in each of {} by {}", least->second, most->second, counts.size(),
+                       name);
+  std::string text(name);
+  for (const auto& [domain, count] : counts) text += fmt::format(" {}={}", domain, count);
+  return text;
+}
+
+}  // namespace
+
+std::string FirstFew(std::span<const ObjectKey> pods) {
+  return FirstOf(pods, 2, [](const ObjectKey& pod) { return pod.ToString(); });
+}
+
+std::string FirstFew(std::span<const NodeReport> nodes) {
+  return FirstOf(nodes, 3, [](const NodeReport& node) { return node.name.str(); });
+}
+
+std::string Headline(const PodsByCause& group) {
+  const bool one = group.pods.size() == 1;
+  const std::string subject =
+      one ? FirstFew(group.pods)
+          : fmt::format("{} ({})", Pods(group.pods.size()), FirstFew(group.pods));
+  if (!group.explanation) return fmt::format("{}: {}", subject, group.summary);
+  const Explanation& explanation = *group.explanation;
+  const Diagnosis& diagnosis = explanation.diagnosis;
+  if (explanation.unmodelled)
+    return fmt::format("{} cannot be judged: Berth does not model DRA claims", subject);
+  return fmt::format("{} {} on {} of {}, under the profile {}", subject, one ? "fits" : "fit",
+                     diagnosis.feasible == 0 ? "none" : std::to_string(diagnosis.feasible),
+                     Nodes(diagnosis.nodes.size()), explanation.profile);
+}
+
+std::string Headline(std::span<const PodsByCause> groups) {
+  size_t pods = 0;
+  for (const PodsByCause& group : groups) pods += group.pods.size();
+  if (pods == 0) return "No pod is waiting for a node";
+  return fmt::format("{} Pending, in {} by cause", Pods(pods), Count(std::ssize(groups), "group"));
+}
+
+std::string Headline(const SimulationReport& report) {
+  std::string text =
+      fmt::format("{} placed, {} Pending", Pods(report.placed.size()), CountPods(report.pending));
+  if (!report.evictions.empty()) text += fmt::format(", {} preempted", report.evictions.size());
+  const auto lost = std::ranges::count(report.nodes, true, &SimulationReport::Fill::lost);
+  const auto added = std::ranges::count(report.nodes, true, &SimulationReport::Fill::added);
+  text += ", on " + Nodes(report.nodes.size() - lost);
+  if (added > 0) text += fmt::format(" ({} added)", added);
+  if (lost > 0) text += fmt::format(" ({} lost)", lost);
+  return text;
+}
+
+std::string Headline(const SimulationReport::Pending& pending) {
+  return fmt::format("{} Pending: {}", Pods(pending.pods.size()), FirstFew(pending.pods));
+}
+
+std::string Headline(const DrainReport& drain) {
+  return fmt::format(
+      "The drain of {} would {}finish{}; {} moved", drain.node, drain.finishes() ? "" : "not ",
+      drain.finishes() && !drain.warnings.empty() ? ", with flags" : "", Count(drain.moved, "pod"));
+}
+
+std::string Headline(const SimulationReport::Survival& survival) {
+  return fmt::format("{} ({}): {}; {} moved, {} Pending{}", survival.domain,
+                     Count(survival.nodes, "node"), survival.pending.empty() ? "survives" : "FAILS",
+                     survival.moved, CountPods(survival.pending),
+                     survival.evicted > 0 ? fmt::format(", {} preempted", survival.evicted) : "");
+}
+
+std::vector<std::string> DistinctMessages(const NodeReport& node) {
+  std::vector<std::string> messages;
+  for (const Reason& reason : node.reasons) {
+    const Reason& first = *std::ranges::find(node.reasons, reason.cause, &Reason::cause);
+    if (first.plugin == reason.plugin) messages.push_back(reason.message);
+  }
+  return messages;
+}
+
+std::string Phrase(const Diagnosis::Cause& cause) {
+  if (cause.nodes == 0) return cause.reason.message;
+  const bool has_figures = cause.nodes > 1 && cause.reason.message != cause.reason.cause;
+  return fmt::format("{}{}: {}", Nodes(cause.nodes), has_figures ? ", at best" : "",
+                     cause.reason.message);
+}
+
+std::string Phrase(const Fix& fix) { return fmt::format("it then fits on {}", Nodes(fix.nodes)); }
+
+std::string Phrase(const Simulation::Eviction& eviction) {
+  return fmt::format("{} from {}, for {}", eviction.victim->key.ToString(),
+                     eviction.victim->node_name, eviction.by.ToString());
+}
+
+std::string Phrase(const SimulationReport::Spread& spread) {
+  std::string text =
+      fmt::format("{} {}: {} of {}", spread.workload.kind, spread.workload.key.ToString(),
+                  spread.running, spread.running + spread.pending);
+  if (spread.running == 0) return text;
+  text +=
+      fmt::format(" on {}, at most {} on one", Count(spread.nodes, "node"), spread.most_on_a_node);
+  for (const auto& [label, counts] : spread.domains) text += "; " + DomainsPhrase(label, counts);
+  return text;
+}
+
+}  // namespace berth::report

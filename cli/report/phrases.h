@@ -1,0 +1,29 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "engine/offline/simulate.h"
+
+// The sentences that the terminal and the page share. They hold users' text, unescaped.
+namespace berth::report {
+
+// "a, b, c and 7 more".
+std::string FirstFew(std::span<const ObjectKey> pods);
+std::string FirstFew(std::span<const NodeReport> nodes);
+
+std::string Headline(const PodsByCause& group);
+std::string Headline(std::span<const PodsByCause> groups);
+std::string Headline(const SimulationReport& report);
+std::string Headline(const SimulationReport::Pending& pending);
+std::string Headline(const DrainReport& drain);
+std::string Headline(const SimulationReport::Survival& survival);
+
+// The node's reasons, without those that a second plugin repeats.
+std::vector<std::string> DistinctMessages(const NodeReport& node);
+std::string Phrase(const Diagnosis::Cause& cause);
+std::string Phrase(const Fix& fix);
+std::string Phrase(const Simulation::Eviction& eviction);
+std::string Phrase(const SimulationReport::Spread& spread);
+
+}  // namespace berth::report

@@ -1,0 +1,183 @@
+#include "cli/report/text.h"
+
+#include <algorithm>
+
+#include "base/text.h"
+#include "cli/report/phrases.h"
+#include "kube/model/describe.h"
+
+namespace berth::report {
+namespace {
+
+constexpr size_t kMostNodeGroups = 6;
+constexpr size_t kMostScoredNodes = 4;
+constexpr size_t kMostItems = 20;
+
+// Every line passes through here, so no object's text can steer the terminal or fake a line.
+class Screen {
+ public:
+  void Line(size_t indent, std::string_view text) {
+    (out_.append(indent, ' ') += Printable(text)) += '\n';
+  }
+  void Gap() {
+    if (!out_.empty()) out_ += '\n';
+  }
+  void Heading(std::string_view text) {
+    Gap();
+    Line(0, text);
+  }
+
+  // Calls `show` for the first `most`, and counts the rest.
+  template <typename Items, typename Show>
+  void Some(const Items& items, size_t most, size_t indent, Show show) {
+    for (const auto& item : std::span(items).first(std::min(items.size(), most))) show(item);
+    if (items.size() > most) Line(indent, fmt::format("and {} more", items.size() - most));
+  }
+
+  std::string Take() { return std::move(out_); }
+
+ private:
+  std::string out_;
+};
+
+void ShowScores(const Diagnosis& diagnosis, Screen& screen) {
+  const auto best =
+      std::span(diagnosis.nodes).first(std::min(diagnosis.feasible, kMostScoredNodes));
+  size_t width = std::string_view("total").size();
+  for (const auto& [plugin, score] : best.front().scores)
+    width = std::max(width, plugin.view().size());
+  const auto row = [&](std::string_view label, auto cell) {
+    std::string line = fmt::format("{:<{}}", label, width);
+    for (const NodeReport& node : best)
+      line += fmt::format("  {:>{}}", cell(node), std::max<size_t>(node.name.view().size(), 4));
+    screen.Line(2, line);
+  };
+  screen.Gap();
+  row("", [](const NodeReport& node) { return node.name.view(); });
+  for (size_t i = 0; i < best.front().scores.size(); ++i) {
+    row(best.front().scores[i].first.view(),
+        [i](const NodeReport& node) { return node.scores[i].second; });
+  }
+  row("total", [](const NodeReport& node) { return node.total; });
+}
+
+void ShowCauses(std::span<const Diagnosis::Cause> causes, size_t indent, Screen& screen) {
+  screen.Some(causes, kMostNodeGroups, indent,
+              [&](const Diagnosis::Cause& cause) { screen.Line(indent, Phrase(cause)); });
+}
+
+void ShowNodeGroups(const Diagnosis& diagnosis, Screen& screen) {
+  if (!diagnosis.groups.empty()) screen.Gap();
+  const size_t shown = std::min(diagnosis.groups.size(), kMostNodeGroups);
+  for (const Diagnosis::Group& group : std::span(diagnosis.groups).first(shown)) {
+    const auto nodes = std::span(diagnosis.nodes).subspan(group.first, group.size);
+    screen.Line(2, group.size == 1 ? FirstFew(nodes)
+                                   : fmt::format("{} nodes, with the figures of the first: {}",
+                                                 group.size, FirstFew(nodes)));
+    for (const std::string& message : DistinctMessages(nodes.front()))
+      screen.Line(4, "- " + message);
+  }
+  if (shown == diagnosis.groups.size()) return;
+  screen.Line(
+      2, fmt::format(
+             "and {} in {} more. Over all nodes:",
+             Count(static_cast<int64_t>(diagnosis.nodes.size() - diagnosis.groups[shown].first),
+                   "node"),
+             Count(static_cast<int64_t>(diagnosis.groups.size() - shown), "group")));
+  screen.Some(diagnosis.Causes(), kMostNodeGroups + 2, 4, [&](const Diagnosis::Cause& cause) {
+    screen.Line(4, fmt::format("- {}: {}", cause.nodes, cause.reason.cause));
+  });
+}
+
+void ShowAdvice(std::span<const std::string> notes, std::span<const Fix> fixes, Screen& screen) {
+  if (!notes.empty()) screen.Gap();
+  for (const std::string& note : notes) screen.Line(2, note);
+  if (fixes.empty()) return;
+  screen.Gap();
+  screen.Line(2, fixes.size() == 1 ? "Fix, checked by running again:"
+                                   : "Fixes, each enough alone and checked by running again:");
+  for (size_t i = 0; i < fixes.size(); ++i) {
+    const std::vector<std::string>& steps = fixes[i].steps;
+    for (const std::string& step : steps) {
+      const std::string end = &step == &steps.back() ? "; " + Phrase(fixes[i]) : ",";
+      screen.Line(4, &step == steps.data() ? fmt::format("{}. {}{}", i + 1, step, end)
+                                           : fmt::format("   and {}{}", step, end));
+    }
+  }
+}
+
+void ShowTrials(const SimulationReport& report, Screen& screen) {
+  if (report.drain) {
+    screen.Heading(Headline(*report.drain));
+    for (const auto* obstacles : {&report.drain->blockers, &report.drain->warnings}) {
+      for (const auto& [pod, message] : *obstacles)
+        screen.Line(2, fmt::format("{}: {}", pod.ToString(), message));
+    }
+  }
+  if (report.survivals.empty()) return;
+  screen.Heading(fmt::format("Losing each {} in turn", report.survive_label));
+  std::vector<const SimulationReport::Survival*> worst_first;
+  for (const bool fails : {true, false}) {
+    for (const auto& survival : report.survivals) {
+      if (survival.pending.empty() != fails) worst_first.push_back(&survival);
+    }
+  }
+  screen.Some(worst_first, kMostItems, 2, [&](const SimulationReport::Survival* survival) {
+    screen.Line(2, Headline(*survival));
+    screen.Some(survival->pending, 3, 4, [&](const SimulationReport::Pending& pending) {
+      screen.Line(4, FirstFew(pending.pods));
+      ShowCauses(pending.causes, 6, screen);
+    });
+  });
+}
+
+}  // namespace
+
+std::string Text(std::span<const PodsByCause> groups) {
+  Screen screen;
+  if (groups.size() != 1) screen.Line(0, Headline(groups));
+  for (const PodsByCause& group : groups) {
+    screen.Heading(Headline(group));
+    if (!group.explanation) continue;
+    const Explanation& explanation = *group.explanation;
+    if (explanation.schedulable()) ShowScores(explanation.diagnosis, screen);
+    ShowNodeGroups(explanation.diagnosis, screen);
+    ShowAdvice(explanation.notes, explanation.fixes, screen);
+  }
+  return screen.Take();
+}
+
+std::string Text(const SimulationReport& report) {
+  Screen screen;
+  screen.Line(0, Headline(report));
+  for (const std::string& note : report.notes) screen.Line(2, note);
+  std::vector<PodPtr> bare = report.placed;
+  std::erase_if(bare, [](const PodPtr& pod) { return !pod->owner.empty(); });
+  if (!report.spreads.empty() || !bare.empty()) screen.Gap();
+  screen.Some(report.spreads, 5 * kMostItems, 2,
+              [&](const auto& spread) { screen.Line(2, Phrase(spread)); });
+  screen.Some(bare, kMostItems, 2, [&](const PodPtr& pod) {
+    screen.Line(2, fmt::format("Pod {}: on {}", pod->key.ToString(), pod->node_name));
+  });
+  if (!report.evictions.empty()) screen.Heading("Preempted");
+  screen.Some(report.evictions, kMostItems, 2,
+              [&](const auto& eviction) { screen.Line(2, Phrase(eviction)); });
+  screen.Some(report.pending, kMostItems, 0, [&](const SimulationReport::Pending& pending) {
+    screen.Heading(Headline(pending));
+    ShowCauses(pending.causes, 2, screen);
+    ShowAdvice(pending.notes, pending.fixes, screen);
+  });
+  ShowTrials(report, screen);
+  return screen.Take();
+}
+
+std::string Text(std::string_view workload, const Capacity& capacity) {
+  Screen screen;
+  screen.Line(
+      0, fmt::format("{} has room for {}", workload, Count(capacity.replicas, "more replica")));
+  screen.Heading("The next is stopped by " + capacity.limited_by);
+  ShowCauses(capacity.causes, 2, screen);
+  return screen.Take();
+}
+
+}  // namespace berth::report

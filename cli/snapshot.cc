@@ -1,0 +1,40 @@
+#include "kube/decode/snapshot.h"
+
+#include "cli/command.h"
+#include "cli/input.h"
+#include "cli/terminal.h"
+
+namespace berth::cli {
+namespace {
+
+absl::StatusOr<Answer> RunSnapshot(const InputFlags& flags) {
+  // Nothing is printed until all is read, so that a failure cannot leave what looks like a cluster.
+  std::string items;
+  const auto add = [&](const ApiKind& kind, const Field& object) {
+    DecodeObject(kind.kind, object);  // For its checks.
+    (items += items.empty() ? "\n" : ",\n") += SnapshotOf(kind, object);
+  };
+  RETURN_IF_ERROR(flags.source.files.empty() ? VisitCluster(flags, add) : VisitFiles(flags, add));
+  Print(R"({"apiVersion":"v1","kind":"List","items":[)");
+  Print(items);
+  Print("\n]}\n");
+  return Answer::kYes;
+}
+
+}  // namespace
+
+Command AddSnapshot(CLI::App& berth) {
+  CLI::App& app = *berth.add_subcommand(
+      "snapshot", "Print what the offline commands need of a cluster, and no more");
+  app.footer(
+      "Secrets, environment values, commands and most annotations are left out.\n\n"
+      "Examples:\n"
+      "  berth snapshot > cluster.json\n"
+      "  berth snapshot -f dump.yaml > to-share.json");
+  const auto flags = std::make_shared<InputFlags>();
+  flags->source.AddTo(app);
+  app.get_option("--filename")->excludes("--kubeconfig", "--context");
+  return {&app, [flags] { return RunSnapshot(*flags); }};
+}
+
+}  // namespace berth::cli
