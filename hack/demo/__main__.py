@@ -6,14 +6,14 @@ import shutil
 import signal
 import sys
 
-from hack.demo import background, nvlink, scale_down, two_volumes
+from hack.demo import background, nvlink, scale_down, three_causes, two_volumes
 from hack.demo.report import render
-from hack.demo.scene import Outcome
+from hack.demo.scene import Outcome, Scene
 from tests.lab.berth import binary
 from tests.lab.cluster import Cluster
 from tests.lab.scheduler import STOCK, shipped_config, stock_config
 
-SCENES = (nvlink.SCENE, two_volumes.SCENE, scale_down.SCENE)
+SCENES = (nvlink.SCENE, two_volumes.SCENE, scale_down.SCENE, three_causes.SCENE)
 STOP_SIGNALS = (signal.SIGHUP, signal.SIGINT, signal.SIGTERM)
 
 
@@ -22,17 +22,25 @@ def progress(message: str) -> None:
         print(f"\r\033[K{message}", end="", file=sys.stderr, flush=True)
 
 
-def play_all(cluster: Cluster, scheduler: str) -> list[Outcome]:
+def play_together(cluster: Cluster, scheduler: str, scenes: list[Scene]) -> dict[Scene, Outcome]:
     cluster.reset()
-    for scene in SCENES:
+    for scene in scenes:
         scene.stage(cluster)
     stock = scheduler == STOCK
     cluster.start_scheduler(stock_config() if stock else shipped_config(cluster.start_berth().url))
-    outcomes = []
-    for number, scene in enumerate(SCENES, 1):
-        progress(f"Scene {number} of {len(SCENES)} under {'kube-scheduler' if stock else 'Berth'}")
-        outcomes.append(scene.play(cluster, scheduler))
+    outcomes = {}
+    for scene in scenes:
+        progress(f"Scene {SCENES.index(scene) + 1} under {'kube-scheduler' if stock else 'Berth'}")
+        outcomes[scene] = scene.play(cluster, scheduler)
     return outcomes
+
+
+def play_all(cluster: Cluster, scheduler: str) -> list[Outcome]:
+    outcomes: dict[Scene, Outcome] = {}
+    # The shared cluster comes last, as it is the one that --keep leaves.
+    for scenes in (*([s] for s in SCENES if s.alone), [s for s in SCENES if not s.alone]):
+        outcomes |= play_together(cluster, scheduler, scenes)
+    return [outcomes[scene] for scene in SCENES]
 
 
 def stop(number: int, _: object) -> None:

@@ -15,7 +15,7 @@ class Outcome:
 
 @dataclass(frozen=True)
 class Scene:
-    """All scenes share a cluster, so each one's pods must fit only its own nodes."""
+    """Scenes share a cluster, so each one's pods must fit only its own nodes."""
 
     title: str
     # What each side is told.
@@ -25,3 +25,5 @@ class Scene:
     stage: Callable[[Cluster], None]
     # Creates pods with the given schedulerName, and reads back where they landed.
     play: Callable[[Cluster, str], Outcome]
+    # Gets a cluster of its own, for an outcome that mentions every node.
+    alone: bool = False
