@@ -4,7 +4,7 @@ export PATH := $(PATH):$(TOOLS)/bin
 PYTHON ?= /usr/bin/python3
 JOBS ?= $(shell nproc)
 
-.PHONY: build configure demo test lint format clean
+.PHONY: build configure demo test differential lint format clean
 .NOTPARALLEL:
 
 build: configure
@@ -23,6 +23,10 @@ test: configure
 	cmake --build build -j $(JOBS)
 	ctest --test-dir build -j $(JOBS) --output-on-failure
 	$(PYTHON) -m pytest
+
+differential: build
+	@hack/setup.sh control-plane
+	$(PYTHON) -m tests.differential --pods $(or $(PODS),10000) --seed $(or $(SEED),1)
 
 lint: configure
 	@hack/setup.sh lint

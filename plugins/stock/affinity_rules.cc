@@ -4,6 +4,7 @@
 
 #include "kube/model/describe.h"
 #include "kube/model/workload.h"
+#include "plugins/stock/term_matches.h"
 
 namespace berth {
 namespace {
@@ -16,14 +17,37 @@ std::string DomainName(const Symbol& key, const NodeInfo& node) {
   return key == names::kHostname ? "this node" : fmt::format("{}={}", key, node.labels()[key]);
 }
 
-Remedy MakePreferred(const PodAffinityTerm& term, Effort effort, std::string_view why = "") {
+void Soften(const PodAffinityTerm& term, Pod& pod) {
+  for (PodAffinityTerm& own : pod.pod_affinity) {
+    if (own == term) own.weight = 100;
+  }
+}
+
+// The running replicas hold the old rule until the changed template replaces them.
+void SoftenInRunningPods(const PodAffinityTerm& term, Rehearsal& rehearsal) {
+  std::vector<ObjectKey> keys;
+  rehearsal.cluster().ForEach<Pod>([&](const Pod& pod) {
+    if (std::ranges::count(pod.pod_affinity, term) > 0) keys.push_back(pod.key);
+  });
+  for (const ObjectKey& key : keys) rehearsal.Edit<Pod>(key, [&](Pod& pod) { Soften(term, pod); });
+}
+
+Remedy MakePreferred(const PodAffinityTerm& term, Effort effort, std::string_view how = "") {
   return EditPod(fmt::format("make the pod {}affinity over {} preferred instead of required{}",
-                             term.anti ? "anti-" : "", term.topology_key, why),
-                 effort, [term](Pod& pod) {
-                   for (PodAffinityTerm& own : pod.pod_affinity) {
-                     if (own == term) own.weight = 100;
-                   }
-                 });
+                             term.anti ? "anti-" : "", term.topology_key, how),
+                 effort, [term](Pod& pod) { Soften(term, pod); });
+}
+
+Remedy MakePreferredInAllReplicas(const PodAffinityTerm& term, int64_t domains) {
+  Remedy remedy = MakePreferred(
+      term, Effort::kEditPod,
+      fmt::format(", in the running replicas too (there are more replicas than its {})",
+                  Count(domains, "domain")));
+  remedy.apply = [term](Pod& pod, Rehearsal& rehearsal) {
+    Soften(term, pod);
+    SoftenInRunningPods(term, rehearsal);
+  };
+  return remedy;
 }
 
 // Whether a pod on the node, other than a nominee, has the term and a domain to apply it to.
@@ -59,27 +83,25 @@ AffinityRules::AffinityRules(const CycleInput& input) : input_(input) {
     if (term.required())
       (term.anti ? shunned_ : wanted_).push_back({&term, {cluster, term.topology_key}});
   }
-  for (Rule& rule : shunned_) {
-    if (!rule.term->selector) continue;
-    const auto add = [&](const PodClass& c, const PodsPerNode& pods) {
-      if (OwnRuleCovers(*rule.term, c.ns, cluster)) rule.pods.AddLabelled(pods);
-    };
-    cluster.Track<PodIndex>().ForEachMatch(*rule.term->selector, add);
-  }
-  if (!wanted_.empty() && wanted_[0].term->selector) {
+  for (Rule& rule : shunned_) rule.pods.AddLabelled(*cluster.Track<TermMatches>().Of({*rule.term}));
+  if (!wanted_.empty()) {
     // Only a pod that matches every term counts, for any of them.
+    std::vector<PodAffinityTerm> terms(wanted_.size());
+    std::ranges::transform(wanted_, terms.begin(), [](const Rule& rule) { return *rule.term; });
+    const auto matched = cluster.Track<TermMatches>().Of(std::move(terms));
     bool any = false;
-    const auto add = [&](const PodClass& c, const PodsPerNode& pods) {
-      if (!MatchesAllWanted(c.ns, c.labels)) return;
-      for (Rule& rule : wanted_) any |= rule.pods.AddLabelled(pods);
-    };
-    cluster.Track<PodIndex>().ForEachMatch(*wanted_[0].term->selector, add);
+    for (Rule& rule : wanted_) any |= rule.pods.AddLabelled(*matched);
     first_of_its_kind_ = !any && MatchesAllWanted(pod.key.ns, pod.labels);
   }
+  FindShunning();
+}
+
+void AffinityRules::FindShunning() {
+  const ClusterState& cluster = input_.cluster;
   // kube-scheduler skips the filter, and so the nominees' rules, unless another rule calls for it.
   bool called_for =
       !wanted_.empty() || !shunned_.empty() ||
-      std::ranges::any_of(input.evicted, [&](const Placement& victim) {
+      std::ranges::any_of(input_.evicted, [&](const Placement& victim) {
         return std::ranges::any_of(victim.pod->pod_affinity, [&](const PodAffinityTerm& term) {
           return Shuns(term) && victim.node->labels().Has(term.topology_key);
         });
@@ -92,7 +114,7 @@ AffinityRules::AffinityRules(const CycleInput& input) : input_(input) {
                    return IsInForceOn(*entry.first, term);
                  });
   };
-  cluster.Track<TermIndex>().ForEachMatch(pod.labels, add_theirs);
+  cluster.Track<TermIndex>().ForEachMatch(input_.pod.labels, add_theirs);
   if (!called_for) shunning_.clear();
 }
 
@@ -147,14 +169,13 @@ Remedies AffinityRules::MoveOut(const Rule& rule, const NodeInfo& node,
     if (rule.pods.DomainOf(*other) != rule.pods.DomainOf(node)) continue;
     for (const PodPtr& pod : other->pods()) {
       // Moving a fellow replica would only leave that one Pending.
-      const bool fellow = !pod->owner.empty() && pod->owner.name == input_.pod.owner.name;
-      if (!fellow && offends(*pod)) return {MoveAway(*pod, *other)};
+      if (!pod->IsFellowOf(input_.pod) && offends(*pod)) return {MoveAway(*pod, *other)};
     }
   }
   return {};
 }
 
-Finding AffinityRules::LackFinding(const Rule& rule, const NodeInfo& node) const {
+Finding AffinityRules::LackFinding(const Rule& rule, const NodeInfo& node) {
   const PodAffinityTerm& term = *rule.term;
   const std::string cause = fmt::format("pod affinity wants a pod with {} in the same {}",
                                         PodsOf(term), term.topology_key);
@@ -188,9 +209,7 @@ Finding AffinityRules::ShunnedFinding(const Rule& rule, const NodeInfo& node) co
           fmt::format("{}; {} has {}", cause, DomainName(term.topology_key, node), rule.pods[node]),
           1, [this, &rule, &term, &node] {
             if (const std::optional<int64_t> domains = FilledDomains(rule)) {
-              return Remedies{MakePreferred(term, Effort::kEditPod,
-                                            fmt::format(" (there are more replicas than its {})",
-                                                        Count(*domains, "domain")))};
+              return Remedies{MakePreferredInAllReplicas(term, *domains)};
             }
             Remedies remedies = MoveOut(
                 rule, node, [&](const Pod& pod) { return Matches(term, pod.key.ns, pod.labels); });
@@ -204,32 +223,23 @@ Finding AffinityRules::ShunningFinding(const Rule& rule, const NodeInfo& node) c
   const std::string cause =
       fmt::format("another pod's anti-affinity keeps pods with {} out of its {}", PodsOf(term),
                   term.topology_key);
-  return {
-      cause,
-      fmt::format("{}; {} has {}", cause, DomainName(term.topology_key, node),
-                  Count(rule.pods[node], "such pod")),
-      1, [this, &rule, &term, &node] {
-        const auto carries = [term](const Pod& pod) {
-          return std::ranges::count(pod.pod_affinity, term) > 0;
-        };
-        Remedies remedies = MoveOut(rule, node, carries);
-        // The running replicas hold the old rule until the changed template replaces them.
-        remedies.push_back(
-            {fmt::format(
-                 "recreate the running pods that have the required anti-affinity to {} without it",
-                 PodsOf(term)),
-             Effort::kEditPod, [term, carries](Pod&, Rehearsal& rehearsal) {
-               std::vector<ObjectKey> keys;
-               rehearsal.cluster().ForEach<Pod>([&](const Pod& pod) {
-                 if (carries(pod)) keys.push_back(pod.key);
-               });
-               for (const ObjectKey& key : keys) {
-                 rehearsal.Edit<Pod>(key, [&](Pod& pod) { std::erase(pod.pod_affinity, term); });
-               }
-             }});
-        if (remedies.size() > 1) remedies.back().effort = Effort::kGiveUp;
-        return remedies;
-      }};
+  return {cause,
+          fmt::format("{}; {} has {}", cause, DomainName(term.topology_key, node),
+                      Count(rule.pods[node], "such pod")),
+          1, [this, &rule, &term, &node] {
+            const auto carries = [term](const Pod& pod) {
+              return std::ranges::count(pod.pod_affinity, term) > 0;
+            };
+            Remedies remedies = MoveOut(rule, node, carries);
+            remedies.push_back({fmt::format("recreate the running pods with their anti-affinity to "
+                                            "{} preferred instead of required",
+                                            PodsOf(term)),
+                                Effort::kEditPod, [term](Pod&, Rehearsal& rehearsal) {
+                                  SoftenInRunningPods(term, rehearsal);
+                                }});
+            if (remedies.size() > 1) remedies.back().effort = Effort::kGiveUp;
+            return remedies;
+          }};
 }
 
 Findings AffinityRules::Explain(const NodeInfo& node) const {

@@ -31,6 +31,7 @@ class AffinityRules {
   };
 
   bool Matches(const PodAffinityTerm& term, const Symbol& ns, const Labels& labels) const;
+  void FindShunning();
   bool Shuns(const PodAffinityTerm& theirs) const;
   bool MatchesAllWanted(const Symbol& ns, const Labels& labels) const;
   bool Lacks(const Rule& wanted, const NodeInfo& node) const;
@@ -38,7 +39,7 @@ class AffinityRules {
   std::optional<int64_t> FilledDomains(const Rule& shunned) const;
   Remedies MoveOut(const Rule& rule, const NodeInfo& node,
                    absl::FunctionRef<bool(const Pod&)> offends) const;
-  Finding LackFinding(const Rule& rule, const NodeInfo& node) const;
+  static Finding LackFinding(const Rule& rule, const NodeInfo& node);
   Finding ShunnedFinding(const Rule& rule, const NodeInfo& node) const;
   Finding ShunningFinding(const Rule& rule, const NodeInfo& node) const;
 

@@ -2,6 +2,7 @@
 
 #include "plugins/api/registry.h"
 #include "plugins/stock/affinity_rules.h"
+#include "plugins/stock/term_matches.h"
 #include "proto/stock_args.pb.h"
 
 namespace berth {
@@ -73,11 +74,7 @@ class InterPodAffinity final : public Plugin {
     if (needs_own_preference_ && std::ranges::all_of(pod.pod_affinity, &PodAffinityTerm::required))
       return pulls;
     for (const PodAffinityTerm& term : pod.pod_affinity) {
-      if (term.required() || !term.selector) continue;
-      const auto add = [&](const PodClass& c, const PodsPerNode& pods) {
-        if (OwnRuleCovers(term, c.ns, cluster)) pulls.Add(term, term.weight, pods);
-      };
-      cluster.Track<PodIndex>().ForEachMatch(*term.selector, add);
+      if (!term.required()) pulls.Add(term, term.weight, *cluster.Track<TermMatches>().Of({term}));
     }
     cluster.Track<TermIndex>().ForEachMatch(
         pod.labels, [&](const PodAffinityTerm& term, const PodsPerNode& pods) {

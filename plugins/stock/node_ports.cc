@@ -1,22 +1,34 @@
 #include <algorithm>
 
 #include "plugins/api/registry.h"
+#include "plugins/stock/pod_index.h"
 
 namespace berth {
 namespace {
 
-const Pod* HolderOf(const HostPort& port, const NodeInfo& node) {
+// kube-scheduler keeps a set of ports, so a victim frees one that a pod which stays holds too.
+bool IsFreedByVictim(const HostPort& port, const NodeInfo& node, const CycleInput& input) {
+  return std::ranges::any_of(input.evicted, [&](const Placement& victim) {
+    return victim.node == &node && std::ranges::count(victim.pod->host_ports, port) > 0;
+  });
+}
+
+const Pod* HolderOf(const HostPort& port, const NodeInfo& node, const CycleInput& input) {
   for (const PodPtr& pod : node.pods()) {
-    const auto conflicts = [&](const HostPort& held) { return held.ConflictsWith(port); };
+    const auto conflicts = [&](const HostPort& held) {
+      if (!held.ConflictsWith(port)) return false;
+      const bool stays = pod->priority >= input.pod.priority && !IsNominee(*pod);
+      return !stays || !IsFreedByVictim(held, node, input);
+    };
     if (std::ranges::any_of(pod->host_ports, conflicts)) return pod.get();
   }
   return nullptr;
 }
 
-Findings ExplainPorts(const Pod& pod, const NodeInfo& node) {
+Findings ExplainPorts(const CycleInput& input, const NodeInfo& node) {
   Findings findings;
-  for (const HostPort& port : pod.host_ports) {
-    const Pod* holder = HolderOf(port, node);
+  for (const HostPort& port : input.pod.host_ports) {
+    const Pod* holder = HolderOf(port, node, input);
     if (holder == nullptr) continue;
     const std::string name = fmt::format("host port {}/{}", port.port, port.protocol);
     findings.push_back(
@@ -32,16 +44,17 @@ Findings ExplainPorts(const Pod& pod, const NodeInfo& node) {
 }
 
 absl::StatusOr<Stages> PrepareNodePorts(const CycleInput& input) {
-  const Pod& pod = input.pod;
-  if (pod.host_ports.empty()) return Stages{};
-  return Stages{
-      .filter = EachNode([&pod](const NodeInfo& node) {
-        const auto taken = [&](const HostPort& port) { return HolderOf(port, node) != nullptr; };
-        return std::ranges::any_of(pod.host_ports, taken) ? Verdict::Refused("a host port is taken")
-                                                          : Verdict::Fits();
-      }),
-      .explain = [&pod](const NodeInfo& node) { return ExplainPorts(pod, node); },
-      .room = [](const NodeInfo&) { return 1; }};
+  if (input.pod.host_ports.empty()) return Stages{};
+  return Stages{.filter = EachNode([input](const NodeInfo& node) {
+                  const auto taken = [&](const HostPort& port) {
+                    return HolderOf(port, node, input) != nullptr;
+                  };
+                  return std::ranges::any_of(input.pod.host_ports, taken)
+                             ? Verdict::Refused("a host port is taken")
+                             : Verdict::Fits();
+                }),
+                .explain = [input](const NodeInfo& node) { return ExplainPorts(input, node); },
+                .room = [](const NodeInfo&) { return 1; }};
 }
 
 REGISTER_PLUGIN_TYPE("NodePorts", PluginType::Of(PrepareNodePorts, Origin::kStock));

@@ -92,6 +92,16 @@ TEST(NodePortsTest, ComparesProtocolAndAddress) {
                {"initContainers: [{restartPolicy: Always, ports: [{hostPort: 80}]}]", "c"}});
 }
 
+TEST(NodePortsTest, TakesOneVictimToFreeAPortThatTwoHold) {
+  const std::string spec = "containers: [{ports: [{hostPort: 80}]}]";
+  ClusterState cluster;
+  ApplyYaml(cluster, NodeDoc("a") + PodDoc("stays", "a", spec));
+  const auto pod = ParseObject<Pod>(PodDoc("twin", "a", spec));
+  const Placement victim{pod, cluster.FindNode("a")};
+  EXPECT_EQ(RunPlugin(*MakePlugin("NodePorts").value(), *pod, cluster, {&victim, 1}).Fitting(),
+            "a");
+}
+
 TEST(ImageLocalityTest, WeighsAnImageByHowManyNodesHaveIt) {
   const std::string nodes =
       NodeDoc("a", "", "status: {images: [{names: ['app:latest'], sizeBytes: 1048576000}]}") +

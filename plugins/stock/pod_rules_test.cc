@@ -156,7 +156,7 @@ TEST(PodTopologySpreadTest, SpreadsAServiceOrAControllerByDefault) {
               {{"", "a=50 b=100 c=100 d=100"},
                {"", "a=50 b=100 c=100 d=100", "", "",
                 "probe, ownerReferences: [{kind: StatefulSet, name: s, controller: true}]"},
-               {"", "RC", "", "",
+               {"", "a=100 b=100 c=50 d=100", "", "",
                 "probe, labels: {app: web}, ownerReferences: [{kind: ReplicationController, name: "
                 "r, controller: true}]"},
                {"", "a=0 b=0 c=0 d=0", "", "", "probe"},

@@ -51,9 +51,12 @@ Findings ResourceNeeds::Explain(const NodeInfo& node) const {
     if (need.amount <= free) continue;
     findings.push_back(
         {need.reason,
-         fmt::format("{}: asks {}, {} free of {} allocatable", resource,
-                     FormatAmount(resource, need.amount), FormatAmount(resource, free),
-                     FormatAmount(resource, node.Allocatable(resource))),
+         node.Allocatable(resource) == 0
+             ? fmt::format("{}: asks {}, and the node has none", resource,
+                           FormatAmount(resource, need.amount))
+             : fmt::format("{}: asks {}, {} free of {} allocatable", resource,
+                           FormatAmount(resource, need.amount), FormatAmount(resource, free),
+                           FormatAmount(resource, node.Allocatable(resource))),
          1 - static_cast<double>(free) / static_cast<double>(need.amount),
          [this, &need, &node] { return Propose(need, node); }});
   }

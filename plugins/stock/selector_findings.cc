@@ -80,9 +80,10 @@ class Mismatch {
           fmt::format(R"(change the {}'s key "{}" to "{}")", RuleName(), wanted_.key, near_key_),
           Effort::kTypo, meant));
       return remedies;  // Whatever else is wrong shows once the key is right.
-    } else if (const Symbol* near = NearValue();
-               near != nullptr &&
-               on_no_node([&](const NodeInfo* n) { return n->labels()[wanted_.key] == *near; })) {
+    }
+    if (const Symbol* near = NearValue(); near != nullptr && on_no_node([&](const NodeInfo* n) {
+                                            return n->labels()[wanted_.key] == *near;
+                                          })) {
       std::ranges::replace(meant.values, *near, *actual_);
       remedies.push_back(Replace(fmt::format(R"(change the {}'s value for {} from "{}" to "{}")",
                                              RuleName(), wanted_.key, *near, *actual_),

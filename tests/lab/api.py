@@ -13,16 +13,25 @@ from tests.lab import Json
 _STORAGE = "/apis/storage.k8s.io/v1"
 _COLLECTIONS = {
     "CSIDriver": f"{_STORAGE}/csidrivers",
+    "CSINode": f"{_STORAGE}/csinodes",
     "CSIStorageCapacity": f"{_STORAGE}/namespaces/{{}}/csistoragecapacities",
+    "ClusterRole": "/apis/rbac.authorization.k8s.io/v1/clusterroles",
+    "ClusterRoleBinding": "/apis/rbac.authorization.k8s.io/v1/clusterrolebindings",
     "Deployment": "/apis/apps/v1/namespaces/{}/deployments",
     "Namespace": "/api/v1/namespaces",
     "Node": "/api/v1/nodes",
     "PersistentVolume": "/api/v1/persistentvolumes",
     "PersistentVolumeClaim": "/api/v1/namespaces/{}/persistentvolumeclaims",
     "Pod": "/api/v1/namespaces/{}/pods",
+    "PodDisruptionBudget": "/apis/policy/v1/namespaces/{}/poddisruptionbudgets",
     "PriorityClass": "/apis/scheduling.k8s.io/v1/priorityclasses",
     "ReplicaSet": "/apis/apps/v1/namespaces/{}/replicasets",
+    "ReplicationController": "/api/v1/namespaces/{}/replicationcontrollers",
+    "RuntimeClass": "/apis/node.k8s.io/v1/runtimeclasses",
+    "Service": "/api/v1/namespaces/{}/services",
+    "StatefulSet": "/apis/apps/v1/namespaces/{}/statefulsets",
     "StorageClass": f"{_STORAGE}/storageclasses",
+    "VolumeAttachment": f"{_STORAGE}/volumeattachments",
 }
 
 

@@ -23,7 +23,9 @@ def shipped_config(url: str | None = None, **extender: object) -> Json:
     return config
 
 
-def start_scheduler(sandbox: Sandbox, kubeconfig: Path, config: Json, verbosity: int) -> Process:
+def start_scheduler(
+    sandbox: Sandbox, kubeconfig: Path, config: Json, verbosity: int, *flags: str
+) -> Process:
     complete = {
         "apiVersion": "kubescheduler.config.k8s.io/v1",
         "kind": "KubeSchedulerConfiguration",
@@ -32,4 +34,6 @@ def start_scheduler(sandbox: Sandbox, kubeconfig: Path, config: Json, verbosity:
         "clientConnection": {"kubeconfig": str(kubeconfig), "qps": 5000, "burst": 5000},
     }
     path = sandbox.write("kube-scheduler.json", json.dumps(complete))
-    return sandbox.spawn("kube-scheduler", f"--config={path}", "--secure-port=0", f"-v={verbosity}")
+    return sandbox.spawn(
+        "kube-scheduler", f"--config={path}", "--secure-port=0", f"-v={verbosity}", *flags
+    )

@@ -1,0 +1,11 @@
+"""A short run of what `make differential` does at length."""
+
+from tests.differential.run import run
+from tests.lab import ROOT
+
+
+def test_explain_agrees_with_kube_scheduler():
+    tally = run(pods=300, seed=1, per_cluster=50, keep=ROOT / "build/differential")
+    assert tally.counts["pods"] == 300
+    assert tally.differences == []
+    assert tally.blind_spots() == []
