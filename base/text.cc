@@ -16,6 +16,16 @@ bool SameLetter(char a, char b) { return absl::ascii_tolower(a) == absl::ascii_t
 
 bool IsContinuationByte(char c) { return (static_cast<unsigned char>(c) & 0xC0) == 0x80; }
 
+// These reorder or break the rest of a line: U+2028 to U+202E, and U+2066 to U+2069.
+std::optional<int> BidiControlAt(std::string_view text) {
+  if (text.size() < 3 || text[0] != '\xE2') return std::nullopt;
+  const auto bits = [&](size_t i) { return static_cast<unsigned char>(text[i]) ^ 0x80; };
+  const int code = 0x2000 | bits(1) << 6 | bits(2);
+  const bool control =
+      bits(2) < 0x40 && ((code >= 0x2028 && code <= 0x202E) || (code >= 0x2066 && code <= 0x2069));
+  return control ? std::optional(code) : std::nullopt;
+}
+
 }  // namespace
 
 std::string_view Trim(std::string_view text) {
@@ -84,6 +94,9 @@ std::string Printable(std::string_view text) {
     } else if (byte == 0xC2 && next >= 0x80 && next <= 0x9F) {  // The C1 controls.
       out += fmt::format("\\u{:04x}", next);
       ++i;
+    } else if (const std::optional<int> control = BidiControlAt(text.substr(i))) {
+      out += fmt::format("\\u{:04x}", *control);
+      i += 2;
     } else {
       out += text[i];
     }

@@ -33,11 +33,12 @@ absl::StatusOr<Kind> KindWithReplicas(std::string_view written) {
 
 absl::StatusOr<Capacity> CapacityOf(const ObjectPtr& object, World& world) {
   ProgressLine progress("placed");
-  if (const Pod* pod = object->As<Pod>()) return CountCapacity(world, *pod, std::ref(progress));
+  if (const Pod* pod = object->As<Pod>())
+    return CountCapacity(world, *pod, {.progress = std::ref(progress)});
   const auto workload = std::static_pointer_cast<const Workload>(object);
   if (!workload->pod_template)
     return Invalid("{} has no pod template, or is a past revision", object->key.ToString());
-  return CountCapacity(world, workload, std::ref(progress));
+  return CountCapacity(world, workload, {.progress = std::ref(progress)});
 }
 
 absl::StatusOr<Answer> RunCapacity(const CapacityFlags& flags) {

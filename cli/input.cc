@@ -1,5 +1,6 @@
 #include "cli/input.h"
 
+#include <absl/debugging/leak_check.h>
 #include <absl/time/clock.h>
 
 #include "base/text.h"
@@ -46,10 +47,19 @@ void WorldFlags::AddTo(CLI::App& app) {
 }
 
 absl::Status VisitFiles(const InputFlags& flags, ObjectVisitor visit) {
-  return ReadManifestPaths(flags.source.files, [&](const Manifest& manifest) {
-    if (const ApiKind* kind = FindApiKind(manifest.api_version, manifest.kind))
-      visit(*kind, manifest.object);
-  });
+  ProgressLine progress("objects read:");
+  size_t count = 0;
+  for (const std::string& path : flags.source.files) {
+    const size_t before = count;
+    RETURN_IF_ERROR(ReadManifestPaths({&path, 1}, [&](const Manifest& manifest) {
+      progress(++count, 0);
+      if (const ApiKind* kind = KindOf(manifest)) visit(*kind, manifest.object);
+    }));
+    // A failed `helm template` leaves this, which must not pass for a release that fits.
+    if (count == before)
+      Warn(fmt::format("{} holds no objects", path == "-" ? "standard input" : path));
+  }
+  return absl::OkStatus();
 }
 
 absl::Status VisitCluster(const InputFlags& flags, ObjectVisitor visit) {
@@ -79,7 +89,7 @@ absl::Status VisitCluster(const InputFlags& flags, ObjectVisitor visit) {
 absl::StatusOr<Loaded> LoadWorld(const WorldFlags& flags) {
   const InputFlags& input = flags.input;
   ASSIGN_OR_RETURN(Profiles profiles, LoadProfiles(flags));
-  Loaded loaded{std::make_unique<World>(std::move(profiles), absl::Now()), NamespaceFor(input)};
+  Loaded loaded{absl::IgnoreLeak(new World(std::move(profiles), absl::Now())), NamespaceFor(input)};
   std::vector<ObjectPtr> from_files;
   RETURN_IF_ERROR(VisitFiles(input, [&](const ApiKind& kind, const Field& object) {
     from_files.push_back(DecodeObject(kind.kind, object, loaded.ns.view()));

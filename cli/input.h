@@ -37,8 +37,8 @@ struct WorldFlags {
 };
 
 struct Loaded {
-  std::unique_ptr<World> world;
-  Symbol ns;  // For names that give none.
+  World* world = nullptr;  // Never freed: that would take a tenth of a large run, just before exit.
+  Symbol ns;               // For names that give none.
 };
 
 absl::StatusOr<Loaded> LoadWorld(const WorldFlags& flags);

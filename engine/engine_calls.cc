@@ -216,7 +216,11 @@ absl::StatusOr<std::vector<Candidate>> Engine::Preempt(const PreemptCall& call) 
   without_pod.Lift(pod.uid);
   std::vector<Candidate> kept;
   if (FitsWithoutEvicting(pod, *profile)) return kept;
+  // kube-scheduler retries a pod that an extender refused before its victims show as terminating,
+  // and would evict again on another node.
+  const Symbol begun_on = waker_.IsStandingBack(pod.uid) ? pod.nominated_node : Symbol();
   for (const Candidate& candidate : call.candidates) {
+    if (!begun_on.empty() && candidate.node != begun_on) continue;
     Rehearsal rehearsal(cluster_);
     for (const Symbol& victim : candidate.victims) rehearsal.Evict(victim);
     absl::Status fits = CheckNode(pod, *profile, candidate.node, rehearsal.evicted()).status();

@@ -125,5 +125,16 @@ TEST_F(PreemptTest, VetoesAllWhenOnlyABookingIsInTheWay) {
   EXPECT_TRUE(Keeps({"default/big"}));
 }
 
+TEST_F(PreemptTest, StaysWithTheNodeWhereAnEvictionHasBegun) {
+  EXPECT_TRUE(Keeps({"default/big"}));
+  Pod nominated = urgent_.Build();
+  nominated.nominated_node = Symbol("elsewhere");
+  const PreemptCall again{std::make_shared<Pod>(nominated),
+                          {{Symbol("full"), {Symbol("default/big")}}}};
+  EXPECT_THAT(engine_.Preempt(again), IsOkAndHolds(testing::IsEmpty()));
+  now_ += absl::Seconds(5);
+  EXPECT_THAT(engine_.Preempt(again), IsOkAndHolds(testing::SizeIs(1)));
+}
+
 }  // namespace
 }  // namespace berth

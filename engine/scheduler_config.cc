@@ -149,8 +149,7 @@ class SchedulerConfigReader {
     YamlNode flat{.type = YamlNode::Type::kMap, .line = args->line};
     Flatten(*args, flat);
     const std::unique_ptr<google::protobuf::Message> message(type->default_args().New());
-    const absl::Status read = ReadMessage(
-        flat, *message, [](const YamlNode&) { return absl::InternalError("no Any is expected"); });
+    const absl::Status read = ReadMessage(flat, *message);
     if (!read.ok()) return Invalid("{}:{}", name_, Message(read));
     if (const auto made = type->create(message.get()); !made.ok())
       entry["args"].Fail(Message(made.status()));

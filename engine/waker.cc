@@ -33,13 +33,17 @@ void Waker::StandBack(const Symbol& uid) {
   standing_back_until_[uid] = now + kUntilVictimsShow;
 }
 
+bool Waker::IsStandingBack(const Symbol& uid) const {
+  const auto until = standing_back_until_.find(uid);
+  return until != standing_back_until_.end() && until->second > cluster_.now();
+}
+
 bool Waker::IsPreempting(const Pod& pod) const {
   const NodeInfo* node = cluster_.FindNode(pod.nominated_node.view());
   const auto is_victim = [&](const PodPtr& other) {
     return other->deleting && other->priority < pod.priority;
   };
-  const auto until = standing_back_until_.find(pod.uid);
-  return (until != standing_back_until_.end() && until->second > cluster_.now()) ||
+  return IsStandingBack(pod.uid) ||
          (node != nullptr && std::ranges::any_of(node->pods(), is_victim));
 }
 

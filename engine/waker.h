@@ -30,6 +30,7 @@ class Waker {
 
   // kube-scheduler is about to evict for the pod. A wake now would have it evict again elsewhere.
   void StandBack(const Symbol& uid);
+  bool IsStandingBack(const Symbol& uid) const;
 
   // Whether a wake is likely to place the pod: it fits a node that it has not been sent to in vain.
   bool HasSomewhereToSend(const Pod& pod, const Profile& profile) const;

@@ -198,4 +198,10 @@ absl::Status ReadMessage(const YamlNode& yaml, pb::Message& message, AnyTypeOf a
   return MessageReader(any_type_of).ReadMap(yaml, "", message);
 }
 
+absl::Status ReadMessage(const YamlNode& yaml, pb::Message& message) {
+  return ReadMessage(yaml, message, [](const YamlNode&) {
+    return Invalid("a field of type Any cannot be read here");
+  });
+}
+
 }  // namespace berth

@@ -18,5 +18,7 @@ using AnyTypeOf =
 // and suggests names: errors are "LINE: path: cause". Durations are written as Go writes them.
 absl::Status ReadMessage(const YamlNode& yaml, google::protobuf::Message& message,
                          AnyTypeOf any_type_of);
+// For a message that holds no Any.
+absl::Status ReadMessage(const YamlNode& yaml, google::protobuf::Message& message);
 
 }  // namespace berth

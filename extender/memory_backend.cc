@@ -36,7 +36,7 @@ absl::StatusOr<std::unique_ptr<Backend>> OpenMemoryBackend(std::span<const std::
                                                            Engine& engine) {
   size_t nodes = 0;
   RETURN_IF_ERROR(ReadManifestPaths(paths, [&](const Manifest& manifest) {
-    const ApiKind* kind = FindApiKind(manifest.api_version, manifest.kind);
+    const ApiKind* kind = KindOf(manifest);
     if (kind == nullptr) return;
     engine.Apply(DecodeObject(kind->kind, manifest.object));
     if (kind->kind == Kind::kNode) ++nodes;

@@ -75,14 +75,14 @@ void AddCauseMap(const Diagnosis& diagnosis, Page& page) {
     }
   }
   page.Add("h3", "Nodes by cause; point at one for its own figures");
-  page.Map(zones);
   if (diagnosis.feasible > 0)
     page.Key("fits", "Fits: " + FirstFew(std::span(diagnosis.nodes).first(diagnosis.feasible)));
-  constexpr size_t kMostListed = 30;
+  constexpr size_t kMostListed = 12;
   for (size_t group = 0; group < std::min(diagnosis.groups.size(), kMostListed); ++group) {
-    page.Key(style_of(group), FirstFew(nodes_of(group)));
+    page.Key(style_of(group), Headline(nodes_of(group)));
     page.List(DistinctMessages(nodes_of(group).front()), std::identity());
   }
+  page.Map(zones);
 }
 
 Page::Tile TileOf(const SimulationReport::Fill& node) {
@@ -129,7 +129,7 @@ void AddTrials(const SimulationReport& report, Page& page) {
   for (const SimulationReport::Survival& survival : report.survivals) {
     page.Key(survival.pending.empty() ? "fits" : "cause0", Headline(survival));
     page.List(survival.pending, [](const auto& p) {
-      return fmt::format("{}. {}", FirstFew(p.pods), Phrase(p.causes.front()));
+      return fmt::format("{}, refused by {}", FirstFew(p.pods), Phrase(p.causes.front()));
     });
   }
 }
@@ -139,9 +139,14 @@ void AddTrials(const SimulationReport& report, Page& page) {
 std::string Html(std::span<const PodsByCause> groups) {
   constexpr size_t kMostScored = 6;
   Page page(groups.size() == 1 ? Headline(groups.front()) : Headline(groups));
+  if (groups.size() > 1) {
+    page.List(groups, [](const PodsByCause& g) {
+      return fmt::format("{}: {}", FirstFew(g.pods), g.summary);
+    });
+  }
   for (const PodsByCause& group : groups) {
+    if (!group.explanation) break;
     if (groups.size() > 1) page.Add("h2", Headline(group));
-    if (!group.explanation) continue;
     const Diagnosis& diagnosis = group.explanation->diagnosis;
     AddAdvice(group.explanation->notes, group.explanation->fixes, page);
     if (diagnosis.feasible > 0)

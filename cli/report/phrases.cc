@@ -42,6 +42,11 @@ std::string FirstFew(std::span<const NodeReport> nodes) {
   return FirstOf(nodes, 3, [](const NodeReport& node) { return node.name.str(); });
 }
 
+std::string Headline(std::span<const NodeReport> nodes) {
+  if (nodes.size() == 1) return FirstFew(nodes);
+  return fmt::format("{} nodes, with the figures of the first: {}", nodes.size(), FirstFew(nodes));
+}
+
 std::string Headline(const PodsByCause& group) {
   const bool one = group.pods.size() == 1;
   const std::string subject =
@@ -73,6 +78,11 @@ std::string Headline(const SimulationReport& report) {
   text += ", on " + Nodes(report.nodes.size() - lost);
   if (added > 0) text += fmt::format(" ({} added)", added);
   if (lost > 0) text += fmt::format(" ({} lost)", lost);
+  if (report.drain && !report.drain->finishes()) text += "; the drain would not finish";
+  const auto failed =
+      std::ranges::count_if(report.survivals, [](const auto& s) { return !s.pending.empty(); });
+  if (failed > 0)
+    text += fmt::format("; {} of {} losses would not be survived", failed, report.survivals.size());
   return text;
 }
 
@@ -104,7 +114,7 @@ std::vector<std::string> DistinctMessages(const NodeReport& node) {
 
 std::string Phrase(const Diagnosis::Cause& cause) {
   if (cause.nodes == 0) return cause.reason.message;
-  const bool has_figures = cause.nodes > 1 && cause.reason.message != cause.reason.cause;
+  const bool has_figures = cause.nodes > 1 && cause.reason.gap < 1;
   return fmt::format("{}{}: {}", Nodes(cause.nodes), has_figures ? ", at best" : "",
                      cause.reason.message);
 }

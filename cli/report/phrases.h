@@ -12,6 +12,8 @@ namespace berth::report {
 std::string FirstFew(std::span<const ObjectKey> pods);
 std::string FirstFew(std::span<const NodeReport> nodes);
 
+// Of nodes that fail alike.
+std::string Headline(std::span<const NodeReport> nodes);
 std::string Headline(const PodsByCause& group);
 std::string Headline(std::span<const PodsByCause> groups);
 std::string Headline(const SimulationReport& report);

@@ -71,9 +71,7 @@ void ShowNodeGroups(const Diagnosis& diagnosis, Screen& screen) {
   const size_t shown = std::min(diagnosis.groups.size(), kMostNodeGroups);
   for (const Diagnosis::Group& group : std::span(diagnosis.groups).first(shown)) {
     const auto nodes = std::span(diagnosis.nodes).subspan(group.first, group.size);
-    screen.Line(2, group.size == 1 ? FirstFew(nodes)
-                                   : fmt::format("{} nodes, with the figures of the first: {}",
-                                                 group.size, FirstFew(nodes)));
+    screen.Line(2, Headline(nodes));
     for (const std::string& message : DistinctMessages(nodes.front()))
       screen.Line(4, "- " + message);
   }

@@ -11,7 +11,9 @@
 namespace berth {
 namespace {
 
-constexpr int64_t kMostCounted = std::numeric_limits<int32_t>::max();
+// Other orders are tried until one of these is reached.
+constexpr size_t kMostOrders = 48;
+constexpr int64_t kMostNodeChecks = 100'000'000;
 
 // One pod that takes the room of `copies`.
 PodPtr Heap(const Pod& pod, int64_t copies, const Symbol& node) {
@@ -33,7 +35,7 @@ Replica NextUnbound(Replicator& replicator) {
 }
 
 // Where each node's room is its own affair, sums them and fills the nodes. Otherwise does nothing.
-absl::StatusOr<int64_t> FillAtOnce(Pod pod, World& world, Simulation& simulation) {
+absl::StatusOr<int64_t> FillAtOnce(Pod pod, int64_t most, World& world, Simulation& simulation) {
   if (Admit(pod, world.cluster())) return 0;
   std::vector<std::pair<Symbol, int64_t>> rooms;
   {
@@ -44,7 +46,7 @@ absl::StatusOr<int64_t> FillAtOnce(Pod pod, World& world, Simulation& simulation
     for (const NodeInfo* node : filtered.passed)
       rooms.emplace_back(node->name(), cycle.Room(*node));
   }
-  const int64_t most = std::min(simulation.quotas().Room(pod), kMostCounted);
+  most = std::min(simulation.quotas().Room(pod), most);
   int64_t total = 0;
   for (const auto& [node, room] : rooms) {
     const int64_t copies = std::min(room, most - total);
@@ -56,7 +58,7 @@ absl::StatusOr<int64_t> FillAtOnce(Pod pod, World& world, Simulation& simulation
 }
 
 absl::Status SayWhatStops(const Simulation::Stuck& next, World& world, Capacity& capacity) {
-  std::vector<Reason> foremost;
+  std::vector<Reason>& foremost = capacity.foremost;
   if (next.reason) {
     capacity.causes = {{*next.reason}};
     foremost = {*next.reason};
@@ -75,16 +77,18 @@ absl::Status SayWhatStops(const Simulation::Stuck& next, World& world, Capacity&
   return absl::OkStatus();
 }
 
-absl::StatusOr<Capacity> CountCopies(World& world, Replicator replicator,
-                                     const Progress& progress) {
-  Simulation simulation(world.profiles(), world.cluster(), Quotas(world.cluster()));
+absl::StatusOr<Capacity> CountInOrder(World& world, Replicator replicator,
+                                      const CapacityOptions& options, Simulation::Chooser chooser) {
+  Simulation simulation(world.profiles(), world.cluster(),
+                        options.quotas != nullptr ? *options.quotas : Quotas(world.cluster()));
+  simulation.ChooseWith(std::move(chooser));
   ProvisionNewClaims(simulation.rehearsal());
   if (ObjectPtr owner = replicator.MissingOwner()) simulation.rehearsal().Apply(std::move(owner));
   Capacity capacity;
   Replica next = NextUnbound(replicator);
-  ASSIGN_OR_RETURN(capacity.replicas, FillAtOnce(*next.pod, world, simulation));
-  for (; capacity.replicas < kMostCounted; next = NextUnbound(replicator)) {
-    if (progress) progress(capacity.replicas, 0);
+  ASSIGN_OR_RETURN(capacity.replicas, FillAtOnce(*next.pod, options.most, world, simulation));
+  for (; capacity.replicas < options.most; next = NextUnbound(replicator)) {
+    if (options.progress) options.progress(capacity.replicas, 0);
     simulation.Create(std::move(next));
     RETURN_IF_ERROR(simulation.Run(Simulation::Preempting::kNo));
     if (!simulation.stuck().empty()) {
@@ -93,23 +97,58 @@ absl::StatusOr<Capacity> CountCopies(World& world, Replicator replicator,
     }
     ++capacity.replicas;
   }
-  capacity.limited_by = "the largest number of replicas that Kubernetes takes";
+  capacity.limited_by = "the count stops here";
   return capacity;
+}
+
+// One rule that ties replicas to each other ends at the same count in any order. Two may not; nor
+// may affinity or a volume, where the first pod decides for the rest.
+bool OrderMayMatter(const Replica& replica) {
+  const Pod& pod = *replica.pod;
+  auto ties = std::ranges::count(pod.spread, true, &SpreadConstraint::hard) +
+              std::ranges::count(pod.annotations[names::kSpread].view(), '=');
+  for (const PodAffinityTerm& term : pod.pod_affinity) {
+    if (term.required()) ties += term.anti ? 1 : 2;
+  }
+  return ties > 1 || !pod.claims.empty();
+}
+
+// The n-th starts from the n-th node. Even ones then keep to one seeded order, and odd ones roam.
+Simulation::Chooser NthOrder(size_t n) {
+  return [n, step = size_t{0}](NodeSpan nodes) mutable {
+    if (step++ == 0)
+      return nodes[n * std::max<size_t>(nodes.size() / kMostOrders, 1) % nodes.size()];
+    const uint64_t salt = StableHash(fmt::format("{} {}", n, n % 2 == 0 ? 0 : step)) | 1;
+    return std::ranges::min(
+        nodes, {}, [&](const NodeInfo* node) { return StableHash(node->name().view()) * salt; });
+  };
+}
+
+absl::StatusOr<Capacity> CountCopies(World& world, const Replicator& replicator,
+                                     const CapacityOptions& options) {
+  ASSIGN_OR_RETURN(Capacity least, CountInOrder(world, replicator, options, {}));
+  if (!options.cautious || !OrderMayMatter(Replicator(replicator).Next())) return least;
+  int64_t checks = 0;
+  for (size_t n = 0; n < kMostOrders && least.replicas > 1 && checks < kMostNodeChecks; ++n) {
+    ASSIGN_OR_RETURN(Capacity other, CountInOrder(world, replicator, options, NthOrder(n)));
+    checks += other.replicas * std::ssize(world.cluster().nodes());
+    if (other.replicas < least.replicas) least = std::move(other);
+  }
+  return least;
 }
 
 }  // namespace
 
 absl::StatusOr<Capacity> CountCapacity(World& world, const WorkloadPtr& workload,
-                                       const Progress& progress) {
-  const std::vector<PodPtr> pods =
-      std::move(GroupByWorkload(world.cluster())[WorkloadId::Of(*workload)]);
-  return CountCopies(world,
-                     Replicator(workload, CurrentSibling(world, workload, pods), world.cluster()),
-                     progress);
+                                       const CapacityOptions& options) {
+  const std::vector<PodPtr> pods = PodsOf(*workload, world.cluster());
+  return CountCopies(
+      world, Replicator(workload, CurrentSibling(world, workload, pods), world.cluster()), options);
 }
 
-absl::StatusOr<Capacity> CountCapacity(World& world, const Pod& pod, const Progress& progress) {
-  return CountCopies(world, Replicator(WorkloadLike(pod), &pod, world.cluster()), progress);
+absl::StatusOr<Capacity> CountCapacity(World& world, const Pod& pod,
+                                       const CapacityOptions& options) {
+  return CountCopies(world, Replicator(WorkloadLike(pod), &pod, world.cluster()), options);
 }
 
 }  // namespace berth

@@ -10,16 +10,26 @@ namespace berth {
 
 struct Capacity {
   int64_t replicas = 0;
-  std::string limited_by;                // "PLUGIN: cause", on the most hopeful nodes.
-  std::vector<Diagnosis::Cause> causes;  // All that would stop the next one.
+  std::vector<Reason> foremost;          // What stops the next on the most hopeful node.
+  std::vector<Diagnosis::Cause> causes;  // And on all nodes.
+  std::string limited_by;                // "PLUGIN: cause", from `foremost`.
+};
+
+struct CapacityOptions {
+  int64_t most = std::numeric_limits<int32_t>::max();  // The count stops here.
+  // Where the order of placement may change the count, also tries other orders and gives the least.
+  bool cautious = false;
+  const Quotas* quotas = nullptr;  // Those of a simulation that is under way.
+  Progress progress;
 };
 
 // How many more of the workload's pods would be admitted and placed, with no one evicted. The
 // workload must have a template. The world is left as it was.
 absl::StatusOr<Capacity> CountCapacity(World& world, const WorkloadPtr& workload,
-                                       const Progress& progress = {});
+                                       const CapacityOptions& options = {});
 
 // The same for more pods like this one.
-absl::StatusOr<Capacity> CountCapacity(World& world, const Pod& pod, const Progress& progress = {});
+absl::StatusOr<Capacity> CountCapacity(World& world, const Pod& pod,
+                                       const CapacityOptions& options = {});
 
 }  // namespace berth

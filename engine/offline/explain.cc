@@ -15,11 +15,14 @@ constexpr size_t kMostGroupsInFull = 10;
 constexpr int32_t kHighestUserPriority = 1'000'000'000;
 
 std::string Evictions(const Preemption& preemption) {
+  constexpr size_t kMostNamed = 3;
   std::vector<std::string> victims;
-  victims.reserve(preemption.victims.size());
-  for (const PodPtr& victim : preemption.victims) victims.push_back(victim->key.ToString());
-  return fmt::format("preemption would evict {} from node {}{}", Join(victims, ", "),
-                     preemption.node,
+  for (const PodPtr& victim : preemption.victims) {
+    if (victims.size() < kMostNamed) victims.push_back(victim->key.ToString());
+  }
+  const size_t others = preemption.victims.size() - victims.size();
+  return fmt::format("preemption would evict {}{} from node {}{}", Join(victims, ", "),
+                     others > 0 ? fmt::format(" and {} more", others) : "", preemption.node,
                      preemption.budget_violations > 0 ? ", against a PodDisruptionBudget" : "");
 }
 
@@ -118,7 +121,8 @@ absl::Status Explainer::AddFixes(Explanation& explanation) {
   urgent.preempts = true;
   ASSIGN_OR_RETURN(std::optional<Preemption> at_most,
                    FindPreemption(urgent, profile, budgets_, cluster_));
-  if (!at_most) return absl::OkStatus();
+  const auto is_fellow = [&](const PodPtr& victim) { return victim->IsFellowOf(pod); };
+  if (!at_most || std::ranges::any_of(at_most->victims, is_fellow)) return absl::OkStatus();
   // With only the priority that those victims call for, the choice may be another.
   urgent.priority = std::max(pod.priority, at_most->victims.front()->priority + 1);
   ASSIGN_OR_RETURN(const std::optional<Preemption> at_least,
@@ -201,7 +205,11 @@ absl::StatusOr<std::vector<PodsByCause>> Explainer::GroupByCause(std::span<const
     if (i == 0 || !IsExplainedLike(*pods[i], *pods[i - 1])) {
       ASSIGN_OR_RETURN(const Explanation explanation, AdmitAndFindCauses(pods[i]));
       std::string summary = SummaryOf(explanation);
-      group = &by_causes.try_emplace(summary, PodsByCause{{}, explanation.schedulable(), summary})
+      // What helps a pod depends on its profile and on whom it may preempt.
+      const Pod& pod = *explanation.pod;
+      const std::string key =
+          fmt::format("{} {} {} {}", explanation.profile, pod.priority, pod.preempts, summary);
+      group = &by_causes.try_emplace(key, PodsByCause{{}, explanation.schedulable(), summary})
                    .first->second;
     }
     group->pods.push_back(pods[i]->key);

@@ -15,8 +15,12 @@ std::shared_ptr<T> CopyAs(const T& object, std::string_view name) {
   return copy;
 }
 
-bool NamesNode(const Symbol& value, const Node& node) {
-  return !value.empty() && (value == node.name() || value == node.labels[names::kHostname]);
+// Such as kubernetes.io/hostname or a CSI driver's topology key, and unlike a zone of the same
+// name.
+bool NamesNode(const Symbol& key, const Symbol& value, const Node& node) {
+  const std::string_view name = key.view().substr(key.view().rfind('/') + 1);
+  return (name.starts_with("node") || name.starts_with("host")) && !value.empty() &&
+         (value == node.name() || value == node.labels[names::kHostname]);
 }
 
 void AddLocalStorage(const Node& model, const Symbol& name, Rehearsal& rehearsal) {
@@ -26,7 +30,8 @@ void AddLocalStorage(const Node& model, const Symbol& name, Rehearsal& rehearsal
     auto copy = CopyAs(capacity, fmt::format("{}-{}", capacity.key.name, name));
     for (Requirement& requirement : copy->topology->requirements) {
       std::ranges::replace_if(
-          requirement.values, [&](const Symbol& v) { return NamesNode(v, model); }, name);
+          requirement.values, [&](const Symbol& v) { return NamesNode(requirement.key, v, model); },
+          name);
     }
     if (copy->topology != capacity.topology) copies.push_back(std::move(copy));
   });
@@ -47,7 +52,7 @@ void AddNodeLike(const Symbol& like, const Symbol& name, Rehearsal& rehearsal) {
   const NodeInfo& model = *cluster.FindNode(like.view());
   const auto node = CopyAs(model.node(), name.view());
   for (const auto& [key, value] : model.labels()) {
-    if (NamesNode(value, model.node())) node->labels.Set(key, name);
+    if (NamesNode(key, value, model.node())) node->labels.Set(key, name);
   }
   node->annotations.Erase(names::kGpusInUse);
   node->images.clear();

@@ -25,6 +25,19 @@ void TolerateAsDaemon(Pod& pod) {
   }
 }
 
+PodsByWorkload GroupPods(const ClusterState& cluster, absl::FunctionRef<bool(const Pod&)> wanted) {
+  PodsByWorkload groups;
+  for (const auto& [key, object] : cluster.objects(Kind::kPod)) {
+    const auto& pod = static_cast<const Pod&>(*object);
+    if (pod.owner.empty() || pod.finished || pod.deleting || !wanted(pod)) continue;
+    groups[WorkloadId::Of(pod)].push_back(std::static_pointer_cast<const Pod>(object));
+  }
+  for (auto& [id, pods] : groups) {
+    std::ranges::sort(pods, {}, [](const PodPtr& pod) { return std::tie(pod->created, pod->key); });
+  }
+  return groups;
+}
+
 }  // namespace
 
 WorkloadId WorkloadId::Of(const Pod& pod) {
@@ -37,16 +50,15 @@ WorkloadId WorkloadId::Of(const Workload& workload) {
 }
 
 PodsByWorkload GroupByWorkload(const ClusterState& cluster) {
-  PodsByWorkload groups;
-  for (const auto& [key, object] : cluster.objects(Kind::kPod)) {
-    PodPtr pod = std::static_pointer_cast<const Pod>(object);
-    if (!pod->owner.empty() && !pod->finished && !pod->deleting)
-      groups[WorkloadId::Of(*pod)].push_back(std::move(pod));
-  }
-  for (auto& [id, pods] : groups) {
-    std::ranges::sort(pods, {}, [](const PodPtr& pod) { return std::tie(pod->created, pod->key); });
-  }
-  return groups;
+  return GroupPods(cluster, [](const Pod&) { return true; });
+}
+
+std::vector<PodPtr> PodsOf(const Workload& workload, const ClusterState& cluster) {
+  const auto may_be_its = [&](const Pod& pod) {
+    return pod.key.ns == workload.key.ns &&
+           pod.owner.name.view().starts_with(workload.key.name.view());
+  };
+  return std::move(GroupPods(cluster, may_be_its)[WorkloadId::Of(workload)]);
 }
 
 Replicator::Replicator(WorkloadPtr workload, const Pod* sibling, const ClusterState& cluster)

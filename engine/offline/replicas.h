@@ -29,6 +29,7 @@ struct WorkloadId {
 // The pods that have a controller and are neither finished nor terminating, oldest first.
 using PodsByWorkload = absl::flat_hash_map<WorkloadId, std::vector<PodPtr>>;
 PodsByWorkload GroupByWorkload(const ClusterState& cluster);
+std::vector<PodPtr> PodsOf(const Workload& workload, const ClusterState& cluster);
 
 // A pod as a controller would send it to the API server, and the claims that it makes for it first.
 struct Replica {

@@ -13,11 +13,12 @@ constexpr int64_t kMostNewPods = 1'000'000;
 
 // Admission and the controller add to a template, so a pod may have more than it and still match.
 bool IsMadeFrom(const Pod& pod, Pod made, const ClusterState& cluster) {
+  const std::vector<Toleration> written = made.tolerations;
   Admit(made, cluster);
   const auto tolerated = [&](const Toleration& t) {
     return std::ranges::count(pod.tolerations, t) > 0;
   };
-  if (!std::ranges::all_of(made.tolerations, tolerated) ||
+  if (!std::ranges::all_of(written, tolerated) ||
       !LabelSelector::Exactly(made.labels).Matches(pod.labels) ||
       !LabelSelector::Exactly(made.annotations).Matches(pod.annotations)) {
     return false;
@@ -125,6 +126,11 @@ absl::Status SubmitArrivals(World& world, Simulation& simulation) {
     }
   }
   return absl::OkStatus();
+}
+
+absl::Status RollOut(World& world, const WorkloadPtr& workload, Simulation& simulation) {
+  int64_t made = 0;
+  return Reconcile(world, workload, PodsOf(*workload, world.cluster()), made, simulation);
 }
 
 }  // namespace berth

@@ -10,6 +10,9 @@ namespace berth {
 // rollout.
 absl::Status SubmitArrivals(World& world, Simulation& simulation);
 
+// The same for one workload.
+absl::Status RollOut(World& world, const WorkloadPtr& workload, Simulation& simulation);
+
 // The pod whose revision new ones join: the newest, unless the workload has been edited away from
 // it.
 const Pod* CurrentSibling(World& world, const WorkloadPtr& workload, std::span<const PodPtr> pods);

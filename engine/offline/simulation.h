@@ -43,6 +43,10 @@ class Simulation {
   // Takes a pod off its node and queues it again.
   void Displace(const PodPtr& pod);
 
+  // Picks among the nodes that pass, in place of the scores.
+  using Chooser = std::function<const NodeInfo*(NodeSpan)>;
+  void ChooseWith(Chooser chooser) { chooser_ = std::move(chooser); }
+
   enum class Preempting : uint8_t { kNo, kYes };
   // Takes the queue by priority, and then in order, until no more can be placed.
   absl::Status Run(Preempting preempting = Preempting::kYes);
@@ -66,6 +70,7 @@ class Simulation {
   Rehearsal rehearsal_;
   Quotas quotas_;
   const Progress progress_;
+  Chooser chooser_;
   std::optional<Budgets> budgets_;  // Made on first need.
   std::vector<PodPtr> queue_;
   std::vector<PodPtr> placed_;

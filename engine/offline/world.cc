@@ -5,9 +5,18 @@
 namespace berth {
 
 void World::Add(ObjectPtr object) {
+  const ObjectPtr earlier = cluster_.Get(object->kind, object->key);
+  if (earlier && !earlier->stored && object->stored) {
+    cluster_.Apply(object);
+    std::erase(arrivals_, earlier);
+    Add(earlier);
+    return;
+  }
   const Pod* pod = object->As<Pod>();
+  // A manifest of a claim says nothing of the volume that the claim has already.
+  if (object->kind == Kind::kClaim && earlier && earlier->stored && !object->stored) return;
   if (IsWorkload(object->kind)) {
-    if (cluster_.Get(object->kind, object->key)) replacements_.insert(object.get());
+    if (earlier) replacements_.insert(object.get());
     arrivals_.push_back(object);
   } else if (pod != nullptr && pod->node_name.empty()) {
     if (!pod->finished && !pod->deleting) arrivals_.push_back(object);

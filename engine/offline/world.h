@@ -16,7 +16,7 @@ class World {
     cluster_.SetTime(now);
   }
 
-  // In input order. A later object replaces an earlier one of the same name.
+  // In input order. Of two with one name, a manifest outranks a stored object, and else the later.
   void Add(ObjectPtr object);
   // Call it after the last Add.
   void Finish();

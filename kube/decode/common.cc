@@ -45,6 +45,19 @@ TaintEffect DecodeTaintEffect(const Field& field) {
                      TaintEffect::kAny);
 }
 
+Taint DecodeTaint(const Field& field) {
+  return {.key = field.Require("key").Name(),
+          .value = Symbol(field["value"].Text()),
+          .effect = DecodeTaintEffect(field.Require("effect"))};
+}
+
+Toleration DecodeToleration(const Field& field) {
+  return {.key = field["key"].Name(),
+          .value = Symbol(field["value"].Text()),
+          .any_value = field["operator"].OneOf({{"Equal", false}, {"Exists", true}}, false),
+          .effect = DecodeTaintEffect(field["effect"])};
+}
+
 Operator DecodeOperator(const Field& field) {
   return field.OneOf({{"In", Operator::kIn},
                       {"NotIn", Operator::kNotIn},

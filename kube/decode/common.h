@@ -5,6 +5,7 @@
 
 #include "kube/decode/json.h"
 #include "kube/model/node.h"
+#include "kube/model/pod_rules.h"
 #include "kube/model/resources.h"
 #include "kube/model/selector.h"
 
@@ -25,6 +26,8 @@ Labels DecodeLabels(const Field& map);
 Quantity DecodeQuantity(const Field& field);
 Quantities DecodeQuantities(const Field& map);
 TaintEffect DecodeTaintEffect(const Field& field);
+Taint DecodeTaint(const Field& field);
+Toleration DecodeToleration(const Field& field);
 Operator DecodeOperator(const Field& field);
 Requirement DecodeRequirement(const Field& field);
 NodeSelectorTerm DecodeNodeSelectorTerm(const Field& field);

@@ -57,7 +57,9 @@ bool Utf8Input::ReadBlock() {
 
 void Utf8Input::Offer() {
   if (lines_end_with_cr_) std::ranges::replace(block_, '\r', '\n');
-  indents_with_tabs_ = indents_with_tabs_ || block_.find("\n\t") != std::string::npos;
+  // The search for a tab alone is much the faster, and almost always ends it.
+  indents_with_tabs_ = indents_with_tabs_ || (block_.find('\t') != std::string::npos &&
+                                              block_.find("\n\t") != std::string::npos);
   setg(block_.data(), block_.data(), block_.data() + block_.size());
 }
 

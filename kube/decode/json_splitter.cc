@@ -2,8 +2,16 @@
 
 #include <absl/strings/ascii.h>
 
-#include <array>
+#ifdef __SSE2__
+#include <emmintrin.h>
+#endif
+
+#include <bit>
+#include <future>
+#include <span>
 #include <string>
+#include <utility>
+#include <vector>
 
 #include "base/text.h"
 #include "kube/decode/json.h"
@@ -11,26 +19,85 @@
 namespace berth {
 namespace {
 
-constexpr std::array<bool, 256> kStructural = [] {
-  std::array<bool, 256> table{};
-  for (const unsigned char c : std::string_view("\"{}[]\n")) table[c] = true;
-  return table;
-}();
-
 bool EndsWithItemsKey(std::string_view text) {
   text = Trim(text);
   return text.ends_with(':') && Trim(text.substr(0, text.size() - 1)).ends_with("\"items\"");
 }
 
+constexpr size_t kStride = 64;
+
+// Bit i is set if byte i of the stride, with the bits of `fold` set, is `wanted`.
+uint64_t Positions(const char* stride, char wanted, char fold = 0) {
+  uint64_t bits = 0;
+#ifdef __SSE2__
+  for (size_t i = 0; i < kStride; i += 16) {
+    const __m128i bytes = _mm_loadu_si128(reinterpret_cast<const __m128i*>(stride + i));
+    const __m128i equal =
+        _mm_cmpeq_epi8(_mm_or_si128(bytes, _mm_set1_epi8(fold)), _mm_set1_epi8(wanted));
+    bits |= static_cast<uint64_t>(_mm_movemask_epi8(equal)) << i;
+  }
+#else
+  for (size_t i = 0; i < kStride; ++i) bits |= uint64_t{(stride[i] | fold) == wanted} << i;
+#endif
+  return bits;
+}
+
+// Gathers pieces, and visits each batch on another thread while the next is being cut.
+class Pipeline {
+ public:
+  explicit Pipeline(absl::FunctionRef<absl::Status(const JsonPiece&)> visit) : visit_(visit) {}
+
+  absl::Status Add(std::string& text, int line, std::string_view list_head) {
+    constexpr size_t kBatchSize = 128;
+    if (filling_.size() == filled_) filling_.emplace_back();
+    Held& held = filling_[filled_++];
+    held.text.swap(text);  // The splitter gets a used buffer back.
+    held.line = line;
+    held.list_head = list_head;
+    return filled_ < kBatchSize ? absl::OkStatus() : Send(std::launch::async);
+  }
+
+  absl::Status Finish() {
+    RETURN_IF_ERROR(Send(std::launch::deferred));
+    return visited_.get();
+  }
+
+ private:
+  struct Held {
+    std::string text;
+    int line = 0;
+    std::string list_head;
+  };
+
+  absl::Status Send(std::launch launch) {
+    if (visited_.valid()) failure_ = visited_.get();
+    RETURN_IF_ERROR(failure_);
+    filling_.swap(visiting_);
+    visited_ = std::async(launch, [this, count = std::exchange(filled_, 0)] {
+      for (const Held& held : std::span(visiting_).first(count))
+        RETURN_IF_ERROR(visit_({held.text, held.line, held.list_head}));
+      return absl::OkStatus();
+    });
+    return absl::OkStatus();
+  }
+
+  absl::FunctionRef<absl::Status(const JsonPiece&)> visit_;
+  std::vector<Held> filling_;
+  size_t filled_ = 0;
+  std::vector<Held> visiting_;
+  absl::Status failure_;
+  std::future<absl::Status> visited_;
+};
+
 class Splitter {
  public:
-  explicit Splitter(absl::FunctionRef<absl::Status(const JsonPiece&)> visit) : visit_(visit) {}
+  explicit Splitter(Pipeline& pipeline) : pipeline_(pipeline) {}
 
   absl::Status Feed(std::string_view block) {
     while (!block.empty()) {
       if (depth_ > 2 && in_items_) {
         block.remove_prefix(ScanItem(block));
-        if (depth_ == 2) RETURN_IF_ERROR(visit_({item_, item_line_, document_}));
+        if (depth_ == 2) RETURN_IF_ERROR(pipeline_.Add(item_, item_line_, document_));
       } else {
         RETURN_IF_ERROR(Step(block.front()));
         block.remove_prefix(1);
@@ -62,16 +129,34 @@ class Splitter {
     }
   }
 
+  // Passes over a stride in one go, unless it has an escape or might hold the end of the item.
+  bool Skip(const char* stride) {
+    if (escaped_ || Positions(stride, '\\') != 0) return false;
+    uint64_t quoted = Positions(stride, '"');
+    for (int shift = 1; shift < 64; shift *= 2) quoted ^= quoted << shift;
+    if (in_string_) quoted = ~quoted;
+    // Square brackets differ from braces by this one bit.
+    const uint64_t opens = Positions(stride, '{', 0x20) & ~quoted;
+    size_t depth = depth_;
+    for (uint64_t brackets = opens | (Positions(stride, '}', 0x20) & ~quoted); brackets != 0;
+         brackets &= brackets - 1) {
+      depth += (opens >> std::countr_zero(brackets) & 1) * 2 - 1;
+      if (depth == 2 || depth > kMaxNesting) return false;
+    }
+    depth_ = depth;
+    for (uint64_t ends = Positions(stride, '\n'); ends != 0; ends &= ends - 1) ++line_;
+    in_string_ = quoted >> 63 != 0;
+    return true;
+  }
+
   // The hot loop: takes bytes up to the end of the item or of the block.
   size_t ScanItem(std::string_view block) {
+    const auto inside = [this] { return depth_ > 2 && depth_ <= kMaxNesting; };
     size_t at = 0;
-    while (at < block.size() && depth_ > 2 && depth_ <= kMaxNesting) {
-      if (!in_string_) {
-        while (at + 1 < block.size() && !kStructural[static_cast<unsigned char>(block[at])]) ++at;
-      } else if (!escaped_) {
-        while (at + 1 < block.size() && block[at] != '"' && block[at] != '\\') ++at;
-      }
-      Advance(block[at++]);
+    while (at < block.size() && inside()) {
+      const size_t end = std::min(at + kStride, block.size());
+      if (end - at == kStride && Skip(&block[at])) at = end;
+      while (at < end && inside()) Advance(block[at++]);
     }
     item_ += block.substr(0, at);
     return at;
@@ -82,7 +167,7 @@ class Splitter {
     in_items_ = depth_ == 1 && !in_string_ && c == '[' && EndsWithItemsKey(document_);
     document_ += c;
     Advance(c);
-    return depth_ == 0 ? visit_({document_, document_line_}) : absl::OkStatus();
+    return depth_ == 0 ? pipeline_.Add(document_, document_line_, "") : absl::OkStatus();
   }
 
   absl::Status StepBetweenValues(char c) {
@@ -99,7 +184,7 @@ class Splitter {
     return absl::OkStatus();
   }
 
-  absl::FunctionRef<absl::Status(const JsonPiece&)> visit_;
+  Pipeline& pipeline_;
   std::string document_;
   std::string item_;
   int line_ = 1;
@@ -115,12 +200,16 @@ class Splitter {
 
 absl::Status SplitJson(std::streambuf& text,
                        absl::FunctionRef<absl::Status(const JsonPiece&)> visit) {
-  Splitter splitter(visit);
+  Pipeline pipeline(visit);
+  Splitter splitter(pipeline);
   std::string block(size_t{1} << 16, '\0');
-  while (const std::streamsize size = text.sgetn(block.data(), std::ssize(block))) {
-    RETURN_IF_ERROR(splitter.Feed({block.data(), static_cast<size_t>(size)}));
+  absl::Status split;
+  while (const std::streamsize size =
+             split.ok() ? text.sgetn(block.data(), std::ssize(block)) : 0) {
+    split = splitter.Feed({block.data(), static_cast<size_t>(size)});
   }
-  return splitter.End();
+  RETURN_IF_ERROR(pipeline.Finish());  // Its pieces came first.
+  return split.ok() ? splitter.End() : split;
 }
 
 }  // namespace berth

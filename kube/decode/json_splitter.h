@@ -17,8 +17,9 @@ struct JsonPiece {
 };
 
 // Cuts a stream of JSON documents into pieces without parsing them, so that a dump of gigabytes
-// takes the memory of one object. Each object in a top-level "items" list is a piece, and so is
-// each document, less those objects. Errors start with "LINE: ".
+// takes the memory of a few objects. They are visited in order, but not on the calling thread. Each
+// object in a top-level "items" list is a piece, and so is each document, less those objects.
+// Errors start with "LINE: ".
 absl::Status SplitJson(std::streambuf& text,
                        absl::FunctionRef<absl::Status(const JsonPiece&)> visit);
 

@@ -99,6 +99,10 @@ Object DecodeMetadata(const ApiKind& kind, const Field& body, std::string_view d
 
 }  // namespace
 
+std::string ApiKind::ApiVersion() const {
+  return group.empty() ? std::string(version) : fmt::format("{}/{}", group, version);
+}
+
 std::string ApiKind::ListPath() const {
   return group.empty() ? fmt::format("/api/{}/{}", version, resource)
                        : fmt::format("/apis/{}/{}/{}", group, version, resource);

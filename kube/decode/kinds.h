@@ -22,6 +22,7 @@ struct ApiKind {
   bool optional = false;    // A custom resource, which a cluster may not have.
   std::shared_ptr<Object> (*decode)(const Field& object, Object metadata) = nullptr;
 
+  std::string ApiVersion() const;
   // "/api/v1/pods": all namespaces.
   std::string ListPath() const;
 };

@@ -30,14 +30,19 @@ struct ListType {
   }
 };
 
+LocatedYaml Relocate(std::string_view json, int line) {
+  return {ParseYamlFile("", json).value_or(YamlNode{.line = 1}), line - 1};
+}
+
 class ManifestReader {
  public:
-  explicit ManifestReader(ManifestVisitor visit) : visit_(visit) {}
+  ManifestReader(std::string_view file, ManifestVisitor visit) : file_(file), visit_(visit) {}
 
   absl::Status ReadYamlNode(const YamlNode& node, const YamlNode* root) {
     if (node.type != YamlNode::Type::kMap) {
       return Invalid("{}: not a Kubernetes object: it must be a mapping with a kind", node.line);
     }
+    locate_ = [&node] { return LocatedYaml{node}; };
     absl::Status status = ReadObject(node.ToJson(), ListType::Of(root));
     if (status.ok()) return status;
     return Within(std::to_string(node.LineOf(document_.error_path())), status);
@@ -49,12 +54,12 @@ class ManifestReader {
       const auto root = ParseYamlFile("", list_head_ + "]}");
       list_type_ = ListType::Of(root.ok() ? &*root : nullptr);
     }
+    // JSON is YAML, whose parser knows lines.
+    locate_ = [&piece] { return Relocate(piece.text, piece.line); };
     absl::Status status = ReadObject(piece.text, list_type_);
     if (status.ok()) return status;
-    // JSON is YAML, whose parser knows lines.
-    const auto located = ParseYamlFile("", piece.text);
-    const int offset = located.ok() ? located->LineOf(document_.error_path()) - 1 : 0;
-    return Within(std::to_string(piece.line + offset), status);
+    const auto [yaml, lines_before] = Relocate(piece.text, piece.line);
+    return Within(std::to_string(lines_before + yaml.LineOf(document_.error_path())), status);
   }
 
  private:
@@ -70,6 +75,8 @@ class ManifestReader {
     }
     if (manifest.kind.empty() && object["metadata"].present()) object.Require("kind");
     if (manifest.kind.ends_with("List") && object["items"].IsList()) return VisitItems(manifest);
+    manifest.file = file_;
+    manifest.locate = locate_;
     if (!manifest.kind.empty()) visit_(manifest);
     absl::Status status = document_.status();
     if (status.ok()) return status;
@@ -83,13 +90,20 @@ class ManifestReader {
     const ListType type{std::string(list.api_version),
                         std::string(list.kind.substr(0, list.kind.size() - 4))};
     absl::Status status = document_.status();
+    const auto outer = locate_;
     list.object["items"].ForEach([&](Field item) {
+      locate_ = [item, outer] {
+        const auto [yaml, lines_before] = outer();
+        return Relocate(item.ToJson(), lines_before + yaml.line);
+      };
       if (status.ok()) status = Visit(item, type);
     });
     return status;
   }
 
+  std::string_view file_;
   ManifestVisitor visit_;
+  std::function<LocatedYaml()> locate_;
   JsonDocument document_;
   std::string list_head_;
   ListType list_type_;
@@ -124,9 +138,30 @@ absl::StatusOr<std::vector<std::string>> ManifestFilesIn(const std::string& fold
 
 }  // namespace
 
+const ApiKind* KindOf(const Manifest& manifest) {
+  if (const ApiKind* kind = FindApiKind(manifest.api_version, manifest.kind)) return kind;
+  const std::string_view group =
+      manifest.api_version.substr(0, std::max<size_t>(manifest.api_version.find('/') + 1, 1) - 1);
+  // Only a custom resource, whose group has a dot, may share a name with one of these.
+  const bool custom = group.find('.') != std::string_view::npos;
+  for (const ApiKind& kind : ApiKinds()) {
+    if (kind.optional || (custom && kind.group != group) ||
+        manifest.kind.size() > kind.name.size() + 1)
+      continue;
+    if (manifest.kind == kind.name) {
+      manifest.object["apiVersion"].Fail(
+          fmt::format("must be {} for a {}", kind.ApiVersion(), kind.name));
+    } else if (EditDistance(manifest.kind, kind.name) <= 1) {
+      manifest.object["kind"].Fail(fmt::format("unknown kind {}; did you mean {}?",
+                                               Quoted(manifest.kind), Quoted(kind.name)));
+    }
+  }
+  return nullptr;
+}
+
 absl::Status ReadManifests(std::string_view name, std::istream& bytes, ManifestVisitor visit) {
   ASSIGN_OR_RETURN(const auto input, Within(name, Utf8Input::Open(bytes)));
-  ManifestReader reader(visit);
+  ManifestReader reader(name, visit);
   std::istream text(input.get());
   const bool is_json = LooksLikeJson(input->Head());
   const absl::Status status =

@@ -127,5 +127,17 @@ TEST(ManifestsTest, ReadsAFolderInNameOrderAndSkipsHiddenFiles) {
   EXPECT_THAT(read(dir.Path("gone.yaml")), FailsWith("gone.yaml: No such file"));
 }
 
+TEST(ManifestsTest, KeepsLinesAndAnchorsInAListTooLongToParseAtOnce) {
+  std::string items;
+  for (int i = 0; i < 3000; ++i)
+    items += fmt::format("- metadata:\n    name: pod-with-a-long-name-{}\n", i);
+  const std::string head = "kind: PodList\nitems:\n";
+  EXPECT_THAT(ParseObjects(head + items), IsOkAndHolds(testing::SizeIs(3000)));
+  EXPECT_THAT(ParseObjects(head + items + "- metadata:\n    name: [x]\n"),
+              FailsWith("test.yaml:6004:"));
+  EXPECT_THAT(ParseObjects(head + "- metadata: &m {name: a}\n" + items + "- metadata: *m\n"),
+              IsOkAndHolds(testing::SizeIs(3002)));
+}
+
 }  // namespace
 }  // namespace berth

@@ -6,11 +6,7 @@ namespace berth {
 void DecodeBody(const Field& object, Node& node) {
   const Field spec = object["spec"];
   node.unschedulable = spec["unschedulable"].Bool();
-  node.taints = DecodeList(spec["taints"], [](const Field& taint) {
-    return Taint{.key = taint.Require("key").Name(),
-                 .value = Symbol(taint["value"].Text()),
-                 .effect = DecodeTaintEffect(taint.Require("effect"))};
-  });
+  node.taints = DecodeList(spec["taints"], DecodeTaint);
 
   const Field status = object["status"];
   const Field allocatable = status["allocatable"];

@@ -19,13 +19,6 @@ int32_t DecodeWeight(const Field& preference) {
   return DecodeFromOne(preference.Require("weight"), 100);
 }
 
-Toleration DecodeToleration(const Field& field) {
-  return {.key = field["key"].Name(),
-          .value = Symbol(field["value"].Text()),
-          .any_value = field["operator"].OneOf({{"Equal", false}, {"Exists", true}}, false),
-          .effect = DecodeTaintEffect(field["effect"])};
-}
-
 void DecodePodAffinity(const Field& rules, bool anti, Pod& pod) {
   const auto add = [&](const Field& field, int32_t weight) {
     PodAffinityTerm term{.anti = anti,

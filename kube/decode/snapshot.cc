@@ -181,8 +181,8 @@ std::string SnapshotOf(const ApiKind& kind, const Field& object) {
       kept.emplace_back(KeptBody(each.kind)).members.try_emplace("metadata", KeptMetadata());
     return kept;
   }();
-  std::string out = fmt::format(R"({{"apiVersion":"{}{}{}","kind":"{}",)", kind.group,
-                                kind.group.empty() ? "" : "/", kind.version, kind.name);
+  std::string out =
+      fmt::format(R"({{"apiVersion":"{}","kind":"{}",)", kind.ApiVersion(), kind.name);
   AppendMembers(out, object, kKept[static_cast<size_t>(kind.kind)]);
   Close(out, '}');
   return out;

@@ -13,6 +13,7 @@
 #include "kube/decode/encoding.h"
 #include "kube/decode/json.h"
 #include "kube/decode/yaml.h"
+#include "kube/decode/yaml_cutter.h"
 
 namespace berth {
 namespace {
@@ -36,31 +37,38 @@ class TreeBuilder final : public YAML::EventHandler {
  public:
   explicit TreeBuilder(YamlVisitor visit) : visit_(visit) {}
 
+  // A new parser starts, on text that follows so many lines.
+  void Restart(int lines_before) {
+    lines_before_ = lines_before;
+    last_start_ = -1;
+  }
+  int LineAt(const YAML::Mark& mark) const { return lines_before_ + mark.line + 1; }
+
   void OnDocumentStart(const YAML::Mark& mark) override {
     // yaml-cpp yields empty documents for ever at a stray comma.
-    if (mark.pos == last_start_) Fail(mark.line + 1, "not YAML: unexpected character");
+    if (mark.pos == last_start_) Fail(LineAt(mark), "not YAML: unexpected character");
     last_start_ = mark.pos;
     anchors_.clear();
   }
   void OnDocumentEnd() override {}
 
   void OnNull(const YAML::Mark& mark, YAML::anchor_t anchor) override {
-    Add(Finish({.type = Type::kNull, .line = mark.line + 1}), anchor);
+    Add(Finish({.type = Type::kNull, .line = LineAt(mark)}), anchor);
   }
   void OnScalar(const YAML::Mark& mark, const std::string& tag, YAML::anchor_t anchor,
                 const std::string& value) override {
     const bool quoted = tag == "!" || tag.ends_with(":str");
     Add(Finish(
-            {.type = quoted ? Type::kQuoted : Type::kPlain, .line = mark.line + 1, .text = value}),
+            {.type = quoted ? Type::kQuoted : Type::kPlain, .line = LineAt(mark), .text = value}),
         anchor);
   }
   void OnAlias(const YAML::Mark& mark, YAML::anchor_t anchor) override {
     const auto found = anchors_.find(anchor);
-    if (found == anchors_.end()) Fail(mark.line + 1, "an alias is inside its own anchor");
+    if (found == anchors_.end()) Fail(LineAt(mark), "an alias is inside its own anchor");
     const Value value = found->second;
     aliased_ += value.size;
     if (aliased_ > kAliasAllowance + kAliasRatio * written_) {
-      Fail(mark.line + 1, "aliases expand to far more than the file holds");
+      Fail(LineAt(mark), "aliases expand to far more than the file holds");
     }
     CheckDepth(mark, value.depth);
     Add(value, YAML::NullAnchor);
@@ -100,13 +108,13 @@ class TreeBuilder final : public YAML::EventHandler {
 
   void CheckDepth(const YAML::Mark& mark, size_t more) const {
     if (open_.size() + more > kMaxNesting) {
-      Fail(mark.line + 1, fmt::format("nested more than {} deep", kMaxNesting));
+      Fail(LineAt(mark), fmt::format("nested more than {} deep", kMaxNesting));
     }
   }
 
   void Open(Type type, const YAML::Mark& mark, YAML::anchor_t anchor) {
     CheckDepth(mark, 1);
-    open_.push_back({.node = {.type = type, .line = mark.line + 1}, .anchor = anchor});
+    open_.push_back({.node = {.type = type, .line = LineAt(mark)}, .anchor = anchor});
   }
 
   void Close() {
@@ -185,20 +193,25 @@ class TreeBuilder final : public YAML::EventHandler {
   size_t written_ = 0;
   size_t aliased_ = 0;
   int last_start_ = -1;
+  int lines_before_ = 0;
 };
 
 }  // namespace
 
 absl::Status ReadYaml(std::istream& text, YamlVisitor visit) {
+  TreeBuilder builder(visit);
   try {
-    YAML::Parser parser(text);
-    TreeBuilder builder(visit);
-    while (parser.HandleNextDocument(builder)) {
-    }
+    CutYaml(text, [&](const std::string& stretch, int lines_before) {
+      std::istringstream stream(stretch);
+      YAML::Parser parser(stream);
+      builder.Restart(lines_before);
+      while (parser.HandleNextDocument(builder)) {
+      }
+    });
   } catch (const Stop& stop) {
     return stop.status;
   } catch (const YAML::Exception& error) {
-    return Invalid("{}: not YAML: {}", error.mark.line + 1, Printable(error.msg));
+    return Invalid("{}: not YAML: {}", builder.LineAt(error.mark), Printable(error.msg));
   }
   return absl::OkStatus();
 }

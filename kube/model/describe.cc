@@ -39,7 +39,8 @@ std::string FormatBytes(int64_t bytes) {
 
 std::string FormatAmount(const Symbol& resource, int64_t amount) {
   if (resource == names::kCpu || resource.view().ends_with(".cpu")) {
-    return amount % 1000 == 0 ? std::to_string(amount / 1000) : fmt::format("{}m", amount);
+    const bool in_cores = amount % 1000 == 0 || amount >= 1'000'000;
+    return in_cores ? WithTwoDecimals(amount, 1000, "") : fmt::format("{}m", amount);
   }
   return IsInBytes(resource) ? FormatBytes(amount) : std::to_string(amount);
 }

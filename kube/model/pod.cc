@@ -28,6 +28,12 @@ bool Pod::IsScheduledLike(const Pod& other) const {
          annotations == other.annotations && spec() == other.spec();
 }
 
+bool Pod::IsFellowOf(const Pod& other) const {
+  if (key.ns != other.key.ns || owner.name != other.owner.name) return false;
+  return !owner.empty() || (!labels.empty() && labels == other.labels &&
+                            pod_affinity == other.pod_affinity && priority == other.priority);
+}
+
 bool Pod::BelongsToNode() const {
   return owner.kind == "DaemonSet" || owner.kind == "Node" || annotations.Has(names::kMirror);
 }

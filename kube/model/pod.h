@@ -68,6 +68,8 @@ struct Pod : ObjectOf<Kind::kPod>, PodSpec {
 
   const PodSpec& spec() const { return *this; }
   bool IsScheduledLike(const Pod& other) const;
+  // Whether they are replicas of one workload, or without a controller, look it.
+  bool IsFellowOf(const Pod& other) const;
   // A DaemonSet's pod or a static one: it goes when its node goes.
   bool BelongsToNode() const;
 

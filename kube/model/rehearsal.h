@@ -27,7 +27,7 @@ class Rehearsal {
 
   // Applies a changed copy of an object, if there is one of that name.
   template <typename T, typename Change>
-  void Edit(const ObjectKey& key, Change change) {
+  void Edit(const ObjectKey& key, const Change& change) {
     const T* object = cluster_.Find<T>(key);
     if (object == nullptr) return;
     auto copy = std::make_shared<T>(*object);
