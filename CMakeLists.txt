@@ -18,6 +18,7 @@ add_subdirectory(proto)
 add_subdirectory(plugins)
 add_subdirectory(engine)
 add_subdirectory(extender)
+add_subdirectory(federation)
 add_subdirectory(cli)
 
 if(BUILD_TESTING)

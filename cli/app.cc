@@ -46,12 +46,14 @@ std::vector<std::string> Arguments(std::span<char*> given, std::span<const Comma
 
 int Run(int argc, char** argv) {
   const bool as_plugin = std::string_view(argv[0]).ends_with("kubectl-berth");
-  CLI::App berth("Places Kubernetes pods well, and says why one is Pending.",
-                 as_plugin ? "kubectl berth" : "berth");
+  CLI::App berth(
+      "Places Kubernetes pods well, says why one is Pending, and divides replicas among clusters.",
+      as_plugin ? "kubectl berth" : "berth");
   berth.set_version_flag("--version", "berth " BERTH_VERSION);
   berth.require_subcommand(0, 1);
-  const std::vector<Command> commands = {AddExplain(berth), AddSimulate(berth), AddCapacity(berth),
-                                         AddSnapshot(berth), AddServe(berth)};
+  const std::vector<Command> commands = {AddExplain(berth),  AddSimulate(berth), AddCapacity(berth),
+                                         AddSnapshot(berth), AddPlan(berth),     AddLint(berth),
+                                         AddConvert(berth),  AddServe(berth)};
   try {
     berth.parse(Arguments(std::span(argv, argc).subspan(1), commands));
   } catch (const CLI::ParseError& error) {

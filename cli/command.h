@@ -22,5 +22,8 @@ Command AddExplain(CLI::App& berth);
 Command AddSimulate(CLI::App& berth);
 Command AddCapacity(CLI::App& berth);
 Command AddSnapshot(CLI::App& berth);
+Command AddPlan(CLI::App& berth);
+Command AddLint(CLI::App& berth);
+Command AddConvert(CLI::App& berth);
 
 }  // namespace berth::cli

@@ -3,6 +3,7 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "engine/config_file.h"
+#include "kube/client/kubeconfig.h"
 
 namespace berth::cli {
 
@@ -15,6 +16,13 @@ void SourceFlags::AddTo(CLI::App& app) {
       ->type_name("FILE");
   app.add_option("--context", context, "The kubeconfig's context to use")->type_name("NAME");
 }
+
+absl::StatusOr<std::unique_ptr<Transport>> SourceFlags::Connect() const {
+  ASSIGN_OR_RETURN(Connection connection, FindConnection(kubeconfig, context));
+  return berth::Connect(std::move(connection));
+}
+
+std::string NotEmpty(const std::string& value) { return value.empty() ? "must not be empty" : ""; }
 
 void ConfigFlags::AddTo(CLI::App& app) {
   app.add_option("--config", path, "Berth's profiles. Default: berth, berth-binpack and berth-gpu")

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "engine/scheduler_config.h"
+#include "kube/client/transport.h"
 
 // Flags that several commands share.
 namespace berth::cli {
@@ -17,6 +18,7 @@ struct SourceFlags {
   std::string context;
 
   void AddTo(CLI::App& app);
+  absl::StatusOr<std::unique_ptr<Transport>> Connect() const;
 };
 
 struct ConfigFlags {
@@ -28,6 +30,9 @@ struct ConfigFlags {
   // Empty without the flag.
   absl::StatusOr<SchedulerConfig> LoadScheduler(const Config& ours) const;
 };
+
+// A check for a flag. An unset shell variable must not turn a gate into one that always passes.
+std::string NotEmpty(const std::string& value);
 
 // `value` stays empty for output meant for people.
 void AddOutputFlag(CLI::App& app, std::string& value, const std::vector<std::string>& formats);

@@ -10,28 +10,19 @@
 #include "kube/decode/manifests.h"
 
 namespace berth::cli {
-namespace {
 
-bool NamesCluster(const SourceFlags& source) {
-  return source.files.empty() || !source.kubeconfig.empty() || !source.context.empty();
-}
-
-// As kubectl has it: the flag, or else the context's.
-Symbol NamespaceFor(const InputFlags& flags) {
-  if (!flags.ns.empty()) return Symbol(flags.ns);
-  const absl::StatusOr<Connection> connection =
-      FindConnection(flags.source.kubeconfig, flags.source.context);
+Symbol InputFlags::Namespace() const {
+  if (!ns.empty()) return Symbol(ns);
+  const absl::StatusOr<Connection> connection = FindConnection(source.kubeconfig, source.context);
   return Symbol(connection.ok() ? connection->default_namespace : "default");
 }
 
-absl::StatusOr<Profiles> LoadProfiles(const WorldFlags& flags) {
-  ASSIGN_OR_RETURN(Config config, flags.config.Load());
-  ASSIGN_OR_RETURN(const SchedulerConfig scheduler, flags.config.LoadScheduler(config));
+absl::StatusOr<Profiles> LoadProfiles(const ConfigFlags& flags, std::string_view only) {
+  ASSIGN_OR_RETURN(Config config, flags.Load());
+  ASSIGN_OR_RETURN(const SchedulerConfig scheduler, flags.LoadScheduler(config));
   for (const std::string& note : scheduler.unmodelled) Warn(note);
-  return Within("--profile", Profiles::Make(std::move(config), scheduler, flags.profile));
+  return Within("--profile", Profiles::Make(std::move(config), scheduler, only));
 }
-
-}  // namespace
 
 void InputFlags::AddTo(CLI::App& app) {
   source.AddTo(app);
@@ -46,14 +37,14 @@ void WorldFlags::AddTo(CLI::App& app) {
       ->type_name("NAME");
 }
 
-absl::Status VisitFiles(const InputFlags& flags, ObjectVisitor visit) {
+absl::Status VisitManifests(const InputFlags& flags, ManifestVisitor visit) {
   ProgressLine progress("objects read:");
   size_t count = 0;
   for (const std::string& path : flags.source.files) {
     const size_t before = count;
     RETURN_IF_ERROR(ReadManifestPaths({&path, 1}, [&](const Manifest& manifest) {
       progress(++count, 0);
-      if (const ApiKind* kind = KindOf(manifest)) visit(*kind, manifest.object);
+      visit(manifest);
     }));
     // A failed `helm template` leaves this, which must not pass for a release that fits.
     if (count == before)
@@ -62,10 +53,14 @@ absl::Status VisitFiles(const InputFlags& flags, ObjectVisitor visit) {
   return absl::OkStatus();
 }
 
+absl::Status VisitFiles(const InputFlags& flags, ObjectVisitor visit) {
+  return VisitManifests(flags, [&](const Manifest& manifest) {
+    if (const ApiKind* kind = KindOf(manifest)) visit(*kind, manifest.object);
+  });
+}
+
 absl::Status VisitCluster(const InputFlags& flags, ObjectVisitor visit) {
-  ASSIGN_OR_RETURN(Connection connection,
-                   FindConnection(flags.source.kubeconfig, flags.source.context));
-  ASSIGN_OR_RETURN(const std::unique_ptr<Transport> transport, Connect(std::move(connection)));
+  ASSIGN_OR_RETURN(const std::unique_ptr<Transport> transport, flags.source.Connect());
   for (const ApiKind& kind : ApiKinds()) {
     const absl::Status listed =
         ListObjects(*transport, kind, {}, [&](const Field& object, JsonDocument& document) {
@@ -88,13 +83,13 @@ absl::Status VisitCluster(const InputFlags& flags, ObjectVisitor visit) {
 
 absl::StatusOr<Loaded> LoadWorld(const WorldFlags& flags) {
   const InputFlags& input = flags.input;
-  ASSIGN_OR_RETURN(Profiles profiles, LoadProfiles(flags));
-  Loaded loaded{absl::IgnoreLeak(new World(std::move(profiles), absl::Now())), NamespaceFor(input)};
+  ASSIGN_OR_RETURN(Profiles profiles, LoadProfiles(flags.config, flags.profile));
+  Loaded loaded{absl::IgnoreLeak(new World(std::move(profiles), absl::Now())), input.Namespace()};
   std::vector<ObjectPtr> from_files;
   RETURN_IF_ERROR(VisitFiles(input, [&](const ApiKind& kind, const Field& object) {
     from_files.push_back(DecodeObject(kind.kind, object, loaded.ns.view()));
   }));
-  const bool named = NamesCluster(input.source);
+  const bool named = input.NamesCluster();
   if (named || std::ranges::count(from_files, Kind::kNode, &Object::kind) == 0) {
     const absl::Status read = VisitCluster(input, [&](const ApiKind& kind, const Field& object) {
       loaded.world->Add(DecodeObject(kind.kind, object));

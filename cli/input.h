@@ -7,7 +7,7 @@
 #include "cli/flags.h"
 #include "engine/offline/simulation.h"
 #include "engine/offline/world.h"
-#include "kube/decode/kinds.h"
+#include "kube/decode/manifests.h"
 
 // Where the offline commands get their objects.
 namespace berth::cli {
@@ -19,14 +19,23 @@ struct InputFlags {
   std::string ns;
 
   void AddTo(CLI::App& app);
+  bool NamesCluster() const {
+    return source.files.empty() || !source.kubeconfig.empty() || !source.context.empty();
+  }
+  // As kubectl has it: the flag, or else the context's.
+  Symbol Namespace() const;
 };
 
 // Errors in an object are left in its document.
 using ObjectVisitor = absl::FunctionRef<void(const ApiKind& kind, const Field& object)>;
 
+absl::Status VisitManifests(const InputFlags& flags, ManifestVisitor visit);
 absl::Status VisitFiles(const InputFlags& flags, ObjectVisitor visit);
 // A kind that may not be listed is skipped with a warning, unless it is Node or Pod.
 absl::Status VisitCluster(const InputFlags& flags, ObjectVisitor visit);
+
+// With `only`, that profile serves every pod.
+absl::StatusOr<Profiles> LoadProfiles(const ConfigFlags& flags, std::string_view only = "");
 
 struct WorldFlags {
   InputFlags input;

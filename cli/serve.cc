@@ -10,7 +10,6 @@
 #include "extender/http_routes.h"
 #include "extender/live_backend.h"
 #include "extender/memory_backend.h"
-#include "kube/client/kubeconfig.h"
 
 namespace berth::cli {
 namespace {
@@ -79,9 +78,7 @@ absl::StatusOr<Answer> Serve(const ServeFlags& flags) {
   std::unique_ptr<Backend> backend;
   std::unique_ptr<Transport> transport;
   if (flags.source.files.empty()) {
-    ASSIGN_OR_RETURN(Connection connection,
-                     FindConnection(flags.source.kubeconfig, flags.source.context));
-    ASSIGN_OR_RETURN(transport, Connect(std::move(connection)));
+    ASSIGN_OR_RETURN(transport, flags.source.Connect());
   } else {
     ASSIGN_OR_RETURN(backend, OpenMemoryBackend(flags.source.files, engine));
   }

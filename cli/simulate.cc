@@ -46,11 +46,7 @@ Command AddSimulate(CLI::App& berth) {
   flags->world.AddTo(app);
   const auto add_text = [&](const char* name, std::string& value, const char* type,
                             const char* help) {
-    // An unset shell variable must not turn a gate into one that always passes.
-    const auto not_empty = [](const std::string& text) {
-      return text.empty() ? "must not be empty" : "";
-    };
-    return app.add_option(name, value, help)->type_name(type)->check(not_empty);
+    return app.add_option(name, value, help)->type_name(type)->check(NotEmpty);
   };
   add_text("--lose-nodes", scenario.lose_nodes, "SELECTOR",
            "Drops these nodes, by label or name, and places their pods again");

@@ -22,7 +22,7 @@ function(berth_proto target)
   target_link_libraries(${target} PUBLIC protobuf::libprotobuf $<$<BOOL:${ARG_GRPC}>:PkgConfig::grpc>)
 endfunction()
 
-berth_proto(berth_proto config gpu_topology plugin_args stock_args)
+berth_proto(berth_proto config gpu_topology plugin_args stock_args strategy_args)
 berth_proto(berth_proto_grpc GRPC extender)
 
 # gRPC's health service brings no descriptors, and reflection needs them.

@@ -1,22 +1,9 @@
 #include "cli/report/json.h"
 
-#include <nlohmann/json.hpp>
+#include "cli/report/value.h"
 
 namespace berth::report {
 namespace {
-
-using Value = nlohmann::ordered_json;
-
-std::string Dump(const Value& value) {
-  return value.dump(-1, ' ', false, Value::error_handler_t::replace);
-}
-
-template <typename Range, typename Convert>
-Value ListOf(const Range& items, Convert convert) {
-  Value list = Value::array();
-  for (const auto& item : items) list.push_back(convert(item));
-  return list;
-}
 
 Value ReasonValue(const Reason& reason) {
   return {{"plugin", reason.plugin.view()}, {"message", reason.message}};

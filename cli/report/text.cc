@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "cli/report/phrases.h"
+#include "cli/report/screen.h"
 #include "kube/model/describe.h"
 
 namespace berth::report {
@@ -12,33 +13,6 @@ namespace {
 constexpr size_t kMostNodeGroups = 6;
 constexpr size_t kMostScoredNodes = 4;
 constexpr size_t kMostItems = 20;
-
-// Every line passes through here, so no object's text can steer the terminal or fake a line.
-class Screen {
- public:
-  void Line(size_t indent, std::string_view text) {
-    (out_.append(indent, ' ') += Printable(text)) += '\n';
-  }
-  void Gap() {
-    if (!out_.empty()) out_ += '\n';
-  }
-  void Heading(std::string_view text) {
-    Gap();
-    Line(0, text);
-  }
-
-  // Calls `show` for the first `most`, and counts the rest.
-  template <typename Items, typename Show>
-  void Some(const Items& items, size_t most, size_t indent, Show show) {
-    for (const auto& item : std::span(items).first(std::min(items.size(), most))) show(item);
-    if (items.size() > most) Line(indent, fmt::format("and {} more", items.size() - most));
-  }
-
-  std::string Take() { return std::move(out_); }
-
- private:
-  std::string out_;
-};
 
 void ShowScores(const Diagnosis& diagnosis, Screen& screen) {
   const auto best =

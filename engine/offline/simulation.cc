@@ -21,13 +21,18 @@ std::vector<PodPtr> ByPriority(std::vector<PodPtr> pods) {
 
 }  // namespace
 
+std::optional<Reason> Simulation::CreateClaim(const ClaimPtr& claim) {
+  if (auto rejection = Admit(*claim, cluster_)) return rejection;
+  if (auto rejection = quotas_.Charge(*claim)) return rejection;
+  rehearsal_.Apply(claim);
+  ProvisionAtOnce(*claim, rehearsal_);
+  return std::nullopt;
+}
+
 std::optional<Reason> Simulation::AdmitReplica(const Replica& replica) {
   if (auto rejection = Admit(*replica.pod, cluster_)) return rejection;
   for (const ClaimPtr& claim : replica.claims) {
-    if (auto rejection = Admit(*claim, cluster_)) return rejection;
-    if (auto rejection = quotas_.Charge(*claim)) return rejection;
-    rehearsal_.Apply(claim);
-    ProvisionAtOnce(*claim, rehearsal_);
+    if (auto rejection = CreateClaim(claim)) return rejection;
   }
   return quotas_.Charge(*replica.pod);
 }

@@ -37,6 +37,8 @@ class Simulation {
 
   // Admits a new pod and its claims, and queues it.
   void Create(Replica replica);
+  // Returns the rejection, if there is one.
+  std::optional<Reason> CreateClaim(const ClaimPtr& claim);
   // Queues a pod that the cluster has, unbound.
   void Enqueue(PodPtr pod) { queue_.push_back(std::move(pod)); }
   void Delete(const PodPtr& pod);

@@ -69,4 +69,10 @@ Utf8Input::int_type Utf8Input::underflow() {
   return more ? traits_type::to_int_type(block_[0]) : traits_type::eof();
 }
 
+// Past the first block, bulk reads spare a copy.
+std::streamsize Utf8Input::xsgetn(char* out, std::streamsize size) {
+  if (gptr() != egptr() || lines_end_with_cr_) return std::streambuf::xsgetn(out, size);
+  return source_.read(out, size).gcount();
+}
+
 }  // namespace berth

@@ -28,6 +28,7 @@ class Utf8Input final : public std::streambuf {
   bool ReadBlock();
   void Offer();
   int_type underflow() override;
+  std::streamsize xsgetn(char* out, std::streamsize size) override;
 
   std::istream& source_;
   std::string block_;

@@ -42,18 +42,19 @@ uint64_t Positions(const char* stride, char wanted, char fold = 0) {
   return bits;
 }
 
-// Gathers pieces, and visits each batch on another thread while the next is being cut.
+// Parses pieces, and visits each batch on another thread while the next is being cut.
 class Pipeline {
  public:
   explicit Pipeline(absl::FunctionRef<absl::Status(const JsonPiece&)> visit) : visit_(visit) {}
 
   absl::Status Add(std::string& text, int line, std::string_view list_head) {
-    constexpr size_t kBatchSize = 128;
+    constexpr size_t kBatchSize = 32;
     if (filling_.size() == filled_) filling_.emplace_back();
     Held& held = filling_[filled_++];
     held.text.swap(text);  // The splitter gets a used buffer back.
     held.line = line;
     held.list_head = list_head;
+    held.root = held.document->Parse(held.text);
     return filled_ < kBatchSize ? absl::OkStatus() : Send(std::launch::async);
   }
 
@@ -67,6 +68,8 @@ class Pipeline {
     std::string text;
     int line = 0;
     std::string list_head;
+    std::unique_ptr<JsonDocument> document = std::make_unique<JsonDocument>();
+    absl::StatusOr<Field> root;
   };
 
   absl::Status Send(std::launch launch) {
@@ -75,7 +78,8 @@ class Pipeline {
     filling_.swap(visiting_);
     visited_ = std::async(launch, [this, count = std::exchange(filled_, 0)] {
       for (const Held& held : std::span(visiting_).first(count))
-        RETURN_IF_ERROR(visit_({held.text, held.line, held.list_head}));
+        RETURN_IF_ERROR(
+            visit_({held.text, held.line, held.list_head, held.document.get(), held.root}));
       return absl::OkStatus();
     });
     return absl::OkStatus();

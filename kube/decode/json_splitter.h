@@ -5,7 +5,7 @@
 #include <streambuf>
 #include <string_view>
 
-#include "base/status.h"
+#include "kube/decode/json.h"
 
 namespace berth {
 
@@ -14,9 +14,11 @@ struct JsonPiece {
   int line = 0;
   // For a member of a top-level "items" list, the text of its document up to that list.
   std::string_view list_head;
+  JsonDocument* document = nullptr;
+  absl::StatusOr<Field> root;  // The text, parsed into `document`.
 };
 
-// Cuts a stream of JSON documents into pieces without parsing them, so that a dump of gigabytes
+// Cuts a stream of JSON documents into pieces and parses each alone, so that a dump of gigabytes
 // takes the memory of a few objects. They are visited in order, but not on the calling thread. Each
 // object in a top-level "items" list is a piece, and so is each document, less those objects.
 // Errors start with "LINE: ".

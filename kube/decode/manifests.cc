@@ -43,9 +43,10 @@ class ManifestReader {
       return Invalid("{}: not a Kubernetes object: it must be a mapping with a kind", node.line);
     }
     locate_ = [&node] { return LocatedYaml{node}; };
-    absl::Status status = ReadObject(node.ToJson(), ListType::Of(root));
+    document_ = &yaml_document_;
+    absl::Status status = ReadObject(yaml_document_.Parse(node.ToJson()), ListType::Of(root));
     if (status.ok()) return status;
-    return Within(std::to_string(node.LineOf(document_.error_path())), status);
+    return Within(std::to_string(node.LineOf(document_->error_path())), status);
   }
 
   absl::Status ReadJsonPiece(const JsonPiece& piece) {
@@ -56,16 +57,16 @@ class ManifestReader {
     }
     // JSON is YAML, whose parser knows lines.
     locate_ = [&piece] { return Relocate(piece.text, piece.line); };
-    absl::Status status = ReadObject(piece.text, list_type_);
+    document_ = piece.document;
+    absl::Status status = ReadObject(piece.root, list_type_);
     if (status.ok()) return status;
     const auto [yaml, lines_before] = Relocate(piece.text, piece.line);
-    return Within(std::to_string(lines_before + yaml.LineOf(document_.error_path())), status);
+    return Within(std::to_string(lines_before + yaml.LineOf(document_->error_path())), status);
   }
 
  private:
-  absl::Status ReadObject(std::string_view json, const ListType& list) {
-    ASSIGN_OR_RETURN(const Field object, document_.Parse(json));
-    return Visit(object, list);
+  absl::Status ReadObject(const absl::StatusOr<Field>& object, const ListType& list) {
+    return object.ok() ? Visit(*object, list) : object.status();
   }
 
   absl::Status Visit(const Field& object, const ListType& list) {
@@ -78,7 +79,7 @@ class ManifestReader {
     manifest.file = file_;
     manifest.locate = locate_;
     if (!manifest.kind.empty()) visit_(manifest);
-    absl::Status status = document_.status();
+    absl::Status status = document_->status();
     if (status.ok()) return status;
     const std::string name = Printable(object["metadata"]["name"].Text());
     const std::string subject(Trim(fmt::format("{} {}", Printable(manifest.kind), name)));
@@ -89,7 +90,7 @@ class ManifestReader {
   absl::Status VisitItems(const Manifest& list) {
     const ListType type{std::string(list.api_version),
                         std::string(list.kind.substr(0, list.kind.size() - 4))};
-    absl::Status status = document_.status();
+    absl::Status status = document_->status();
     const auto outer = locate_;
     list.object["items"].ForEach([&](Field item) {
       locate_ = [item, outer] {
@@ -104,7 +105,8 @@ class ManifestReader {
   std::string_view file_;
   ManifestVisitor visit_;
   std::function<LocatedYaml()> locate_;
-  JsonDocument document_;
+  JsonDocument yaml_document_;
+  JsonDocument* document_ = nullptr;  // That of the object being read.
   std::string list_head_;
   ListType list_type_;
 };

@@ -1,0 +1,35 @@
+#include "federation/policy/convert.h"
+
+#include "cli/command.h"
+#include "cli/hub_input.h"
+#include "cli/terminal.h"
+
+namespace berth::cli {
+namespace {
+
+absl::StatusOr<Answer> RunConvert(const InputFlags& flags) {
+  ASSIGN_OR_RETURN(const federation::Hub hub, LoadHub(flags));
+  RETURN_IF_ERROR(ReportProblems(hub.problems));
+  federation::Problems problems;
+  const std::string yaml = ConvertToOwnKinds(hub, problems);
+  RETURN_IF_ERROR(ReportProblems(std::move(problems)));
+  if (yaml.empty()) Warn("the input has no policy of KubeFed or Karmada to convert");
+  Print(yaml);
+  return Answer::kYes;
+}
+
+}  // namespace
+
+Command AddConvert(CLI::App& berth) {
+  CLI::App& app =
+      *berth.add_subcommand("convert", "Rewrite KubeFed's and Karmada's policies in Berth's kinds");
+  app.footer(
+      "Each field that Berth does not honour is named on standard error.\n\n"
+      "Example:\n"
+      "  berth convert -f karmada/ > policies.yaml");
+  const auto flags = std::make_shared<InputFlags>();
+  flags->AddTo(app);
+  return {&app, [flags] { return RunConvert(*flags); }};
+}
+
+}  // namespace berth::cli

@@ -1,0 +1,183 @@
+#include "cli/hub_input.h"
+
+#include <absl/time/clock.h>
+
+#include "base/text.h"
+#include "cli/terminal.h"
+#include "kube/client/list.h"
+#include "kube/decode/manifests.h"
+
+namespace berth::cli {
+namespace {
+
+using Documents = std::vector<std::shared_ptr<const federation::Document>>;
+
+// What a hub may have beside the workloads.
+constexpr ApiKind kHubKinds[] = {
+    {Kind::kCount, "KubeFedCluster", "core.kubefed.io", "v1beta1", "kubefedclusters"},
+    {Kind::kCount, "Cluster", "cluster.karmada.io", "v1alpha1", "clusters"},
+    {Kind::kCount, "ReplicaSchedulingPreference", "scheduling.federation.k8s.io", "v1alpha1",
+     "replicaschedulingpreferences"},
+    {Kind::kCount, "ReplicaSchedulingPreference", "scheduling.kubefed.io", "v1alpha1",
+     "replicaschedulingpreferences"},
+    {Kind::kCount, "PropagationPolicy", "scheduling.karmada.io", "v1alpha1", "propagationpolicies"},
+    {Kind::kCount, "OverridePolicy", "scheduling.karmada.io", "v1alpha1", "overridepolicies"},
+    {Kind::kCount, "PropagationPolicy", "policy.karmada.io", "v1alpha1", "propagationpolicies"},
+    {Kind::kCount, "ClusterPropagationPolicy", "policy.karmada.io", "v1alpha1",
+     "clusterpropagationpolicies"},
+    {Kind::kCount, "OverridePolicy", "policy.karmada.io", "v1alpha1", "overridepolicies"},
+    {Kind::kCount, "ClusterOverridePolicy", "policy.karmada.io", "v1alpha1",
+     "clusteroverridepolicies"},
+    {Kind::kCount, "FederatedDeployment", "types.kubefed.io", "v1beta1", "federateddeployments"},
+    {Kind::kCount, "FederatedReplicaSet", "types.kubefed.io", "v1beta1", "federatedreplicasets"},
+};
+
+// The items of a list may lack these.
+void SetIfAbsent(YamlNode& map, std::string_view key, std::string_view value) {
+  if (map.Find(key) != nullptr) return;
+  map.members.push_back({std::string(key), map.line,
+                         std::make_shared<YamlNode>(
+                             YamlNode{YamlNode::Type::kQuoted, map.line, std::string(value)})});
+}
+
+void AddDocument(std::string file, LocatedYaml located, std::string_view api_version,
+                 std::string_view kind, Documents& documents) {
+  SetIfAbsent(located.yaml, "apiVersion", api_version);
+  SetIfAbsent(located.yaml, "kind", kind);
+  documents.push_back(std::make_shared<federation::Document>(
+      federation::Document{std::move(file), located.lines_before, std::move(located.yaml)}));
+}
+
+absl::Status ListHub(const InputFlags& flags, Documents& documents) {
+  ASSIGN_OR_RETURN(const std::unique_ptr<Transport> transport, flags.source.Connect());
+  std::vector<ApiKind> kinds(std::begin(kHubKinds), std::end(kHubKinds));
+  for (const Kind kind :
+       {Kind::kDeployment, Kind::kStatefulSet, Kind::kReplicaSet, Kind::kJob, Kind::kClaim})
+    kinds.push_back(ApiKindOf(kind));
+  for (const ApiKind& kind : kinds) {
+    const auto add = [&](const Field& object, JsonDocument&) {
+      const ObjectKey key{object["metadata"]["namespace"].Name(),
+                          object["metadata"]["name"].Name()};
+      const bool is_shared = key.ns.empty() || kind.name == "KubeFedCluster";
+      if (!flags.ns.empty() && !is_shared && key.ns != flags.ns) return;
+      AddDocument(fmt::format("{}/{}", kind.resource, key.ToString()),
+                  {ParseYamlFile("", object.ToJson()).value_or(YamlNode())}, kind.ApiVersion(),
+                  kind.name, documents);
+    };
+    const absl::Status listed = ListObjects(*transport, kind, {}, add).status();
+    if (!absl::IsNotFound(listed))
+      RETURN_IF_ERROR(Within(fmt::format("listing {}", kind.resource), listed));
+  }
+  return absl::OkStatus();
+}
+
+absl::StatusOr<std::pair<Symbol, std::string_view>> NameAndValue(std::string_view text,
+                                                                 std::string_view form) {
+  const size_t equals = text.find('=');
+  if (equals == 0 || equals == std::string_view::npos || equals + 1 == text.size())
+    return Invalid("{} is not {}", Quoted(text), form);
+  return std::pair(Symbol(Trim(text.substr(0, equals))), text.substr(equals + 1));
+}
+
+absl::StatusOr<std::map<Symbol, int64_t>> ParseCounts(std::span<const std::string> flags) {
+  std::map<Symbol, int64_t> counts;
+  for (const std::string& flag : flags) {
+    for (const std::string_view part : Split(flag, ",")) {
+      ASSIGN_OR_RETURN(const auto entry, NameAndValue(part, "CLUSTER=COUNT"));
+      const int64_t count = ParseInt(Trim(entry.second)).value_or(-1);
+      if (count < 0 || count > federation::kMostReplicas)
+        return Invalid("{} is not a count from 0 to {}", Quoted(entry.second),
+                       federation::kMostReplicas);
+      if (!counts.emplace(entry.first, count).second)
+        return Invalid("{} is given twice", Quoted(entry.first.view()));
+    }
+  }
+  return counts;
+}
+
+absl::Status RequireMember(const Symbol& name, const federation::Hub& hub) {
+  if (hub.FindMember(name) != nullptr) return absl::OkStatus();
+  std::vector<std::string> valid(hub.members.size());
+  std::ranges::transform(hub.members, valid.begin(),
+                         [](const federation::Member& member) { return member.name.str(); });
+  return Invalid("{}", UnknownName("cluster", name.view(), valid));
+}
+
+absl::StatusOr<std::unique_ptr<federation::MemberModel>> LoadMember(
+    const federation::Member& member, std::vector<std::string> paths, const Profiles& profiles) {
+  auto world = std::make_unique<World>(profiles, absl::Now());
+  RETURN_IF_ERROR(VisitFiles({.source = {.files = std::move(paths)}},
+                             [&](const ApiKind& kind, const Field& object) {
+                               world->Add(DecodeObject(kind.kind, object));
+                             }));
+  world->Finish();
+  return federation::MemberModel::Open(std::move(world), member);
+}
+
+}  // namespace
+
+absl::StatusOr<federation::Hub> LoadHub(const InputFlags& flags) {
+  Documents documents;
+  if (flags.NamesCluster()) RETURN_IF_ERROR(ListHub(flags, documents));
+  RETURN_IF_ERROR(VisitManifests(flags, [&](const Manifest& manifest) {
+    AddDocument(std::string(manifest.file), manifest.locate(), manifest.api_version, manifest.kind,
+                documents);
+  }));
+  return federation::Hub::Read(documents, flags.Namespace());
+}
+
+absl::Status ReportProblems(federation::Problems problems) {
+  Tidy(problems);
+  for (const auto& [place, rule, severity, message] : problems) {
+    if (severity != federation::Severity::kUnusable)
+      Warn(fmt::format("{}:{}: {}", place.file, place.line, message));
+  }
+  return UnusableAsError(std::move(problems));
+}
+
+void MemberFlags::AddTo(CLI::App& app) {
+  const auto add = [&](const char* name, std::vector<std::string>& values, const char* type,
+                       const char* help) {
+    app.add_option(name, values, help)->type_name(type)->allow_extra_args(false);
+  };
+  add("--cluster", dumps, "NAME=FILE",
+      "A member's dump or snapshot, to count its room and replicas; repeatable");
+  add("--capacity", capacity, "NAME=N,...",
+      "How many replicas members can run, their present ones included");
+  add("--current", current, "NAME=N,...", "How many replicas members run now");
+  add("--lose-cluster", lost, "NAME", "Plans as if this member were gone; repeatable");
+  config.AddTo(app);
+}
+
+absl::StatusOr<federation::Observations> Observe(const MemberFlags& flags, federation::Hub& hub) {
+  federation::Observations seen;
+  ASSIGN_OR_RETURN(seen.capacity, Within("--capacity", ParseCounts(flags.capacity)));
+  ASSIGN_OR_RETURN(seen.current, Within("--current", ParseCounts(flags.current)));
+  std::map<Symbol, std::vector<std::string>> dumps;
+  for (const std::string& flag : flags.dumps) {
+    ASSIGN_OR_RETURN(const auto entry, Within("--cluster", NameAndValue(flag, "NAME=FILE")));
+    dumps[entry.first].emplace_back(entry.second);
+  }
+  std::map<Symbol, std::string_view> flag_of;
+  for (const auto& [name, paths] : dumps) flag_of[name] = "--cluster";
+  for (const auto& [name, count] : seen.capacity) flag_of[name] = "--capacity";
+  for (const auto& [name, count] : seen.current) flag_of[name] = "--current";
+  if (hub.members.empty()) {
+    for (const Symbol& name : ClustersNamedIn(hub)) flag_of.try_emplace(name);
+    for (const auto& [name, flag] : flag_of) hub.members.push_back(federation::Member::Named(name));
+  }
+  for (const std::string& flag : flags.lost) {
+    for (const std::string_view name : Split(flag, ","))
+      flag_of[*seen.lost.emplace(name).first] = "--lose-cluster";
+  }
+  for (const auto& [name, flag] : flag_of) RETURN_IF_ERROR(Within(flag, RequireMember(name, hub)));
+
+  ASSIGN_OR_RETURN(const Profiles profiles, LoadProfiles(flags.config));
+  for (auto& [name, paths] : dumps) {
+    ASSIGN_OR_RETURN(seen.models[name],
+                     LoadMember(*hub.FindMember(name), std::move(paths), profiles));
+  }
+  return seen;
+}
+
+}  // namespace berth::cli

@@ -1,0 +1,110 @@
+#include "cli/report/federation.h"
+
+#include <algorithm>
+
+#include "cli/report/screen.h"
+#include "cli/report/value.h"
+#include "kube/model/describe.h"
+
+namespace berth::report {
+namespace {
+
+using federation::Plan;
+
+constexpr int64_t kBarWidth = 20;
+
+std::string_view SeverityName(federation::Severity severity) {
+  return severity == federation::Severity::kWarning ? "warning" : "error";
+}
+
+std::string Bar(int64_t replicas, int64_t most) {
+  const int64_t filled = most <= kBarWidth ? replicas : (replicas * kBarWidth + most - 1) / most;
+  std::string bar;
+  for (int64_t i = 0; i < std::min(most, kBarWidth); ++i) bar += i < filled ? "█" : " ";
+  return bar;
+}
+
+void ShowClusters(const Plan& plan, Screen& screen) {
+  if (plan.clusters.empty()) {
+    screen.Line(2,
+                "No cluster is known: add KubeFedCluster objects, or name clusters with --capacity "
+                "or --cluster.");
+    return;
+  }
+  size_t names = std::string_view("CLUSTER").size();
+  size_t digits = std::string_view("CURRENT").size();
+  int64_t most = 0;
+  for (const Plan::Cluster& cluster : plan.clusters) {
+    names = std::max(names, cluster.name.view().size());
+    digits = std::max(digits, std::to_string(std::max(cluster.current, cluster.replicas)).size());
+    most = std::max(most, cluster.replicas);
+  }
+  const auto row = [&](std::string_view name, auto current, auto planned, int64_t bar,
+                       std::string_view reason) {
+    screen.Line(2, fmt::format("{:<{}}  {:>{}}  {:>{}}  {}  {}", name, names, current, digits,
+                               planned, digits, Bar(bar, most), reason));
+  };
+  row("CLUSTER", "CURRENT", "PLANNED", 0, "WHY NO MORE");
+  for (const auto& [name, current, replicas, reason] : plan.clusters)
+    row(name.view(), current, replicas, replicas, reason);
+}
+
+}  // namespace
+
+std::string Text(std::span<const federation::WorkloadPlan> plans) {
+  Screen screen;
+  for (const auto& [binding, total, plan, drifted] : plans) {
+    const federation::Policy& policy = binding->policy();
+    screen.Heading(fmt::format("{} {}: {}; {}{}{}, by {} {}", binding->workload.kind,
+                               binding->workload.key.ToString(), PhaseName(plan.phase),
+                               Count(total, "replica"),
+                               policy.placement.duplicated ? " in each" : "",
+                               plan.unplaced > 0 ? fmt::format(", {} unplaced", plan.unplaced) : "",
+                               policy.kind, policy.key.name));
+    ShowClusters(plan, screen);
+  }
+  return screen.Take();
+}
+
+std::string Json(std::span<const federation::WorkloadPlan> plans) {
+  const auto cluster = [](const Plan::Cluster& c) {
+    return Value{{"name", c.name.view()},
+                 {"replicas", c.replicas},
+                 {"reason", c.reason},
+                 {"current", c.current}};
+  };
+  return Dump({{"plans", ListOf(plans, [&](const federation::WorkloadPlan& each) {
+                  return Value{{"workload", each.binding->workload.key.ToString()},
+                               {"kind", each.binding->workload.kind.view()},
+                               {"policy", each.binding->policy().key.ToString()},
+                               {"total", each.total},
+                               {"phase", PhaseName(each.plan.phase)},
+                               {"unplaced", each.plan.unplaced},
+                               {"clusters", ListOf(each.plan.clusters, cluster)}};
+                })}});
+}
+
+std::string Text(const federation::Problems& problems) {
+  Screen screen;
+  for (const auto& [place, rule, severity, message] : problems) {
+    screen.Line(0, fmt::format("{}:{}: {}: {} [{}]", place.file, place.line, SeverityName(severity),
+                               message, rule));
+  }
+  const auto warnings =
+      std::ranges::count(problems, federation::Severity::kWarning, &federation::Problem::severity);
+  screen.Line(0, fmt::format("{}, {}", Count(std::ssize(problems) - warnings, "error"),
+                             Count(warnings, "warning")));
+  return screen.Take();
+}
+
+std::string Json(const federation::Problems& problems) {
+  return Dump({{"findings", ListOf(problems, [](const federation::Problem& problem) {
+                  return Value{{"rule", problem.rule},
+                               {"severity", SeverityName(problem.severity)},
+                               {"file", problem.place.file},
+                               {"line", problem.place.line},
+                               {"message", problem.message}};
+                })}});
+}
+
+}  // namespace berth::report

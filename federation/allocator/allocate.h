@@ -1,0 +1,46 @@
+#pragma once
+
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "federation/allocator/eligibility.h"
+
+namespace berth::federation {
+
+// What is known of one cluster, for one workload.
+struct ClusterFacts {
+  const Member* member = nullptr;
+  int64_t current = 0;
+  std::optional<int64_t> capacity;  // With the workload's own replicas. Unset for no limit.
+  std::string capacity_reason = "capacity";
+  double load = 0;
+  bool lost = false;  // Gone, and its replicas with it.
+};
+
+enum class Phase : uint8_t { kScheduled, kPartialSchedule, kNoSchedule };
+std::string_view PhaseName(Phase phase);
+
+struct Plan {
+  struct Cluster {
+    Symbol name;
+    int64_t current = 0;
+    int64_t replicas = 0;
+    std::string reason;  // Why it has no more.
+  };
+
+  Phase phase = Phase::kScheduled;
+  int64_t unplaced = 0;
+  std::vector<Cluster> clusters;  // In name order.
+};
+
+// Under skew limits replicas are placed one at a time, so their number is bounded.
+inline constexpr int64_t kMostSpreadReplicas = 1'000'000;
+
+// Divides `total` replicas. The order of `clusters` plays no part. docs/federation.md gives the
+// rule.
+absl::StatusOr<Plan> Allocate(const Placement& placement, const Subject& subject, int64_t total,
+                              std::vector<ClusterFacts> clusters);
+
+}  // namespace berth::federation

@@ -1,0 +1,95 @@
+#include "federation/allocator/eligibility.h"
+
+#include <algorithm>
+
+#include "kube/model/describe.h"
+
+namespace berth::federation {
+namespace {
+
+// One of the term's workloads that runs in the cluster; or without a cluster, anywhere.
+const Neighbour* FindNeighbour(const WorkloadMatch& match, const Subject& subject,
+                               const Member* member) {
+  const auto found = std::ranges::find_if(subject.neighbours, [&](const Neighbour& other) {
+    return (member != nullptr ? other.clusters.contains(member->name) : !other.clusters.empty()) &&
+           match.Matches(other.name, other.labels, subject.labels);
+  });
+  return found != subject.neighbours.end() ? &*found : nullptr;
+}
+
+bool Holds(const AffinityTerm& term, const Subject& subject, const Member& member) {
+  if (!term.clusters.Matches(member)) return false;
+  if (!term.workloads || FindNeighbour(*term.workloads, subject, &member) != nullptr) return true;
+  // The first of a group that keeps together may go anywhere.
+  const WorkloadMatch& group = *term.workloads;
+  const bool is_of_group =
+      !group.same_label.empty() || group.Matches(subject.key.name, subject.labels, subject.labels);
+  return !term.anti && is_of_group && FindNeighbour(group, subject, nullptr) == nullptr;
+}
+
+std::string WhyExcluded(const ClusterMatch& match, const Member& member) {
+  for (const Requirement& requirement : match.selector.requirements) {
+    if (!requirement.Matches(member.labels)) return "excluded by selector " + Describe(requirement);
+  }
+  return "excluded by name";
+}
+
+std::string WhyUnmet(const AffinityTerm& term, const Subject& subject, const Member& member) {
+  if (term.anti) {
+    return term.workloads ? fmt::format("excluded by anti-affinity: {} runs here",
+                                        FindNeighbour(*term.workloads, subject, &member)->name)
+                          : "excluded by anti-affinity to " + term.clusters.Describe();
+  }
+  return term.clusters.Matches(member)
+             ? "excluded by affinity: the workloads that it must join do not run here"
+             : WhyExcluded(term.clusters, member);
+}
+
+bool Tolerates(const Placement& placement, const Taint& taint) {
+  return std::ranges::any_of(placement.tolerations,
+                             [&](const Toleration& t) { return t.Tolerates(taint); });
+}
+
+auto FindTier(const Placement& placement, const Member& member) {
+  return std::ranges::find_if(placement.tiers,
+                              [&](const ClusterMatch& tier) { return tier.Matches(member); });
+}
+
+}  // namespace
+
+std::string WhyBarred(const Placement& placement, const Subject& subject, const Member& member) {
+  if (!member.healthy) return "not ready";
+  for (const AffinityTerm& term : placement.affinity) {
+    if (term.required() && Holds(term, subject, member) == term.anti)
+      return WhyUnmet(term, subject, member);
+  }
+  if (!placement.tiers.empty() && FindTier(placement, member) == placement.tiers.end())
+    return "in none of the listed groups of clusters";
+  for (const Taint& taint : member.taints) {
+    if (taint.BlocksScheduling() && !Tolerates(placement, taint))
+      return fmt::format("taint {} is not tolerated", Describe(taint));
+  }
+  for (const SkewRule& rule : placement.skews) {
+    if (rule.hard && !member.labels.Has(rule.key))
+      return fmt::format("lacks the spread label {}", rule.key);
+  }
+  for (const GroupRule& rule : placement.groups) {
+    if (!member.labels.Has(rule.key)) return fmt::format("lacks the spread label {}", rule.key);
+  }
+  return "";
+}
+
+int64_t TierOf(const Placement& placement, const Subject& subject, const Member& member) {
+  constexpr int64_t kDistasteOfTaint = 100;
+  int64_t distaste = 0;
+  for (const AffinityTerm& term : placement.affinity) {
+    if (!term.required() && Holds(term, subject, member) == term.anti) distaste += term.weight;
+  }
+  for (const Taint& taint : member.taints) {
+    if (!Tolerates(placement, taint)) distaste += kDistasteOfTaint;
+  }
+  const int64_t listed = FindTier(placement, member) - placement.tiers.begin();
+  return listed << 20 | std::min<int64_t>(distaste, (1 << 20) - 1);
+}
+
+}  // namespace berth::federation

@@ -1,0 +1,32 @@
+#pragma once
+
+#include <set>
+#include <span>
+#include <string>
+
+#include "federation/policy/placement.h"
+#include "kube/model/object.h"
+
+namespace berth::federation {
+
+// Another workload of the namespace, and where it runs.
+struct Neighbour {
+  Symbol name;
+  Labels labels;
+  std::set<Symbol> clusters;
+};
+
+// The workload that is being placed.
+struct Subject {
+  ObjectKey key;
+  Labels labels;
+  std::span<const Neighbour> neighbours;
+};
+
+// Why the placement bars the cluster, or nothing. Whether the cluster is listed is not asked.
+std::string WhyBarred(const Placement& placement, const Subject& subject, const Member& member);
+
+// The placement's order of preference among the clusters that it allows: a lower one fills first.
+int64_t TierOf(const Placement& placement, const Subject& subject, const Member& member);
+
+}  // namespace berth::federation

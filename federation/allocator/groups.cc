@@ -1,0 +1,87 @@
+#include "federation/allocator/groups.h"
+
+#include <algorithm>
+#include <map>
+#include <tuple>
+
+namespace berth::federation {
+namespace {
+
+// Of one cluster, or of a group of them.
+struct Merit {
+  bool has_floor = false;
+  int64_t tier = kMaxAmount;
+  bool holds = false;
+  int64_t room = 0;
+  int64_t weight = 0;
+  uint64_t tie_break = 0;
+  std::vector<ClusterOffer*> clusters;
+
+  void Add(ClusterOffer& offer) {
+    has_floor = has_floor || offer.floor > 0;
+    tier = std::min(tier, offer.tier);
+    holds = holds || offer.current > 0;
+    room += offer.ceiling;
+    weight = SaturatingAdd(weight, offer.listed_weight);
+    tie_break = std::max(tie_break, offer.tie_break);
+    clusters.push_back(&offer);
+  }
+
+  // The best first.
+  auto Key(bool favour_holders) const {
+    return std::tuple(room == 0, !has_floor, tier, favour_holders && !holds, -room, -weight,
+                      tie_break);
+  }
+};
+
+// Those that hold replicas keep their place, unless the total then does not fit.
+std::vector<Merit> RankGroups(const GroupRule& rule, int64_t total,
+                              std::vector<ClusterOffer>& offers) {
+  std::map<Symbol, Merit> by_value;
+  for (ClusterOffer& offer : offers) by_value[(*offer.labels)[rule.key]].Add(offer);
+  std::vector<Merit> groups;
+  groups.reserve(by_value.size());
+  for (auto& [value, group] : by_value) groups.push_back(std::move(group));
+  for (const bool favour_holders : {true, false}) {
+    std::ranges::sort(groups, {}, [&](const Merit& group) { return group.Key(favour_holders); });
+    int64_t room = 0;
+    for (int64_t i = 0; i < std::min(std::ssize(groups), rule.max.value_or(kMaxAmount)); ++i)
+      room += groups[i].room;
+    if (room >= total) break;
+  }
+  return groups;
+}
+
+void GiveFloor(const Merit& group) {
+  if (group.has_floor || group.room == 0) return;
+  std::ranges::min(group.clusters, {}, [](ClusterOffer* offer) {
+    Merit alone;
+    alone.Add(*offer);
+    return alone.Key(/*favour_holders=*/true);
+  })->floor = 1;
+}
+
+}  // namespace
+
+void ChooseGroups(std::span<const GroupRule> rules, int64_t total,
+                  std::vector<ClusterOffer>& offers,
+                  absl::FunctionRef<void(const Symbol&, std::string)> dropped) {
+  // Wider groups first, so that the choice of clusters cannot leave one of them out.
+  std::multimap<bool, const GroupRule*> ordered;
+  for (const GroupRule& rule : rules) ordered.emplace(rule.key == kClusterLabel, &rule);
+  for (const auto& [by_cluster, rule] : ordered) {
+    const std::vector<Merit> groups = RankGroups(*rule, total, offers);
+    for (int64_t i = 0; i < std::ssize(groups); ++i) {
+      if (i >= rule->max.value_or(kMaxAmount)) {
+        for (ClusterOffer* offer : groups[i].clusters)
+          dropped(std::exchange(offer->name, {}),
+                  fmt::format("maxGroups {} by {}", *rule->max, rule->key));
+      } else if (total > 0 && rule->min > 0 && i < rule->max.value_or(rule->min)) {
+        GiveFloor(groups[i]);
+      }
+    }
+    std::erase_if(offers, [](const ClusterOffer& offer) { return offer.name.empty(); });
+  }
+}
+
+}  // namespace berth::federation

@@ -1,0 +1,16 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "federation/policy/placement.h"
+
+namespace berth::federation {
+
+// Applies minGroups and maxGroups: drops the clusters of the groups that are not chosen, telling
+// `dropped` why, and gives each chosen group a floor of 1.
+void ChooseGroups(std::span<const GroupRule> rules, int64_t total,
+                  std::vector<ClusterOffer>& offers,
+                  absl::FunctionRef<void(const Symbol& cluster, std::string why)> dropped);
+
+}  // namespace berth::federation

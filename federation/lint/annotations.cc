@@ -1,0 +1,87 @@
+#include "federation/lint/annotations.h"
+
+#include <algorithm>
+
+#include "base/text.h"
+#include "engine/config_file.h"
+#include "engine/cycle.h"
+
+namespace berth::federation {
+namespace {
+
+enum class Holder : uint8_t { kPod, kWorkload };
+
+// Asks the plugins, so that lint and the scheduler cannot disagree on what is malformed.
+std::string PluginObjection(const std::string& key, const std::string& value) {
+  static const absl::StatusOr<Config> kConfig = DefaultConfig();
+  ClusterState cluster;
+  auto node = std::make_shared<Node>();
+  node->key.name = Symbol("any");
+  cluster.Apply(std::move(node));
+  Pod pod;
+  pod.annotations.Set(Symbol(key), Symbol(value));
+  Cycle cycle = Cycle::Prepare(kConfig->profiles.front(), {pod, cluster}).value();
+  const auto objections = cycle.Examine(cluster.nodes()).value();
+  for (const Cycle::Objection& objection : objections.front()) {
+    if (objection.finding.cause.starts_with(key + ": "))
+      return objection.finding.cause.substr(key.size() + 2);
+  }
+  return "";
+}
+
+std::string WhyMalformed(const std::string& key, const std::string& value) {
+  if (key == "berth.dev/group-size")
+    return ParseInt(value).value_or(0) > 0 ? "" : Quoted(value) + " is not a number of pods";
+  if (key == "berth.dev/group-within")
+    return IsLabelKey(value) ? "" : Quoted(value) + " is not a label key";
+  return PluginObjection(key, value);
+}
+
+bool LooksLikeOurs(std::string_view key) {
+  const size_t slash = key.find('/');
+  return slash < 16 && EditDistance(key.substr(0, slash), "berth.dev") <= 2;
+}
+
+void LintKeys(const Cursor& metadata, std::string_view field, Holder holder) {
+  const std::vector<std::string> annotations = {"berth.dev/spread", "berth.dev/gpu-link",
+                                                "berth.dev/group-size", "berth.dev/group-within"};
+  std::vector<std::string> all = annotations;
+  all.push_back(names::kGroup.str());
+  for (const auto& [key, value] : metadata[field].Members()) {
+    if (!LooksLikeOurs(key) || names::kOwnDeletionCost == key || names::kWokenAt == key) continue;
+    const std::string_view home = names::kGroup == key ? "labels" : "annotations";
+    std::string message;
+    if (std::ranges::count(all, key) == 0) {
+      message = UnknownName("key", key, all);
+    } else if (holder == Holder::kWorkload && (home != "labels" || field != home)) {
+      message = fmt::format(
+          "has no effect on the workload itself; move it to its pod template, "
+          "spec.template.metadata.{}",
+          home);
+    } else if (field != home) {
+      message = fmt::format("has no effect among the {}; move it to the {}", field, home);
+    } else if (const std::string why = home == "labels" ? "" : WhyMalformed(key, value.Text());
+               !why.empty()) {
+      message = why + "; no pod is scheduled until it is corrected";
+    }
+    if (!message.empty()) value.Report("annotation", Severity::kError, message);
+  }
+}
+
+}  // namespace
+
+void LintAnnotations(const Hub& hub, Problems& problems) {
+  for (const Resource& resource : hub.resources) {
+    Cursor object(*resource.document, problems);
+    for (const std::string& key : resource.path) object = object[key];
+    const bool has_template = resource.IsWorkload() || resource.kind == "DaemonSet";
+    for (const std::string_view field : {"annotations", "labels"}) {
+      if (resource.kind == "Pod") LintKeys(object["metadata"], field, Holder::kPod);
+      if (!has_template) continue;
+      LintKeys(object["metadata"], field, Holder::kWorkload);
+      LintKeys(object["spec"]["template"]["metadata"], field, Holder::kPod);
+    }
+  }
+}
+
+}  // namespace berth::federation

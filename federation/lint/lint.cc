@@ -1,0 +1,130 @@
+#include "federation/lint/lint.h"
+
+#include <algorithm>
+
+#include "base/text.h"
+#include "federation/lint/annotations.h"
+#include "federation/lint/placement_rules.h"
+#include "federation/policy/overrides.h"
+
+namespace berth::federation {
+namespace {
+
+// Without any workload in the input, a policy's target is taken to be somewhere else.
+void LintTargets(const PolicyHead& policy, const Hub& hub, Problems& problems) {
+  std::vector<std::string> workloads;
+  for (const Resource& resource : hub.resources) {
+    if (resource.IsWorkload())
+      workloads.push_back(fmt::format("{} {}", resource.kind, resource.key.ToString()));
+  }
+  for (const ResourceSelector& selector : policy.selectors) {
+    const std::string_view kind = selector.kind.view();
+    const auto selects = [&](const Resource& resource) { return selector.Strength(resource) > 0; };
+    for (const std::string_view meant : {"Deployment", "StatefulSet", "ReplicaSet", "Job"}) {
+      if (kind == meant || EditDistance(kind, meant) > meant.size() / 4) continue;
+      problems.push_back({selector.place, "unknown-target", Severity::kError,
+                          fmt::format("{} is not a kind; did you mean {}?", Quoted(kind), meant)});
+    }
+    if (workloads.empty() || !Resource::IsWorkloadKind(kind) ||
+        std::ranges::any_of(hub.resources, selects))
+      continue;
+    problems.push_back(
+        {selector.place, "unknown-target", Severity::kError,
+         selector.name.empty()
+             ? fmt::format("no {} matches this selector; correct its labels or namespace", kind)
+             : UnknownName(
+                   "target",
+                   fmt::format("{} {}", kind, ObjectKey{selector.ns, selector.name}.ToString()),
+                   workloads)});
+  }
+}
+
+void LintBinding(const Binding& binding, Problems& problems) {
+  const Resource& workload = binding.workload;
+  const Policy& first = binding.policy();
+  for (const Policy* other : std::span(binding.policies).subspan(1)) {
+    const bool by_design = other->priority < first.priority || other->key.ns != first.key.ns;
+    problems.push_back(
+        {other->place, "two-policies", by_design ? Severity::kWarning : Severity::kError,
+         fmt::format("{} {} is selected by both {} and {}, and only the first is used; narrow or "
+                     "remove one",
+                     workload.kind, workload.key.ToString(), first.Describe(), other->Describe())});
+  }
+}
+
+void LintOverrides(const Hub& hub, std::span<const Binding> bindings, Problems& problems) {
+  for (const Binding& binding : bindings) {
+    for (const Member& member :
+         binding.exists() && !hub.overrides.empty() ? hub.members : std::span<const Member>()) {
+      Placement placement = binding.policy().placement;
+      std::erase_if(placement.affinity,
+                    [](const AffinityTerm& term) { return term.workloads.has_value(); });
+      const bool listed = placement.shares.empty() || placement.ShareOf(member) != nullptr;
+      if (!listed || !WhyBarred(placement, {}, member).empty()) continue;
+      // What goes wrong is put among the problems.
+      ParcelsFor(binding, {.clusters = {{member.name, 0, 1}}}, hub, problems).IgnoreError();
+    }
+  }
+}
+
+void LintDrift(const Hub& hub, std::span<const Binding> bindings, Observations& observations,
+               Problems& problems) {
+  if (observations.current.empty() && observations.models.empty()) return;
+  std::vector<Binding> usable;
+  std::ranges::copy_if(bindings, std::back_inserter(usable), [](const Binding& binding) {
+    return binding.policy().usable && (binding.exists() || binding.policy().placement.total);
+  });
+  const absl::StatusOr<std::vector<WorkloadPlan>> plans =
+      PlanAll(hub, usable, observations, problems);
+  if (!plans.ok() && !usable.empty()) {
+    problems.push_back({usable[0].policy().place, "drift", Severity::kWarning,
+                        "drift cannot be checked: " + Message(plans.status())});
+  }
+  for (const WorkloadPlan& each : plans.value_or(std::vector<WorkloadPlan>())) {
+    if (!each.drifted) continue;
+    problems.push_back({each.binding->policy().place, "drift", Severity::kWarning,
+                        fmt::format("the split of {} has drifted from the policy, and stays so "
+                                    "while rebalance is off; set rebalance: true to move it back",
+                                    each.binding->workload.key.ToString())});
+  }
+}
+
+}  // namespace
+
+Problems Lint(const Hub& hub, const Gate& gate, Observations& observations) {
+  Problems problems = hub.problems;
+  const bool described =
+      std::ranges::any_of(hub.members, [](const Member& member) { return member.place.line > 0; });
+  const std::span<const Member> members = described ? hub.members : std::span<const Member>();
+  const std::vector<Binding> bindings = BindPolicies(hub);
+  for (const Policy& policy : hub.policies) {
+    LintNumbers(policy, policy.placement.total, members, problems);
+    LintClusters(policy, members, problems);
+    LintTargets(policy, hub, problems);
+  }
+  for (const OverridePolicy& policy : hub.overrides) {
+    LintTargets(policy, hub, problems);
+    for (const OverrideRule& rule : policy.rules)
+      LintClusterMatch(rule.clusters, members, problems);
+  }
+  for (const Binding& binding : bindings) {
+    LintBinding(binding, problems);
+    if (binding.exists() && binding.policy().usable && !binding.policy().placement.total)
+      LintNumbers(binding.policy(), OwnReplicas(binding.workload), members, problems);
+  }
+  for (const Resource& resource : hub.resources) {
+    const auto selects = [&](const Policy& policy) { return policy.Strength(resource) > 0; };
+    if (!resource.IsWorkload() || std::ranges::any_of(hub.policies, selects)) continue;
+    problems.push_back({resource.place, "no-policy", Severity::kWarning,
+                        fmt::format("no policy selects {} {}, so it goes to no cluster; add one",
+                                    resource.kind, resource.key.ToString())});
+  }
+  LintAnnotations(hub, problems);
+  LintOverrides(hub, bindings, problems);
+  LintDrift(hub, bindings, observations, problems);
+  gate.Check(hub, bindings, problems);
+  Tidy(problems);
+  return problems;
+}
+
+}  // namespace berth::federation

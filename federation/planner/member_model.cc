@@ -1,0 +1,142 @@
+#include "federation/planner/member_model.h"
+
+#include <algorithm>
+
+#include "base/text.h"
+#include "engine/offline/admission.h"
+#include "engine/offline/capacity.h"
+#include "engine/offline/new_node.h"
+#include "engine/offline/rollout.h"
+
+namespace berth::federation {
+namespace {
+
+// Returns why a claim would be refused, if one would.
+std::optional<Reason> AddClaims(std::span<const ClaimPtr> claims, Simulation& simulation) {
+  const ClusterState& cluster = simulation.rehearsal().cluster();
+  for (const ClaimPtr& claim : claims) {
+    if (cluster.Get(Kind::kClaim, claim->key)) continue;
+    if (auto rejection = simulation.CreateClaim(claim)) return rejection;
+  }
+  return std::nullopt;
+}
+
+// The fullest of the resources that the pod asks for, over the nodes that it may use.
+double LoadFor(Pod pod, std::span<const PodPtr> own, const ClusterState& cluster) {
+  Admit(pod, cluster);
+  Resources total;
+  Resources used;
+  for (const NodeInfo* node : cluster.nodes()) {
+    if (!pod.MayUse(node->node())) continue;
+    total.Add(node->allocatable());
+    used.Add(node->requested());
+  }
+  for (const PodPtr& mine : own) {
+    const NodeInfo* node = cluster.FindNode(mine->node_name.view());
+    if (node != nullptr && pod.MayUse(node->node())) used.Subtract(mine->request.total);
+  }
+  double load = 0;
+  pod.request.total.ForEach([&](const Symbol& resource, int64_t) {
+    load = std::max(load, total[resource] > 0 ? static_cast<double>(used[resource]) /
+                                                    static_cast<double>(total[resource])
+                                              : 1);
+  });
+  return std::min(load, 1.0);
+}
+
+// "insufficient memory: asks 2Gi, 1.5Gi free on the best node"
+std::string PhraseOf(const Reason& reason) {
+  const std::string_view message = reason.message;
+  if (!reason.cause.starts_with("insufficient ")) return reason.message;
+  const size_t free = message.find(" free of ");
+  return free == std::string_view::npos
+             ? "insufficient " + reason.message
+             : fmt::format("insufficient {} free on the best node", message.substr(0, free));
+}
+
+}  // namespace
+
+absl::Status MemberModel::AddHeadroom(const Headroom& headroom, int& number) {
+  const ClusterState& cluster = world_->cluster();
+  if (!headroom.like.empty() && cluster.FindNode(headroom.like.view()) == nullptr) {
+    return Invalid("{}:{}: the headroom is like the node {}, which the cluster does not have",
+                   headroom.place.file, headroom.place.line, Quoted(headroom.like.view()));
+  }
+  for (int64_t i = 0; i < headroom.nodes; ++i) {
+    const Symbol name = NewNodeName(Symbol("headroom"), cluster, number);
+    if (!headroom.like.empty()) {
+      AddNodeLike(headroom.like, name, kept_.rehearsal());
+      continue;
+    }
+    auto node = std::make_shared<Node>(headroom.model);
+    node->key.name = name;
+    node->labels.Set(names::kHostname, name);
+    kept_.rehearsal().Apply(std::move(node));
+  }
+  return absl::OkStatus();
+}
+
+absl::StatusOr<std::unique_ptr<MemberModel>> MemberModel::Open(std::unique_ptr<World> world,
+                                                               const Member& member) {
+  std::unique_ptr<MemberModel> model(new MemberModel(std::move(world)));
+  int number = 1;
+  for (const Headroom& headroom : member.headroom)
+    RETURN_IF_ERROR(model->AddHeadroom(headroom, number));
+  RETURN_IF_ERROR(SubmitArrivals(*model->world_, model->kept_));
+  RETURN_IF_ERROR(model->kept_.Run(Simulation::Preempting::kNo));
+  return model;
+}
+
+WorkloadPtr MemberModel::Find(Kind kind, const ObjectKey& key) const {
+  return std::static_pointer_cast<const Workload>(world_->cluster().Get(kind, key));
+}
+
+int64_t MemberModel::Current(Kind kind, const ObjectKey& key) const {
+  if (const WorkloadPtr copy = Find(kind, key)) return copy->replicas;
+  Workload named(kind);
+  named.key = key;
+  return std::ssize(PodsOf(named, world_->cluster()));
+}
+
+absl::StatusOr<MemberModel::Estimate> MemberModel::Measure(const Delivery& delivery, int64_t most) {
+  const ClusterState& cluster = world_->cluster();
+  Simulation trial(world_->profiles(), world_->cluster(), kept_.quotas());
+  const std::vector<PodPtr> own = PodsOf(*delivery.workload, cluster);
+  Estimate estimate{.load = LoadFor(*delivery.workload->pod_template, own, cluster)};
+  if (const std::optional<Reason> rejection = AddClaims(delivery.claims, trial)) {
+    estimate.reason = rejection->message;
+    return estimate;
+  }
+  // Pods that run count as they are, even on a node that would take no new one; unless they are to
+  // be replaced.
+  const bool stay = CurrentSibling(*world_, delivery.workload, own) != nullptr;
+  for (const PodPtr& pod : own) {
+    if (stay && cluster.FindNode(pod->node_name.view()) != nullptr) {
+      ++estimate.capacity;
+    } else {
+      trial.Delete(pod);
+    }
+  }
+  ASSIGN_OR_RETURN(const Capacity more,
+                   CountCapacity(*world_, delivery.workload,
+                                 {.most = std::max<int64_t>(most - estimate.capacity, 0),
+                                  .cautious = true,
+                                  .quotas = &trial.quotas()}));
+  estimate.capacity += more.replicas;
+  std::vector<std::string> phrases;
+  for (const Reason& reason : more.foremost) {
+    if (std::ranges::count(phrases, PhraseOf(reason)) == 0) phrases.push_back(PhraseOf(reason));
+  }
+  estimate.reason = phrases.empty() ? more.limited_by : Join(phrases, "; ");
+  return estimate;
+}
+
+absl::Status MemberModel::Keep(Delivery delivery, int64_t replicas) {
+  delivery.workload = std::make_shared<Workload>(*delivery.workload);
+  delivery.workload->replicas = replicas;
+  if (replicas > 0) AddClaims(delivery.claims, kept_);
+  RETURN_IF_ERROR(RollOut(*world_, delivery.workload, kept_));
+  return kept_.Run(Simulation::Preempting::kNo);
+}
+
+}  // namespace berth::federation

@@ -1,0 +1,52 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "engine/offline/simulation.h"
+#include "engine/offline/world.h"
+#include "federation/policy/member.h"
+
+namespace berth::federation {
+
+// A workload as one member would get it, with the claims that its pods name.
+struct Delivery {
+  std::shared_ptr<Workload> workload;
+  std::vector<ClaimPtr> claims;
+};
+
+// One member's nodes and pods, on which plans are tried and then kept.
+class MemberModel {
+ public:
+  // Adds the member's headroom, and places the pods that are waiting there, since they come first.
+  static absl::StatusOr<std::unique_ptr<MemberModel>> Open(std::unique_ptr<World> world,
+                                                           const Member& member);
+
+  // Its copy of the workload, if it has one.
+  WorkloadPtr Find(Kind kind, const ObjectKey& key) const;
+  // What that copy asks for, or without one, how many of its pods there are.
+  int64_t Current(Kind kind, const ObjectKey& key) const;
+
+  struct Estimate {
+    int64_t capacity = 0;  // With the workload's own pods.
+    std::string reason;
+    double load = 0;
+  };
+  // Counts no further than `most`.
+  absl::StatusOr<Estimate> Measure(const Delivery& delivery, int64_t most);
+  // Runs so many of the workload from now on, for the workloads that are planned after it.
+  absl::Status Keep(Delivery delivery, int64_t replicas);
+
+ private:
+  explicit MemberModel(std::unique_ptr<World> world)
+      : world_(std::move(world)),
+        kept_(world_->profiles(), world_->cluster(), Quotas(world_->cluster())) {}
+
+  absl::Status AddHeadroom(const Headroom& headroom, int& number);
+
+  const std::unique_ptr<World> world_;
+  Simulation kept_;
+};
+
+}  // namespace berth::federation

@@ -1,0 +1,190 @@
+#include "federation/planner/planner.h"
+
+#include <algorithm>
+
+#include "kube/decode/kinds.h"
+
+namespace berth::federation {
+namespace {
+
+Kind KindOfWorkload(const Resource& workload) {
+  return FindApiKind("", workload.kind.view())->kind;
+}
+
+class Planner {
+ public:
+  Planner(const Hub& hub, std::span<const Binding> bindings, Observations& observations,
+          Problems& problems)
+      : hub_(hub),
+        bindings_(bindings),
+        observations_(observations),
+        problems_(problems),
+        plans_(bindings.size()) {}
+
+  absl::StatusOr<std::vector<WorkloadPlan>> Run() && {
+    for (size_t i = 0; i < bindings_.size(); ++i) RETURN_IF_ERROR(Visit(i));
+    return std::move(plans_);
+  }
+
+ private:
+  static bool SpeaksOf(const Binding& binding, const Resource& other) {
+    const Resource& own = binding.workload;
+    if (other.key.ns != own.key.ns || (other.key == own.key && other.kind == own.kind))
+      return false;
+    return std::ranges::any_of(binding.policy().placement.affinity, [&](const AffinityTerm& term) {
+      return term.workloads && term.workloads->Matches(other.key.name, other.labels, own.labels);
+    });
+  }
+
+  absl::Status Visit(size_t index) {
+    const Binding& binding = bindings_[index];
+    if (std::exchange(plans_[index].binding, &binding) != nullptr) return absl::OkStatus();
+    std::vector<Neighbour> neighbours;
+    const bool has_neighbours = std::ranges::any_of(
+        binding.policy().placement.affinity, [](const auto& t) { return t.workloads.has_value(); });
+    for (size_t other = 0; has_neighbours && other < bindings_.size(); ++other) {
+      if (!SpeaksOf(binding, bindings_[other].workload)) continue;
+      // Of two that speak of each other, the earlier goes first.
+      if (!SpeaksOf(bindings_[other], binding.workload)) RETURN_IF_ERROR(Visit(other));
+      neighbours.push_back(NeighbourOf(bindings_[other].workload, plans_[other].plan));
+    }
+    for (const Resource& other : has_neighbours ? hub_.resources : std::span<const Resource>()) {
+      const auto is_it = [&](const Binding& b) {
+        return b.workload.key == other.key && b.workload.kind == other.kind;
+      };
+      if (other.IsWorkload() && SpeaksOf(binding, other) && std::ranges::none_of(bindings_, is_it))
+        neighbours.push_back(NeighbourOf(other, {}));
+    }
+    return PlanOne({binding.workload.key, binding.workload.labels, neighbours}, plans_[index]);
+  }
+
+  // By its plan; before it has one, by where it runs.
+  Neighbour NeighbourOf(const Resource& workload, const Plan& plan) const {
+    Neighbour neighbour{workload.key.name, workload.labels};
+    for (const Plan::Cluster& cluster : plan.clusters) {
+      if (cluster.replicas > 0) neighbour.clusters.insert(cluster.name);
+    }
+    for (const auto& [name, model] : observations_.models) {
+      if (plan.clusters.empty() && model->Current(KindOfWorkload(workload), workload.key) > 0)
+        neighbour.clusters.insert(name);
+    }
+    return neighbour;
+  }
+
+  MemberModel* ModelOf(const Member& member) const {
+    const auto found = observations_.models.find(member.name);
+    return found != observations_.models.end() ? found->second.get() : nullptr;
+  }
+
+  bool IsMeasured(const Member& member) const {
+    return ModelOf(member) != nullptr && member.estimated &&
+           !observations_.capacity.contains(member.name) &&
+           !observations_.lost.contains(member.name);
+  }
+
+  absl::StatusOr<Delivery> DeliveryOf(const Binding& binding, const Member& member) const {
+    const Resource& workload = binding.workload;
+    Delivery delivery;
+    if (binding.exists()) {
+      ASSIGN_OR_RETURN(delivery, DeliveryTo(member, binding, hub_, problems_));
+    }
+    for (const auto& [name, model] : observations_.models) {
+      const WorkloadPtr copy =
+          binding.exists() ? nullptr : model->Find(KindOfWorkload(workload), workload.key);
+      if (copy && (!delivery.workload || name == member.name))
+        delivery.workload = std::make_shared<Workload>(*copy);
+    }
+    if (delivery.workload && delivery.workload->pod_template) return delivery;
+    return Invalid(
+        "{}:{}: counting the room in {} needs the pod template of {} {}; add its manifest to the "
+        "input",
+        workload.place.file, workload.place.line, member.name, workload.kind,
+        workload.key.ToString());
+  }
+
+  absl::StatusOr<ClusterFacts> FactsOf(const Member& member, const Subject& subject,
+                                       const WorkloadPlan& result) const {
+    const Binding& binding = *result.binding;
+    const Placement& placement = binding.policy().placement;
+    MemberModel* model = ModelOf(member);
+    ClusterFacts facts{.member = &member, .lost = observations_.lost.contains(member.name)};
+    if (const auto given = observations_.current.find(member.name);
+        given != observations_.current.end()) {
+      facts.current = given->second;
+    } else if (model != nullptr) {
+      facts.current = model->Current(KindOfWorkload(binding.workload), subject.key);
+    }
+    if (const auto given = observations_.capacity.find(member.name);
+        given != observations_.capacity.end()) {
+      facts.capacity = given->second;
+      facts.capacity_reason = fmt::format("capacity is {}", given->second);
+    }
+    if (!IsMeasured(member) || !WhyBarred(placement, subject, member).empty()) return facts;
+    // One past what it could be given, to tell whether room is what holds it back.
+    const Share* share = placement.ShareOf(member);
+    const int64_t enough = std::max(result.total, share != nullptr ? share->min : 0) + 1;
+    const bool whole =
+        placement.strategy.strategy->NeedsWholeCapacity() || !placement.groups.empty();
+    ASSIGN_OR_RETURN(const Delivery delivery, DeliveryOf(binding, member));
+    ASSIGN_OR_RETURN(
+        MemberModel::Estimate estimate,
+        model->Measure(delivery, whole ? kMostReplicas : std::min(enough, kMostReplicas)));
+    facts.capacity = estimate.capacity;
+    facts.capacity_reason = std::move(estimate.reason);
+    facts.load = estimate.load;
+    return facts;
+  }
+
+  absl::Status PlanOne(const Subject& subject, WorkloadPlan& result) {
+    const Binding& binding = *result.binding;
+    const Policy& policy = binding.policy();
+    const std::string place =
+        fmt::format("{}:{}: {}", policy.place.file, policy.place.line, policy.Describe());
+    if (!policy.placement.total && !binding.exists()) {
+      return Invalid("{}: it gives no count, and {} {} is not in the input; add its manifest",
+                     place, binding.workload.kind, subject.key.ToString());
+    }
+    result.total = policy.placement.total ? *policy.placement.total : OwnReplicas(binding.workload);
+    std::vector<ClusterFacts> clusters;
+    for (const Member& member : hub_.members) {
+      ASSIGN_OR_RETURN(ClusterFacts facts, FactsOf(member, subject, result));
+      clusters.push_back(std::move(facts));
+    }
+    ASSIGN_OR_RETURN(result.plan,
+                     Within(place, Allocate(policy.placement, subject, result.total, clusters)));
+    if (!policy.placement.rebalance && std::ranges::any_of(clusters, &ClusterFacts::current)) {
+      Placement rebalanced = policy.placement;
+      rebalanced.rebalance = true;
+      ASSIGN_OR_RETURN(const Plan afresh, Allocate(rebalanced, subject, result.total, clusters));
+      result.drifted = !std::ranges::equal(afresh.clusters, result.plan.clusters, {},
+                                           &Plan::Cluster::replicas, &Plan::Cluster::replicas);
+    }
+    return ++planned_ < bindings_.size() ? Keep(result) : absl::OkStatus();
+  }
+
+  absl::Status Keep(const WorkloadPlan& result) {
+    for (const Plan::Cluster& cluster : result.plan.clusters) {
+      const Member& member = *hub_.FindMember(cluster.name);
+      if (!IsMeasured(member) || cluster.replicas + cluster.current == 0) continue;
+      ASSIGN_OR_RETURN(Delivery delivery, DeliveryOf(*result.binding, member));
+      RETURN_IF_ERROR(ModelOf(member)->Keep(std::move(delivery), cluster.replicas));
+    }
+    return absl::OkStatus();
+  }
+
+  const Hub& hub_;
+  const std::span<const Binding> bindings_;
+  Observations& observations_;
+  Problems& problems_;
+  std::vector<WorkloadPlan> plans_;
+  size_t planned_ = 0;
+};
+
+}  // namespace
+
+absl::StatusOr<std::vector<WorkloadPlan>> PlanAll(const Hub& hub, std::span<const Binding> bindings,
+                                                  Observations& observations, Problems& problems) {
+  return Planner(hub, bindings, observations, problems).Run();
+}
+
+}  // namespace berth::federation

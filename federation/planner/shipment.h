@@ -1,0 +1,34 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "federation/allocator/allocate.h"
+#include "federation/planner/member_model.h"
+#include "federation/policy/bindings.h"
+
+// What a member is sent for a workload.
+namespace berth::federation {
+
+// The workload, which the hub must have, as the model has it and with the member's overrides.
+absl::StatusOr<Delivery> DeliveryTo(const Member& member, const Binding& binding, const Hub& hub,
+                                    Problems& problems);
+
+// The count that the workload's own manifest asks for.
+int64_t OwnReplicas(const Resource& workload);
+
+struct Parcel {
+  Symbol cluster;
+  const Resource* resource = nullptr;
+  std::string json;  // Empty if the cluster is not to have it for this workload.
+};
+
+// For each cluster of the plan: the workload with its count, and what goes with it. That is all
+// else that its policy selects, the claims, ConfigMaps and ServiceAccount that its pods name, and
+// the Services and disruption budgets that select them. A Secret goes only if the policy selects
+// it.
+absl::StatusOr<std::vector<Parcel>> ParcelsFor(const Binding& binding, const Plan& plan,
+                                               const Hub& hub, Problems& problems);
+
+}  // namespace berth::federation

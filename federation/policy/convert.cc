@@ -1,0 +1,203 @@
+#include "federation/policy/convert.h"
+
+#include <array>
+#include <nlohmann/json.hpp>
+#include <set>
+
+#include "federation/policy/manifest.h"
+#include "federation/policy/overrides.h"
+#include "kube/model/describe.h"
+
+namespace berth::federation {
+namespace {
+
+using Out = nlohmann::ordered_json;
+
+template <typename Range, typename Convert>
+void SetList(Out& map, const char* key, const Range& items, Convert convert) {
+  for (const auto& item : items) map[key].push_back(convert(item));
+}
+
+void SetNames(Out& map, const char* key, std::span<const Symbol> names) {
+  SetList(map, key, names, [](const Symbol& name) { return name.view(); });
+}
+
+Out SelectorOut(const LabelSelector& selector) {
+  constexpr std::array<std::string_view, 6> kOperators = {"In",           "NotIn", "Exists",
+                                                          "DoesNotExist", "Gt",    "Lt"};
+  Out out = Out::object();
+  SetList(out, "matchExpressions", selector.requirements, [&](const Requirement& requirement) {
+    Out expression = {{"key", requirement.key.view()},
+                      {"operator", kOperators[static_cast<size_t>(requirement.op)]}};
+    SetNames(expression, "values", requirement.values);
+    return expression;
+  });
+  return out;
+}
+
+Out MatchOut(const ClusterMatch& match, const char* selector_key = "clusterSelector") {
+  Out out = Out::object();
+  SetNames(out, "clusterNames", match.names);
+  SetNames(out, "exclude", match.exclude);
+  if (!match.selector.requirements.empty() || out.empty())
+    out[selector_key] = SelectorOut(match.selector);
+  return out;
+}
+
+Out ShareOut(const Share& share) {
+  Out out = MatchOut(share.clusters);
+  if (share.fallback || (out.size() == 1 && share.clusters.names.size() == 1))
+    out = {{"name", share.Describe()}};
+  if (share.weight) out["weight"] = *share.weight;
+  if (share.min > 0) out["minReplicas"] = share.min;
+  if (share.max) out["maxReplicas"] = *share.max;
+  return out;
+}
+
+Out TolerationOut(const Toleration& toleration) {
+  Out out = {{"key", toleration.key.view()},
+             {"operator", toleration.any_value ? "Exists" : "Equal"}};
+  if (!toleration.value.empty()) out["value"] = toleration.value.view();
+  if (toleration.effect != TaintEffect::kAny) out["effect"] = Describe(toleration.effect);
+  return out;
+}
+
+Out ResourceSelectorOut(const ResourceSelector& selector) {
+  Out out = {{"apiVersion", selector.api_version}, {"kind", selector.kind.view()}};
+  if (!selector.name.empty()) out["name"] = selector.name.view();
+  if (selector.labels) out["labelSelector"] = SelectorOut(*selector.labels);
+  return out;
+}
+
+Out PreferenceSpec(const Policy& policy) {
+  const Placement& placement = policy.placement;
+  const ResourceSelector& target = policy.selectors[0];
+  Out spec = {{"targetTemplate",
+               {{"apiVersion", target.api_version},
+                {"kind", target.kind.view()},
+                {"metadata", {{"name", target.name.view()}}}}},
+              {"totalReplicas", placement.total.value_or(0)},
+              {"rebalance", placement.rebalance}};
+  SetList(spec, "clusters", placement.shares, ShareOut);
+  if (!placement.affinity.empty())
+    spec["selector"] = SelectorOut(placement.affinity[0].clusters.selector);
+  return spec;
+}
+
+// The peers have required terms only, and no skew.
+Out PlacementOut(const Placement& placement) {
+  Out out = Out::object();
+  if (placement.duplicated) out["duplicated"] = true;
+  if (!placement.duplicated) out["strategy"] = {{"name", placement.strategy.name}};
+  SetList(out, "clusters", placement.shares, ShareOut);
+  for (const AffinityTerm& term : placement.affinity) {
+    out[term.anti ? "clusterAntiAffinity" : "clusterAffinity"]
+       ["requiredDuringSchedulingIgnoredDuringExecution"]
+           .push_back(term.workloads ? Out{{"sameLabel", term.workloads->same_label.view()}}
+                                     : MatchOut(term.clusters));
+  }
+  SetList(out, "tiers", placement.tiers, [](const ClusterMatch& tier) { return MatchOut(tier); });
+  SetList(out, "clusterTolerations", placement.tolerations, TolerationOut);
+  SetList(out, "groups", placement.groups, [](const GroupRule& rule) {
+    Out group = {{"topologyKey", rule.key.view()}, {"minGroups", rule.min}};
+    if (rule.max) group["maxGroups"] = *rule.max;
+    return group;
+  });
+  return out;
+}
+
+Out OverrideOut(const Override& change) {
+  const bool is_class = change.what == Override::What::kStorageClass;
+  constexpr std::array<const char*, 7> kTargetKeys = {
+      "path", "component", "containerName", "containerName", "", "", "from"};
+  Out out = Out::object();
+  if (!change.target.empty()) out[kTargetKeys[static_cast<size_t>(change.what)]] = change.target;
+  if (!is_class) out["operator"] = change.op;
+  if (!change.scope.empty() && change.what == Override::What::kImage)
+    out["predicate"] = {{"path", change.scope}};
+  if (!change.scope.empty() && change.what == Override::What::kPatch) out["from"] = change.scope;
+  if (change.op != "remove" || change.what != Override::What::kPatch)
+    out["value"] = Out::parse(change.value);
+  return out;
+}
+
+Out OverrideRuleOut(const OverrideRule& rule) {
+  Out overriders = Out::object();
+  for (const Override& change : rule.changes)
+    overriders[std::string(OverriderName(change.what))].push_back(OverrideOut(change));
+  return {{"targetCluster", MatchOut(rule.clusters, "labelSelector")},
+          {"overriders", std::move(overriders)}};
+}
+
+// Berth's policies all have a namespace, so one that has none becomes one for each that it reaches.
+std::set<Symbol> NamespacesOf(const PolicyHead& policy, const Hub& hub, Problems& problems) {
+  if (!policy.key.ns.empty()) return {policy.key.ns};
+  std::set<Symbol> reached;
+  for (const ResourceSelector& selector : policy.selectors) reached.insert(selector.ns);
+  for (const Resource& resource : hub.resources) {
+    if (policy.selectors.empty() || policy.Strength(resource) > 0) reached.insert(resource.key.ns);
+  }
+  reached.erase(Symbol());
+  problems.push_back(
+      {policy.place, "not-honoured", Severity::kWarning,
+       fmt::format(
+           "{} has no namespace, and is written for each of the input's that it reaches: {}",
+           policy.Describe(),
+           reached.empty() ? "none" : fmt::format("{}", fmt::join(reached, ", ")))});
+  return reached;
+}
+
+Out SelectorsIn(const Symbol& ns, const PolicyHead& policy) {
+  Out list = Out::array();
+  for (const ResourceSelector& selector : policy.selectors) {
+    if (selector.ns.empty() || selector.ns == ns) list.push_back(ResourceSelectorOut(selector));
+  }
+  return list;
+}
+
+std::string DocumentOut(std::string_view version, std::string_view kind, const Symbol& ns,
+                        const PolicyHead& policy, Out spec) {
+  // It may stand beside a namespace's own policy of the same name.
+  const std::string name = (policy.key.ns.empty() ? "cluster-" : "") + policy.key.name.str();
+  const Out object = {{"apiVersion", version},
+                      {"kind", kind},
+                      {"metadata", {{"name", name}, {"namespace", ns.view()}}},
+                      {"spec", std::move(spec)}};
+  return "---\n" + ToYaml(object.dump(-1, ' ', false, Out::error_handler_t::replace));
+}
+
+}  // namespace
+
+std::string ConvertToOwnKinds(const Hub& hub, Problems& problems) {
+  std::string yaml;
+  for (const Resource& resource : hub.resources) {
+    if (!resource.path.empty() && resource.path.back() == "template")
+      yaml += "---\n" + ToYaml(resource.json);
+  }
+  for (const Policy& policy : hub.policies) {
+    if (policy.dialect == Dialect::kBerth) continue;
+    if (policy.kind == "ReplicaSchedulingPreference") {
+      yaml += DocumentOut(kPreferenceVersion, policy.kind.view(), policy.key.ns, policy,
+                          PreferenceSpec(policy));
+      continue;
+    }
+    for (const Symbol& ns : NamespacesOf(policy, hub, problems)) {
+      Out spec = {{"resourceSelectors", SelectorsIn(ns, policy)},
+                  {"placement", PlacementOut(policy.placement)}};
+      if (policy.priority != 0) spec["priority"] = policy.priority;
+      yaml += DocumentOut(kPolicyVersion, "PropagationPolicy", ns, policy, std::move(spec));
+    }
+  }
+  for (const OverridePolicy& policy : hub.overrides) {
+    for (const Symbol& ns : policy.dialect == Dialect::kBerth
+                                ? std::set<Symbol>()
+                                : NamespacesOf(policy, hub, problems)) {
+      Out spec = {{"resourceSelectors", SelectorsIn(ns, policy)}};
+      SetList(spec, "overrideRules", policy.rules, OverrideRuleOut);
+      yaml += DocumentOut(kPolicyVersion, "OverridePolicy", ns, policy, std::move(spec));
+    }
+  }
+  return yaml;
+}
+
+}  // namespace berth::federation

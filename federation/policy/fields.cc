@@ -1,0 +1,155 @@
+#include "federation/policy/fields.h"
+
+#include <google/protobuf/message.h>
+
+#include "base/text.h"
+#include "engine/yaml_message.h"
+#include "kube/decode/common.h"
+#include "kube/decode/kinds.h"
+
+namespace berth::federation {
+namespace {
+
+void ReadFieldSelector(const Cursor& selector, LabelSelector& labels) {
+  selector.Expect("matchExpressions");
+  for (const Cursor& expression : selector["matchExpressions"].Items()) {
+    expression.Expect("key operator values");
+    const std::string field = expression.Require("key").OneOf("provider region zone");
+    Symbol key(kProviderLabel);
+    if (field != "provider") key = field == "region" ? names::kRegion : names::kZone;
+    const bool in = expression.Require("operator").OneOf("In NotIn") == "In";
+    labels.requirements.push_back(
+        {key, in ? Operator::kIn : Operator::kNotIn, expression["values"].Names()});
+  }
+}
+
+// Strategies are spelled as their names, in any case and with any dashes.
+bool IsSpellingOf(std::string written, std::string_view name) {
+  std::erase_if(written, [](char c) { return c == '-' || c == '_'; });
+  return EqualsIgnoringCase(written, name);
+}
+
+}  // namespace
+
+LabelSelector ReadSelector(const Cursor& selector) {
+  selector.Expect("matchLabels matchExpressions");
+  for (const Cursor& expression : selector["matchExpressions"].Items()) {
+    expression.Expect("key operator values");
+    const std::string op = expression["operator"].Text();
+    if ((op == "In" || op == "NotIn") && expression["values"].Items().empty())
+      expression.Reject(op + " needs values");
+  }
+  LabelSelector result;
+  if (selector.IsMap())
+    selector.Decode([&](const Field& field) { result = *DecodeLabelSelector(field); });
+  return result;
+}
+
+Symbol ReadLabelKey(const Cursor& key) {
+  const std::string text = key.Text();
+  if (!text.empty() && !IsLabelKey(text))
+    key.Reject(fmt::format("{} is not a label key", Quoted(text)));
+  return Symbol(text);
+}
+
+std::vector<Toleration> ReadTolerations(const Cursor& list) {
+  std::vector<Toleration> tolerations;
+  for (const Cursor& item : list.Items()) {
+    item.Expect("key operator value effect", "tolerationSeconds");
+    item.Decode([&](const Field& field) { tolerations.push_back(DecodeToleration(field)); });
+  }
+  return tolerations;
+}
+
+ClusterMatch ReadTargetCluster(const Cursor& target, std::string_view others) {
+  target.Expect(Trim(fmt::format("clusterNames exclude labelSelector fieldSelector {}", others)));
+  ClusterMatch match{target["clusterNames"].Names(), target["exclude"].Names(),
+                     ReadSelector(target["labelSelector"]), target.place()};
+  ReadFieldSelector(target["fieldSelector"], match.selector);
+  return match;
+}
+
+void ReadBounds(const Cursor& entry, Share& share) {
+  share.weight = entry["weight"].Int(0, kMaxAmount);
+  share.min = std::min(entry["minReplicas"].Int(0, kMaxAmount).value_or(0), kMostReplicas);
+  share.max = entry["maxReplicas"].Int(0, kMaxAmount);
+  if (share.max) share.max = std::min(*share.max, kMostReplicas);
+  share.clusters.place = entry.place();
+}
+
+void ReadTotal(const Cursor& spec, Policy& policy) {
+  const Cursor total = spec["totalReplicas"];
+  if (!total.present() && spec.IsMap()) {
+    total.Report("total-replicas", Severity::kUnusable,
+                 "is missing, and the workload's own count is not used; set it");
+  }
+  policy.placement.total = total.Int();
+  policy.total_place = total.place();
+}
+
+ResourceSelector ReadTarget(const Cursor& at, const Cursor& api_version, std::string_view kind,
+                            const Symbol& ns, const Symbol& name) {
+  ResourceSelector selector{api_version.Text(), Symbol(kind), ns, name, std::nullopt, at.place()};
+  if (!Resource::IsWorkloadKind(kind) || selector.api_version.empty()) return selector;
+  const std::string right = FindApiKind("", kind)->ApiVersion();
+  // A custom resource may share a workload's name, but its group has a dot.
+  const bool custom = selector.api_version.find('.') != std::string::npos;
+  if (selector.api_version != right && !custom) {
+    api_version.Report(
+        "api-version", Severity::kUnusable,
+        fmt::format("a {} is {}, not {}; change it", kind, right, Quoted(selector.api_version)));
+    selector.api_version = right;
+  }
+  return selector;
+}
+
+std::vector<ResourceSelector> ReadResourceSelectors(const Cursor& list, const Symbol& ns) {
+  std::vector<ResourceSelector> selectors;
+  for (const Cursor& item : list.Items()) {
+    item.Expect("apiVersion kind namespace name labelSelector");
+    const Symbol named = item["namespace"].Name();
+    if (!ns.empty() && !named.empty() && named != ns) {
+      item["namespace"].Reject(
+          fmt::format("a policy acts only in its own namespace, {}; move the policy", ns));
+    }
+    selectors.push_back(ReadTarget(item, item["apiVersion"], item.Require("kind").Text(),
+                                   ns.empty() ? named : ns, item["name"].Name()));
+    if (item["labelSelector"].present())
+      selectors.back().labels = ReadSelector(item["labelSelector"]);
+  }
+  return selectors;
+}
+
+StrategyChoice BuiltInStrategy(std::string_view name) {
+  const StrategyType& type = StrategyTypes().find(name)->second;
+  return {std::string(name), "", *type.create(type.default_args())};
+}
+
+StrategyChoice ReadStrategy(const Cursor& strategy) {
+  StrategyChoice fallback = BuiltInStrategy("StaticWeight");
+  if (!strategy.present()) return fallback;
+  if (strategy.IsMap()) strategy.Expect("name args");
+  const Cursor name = strategy.IsMap() ? strategy.Require("name") : strategy;
+  const auto type = std::ranges::find_if(
+      StrategyTypes(), [&](const auto& entry) { return IsSpellingOf(name.Text(), entry.first); });
+  if (type == StrategyTypes().end()) {
+    std::vector<std::string> valid;
+    for (const auto& [known, unused] : StrategyTypes()) valid.push_back(known);
+    if (name.present()) name.Reject(UnknownName("strategy", name.Text(), valid));
+    return fallback;
+  }
+  const bool has_args = strategy.IsMap() && strategy["args"].present();
+  const std::unique_ptr<google::protobuf::Message> args(type->second.default_args().New());
+  if (const absl::Status read =
+          has_args ? ReadMessage(strategy["args"].node(), *args) : absl::OkStatus();
+      !read.ok()) {
+    strategy["args"].Reject("line " + Message(read));
+    return fallback;
+  }
+  absl::StatusOr<std::unique_ptr<Strategy>> made = type->second.create(*args);
+  if (made.ok()) return {type->first, has_args ? strategy["args"].ToJson() : "", *std::move(made)};
+  strategy.Reject("args." + Message(made.status()));
+  return fallback;
+}
+
+}  // namespace berth::federation

@@ -1,0 +1,234 @@
+#include "federation/policy/hub.h"
+
+#include <algorithm>
+#include <map>
+#include <set>
+#include <tuple>
+
+#include "base/text.h"
+#include "federation/policy/dialects.h"
+#include "federation/policy/fields.h"
+#include "federation/policy/manifest.h"
+#include "kube/decode/bodies.h"
+#include "kube/decode/common.h"
+#include "kube/decode/kinds.h"
+
+namespace berth::federation {
+namespace {
+
+struct KnownKind {
+  std::string_view kind;
+  std::string_view api_version;
+  Dialect dialect = Dialect::kBerth;
+};
+
+constexpr std::string_view kKarmadaVersion = "policy.karmada.io/v1alpha1";
+constexpr std::string_view kFederatedPrefix = "Federated";
+constexpr KnownKind kKnownKinds[] = {
+    {"ReplicaSchedulingPreference", kPreferenceVersion},
+    {"ReplicaSchedulingPreference", "scheduling.kubefed.io/v1alpha1", Dialect::kKubeFed},
+    {"PropagationPolicy", kPolicyVersion},
+    {"PropagationPolicy", kKarmadaVersion, Dialect::kKarmada},
+    {"ClusterPropagationPolicy", kKarmadaVersion, Dialect::kKarmada},
+    {"OverridePolicy", kPolicyVersion},
+    {"OverridePolicy", kKarmadaVersion, Dialect::kKarmada},
+    {"ClusterOverridePolicy", kKarmadaVersion, Dialect::kKarmada},
+    {"KubeFedCluster", "core.kubefed.io/v1beta1"},
+    {"FederatedDeployment", "types.kubefed.io/v1beta1", Dialect::kKubeFed},
+    {"FederatedReplicaSet", "types.kubefed.io/v1beta1", Dialect::kKubeFed},
+    {"FederatedStatefulSet", "types.kubefed.io/v1beta1", Dialect::kKubeFed},
+    {"FederatedJob", "types.kubefed.io/v1beta1", Dialect::kKubeFed},
+};
+
+// A slip in the kind or the version is reported, and the object read as what was surely meant.
+const KnownKind* Recognise(const Cursor& object) {
+  const std::string kind = object["kind"].Text();
+  const std::string version = object["apiVersion"].Text();
+  const auto distance = [&](const KnownKind& k) {
+    return std::pair(EditDistance(kind, k.kind), EditDistance(version, k.api_version));
+  };
+  if (kind.size() < 10 || kind.size() > 40 || version.size() > 100) return nullptr;
+  const KnownKind& nearest = *std::ranges::min_element(kKnownKinds, {}, distance);
+  if (distance(nearest).first > 2) return nullptr;
+  if (nearest.kind != kind) {
+    object["kind"].Report(
+        "unknown-kind", Severity::kUnusable,
+        fmt::format("{} is not a kind; did you mean {}?", Quoted(kind), nearest.kind));
+  }
+  if (nearest.api_version != version) {
+    object["apiVersion"].Report("api-version", Severity::kUnusable,
+                                fmt::format("{} is not an apiVersion of {}; did you mean {}?",
+                                            Quoted(version), nearest.kind, nearest.api_version));
+  }
+  return &nearest;
+}
+
+class HubReader {
+ public:
+  explicit HubReader(Symbol default_namespace) : default_namespace_(std::move(default_namespace)) {}
+
+  void Add(const std::shared_ptr<const Document>& document) {
+    const Cursor object(*document, hub_.problems);
+    const size_t before = hub_.problems.size();
+    const std::string kind = object["kind"].Text();
+    const std::string version = object["apiVersion"].Text();
+    const KnownKind* known = Recognise(object);
+    if ((known != nullptr && known->kind == "KubeFedCluster") ||
+        (kind == "Cluster" && version.starts_with("cluster.karmada.io/"))) {
+      Member member = Member::Read(object);
+      members_[member.name] = std::move(member);
+    } else if (known != nullptr) {
+      AddPolicy(document, object, *known, before);
+    } else if (kind.starts_with(kFederatedPrefix) && version.starts_with("types.kubefed.io/")) {
+      object["kind"].NoteUnhonoured(fmt::format("Berth does not read a {}", kind));
+    } else if (object["metadata"]["name"].present()) {
+      const ResourceSelector identity =
+          ReadTarget(object, object["apiVersion"], kind, NamespaceOf(object),
+                     object["metadata"]["name"].Name());
+      AddResource(document, {}, object, identity);
+    }
+  }
+
+  Hub Finish() && {
+    for (auto& [id, placed] : federated_) {
+      const auto preference =
+          policies_.find({Symbol("ReplicaSchedulingPreference"), Dialect::kKubeFed, placed.key});
+      if (preference != policies_.end() &&
+          preference->second.selectors[0].kind == placed.selectors[0].kind) {
+        if (intersecting_.contains(placed.key))
+          preference->second.placement.affinity = placed.placement.affinity;
+        continue;
+      }
+      if (!placed.placement.tiers.empty()) placed.placement.affinity.clear();
+      if (!IsClaimed(resources_.at({placed.selectors[0].kind, placed.key})))
+        policies_[id] = std::move(placed);
+    }
+    for (auto& [name, member] : members_) hub_.members.push_back(std::move(member));
+    for (auto& [id, resource] : resources_) hub_.resources.push_back(std::move(resource));
+    for (auto& [id, policy] : policies_) hub_.policies.push_back(std::move(policy));
+    for (auto& [id, policy] : overrides_) hub_.overrides.push_back(std::move(policy));
+    return std::move(hub_);
+  }
+
+ private:
+  using PolicyId = std::tuple<Symbol, Dialect, ObjectKey>;
+
+  Symbol NamespaceOf(const Cursor& object) const {
+    const Symbol ns = object["metadata"]["namespace"].Name();
+    return ns.empty() ? default_namespace_ : ns;
+  }
+
+  bool IsClaimed(const Resource& resource) const {
+    return std::ranges::any_of(
+        policies_, [&](const auto& entry) { return entry.second.Strength(resource) > 0; });
+  }
+
+  void AddResource(const std::shared_ptr<const Document>& document, std::vector<std::string> path,
+                   const Cursor& object, const ResourceSelector& identity) {
+    Resource resource{identity.api_version,
+                      identity.kind,
+                      {identity.ns, identity.name},
+                      {},
+                      "",
+                      object.place(),
+                      document,
+                      std::move(path)};
+    const ApiKind* api = FindApiKind(resource.api_version, resource.kind.view());
+    if (api == nullptr && resource.IsWorkload())
+      return;  // Another project's kind of the same name.
+    if (api != nullptr) resource.api_version = api->ApiVersion();
+    object["metadata"]["labels"].Decode(
+        [&](const Field& labels) { resource.labels = DecodeLabels(labels); });
+    if (resource.IsWorkload()) {
+      object.Decode([&](const Field& field) {
+        Workload workload(api->kind);
+        DecodeBody(field, workload);
+      });
+      // Its Deployment is what is placed.
+      if (resource.kind == "ReplicaSet" && object["metadata"]["ownerReferences"].present()) return;
+    }
+    resource.json =
+        WithIdentity(object.ToJson(), resource, /*supply_selector=*/!resource.path.empty());
+    resources_[{resource.kind, resource.key}] = std::move(resource);
+  }
+
+  void AddFederated(const std::shared_ptr<const Document>& document, const Cursor& spec,
+                    Policy policy) {
+    const Symbol kind(policy.kind.view().substr(kFederatedPrefix.size()));
+    policy.selectors = {{FindApiKind("", kind.view())->ApiVersion(), kind, policy.key.ns,
+                         policy.key.name, std::nullopt, policy.place}};
+    AddResource(document, {"spec", "template"}, spec.Require("template"), policy.selectors[0]);
+    ReadFederatedPlacement(spec, policy);
+    OverridePolicy overrides{policy};
+    ReadFederatedOverrides(spec, overrides);
+    const PolicyId id{policy.kind, policy.dialect, policy.key};
+    if (!overrides.rules.empty()) overrides_[id] = std::move(overrides);
+    federated_[id] = std::move(policy);
+  }
+
+  void AddPolicy(const std::shared_ptr<const Document>& document, const Cursor& object,
+                 const KnownKind& known, size_t problems_before) {
+    object.Expect("apiVersion kind metadata spec status");
+    const Symbol ns = known.kind.starts_with("Cluster") ? Symbol() : NamespaceOf(object);
+    const PolicyHead head{known.dialect,
+                          Symbol(known.kind),
+                          {ns, object.Require("metadata").Require("name").Name()},
+                          object.place()};
+    const PolicyId id{head.kind, head.dialect, head.key};
+    const Cursor spec = object.Require("spec");
+    if (known.kind.ends_with("OverridePolicy")) {
+      ReadOverridePolicy(spec, overrides_[id] = {head});
+      return;
+    }
+    if (known.kind.starts_with(kFederatedPrefix)) {
+      AddFederated(document, spec, {head});
+      return;
+    }
+    Policy& policy = policies_[id] = {head};
+    if (known.kind.ends_with("PropagationPolicy")) {
+      (known.dialect == Dialect::kKarmada ? ReadKarmadaPolicy : ReadPropagationPolicy)(spec,
+                                                                                       policy);
+    } else if (known.dialect == Dialect::kKubeFed) {
+      if (ReadKubeFedPreference(spec, policy)) intersecting_.insert(policy.key);
+    } else {
+      ReadPreference(spec, policy);
+      const Cursor target = spec["targetTemplate"];
+      if (!policy.selectors.empty() && target["spec"].present())
+        AddResource(document, {"spec", "targetTemplate"}, target, policy.selectors[0]);
+    }
+    policy.usable = std::ranges::count(std::span(hub_.problems).subspan(problems_before),
+                                       Severity::kUnusable, &Problem::severity) == 0;
+  }
+
+  const Symbol default_namespace_;
+  Hub hub_;
+  std::map<Symbol, Member> members_;
+  std::map<std::pair<Symbol, ObjectKey>, Resource> resources_;
+  std::map<PolicyId, Policy> policies_;
+  std::map<PolicyId, Policy> federated_;
+  std::map<PolicyId, OverridePolicy> overrides_;
+  std::set<ObjectKey> intersecting_;
+};
+
+}  // namespace
+
+Hub Hub::Read(std::span<const std::shared_ptr<const Document>> documents,
+              const Symbol& default_namespace) {
+  HubReader reader(default_namespace);
+  for (const auto& document : documents) reader.Add(document);
+  return std::move(reader).Finish();
+}
+
+const Member* Hub::FindMember(const Symbol& name) const {
+  const auto found = std::ranges::lower_bound(members, name, {}, &Member::name);
+  return found != members.end() && found->name == name ? &*found : nullptr;
+}
+
+const Resource* Hub::FindResource(const Symbol& kind, const ObjectKey& key) const {
+  const auto found =
+      std::ranges::lower_bound(resources, std::tie(kind, key), {},
+                               [](const Resource& r) { return std::tie(r.kind, r.key); });
+  return found != resources.end() && found->kind == kind && found->key == key ? &*found : nullptr;
+}
+
+}  // namespace berth::federation

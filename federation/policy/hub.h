@@ -1,0 +1,26 @@
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "federation/policy/policy.h"
+
+namespace berth::federation {
+
+// All that a federation's hub holds, in every dialect. Each list is in name order.
+struct Hub {
+  std::vector<Member> members;
+  std::vector<Resource> resources;
+  std::vector<Policy> policies;
+  std::vector<OverridePolicy> overrides;
+  Problems problems;  // Met while reading.
+
+  // A later document replaces an earlier one of the same kind and name.
+  static Hub Read(std::span<const std::shared_ptr<const Document>> documents,
+                  const Symbol& default_namespace);
+
+  const Member* FindMember(const Symbol& name) const;
+  const Resource* FindResource(const Symbol& kind, const ObjectKey& key) const;
+};
+
+}  // namespace berth::federation

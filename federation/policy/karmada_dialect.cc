@@ -1,0 +1,93 @@
+#include "federation/policy/dialects.h"
+#include "federation/policy/fields.h"
+
+namespace berth::federation {
+namespace {
+
+// Groups and their overflow are all tiers: each is filled before the next is used.
+void ReadAffinities(const Cursor& at, Placement& placement) {
+  if (at["clusterAffinity"].present()) {
+    placement.affinity.push_back({.clusters = ReadTargetCluster(at["clusterAffinity"])});
+    if (!at["clusterAffinities"].Items().empty())
+      at.Reject("give clusterAffinity or clusterAffinities, not both");
+  }
+  for (const Cursor& group : at["clusterAffinities"].Items()) {
+    placement.tiers.push_back(ReadTargetCluster(group, "affinityName overflowAffinities"));
+    for (const Cursor& overflow : group["overflowAffinities"].Items())
+      placement.tiers.push_back(ReadTargetCluster(overflow, "affinityName"));
+  }
+  at["workloadAffinity"].Expect("affinity antiAffinity");
+  for (const bool anti : {false, true}) {
+    const Cursor term = at["workloadAffinity"][anti ? "antiAffinity" : "affinity"];
+    if (!term.present()) continue;
+    term.Expect("groupByLabelKey");
+    placement.affinity.push_back(
+        {.anti = anti,
+         .clusters = {.place = term.place()},
+         .workloads = WorkloadMatch{.same_label = ReadLabelKey(term.Require("groupByLabelKey"))}});
+  }
+}
+
+void ReadSpreadConstraints(const Cursor& list, Placement& placement) {
+  for (const Cursor& entry : list.Items()) {
+    entry.Expect("spreadByField spreadByLabel minGroups maxGroups");
+    const std::string field = entry["spreadByField"].OneOf("cluster region zone provider");
+    Symbol key = ReadLabelKey(entry["spreadByLabel"]);
+    if (!key.empty() && !field.empty())
+      entry.Reject("give spreadByField or spreadByLabel, not both");
+    if (field == "region" || field == "zone")
+      key = field == "region" ? names::kRegion : names::kZone;
+    if (key.empty()) key = Symbol(field == "provider" ? kProviderLabel : kClusterLabel);
+    GroupRule rule{key, std::max<int64_t>(entry["minGroups"].Int().value_or(1), 1),
+                   entry["maxGroups"].Int(), entry.place()};
+    if (rule.max == 0) rule.max.reset();
+    placement.groups.push_back(std::move(rule));
+  }
+}
+
+void ReadReplicaScheduling(const Cursor& at, Placement& placement) {
+  at.Expect("replicaSchedulingType replicaDivisionPreference weightPreference");
+  const Cursor weights = at["weightPreference"];
+  weights.Expect("staticWeightList dynamicWeight");
+  placement.duplicated =
+      !at.present() || at["replicaSchedulingType"].OneOf("Duplicated Divided") == "Duplicated";
+  std::string_view strategy = "StaticWeight";
+  if (!weights["dynamicWeight"].OneOf("AvailableReplicas").empty()) strategy = "DynamicWeight";
+  if (at["replicaDivisionPreference"].OneOf("Weighted Aggregated") == "Aggregated")
+    strategy = "Aggregated";
+  placement.strategy = BuiltInStrategy(strategy);
+  if (placement.duplicated || strategy != "StaticWeight") {
+    weights["staticWeightList"].NoteUnhonoured(
+        "neither Karmada nor Berth reads it under this division");
+    return;
+  }
+  placement.equal_if_none_listed = true;
+  for (const Cursor& entry : weights["staticWeightList"].Items()) {
+    entry.Expect("targetCluster weight");
+    placement.shares.push_back({.clusters = ReadTargetCluster(entry["targetCluster"]),
+                                .weight = entry["weight"].Int(0, kMaxAmount)});
+  }
+}
+
+}  // namespace
+
+void ReadKarmadaPolicy(const Cursor& spec, Policy& policy) {
+  spec.Expect("resourceSelectors placement priority",
+              "association propagateDeps preemption dependentOverrides schedulerName failover "
+              "conflictResolution "
+              "activationPreference suspension preserveResourcesOnDeletion schedulePriority");
+  policy.selectors = ReadResourceSelectors(spec.Require("resourceSelectors"), policy.key.ns);
+  policy.priority = spec["priority"].Int(-kMostReplicas).value_or(0);
+  const Cursor at = spec["placement"];
+  at.Expect(
+      "clusterAffinity clusterAffinities clusterTolerations spreadConstraints replicaScheduling "
+      "workloadAffinity");
+  Placement& placement = policy.placement;
+  placement.rebalance = true;
+  placement.tolerations = ReadTolerations(at["clusterTolerations"]);
+  ReadAffinities(at, placement);
+  ReadSpreadConstraints(at["spreadConstraints"], placement);
+  ReadReplicaScheduling(at["replicaScheduling"], placement);
+}
+
+}  // namespace berth::federation

@@ -1,0 +1,63 @@
+#include "federation/policy/dialects.h"
+#include "federation/policy/fields.h"
+
+namespace berth::federation {
+
+bool ReadKubeFedPreference(const Cursor& spec, Policy& policy) {
+  spec.Expect("targetKind totalReplicas rebalance intersectWithClusterSelector clusters");
+  const bool of_replica_set =
+      spec.Require("targetKind").OneOf("FederatedDeployment FederatedReplicaSet") ==
+      "FederatedReplicaSet";
+  policy.selectors = {{"apps/v1", Symbol(of_replica_set ? "ReplicaSet" : "Deployment"),
+                       policy.key.ns, policy.key.name, std::nullopt, policy.place}};
+  Placement& placement = policy.placement;
+  ReadTotal(spec, policy);
+  placement.rebalance = spec["rebalance"].Bool(false);
+  placement.strategy = BuiltInStrategy("StaticWeight");
+  for (const auto& [name, entry] : spec["clusters"].Members()) {
+    entry.Expect("weight minReplicas maxReplicas");
+    Share& share = placement.shares.emplace_back(Share{.fallback = name == "*"});
+    if (!share.fallback) share.clusters.names = {Symbol(name)};
+    ReadBounds(entry, share);
+  }
+  return spec["intersectWithClusterSelector"].Bool(false);
+}
+
+void ReadFederatedPlacement(const Cursor& spec, Policy& policy) {
+  spec.Expect("template placement overrides", "retainReplicas");
+  const Cursor at = spec["placement"];
+  at.Expect("clusters clusterSelector");
+  Placement& placement = policy.placement;
+  placement.duplicated = placement.rebalance = true;
+  placement.strategy = BuiltInStrategy("StaticWeight");
+  if (at["clusterSelector"].present()) {
+    placement.affinity = {{.clusters = {.selector = ReadSelector(at["clusterSelector"]),
+                                        .place = at["clusterSelector"].place()}}};
+    if (!at["clusters"].present()) return;
+  }
+  // A list, even an empty one, outranks the selector; with neither, the object goes nowhere.
+  ClusterMatch listed{.place = at.place()};
+  for (const Cursor& entry : at["clusters"].Items())
+    listed.names.push_back(entry.Require("name").Name());
+  if (listed.names.empty())
+    listed.selector.requirements = {{Symbol(kClusterLabel), Operator::kDoesNotExist}};
+  placement.tiers = {std::move(listed)};
+}
+
+void ReadFederatedOverrides(const Cursor& spec, OverridePolicy& policy) {
+  for (const Cursor& entry : spec["overrides"].Items()) {
+    entry.Expect("clusterName clusterOverrides");
+    OverrideRule rule{{.names = {entry.Require("clusterName").Name()}, .place = entry.place()}};
+    for (const Cursor& operation : entry["clusterOverrides"].Items()) {
+      if (operation["path"].Text() == "/spec/replicas") {
+        operation.NoteUnhonoured(
+            "no override sets /spec/replicas in Berth, where the policy alone gives the count");
+      } else {
+        rule.changes.push_back(ReadPatch(operation, "op", "replace"));
+      }
+    }
+    if (!rule.changes.empty()) policy.rules.push_back(std::move(rule));
+  }
+}
+
+}  // namespace berth::federation

@@ -1,0 +1,98 @@
+#include "federation/policy/member.h"
+
+#include "base/text.h"
+#include "kube/decode/common.h"
+#include "kube/model/pod_request.h"
+
+namespace berth::federation {
+namespace {
+
+constexpr std::string_view kHeadroom = "berth.dev/headroom";
+constexpr std::string_view kEstimate = "berth.dev/estimate";
+constexpr int64_t kMostHeadroomNodes = 10'000;
+
+Headroom ReadHeadroomGroup(const Cursor& group, const Place& place) {
+  group.Expect("nodes like allocatable labels taints");
+  Headroom headroom{group.Require("nodes").Int(0, kMostHeadroomNodes).value_or(0),
+                    group["like"].Name(),
+                    {},
+                    place};
+  if (headroom.like.empty() != group["allocatable"].present())
+    group.Reject("give either like or allocatable");
+  group.Decode([&](const Field& field) {
+    Quantities allocatable = DecodeQuantities(field["allocatable"]);
+    FillMissing(allocatable, {{names::kPods, Quantity::FromUnits(110)}});
+    headroom.model.allocatable = Resources::From(allocatable);
+    headroom.model.labels = DecodeLabels(field["labels"]);
+    headroom.model.taints = DecodeList(field["taints"], DecodeTaint);
+  });
+  return headroom;
+}
+
+std::vector<Headroom> ReadHeadroom(const Cursor& annotation) {
+  const absl::StatusOr<YamlNode> yaml = ParseYamlFile("its line", annotation.Text());
+  if (!yaml.ok()) {
+    annotation.Report("annotation", Severity::kUnusable, Message(yaml.status()));
+    return {};
+  }
+  const Document document{.yaml = *yaml};
+  Problems problems;
+  const Cursor root(document, problems);
+  std::vector<Headroom> groups;
+  for (const Cursor& group : root.IsList() ? root.Items() : std::vector{root})
+    groups.push_back(ReadHeadroomGroup(group, annotation.place()));
+  for (const Problem& problem : problems)
+    annotation.Report("annotation", Severity::kUnusable, problem.message);
+  return groups;
+}
+
+void ReadAnnotations(const Cursor& annotations, Member& member) {
+  for (const auto& [key, value] : annotations.Members()) {
+    if (key == kHeadroom) {
+      member.headroom = ReadHeadroom(value);
+    } else if (key == kEstimate) {
+      member.estimated = value.Bool(true);
+    } else if (key.starts_with("berth.dev/")) {
+      const std::vector<std::string> valid = {std::string(kEstimate), std::string(kHeadroom)};
+      value.Report("annotation", Severity::kError, UnknownName("annotation", key, valid));
+    }
+  }
+}
+
+}  // namespace
+
+Member Member::Named(const Symbol& name) {
+  Member member{name};
+  member.labels.Set(Symbol(kClusterLabel), name);
+  return member;
+}
+
+Member Member::Read(const Cursor& object) {
+  const Cursor metadata = object.Require("metadata");
+  const Cursor spec = object["spec"];
+  const Cursor status = object["status"];
+  Member member = Named(metadata.Require("name").Name());
+  member.place = object.place();
+  const auto imply = [&](const Symbol& key, const Cursor& value) {
+    if (!value.Text().empty()) member.labels.Set(key, value.Name());
+  };
+  for (const Cursor& source : {status, spec}) {
+    imply(names::kRegion, source["region"]);
+    imply(names::kZone, source["zone"]);
+    imply(Symbol(kProviderLabel), source["provider"]);
+    if (const std::vector<Cursor> zones = source["zones"].Items(); zones.size() == 1)
+      imply(names::kZone, zones[0]);
+  }
+  for (const auto& [key, value] : metadata["labels"].Members())
+    member.labels.Set(Symbol(key), value.Name());
+  spec["taints"].Decode([&](const Field& list) { member.taints = DecodeList(list, DecodeTaint); });
+  for (const Cursor& condition : status["conditions"].Items()) {
+    const std::string type = condition["type"].Text();
+    const bool holds = EqualsIgnoringCase(condition["status"].Text(), "true");
+    if ((type == "Ready" && !holds) || (type == "Offline" && holds)) member.healthy = false;
+  }
+  ReadAnnotations(metadata["annotations"], member);
+  return member;
+}
+
+}  // namespace berth::federation

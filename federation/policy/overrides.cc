@@ -1,0 +1,259 @@
+#include "federation/policy/overrides.h"
+
+#include <algorithm>
+#include <array>
+#include <nlohmann/json.hpp>
+#include <tuple>
+
+#include "base/text.h"
+
+namespace berth::federation {
+namespace {
+
+using Json = nlohmann::ordered_json;
+using Pointer = Json::json_pointer;
+
+// Null if any step of the path is absent.
+Json* At(Json& root, const std::string& path) {
+  const Pointer pointer(path);
+  return root.contains(pointer) && !root[pointer].is_null() ? &root[pointer] : nullptr;
+}
+
+std::vector<Json*> ItemsAt(Json& root, const std::string& path) {
+  std::vector<Json*> items;
+  if (Json* list = At(root, path); list != nullptr && list->is_array()) {
+    for (Json& item : *list) items.push_back(&item);
+  }
+  return items;
+}
+
+std::vector<Json*> ContainersOf(Json& manifest) {
+  std::vector<Json*> containers = ItemsAt(manifest, "/spec/template/spec/initContainers");
+  std::ranges::copy(ItemsAt(manifest, "/spec/template/spec/containers"),
+                    std::back_inserter(containers));
+  return containers;
+}
+
+// `add` appends to the part.
+std::string EditImage(std::string_view image, const Override& change, const std::string& value) {
+  const std::string_view head = image.substr(0, image.find('/'));
+  const bool has_registry =
+      head.size() < image.size() &&
+      (head.find_first_of(".:") != std::string_view::npos || head == "localhost");
+  std::string registry(has_registry ? head : "");
+  image.remove_prefix(has_registry ? head.size() + 1 : 0);
+  std::string repository(image.substr(0, image.find_first_of(":@")));
+  std::string version(image.substr(repository.size()));  // With its : or @.
+  std::string* part = change.target == "Registry" ? &registry : &repository;
+  std::string text = value;
+  if (change.target == "Tag") {
+    part = &version;
+    const bool appends = change.op == "add" && !version.empty();
+    if (!appends)
+      text.insert(0, value.find(':') != std::string::npos && value.starts_with("sha") ? "@" : ":");
+  }
+  if (change.op != "add") part->clear();
+  if (change.op != "remove") *part += text;
+  return fmt::format("{}{}{}{}", registry, registry.empty() ? "" : "/", repository, version);
+}
+
+void OverrideImages(Json& manifest, const Override& change, const Json& value) {
+  std::vector<Json*> images;
+  if (!change.scope.empty()) images.push_back(&manifest.at(Pointer(change.scope)));
+  for (Json* container : change.scope.empty() ? ContainersOf(manifest) : std::vector<Json*>()) {
+    if (container->contains("image")) images.push_back(&(*container)["image"]);
+  }
+  for (Json* image : images) *image = EditImage(image->get<std::string>(), change, value);
+}
+
+void OverrideWords(Json& manifest, const Override& change, const Json& words) {
+  for (Json* container : ContainersOf(manifest)) {
+    if (container->value("name", "") != change.target) continue;
+    Json& list = (*container)[change.what == Override::What::kCommand ? "command" : "args"];
+    if (list.is_null()) list = Json::array();
+    for (const Json& word : words) {
+      if (change.op == "add") list.push_back(word);
+      if (change.op == "remove") std::erase(list.get_ref<Json::array_t&>(), word);
+    }
+  }
+}
+
+void OverrideEntries(Json& manifest, const Override& change, const Json& entries) {
+  Json& map =
+      manifest["metadata"][change.what == Override::What::kLabels ? "labels" : "annotations"];
+  if (map.is_null()) map = Json::object();
+  for (const auto& entry : entries.items()) {
+    if (change.op == "remove") {
+      map.erase(entry.key());
+    } else if (change.op == "add" || map.contains(entry.key())) {
+      map[entry.key()] = entry.value();
+    }
+  }
+}
+
+void OverrideStorageClass(Json& manifest, const Override& change, const Json& name) {
+  std::vector<Json*> claims = ItemsAt(manifest, "/spec/volumeClaimTemplates");
+  if (manifest.value("kind", "") == "PersistentVolumeClaim") claims.push_back(&manifest);
+  for (Json* volume : ItemsAt(manifest, "/spec/template/spec/volumes")) {
+    if (Json* claim = At(*volume, "/ephemeral/volumeClaimTemplate")) claims.push_back(claim);
+  }
+  for (Json* claim : claims) {
+    const Json* old = At(*claim, "/spec/storageClassName");
+    if (change.target.empty() || (old != nullptr && *old == change.target))
+      (*claim)["spec"]["storageClassName"] = name;
+  }
+}
+
+// Items of a list replace those of the same name; a map is merged as JSON Merge Patch has it.
+void MergeByName(Json& into, const Json& from) {
+  if (!from.is_array()) {
+    into.merge_patch(from);
+    return;
+  }
+  if (into.is_null()) into = Json::array();
+  auto& items = into.get_ref<Json::array_t&>();
+  for (const Json& item : from) {
+    const auto same = std::ranges::find_if(items, [&](const Json& old) {
+      return item.contains("name") ? old.contains("name") && old["name"] == item["name"]
+                                   : old == item;
+    });
+    if (same == items.end()) {
+      items.push_back(item);
+    } else {
+      *same = item;
+    }
+  }
+}
+
+void ApplyPatch(Json& manifest, const Override& change, const Json& value, Problems& problems) {
+  const Pointer path(change.target);
+  const Json& parent = manifest.at(path.parent_pointer());
+  if (!parent.is_structured())
+    throw std::invalid_argument("what holds it is neither a map nor a list");
+  if (change.op == "merge") {
+    MergeByName(parent.is_array() ? manifest.at(path) : manifest[path], value);
+    return;
+  }
+  const Json* old = parent.is_object() ? At(manifest, change.target) : nullptr;
+  if (change.op == "add" && old != nullptr && old->is_array() && !old->empty()) {
+    problems.push_back({change.place, "add-replaces-list", Severity::kWarning,
+                        fmt::format("add at {0} replaces the list that is there; use the operator "
+                                    "merge to merge by name, or {0}/- to append",
+                                    change.target)});
+  }
+  manifest.patch_inplace(Json::array(
+      {{{"op", change.op}, {"path", change.target}, {"from", change.scope}, {"value", value}}}));
+}
+
+void ApplyOverride(Json& manifest, const Override& change, Problems& problems) {
+  const Json value = Json::parse(change.value);
+  switch (change.what) {
+    case Override::What::kPatch:
+      ApplyPatch(manifest, change, value, problems);
+      break;
+    case Override::What::kImage:
+      OverrideImages(manifest, change, value);
+      break;
+    case Override::What::kCommand:
+    case Override::What::kArgs:
+      OverrideWords(manifest, change, value);
+      break;
+    case Override::What::kStorageClass:
+      OverrideStorageClass(manifest, change, value);
+      break;
+    default:
+      OverrideEntries(manifest, change, value);
+  }
+}
+
+Json ProtectedPartsOf(Json& manifest) {
+  Json parts;
+  for (const std::string_view path : kProtectedPaths) {
+    const Json* value = At(manifest, std::string(path));
+    parts[std::string(path)] = value != nullptr ? *value : Json();
+  }
+  return parts;
+}
+
+absl::Status ApplyChecked(Json& manifest, const Override& change, Problems& problems) {
+  try {
+    const Json before = ProtectedPartsOf(manifest);
+    ApplyOverride(manifest, change, problems);
+    const Json after = ProtectedPartsOf(manifest);
+    for (const auto& part : before.items()) {
+      if (after[part.key()] != part.value())
+        return Invalid("no override may change {}", part.key());
+    }
+  } catch (const std::exception& error) {
+    const std::string_view what = error.what();  // The library's start with its own "[id] ".
+    return Invalid("{}", what.starts_with('[') ? what.substr(what.find("] ") + 2) : what);
+  }
+  return absl::OkStatus();
+}
+
+void StripHubFields(Json& manifest) {
+  manifest.erase("status");
+  Json& metadata = manifest["metadata"];
+  for (const char* key : {"uid", "resourceVersion", "generation", "creationTimestamp",
+                          "managedFields", "ownerReferences", "selfLink", "finalizers"}) {
+    metadata.erase(key);
+  }
+  if (Json* annotations = At(metadata, "/annotations");
+      annotations != nullptr && annotations->is_object()) {
+    annotations->erase("kubectl.kubernetes.io/last-applied-configuration");
+    annotations->erase("deployment.kubernetes.io/revision");
+  }
+}
+
+// The last write wins: a namespace's policies over the cluster's, a closer match, a later name.
+std::vector<const OverridePolicy*> PoliciesFor(const Resource& resource,
+                                               std::span<const OverridePolicy> policies) {
+  std::vector<const OverridePolicy*> matching;
+  for (const OverridePolicy& policy : policies) {
+    const bool in_scope = policy.key.ns.empty() || policy.key.ns == resource.key.ns;
+    if (in_scope && (policy.selectors.empty() || policy.Strength(resource) > 0))
+      matching.push_back(&policy);
+  }
+  std::ranges::sort(matching, {}, [&](const OverridePolicy* p) {
+    return std::tuple(!p->key.ns.empty(), p->Strength(resource), p->key.name, p->dialect);
+  });
+  return matching;
+}
+
+}  // namespace
+
+std::string_view OverriderName(Override::What what) {
+  constexpr std::array<std::string_view, 7> kNames = {
+      "plaintext",       "imageOverrider",       "commandOverrider",     "argsOverrider",
+      "labelsOverrider", "annotationsOverrider", "storageClassOverrider"};
+  return kNames[static_cast<size_t>(what)];
+}
+
+absl::StatusOr<std::string> ManifestFor(const Member& member, const Resource& resource,
+                                        std::span<const OverridePolicy> policies,
+                                        Problems& problems) {
+  Json manifest = Json::parse(resource.json);
+  StripHubFields(manifest);
+  for (const OverridePolicy* policy : PoliciesFor(resource, policies)) {
+    for (const auto& [clusters, changes] : policy->rules) {
+      for (const Override& change :
+           clusters.Matches(member) ? changes : std::span<const Override>()) {
+        const absl::Status applied = ApplyChecked(manifest, change, problems);
+        if (applied.ok()) continue;
+        const std::string message = fmt::format(
+            "cluster {}: {} {}: {} {} fails: {}", member.name, resource.kind,
+            resource.key.ToString(),
+            change.what == Override::What::kPatch ? change.op : OverriderName(change.what),
+            change.scope.empty() || change.what == Override::What::kPatch ? change.target
+                                                                          : change.scope,
+            Message(applied));
+        problems.push_back({change.place, "override-fails", Severity::kUnusable,
+                            message + "; mend the path, or narrow the rule"});
+        return Invalid("{}:{}: {}", change.place.file, change.place.line, message);
+      }
+    }
+  }
+  return manifest.dump(-1, ' ', false, Json::error_handler_t::replace);
+}
+
+}  // namespace berth::federation

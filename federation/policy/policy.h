@@ -1,0 +1,96 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "federation/policy/placement.h"
+#include "kube/model/object.h"
+
+namespace berth::federation {
+
+inline constexpr std::string_view kPreferenceVersion = "scheduling.federation.k8s.io/v1alpha1";
+inline constexpr std::string_view kPolicyVersion = "scheduling.karmada.io/v1alpha1";
+
+// Any object of the hub that may be sent to a member.
+struct Resource {
+  std::string api_version;
+  Symbol kind;
+  ObjectKey key;
+  Labels labels;
+  std::string json;
+  Place place;
+  std::shared_ptr<const Document> document;
+  std::vector<std::string> path;  // The keys that lead to it in `document`, which may be a policy.
+
+  bool IsWorkload() const { return IsWorkloadKind(kind.view()); }
+  static bool IsWorkloadKind(std::string_view kind) {
+    return kind == "Deployment" || kind == "StatefulSet" || kind == "ReplicaSet" || kind == "Job";
+  }
+};
+
+struct ResourceSelector {
+  std::string api_version;
+  Symbol kind;
+  Symbol ns;  // Empty in a policy that has no namespace, for every one.
+  Symbol name;
+  std::optional<LabelSelector> labels;
+  Place place;
+
+  // 0 for no match; more for a match by labels than by kind, and most for one by name.
+  int Strength(const Resource& resource) const;
+};
+
+enum class Dialect : uint8_t { kBerth, kKubeFed, kKarmada };
+
+// What both sorts of policy have.
+struct PolicyHead {
+  Dialect dialect = Dialect::kBerth;
+  Symbol kind;
+  ObjectKey key;
+  Place place;
+  std::vector<ResourceSelector> selectors;
+
+  int Strength(const Resource& resource) const;
+  std::string Describe() const { return fmt::format("{} {}", kind, key.ToString()); }
+};
+
+struct Policy : PolicyHead {
+  int64_t priority = 0;
+  Placement placement;
+  Place total_place;
+  bool usable = true;
+};
+
+// One change to a manifest.
+struct Override {
+  enum class What : uint8_t {
+    kPatch,
+    kImage,
+    kCommand,
+    kArgs,
+    kLabels,
+    kAnnotations,
+    kStorageClass
+  };
+
+  What what = What::kPatch;
+  std::string op;      // add, remove or replace; for a patch also merge, move, copy and test.
+  std::string target;  // A patch's path, an image's component, a container's name or the old class.
+  std::string scope;   // Where a patch moves or copies from, or the one image's path.
+  std::string value;   // As JSON.
+  Place place;
+};
+
+struct OverrideRule {
+  ClusterMatch clusters;
+  std::vector<Override> changes;  // In the order that they are made.
+};
+
+// With no selectors, it applies to everything in its namespace.
+struct OverridePolicy : PolicyHead {
+  std::vector<OverrideRule> rules;
+};
+
+}  // namespace berth::federation
