@@ -2,7 +2,7 @@
 # Installs what is missing: libraries and linters from Debian, the control plane from conda-forge.
 #
 #   hack/setup.sh build            compiler and libraries
-#   hack/setup.sh control-plane    etcd, Kubernetes, grpcurl and pytest
+#   hack/setup.sh control-plane    etcd, Kubernetes, grpcurl, conftest and pytest
 #   hack/setup.sh lint             formatters and linters
 set -euo pipefail
 
@@ -51,7 +51,8 @@ for part in "$@"; do
       debian openssl python3-pytest python3-yaml
       kubernetes='kubernetes-server=1.34.3'
       conda_forge etcd:etcd=3.4.16 "kube-apiserver:$kubernetes" "kube-scheduler:$kubernetes" \
-        "kube-controller-manager:$kubernetes" kubectl:kubernetes-client=1.34.3 grpcurl:grpcurl=1.9.3
+        "kube-controller-manager:$kubernetes" kubectl:kubernetes-client=1.34.3 grpcurl:grpcurl=1.9.3 \
+        conftest:conftest=0.68.0
       ;;
     lint)
       debian clang-format-19 clang-tidy-19 shellcheck mypy python3-typeshed
