@@ -13,24 +13,27 @@ namespace {
 using Documents = std::vector<std::shared_ptr<const federation::Document>>;
 
 // What a hub may have beside the workloads.
-constexpr ApiKind kHubKinds[] = {
-    {Kind::kCount, "KubeFedCluster", "core.kubefed.io", "v1beta1", "kubefedclusters"},
-    {Kind::kCount, "Cluster", "cluster.karmada.io", "v1alpha1", "clusters"},
-    {Kind::kCount, "ReplicaSchedulingPreference", "scheduling.federation.k8s.io", "v1alpha1",
-     "replicaschedulingpreferences"},
-    {Kind::kCount, "ReplicaSchedulingPreference", "scheduling.kubefed.io", "v1alpha1",
-     "replicaschedulingpreferences"},
-    {Kind::kCount, "PropagationPolicy", "scheduling.karmada.io", "v1alpha1", "propagationpolicies"},
-    {Kind::kCount, "OverridePolicy", "scheduling.karmada.io", "v1alpha1", "overridepolicies"},
-    {Kind::kCount, "PropagationPolicy", "policy.karmada.io", "v1alpha1", "propagationpolicies"},
-    {Kind::kCount, "ClusterPropagationPolicy", "policy.karmada.io", "v1alpha1",
-     "clusterpropagationpolicies"},
-    {Kind::kCount, "OverridePolicy", "policy.karmada.io", "v1alpha1", "overridepolicies"},
-    {Kind::kCount, "ClusterOverridePolicy", "policy.karmada.io", "v1alpha1",
-     "clusteroverridepolicies"},
-    {Kind::kCount, "FederatedDeployment", "types.kubefed.io", "v1beta1", "federateddeployments"},
-    {Kind::kCount, "FederatedReplicaSet", "types.kubefed.io", "v1beta1", "federatedreplicasets"},
-};
+std::vector<ApiKind> HubKinds() {
+  return {
+      {Kind::kCount, "KubeFedCluster", "core.kubefed.io", "v1beta1", "kubefedclusters"},
+      {Kind::kCount, "Cluster", "cluster.karmada.io", "v1alpha1", "clusters"},
+      {Kind::kCount, "ReplicaSchedulingPreference", "scheduling.federation.k8s.io", "v1alpha1",
+       "replicaschedulingpreferences"},
+      {Kind::kCount, "ReplicaSchedulingPreference", "scheduling.kubefed.io", "v1alpha1",
+       "replicaschedulingpreferences"},
+      {Kind::kCount, "PropagationPolicy", "scheduling.karmada.io", "v1alpha1",
+       "propagationpolicies"},
+      {Kind::kCount, "OverridePolicy", "scheduling.karmada.io", "v1alpha1", "overridepolicies"},
+      {Kind::kCount, "PropagationPolicy", "policy.karmada.io", "v1alpha1", "propagationpolicies"},
+      {Kind::kCount, "ClusterPropagationPolicy", "policy.karmada.io", "v1alpha1",
+       "clusterpropagationpolicies"},
+      {Kind::kCount, "OverridePolicy", "policy.karmada.io", "v1alpha1", "overridepolicies"},
+      {Kind::kCount, "ClusterOverridePolicy", "policy.karmada.io", "v1alpha1",
+       "clusteroverridepolicies"},
+      {Kind::kCount, "FederatedDeployment", "types.kubefed.io", "v1beta1", "federateddeployments"},
+      {Kind::kCount, "FederatedReplicaSet", "types.kubefed.io", "v1beta1", "federatedreplicasets"},
+  };
+}
 
 // The items of a list may lack these.
 void SetIfAbsent(YamlNode& map, std::string_view key, std::string_view value) {
@@ -50,7 +53,7 @@ void AddDocument(std::string file, LocatedYaml located, std::string_view api_ver
 
 absl::Status ListHub(const InputFlags& flags, Documents& documents) {
   ASSIGN_OR_RETURN(const std::unique_ptr<Transport> transport, flags.source.Connect());
-  std::vector<ApiKind> kinds(std::begin(kHubKinds), std::end(kHubKinds));
+  std::vector<ApiKind> kinds = HubKinds();
   for (const Kind kind :
        {Kind::kDeployment, Kind::kStatefulSet, Kind::kReplicaSet, Kind::kJob, Kind::kClaim})
     kinds.push_back(ApiKindOf(kind));

@@ -6,7 +6,7 @@
 #include <filesystem>
 #include <fstream>
 
-#include "federation/policy/manifest.h"
+#include "federation/policy/to_yaml.h"
 #include "kube/client/api.h"
 
 namespace berth::cli {

@@ -97,16 +97,23 @@ class SchedulerConfigReader {
       Note(percentage, "sampling is not modelled; every node is considered");
   }
 
-  void ReadPoint(std::string_view point, const Field& set, Plugins& plugins, bool& preempts) {
+  // Turns one plugin, or with "*" all of them, on or off at one extension point.
+  static void Turn(std::string_view point, std::string_view name, bool on, int32_t weight,
+                   Plugins& plugins) {
     const bool all = point == "multiPoint";
+    for (auto& [known, plugin] : plugins) {
+      if (name != "*" && name != known) continue;
+      const std::string_view filters_at = known == "SchedulingGates" ? "preEnqueue" : "filter";
+      if (all || point == filters_at) plugin.set_filter(on);
+      if (all || point == "score") plugin.set_weight(on ? std::max(weight, 1) : 0);
+    }
+  }
+
+  void ReadPoint(std::string_view point, const Field& set, Plugins& plugins, bool& preempts) {
     const auto turn = [&](std::string_view name, bool on, int32_t weight) {
-      if ((all || point == "postFilter") && (name == "*" || name == kPreemption)) preempts = on;
-      for (auto& [known, plugin] : plugins) {
-        if (name != "*" && name != known) continue;
-        if (all || point == (known == "SchedulingGates" ? "preEnqueue" : "filter"))
-          plugin.set_filter(on);
-        if (all || point == "score") plugin.set_weight(on ? std::max(weight, 1) : 0);
-      }
+      if ((point == "multiPoint" || point == "postFilter") && (name == "*" || name == kPreemption))
+        preempts = on;
+      Turn(point, name, on, weight, plugins);
     };
     CheckKeys(set, {"enabled", "disabled"});
     set["disabled"].ForEach([&](Field entry) { turn(entry.Require("name").String(), false, 0); });

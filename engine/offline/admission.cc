@@ -12,7 +12,7 @@ constexpr std::string_view kLimitRanger = "LimitRanger";
 
 std::optional<Reason> ResolvePriority(Pod& pod, const ClusterState& cluster) {
   if (pod.unadmitted->has_priority) return std::nullopt;
-  const PriorityClass* chosen = cluster.Find<PriorityClass>({.name = pod.priority_class});
+  const auto* chosen = cluster.Find<PriorityClass>({.name = pod.priority_class});
   if (pod.priority_class.empty()) {
     cluster.ForEach<PriorityClass>([&](const PriorityClass& other) {
       if (other.is_default && (chosen == nullptr || other.value < chosen->value)) chosen = &other;

@@ -5,7 +5,6 @@
 #include "base/text.h"
 #include "engine/cycle.h"
 #include "engine/offline/admission.h"
-#include "engine/offline/provisioning.h"
 #include "engine/offline/rollout.h"
 
 namespace berth {
@@ -24,14 +23,6 @@ PodPtr Heap(const Pod& pod, int64_t copies, const Symbol& node) {
         static_cast<int64_t>(std::min<absl::int128>(absl::int128{amount} * copies, kMaxAmount));
   });
   return heap;
-}
-
-// A template that names a node would meet no filter, and the count would never end.
-Replica NextUnbound(Replicator& replicator) {
-  Replica replica = replicator.Next();
-  if (!replica.pod->node_name.empty())
-    replica.pod->PinTo(std::exchange(replica.pod->node_name, {}));
-  return replica;
 }
 
 // Where each node's room is its own affair, sums them and fills the nodes. Otherwise does nothing.
@@ -66,13 +57,19 @@ absl::Status SayWhatStops(const Simulation::Stuck& next, World& world, Capacity&
     ASSIGN_OR_RETURN(const Diagnosis diagnosis,
                      Diagnose(*next.pod, world.profiles().For(*next.pod), world.cluster()));
     capacity.causes = diagnosis.Causes();
-    if (!diagnosis.groups.empty()) foremost = diagnosis.nodes[diagnosis.groups[0].first].reasons;
+    for (const Diagnosis::Group& group : diagnosis.groups) {
+      const std::vector<Reason>& reasons = diagnosis.nodes[group.first].reasons;
+      if (group.first > 0 && !std::ranges::all_of(reasons, &Reason::resolvable)) continue;
+      for (const Reason& reason : reasons) {
+        if (std::ranges::count(foremost, reason.cause, &Reason::cause) == 0)
+          foremost.push_back(reason);
+      }
+    }
   }
   std::vector<std::string> parts;
-  for (const Reason& reason : foremost) {
-    if (&*std::ranges::find(foremost, reason.cause, &Reason::cause) == &reason)
-      parts.push_back(fmt::format("{}: {}", reason.plugin, reason.cause));
-  }
+  parts.reserve(foremost.size());
+  for (const Reason& reason : foremost)
+    parts.push_back(fmt::format("{}: {}", reason.plugin, reason.cause));
   capacity.limited_by = parts.empty() ? "there are no nodes" : Join(parts, "; ");
   return absl::OkStatus();
 }
@@ -82,12 +79,12 @@ absl::StatusOr<Capacity> CountInOrder(World& world, Replicator replicator,
   Simulation simulation(world.profiles(), world.cluster(),
                         options.quotas != nullptr ? *options.quotas : Quotas(world.cluster()));
   simulation.ChooseWith(std::move(chooser));
-  ProvisionNewClaims(simulation.rehearsal());
+  if (options.quotas == nullptr) simulation.CreateNewClaims();  // Otherwise that simulation has.
   if (ObjectPtr owner = replicator.MissingOwner()) simulation.rehearsal().Apply(std::move(owner));
   Capacity capacity;
-  Replica next = NextUnbound(replicator);
+  Replica next = replicator.Next();
   ASSIGN_OR_RETURN(capacity.replicas, FillAtOnce(*next.pod, options.most, world, simulation));
-  for (; capacity.replicas < options.most; next = NextUnbound(replicator)) {
+  for (; capacity.replicas < options.most; next = replicator.Next()) {
     if (options.progress) options.progress(capacity.replicas, 0);
     simulation.Create(std::move(next));
     RETURN_IF_ERROR(simulation.Run(Simulation::Preempting::kNo));

@@ -10,7 +10,7 @@ namespace berth {
 
 struct Capacity {
   int64_t replicas = 0;
-  std::vector<Reason> foremost;          // What stops the next on the most hopeful node.
+  std::vector<Reason> foremost;          // What stops the next on the nodes that could take it.
   std::vector<Diagnosis::Cause> causes;  // And on all nodes.
   std::string limited_by;                // "PLUGIN: cause", from `foremost`.
 };

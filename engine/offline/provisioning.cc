@@ -122,14 +122,4 @@ std::optional<Reason> ProvisionFor(const Pod& pod, const Node& node, Rehearsal& 
   return std::nullopt;
 }
 
-void ProvisionNewClaims(Rehearsal& rehearsal) {
-  std::vector<ClaimPtr> claims;
-  for (const auto& [key, object] : rehearsal.cluster().objects(Kind::kClaim)) {
-    ClaimPtr claim = std::static_pointer_cast<const Claim>(object);
-    if (!claim->stored && !claim->pending) claims.push_back(std::move(claim));
-  }
-  std::ranges::sort(claims, {}, &Claim::key);
-  for (const ClaimPtr& claim : claims) ProvisionAtOnce(*claim, rehearsal);
-}
-
 }  // namespace berth

@@ -11,9 +11,6 @@ namespace berth {
 // Binds a new claim whose class does not wait for a pod, if a volume exists or can be made.
 void ProvisionAtOnce(const Claim& claim, Rehearsal& rehearsal);
 
-// The same for each claim that comes from a manifest, and so has met no provisioner yet.
-void ProvisionNewClaims(Rehearsal& rehearsal);
-
 // Binds the pod's waiting claims on the node, and takes their size from its capacity. If they do
 // not fit together, changes nothing and says so.
 std::optional<Reason> ProvisionFor(const Pod& pod, const Node& node, Rehearsal& rehearsal);

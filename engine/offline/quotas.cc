@@ -9,8 +9,6 @@
 namespace berth {
 namespace {
 
-constexpr std::string_view kQuotaPlugin = "ResourceQuota";
-
 struct Metered {
   Symbol resource;
   bool limit = false;
@@ -95,7 +93,9 @@ Quotas::Quotas(const ClusterState& cluster) : cluster_(&cluster) {
     for (Line* line : to_count[object.key.ns])
       line->used = SaturatingAdd(line->used, UsageOf(*line, object));
   };
-  cluster.ForEach<Claim>(count);
+  cluster.ForEach<Claim>([&](const Claim& claim) {
+    if (!claim.IsNew()) count(claim);
+  });
   cluster.ForEach<Pod>([&](const Pod& pod) {
     if (!pod.finished && (!pod.unadmitted || !pod.node_name.empty())) count(pod);
   });

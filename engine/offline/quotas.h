@@ -8,6 +8,8 @@
 
 namespace berth {
 
+inline constexpr std::string_view kQuotaPlugin = "ResourceQuota";
+
 // What is left of each ResourceQuota, as pods and claims come and go.
 class Quotas {
  public:

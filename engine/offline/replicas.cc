@@ -85,6 +85,8 @@ Replicator::Replicator(WorkloadPtr workload, const Pod* sibling, const ClusterSt
     model_.owner = {Symbol(ApiKindOf(kind).name), name};
   }
   if (kind == Kind::kDaemonSet) TolerateAsDaemon(model_);
+  // Such pods meet no scheduler, but the kubelet rejects one that does not fit.
+  if (!model_.node_name.empty()) model_.PinTo(std::exchange(model_.node_name, {}));
   model_.MergeLabelKeys();
 }
 

@@ -4,33 +4,52 @@
 
 #include "base/text.h"
 #include "engine/offline/admission.h"
-#include "engine/offline/provisioning.h"
 
 namespace berth {
 namespace {
 
 constexpr int64_t kMostNewPods = 1'000'000;
 
-// Admission and the controller add to a template, so a pod may have more than it and still match.
-bool IsMadeFrom(const Pod& pod, Pod made, const ClusterState& cluster) {
-  const std::vector<Toleration> written = made.tolerations;
-  Admit(made, cluster);
-  const auto tolerated = [&](const Toleration& t) {
-    return std::ranges::count(pod.tolerations, t) > 0;
+bool HasTolerationsOf(const Pod& made, const Pod& pod) {
+  const auto is_in = [](const Pod& holder) {
+    return [&](const Toleration& t) { return std::ranges::count(holder.tolerations, t) > 0; };
   };
-  if (!std::ranges::all_of(written, tolerated) ||
+  const auto is_added_or_made = [&](const Toleration& t) {
+    return Taint{t.key}.IsCondition() || pod.Request(t.key) > 0 || is_in(made)(t);
+  };
+  return std::ranges::all_of(made.tolerations, is_in(pod)) &&
+         std::ranges::all_of(pod.tolerations, is_added_or_made);
+}
+
+bool HasClaimsOf(const Workload& workload, const Pod& pod) {
+  const std::vector<PodClaim>& written = workload.pod_template->claims;
+  return written.size() + workload.claim_templates.size() == pod.claims.size() &&
+         std::ranges::all_of(written, [&](const PodClaim& use) {
+           return use.ephemeral || std::ranges::count(pod.claims, use) > 0;
+         });
+}
+
+// Admission and the controller add to a template, so a pod may have more than it and still match.
+bool IsMadeFrom(const Pod& pod, const WorkloadPtr& workload, const ClusterState& cluster) {
+  Pod made = Replicator(workload, &pod, cluster).model();
+  if (pod.BelongsToNode())
+    std::erase_if(made.tolerations, [](const Toleration& t) { return Taint{t.key}.IsCondition(); });
+  if (!HasTolerationsOf(made, pod) || !HasClaimsOf(*workload, pod) ||
       !LabelSelector::Exactly(made.labels).Matches(pod.labels) ||
       !LabelSelector::Exactly(made.annotations).Matches(pod.annotations)) {
     return false;
   }
+  Admit(made, cluster);
   made.tolerations = pod.tolerations;
   made.claims = pod.claims;
-  if (pod.BelongsToNode()) made.required_node_affinity = pod.required_node_affinity;
+  if (pod.BelongsToNode() || (!pod.node_name.empty() && made.TargetNode() == pod.node_name))
+    made.required_node_affinity = pod.required_node_affinity;
   return made.spec() == pod.spec();
 }
 
 // Leaves the pods that are to stay.
-void ScaleDown(const Workload& workload, std::vector<PodPtr>& pods, Simulation& simulation) {
+void ScaleDown(const Workload& workload, int64_t wanted, std::vector<PodPtr>& pods,
+               Simulation& simulation) {
   const auto keep_first = [&](const PodPtr& pod) {
     const std::string_view name = pod->key.name.view();
     const int64_t ordinal = workload.kind == Kind::kStatefulSet
@@ -40,7 +59,7 @@ void ScaleDown(const Workload& workload, std::vector<PodPtr>& pods, Simulation& 
     return std::tuple(ordinal, pod->node_name.empty(), pod->unready, ~cost, pod->created, name);
   };
   std::ranges::sort(pods, {}, keep_first);
-  for (; std::ssize(pods) > workload.replicas; pods.pop_back()) simulation.Delete(pods.back());
+  for (; std::ssize(pods) > wanted; pods.pop_back()) simulation.Delete(pods.back());
 }
 
 void RunOnEachNode(const Replicator& replicator, std::span<const PodPtr> pods,
@@ -61,6 +80,9 @@ absl::Status Reconcile(World& world, const WorkloadPtr& workload, std::vector<Po
     if (workload->stored || workload->replicas == 0) return absl::OkStatus();
     return Invalid("{} {}: spec.template is missing", id.kind, id.key.ToString());
   }
+  // A manifest without a count leaves it to an autoscaler.
+  const int64_t wanted =
+      workload->has_count || pods.empty() ? workload->replicas : std::ssize(pods);
   const Pod* sibling = CurrentSibling(world, workload, pods);
   Replicator replicator(workload, sibling, world.cluster());
   if (sibling == nullptr) {
@@ -71,15 +93,15 @@ absl::Status Reconcile(World& world, const WorkloadPtr& workload, std::vector<Po
     RunOnEachNode(replicator, pods, simulation);
     return absl::OkStatus();
   }
-  if (world.IsEdited(*workload)) ScaleDown(*workload, pods, simulation);
-  made += std::max<int64_t>(workload->replicas - std::ssize(pods), 0);
+  if (world.IsEdited(*workload)) ScaleDown(*workload, wanted, pods, simulation);
+  made += std::max<int64_t>(wanted - std::ssize(pods), 0);
   if (made > kMostNewPods) {
     return Invalid(
         "{} {}: its {} replicas pass the limit of {} new pods; `berth capacity` counts how many "
         "fit",
         id.kind, id.key.ToString(), workload->replicas, kMostNewPods);
   }
-  for (int64_t count = std::ssize(pods); count < workload->replicas; ++count)
+  for (int64_t count = std::ssize(pods); count < wanted; ++count)
     simulation.Create(replicator.Next());
   return absl::OkStatus();
 }
@@ -102,14 +124,12 @@ const Pod* CurrentSibling(World& world, const WorkloadPtr& workload, std::span<c
   const bool rolls = workload->kind == Kind::kDeployment || workload->kind == Kind::kStatefulSet ||
                      workload->kind == Kind::kDaemonSet;
   if (!rolls || !world.IsEdited(*workload)) return &newest;
-  return IsMadeFrom(newest, Replicator(workload, &newest, world.cluster()).model(), world.cluster())
-             ? &newest
-             : nullptr;
+  return IsMadeFrom(newest, workload, world.cluster()) ? &newest : nullptr;
 }
 
 absl::Status SubmitArrivals(World& world, Simulation& simulation) {
   const ClusterState& cluster = world.cluster();
-  ProvisionNewClaims(simulation.rehearsal());
+  simulation.CreateNewClaims();
   PodsByWorkload pods = GroupByWorkload(cluster);
   int64_t made = 0;
   for (const ObjectPtr& object : world.arrivals()) {
@@ -117,6 +137,9 @@ absl::Status SubmitArrivals(World& world, Simulation& simulation) {
       continue;  // Its workload has replaced it.
     if (const Pod* pod = object->As<Pod>(); pod != nullptr && pod->unadmitted) {
       simulation.Create(ReplicaOf(*pod, cluster));
+    } else if (pod != nullptr && pod->BelongsToNode() && !pod->TargetNode().empty() &&
+               cluster.FindNode(pod->TargetNode().view()) == nullptr) {
+      simulation.Delete(std::static_pointer_cast<const Pod>(object));
     } else if (pod != nullptr) {
       simulation.Enqueue(std::static_pointer_cast<const Pod>(object));
     } else if (!object->deleting && object->owner.kind != "Deployment") {

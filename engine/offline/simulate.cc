@@ -23,42 +23,58 @@ absl::StatusOr<Symbol> RequireNode(std::string_view name, const ClusterState& cl
   return Invalid("{}", UnknownName("node", name, valid));
 }
 
+absl::StatusOr<std::vector<Diagnosis::Cause>> CausesOf(const Simulation::Stuck& stuck,
+                                                       World& world) {
+  if (stuck.reason) return std::vector<Diagnosis::Cause>{{*stuck.reason}};
+  ASSIGN_OR_RETURN(const Diagnosis diagnosis,
+                   Diagnose(*stuck.pod, world.profiles().For(*stuck.pod), world.cluster()));
+  if (!diagnosis.groups.empty()) return diagnosis.Causes();
+  return std::vector<Diagnosis::Cause>{
+      {{Symbol("Cluster"), "there are no nodes", "there are no nodes"}}};
+}
+
+// A run of one workload's pods with the same causes is one group.
 absl::StatusOr<std::vector<Pending>> ExplainStuck(World& world, const Simulation& simulation,
                                                   size_t most_with_fixes) {
+  const auto message_of = [](const Diagnosis::Cause& cause) -> const std::string& {
+    return cause.reason.message;
+  };
   std::vector<Pending> groups;
   std::optional<Explainer> explainer;
   const Simulation::Stuck* last = nullptr;
   for (const Simulation::Stuck& stuck : simulation.stuck()) {
-    const auto& [pod, reason] = stuck;
-    const bool same =
-        last != nullptr && pod->IsScheduledLike(*last->pod) &&
-        (reason ? last->reason && last->reason->cause == reason->cause : !last->reason);
-    last = &stuck;
-    Pending& group = same ? groups.back() : groups.emplace_back();
-    group.pods.push_back(pod->key);
-    if (same) continue;
-    if (reason) {
-      group.causes = {{*reason}};
-    } else if (groups.size() <= most_with_fixes) {
-      if (!explainer) explainer.emplace(world.profiles(), world.cluster());
-      ASSIGN_OR_RETURN(Explanation explanation, explainer->Explain(pod));
-      group = {group.pods, explanation.diagnosis.Causes(), std::move(explanation.fixes),
-               std::move(explanation.notes)};
-    } else {
-      ASSIGN_OR_RETURN(const Diagnosis diagnosis,
-                       Diagnose(*pod, world.profiles().For(*pod), world.cluster()));
-      group.causes = diagnosis.Causes();
+    const Simulation::Stuck* before = std::exchange(last, &stuck);
+    if (before != nullptr && !stuck.reason && !before->reason &&
+        stuck.pod->IsScheduledLike(*before->pod)) {
+      groups.back().pods.push_back(stuck.pod->key);
+      continue;
     }
-    if (group.causes.empty())
-      group.causes = {{{Symbol("Cluster"), "there are no nodes", "there are no nodes"}}};
+    ASSIGN_OR_RETURN(std::vector<Diagnosis::Cause> causes, CausesOf(stuck, world));
+    if (before != nullptr && stuck.pod->IsFellowOf(*before->pod) &&
+        std::ranges::equal(causes, groups.back().causes, {}, message_of, message_of)) {
+      groups.back().pods.push_back(stuck.pod->key);
+      continue;
+    }
+    Pending& group = groups.emplace_back(Pending{{stuck.pod->key}, std::move(causes)});
+    if (stuck.reason || groups.size() > most_with_fixes) continue;
+    if (!explainer) explainer.emplace(world.profiles(), world.cluster());
+    ASSIGN_OR_RETURN(Explanation explanation, explainer->Explain(stuck.pod));
+    group.fixes = std::move(explanation.fixes);
+    group.notes = std::move(explanation.notes);
   }
   return groups;
 }
 
-absl::StatusOr<std::vector<SimulationReport::Survival>> TryEachLoss(World& world,
-                                                                    std::string_view label,
-                                                                    const Quotas& quotas,
-                                                                    const Progress& progress) {
+void NoteBarePods(std::span<const ObjectKey> bare, SimulationReport& report) {
+  if (bare.empty()) return;
+  report.notes.push_back(
+      fmt::format("{} on the lost nodes, such as {}, would have to be made again by hand: there is "
+                  "no controller.",
+                  Count(std::ssize(bare), "pod"), bare.front().ToString()));
+}
+
+absl::Status TryEachLoss(World& world, std::string_view label, const Quotas& quotas,
+                         const Progress& progress, SimulationReport& report) {
   std::map<Symbol, std::vector<Symbol>> domains;
   std::set<std::string> labels;
   for (const NodeInfo* node : world.cluster().nodes()) {
@@ -69,17 +85,19 @@ absl::StatusOr<std::vector<SimulationReport::Survival>> TryEachLoss(World& world
   if (domains.empty())
     return Invalid("{}",
                    UnknownName("node label", label, std::vector(labels.begin(), labels.end())));
-  std::vector<SimulationReport::Survival> survivals;
+  std::vector<SimulationReport::Survival>& survivals = report.survivals;
+  std::vector<ObjectKey> bare;
   for (const auto& [domain, nodes] : domains) {
     if (progress) progress(survivals.size(), domains.size());
     Simulation trial(world.profiles(), world.cluster(), quotas);
-    LoseNodes(nodes, trial);
+    std::ranges::move(LoseNodes(nodes, trial), std::back_inserter(bare));
     RETURN_IF_ERROR(trial.Run());
     ASSIGN_OR_RETURN(std::vector<Pending> pending, ExplainStuck(world, trial, 0));
     survivals.push_back({domain, std::ssize(nodes), std::ssize(trial.Placed()), std::move(pending),
                          std::ssize(trial.evictions())});
   }
-  return survivals;
+  NoteBarePods(bare, report);
+  return absl::OkStatus();
 }
 
 SimulationReport::Fill FillOf(const NodeInfo& node) {
@@ -90,26 +108,21 @@ SimulationReport::Fill FillOf(const NodeInfo& node) {
 absl::StatusOr<std::set<Symbol>> ChangeNodes(const Scenario& scenario, Simulation& simulation,
                                              SimulationReport& report) {
   const ClusterState& cluster = simulation.rehearsal().cluster();
-  std::vector<Symbol> lost;
-  if (!scenario.lose_nodes.empty()) {
-    ASSIGN_OR_RETURN(lost, Within("--lose-nodes", SelectNodes(scenario.lose_nodes, cluster)));
-  }
   std::set<Symbol> added;
   for (int number = 1; std::ssize(added) < scenario.add_nodes;) {
     ASSIGN_OR_RETURN(const Symbol like, Within("--like", RequireNode(scenario.like, cluster)));
     AddNodeLike(like, *added.insert(NewNodeName(like, cluster, number)).first,
                 simulation.rehearsal());
   }
+  std::vector<Symbol> lost;
+  if (!scenario.lose_nodes.empty()) {
+    ASSIGN_OR_RETURN(lost, Within("--lose-nodes", SelectNodes(scenario.lose_nodes, cluster)));
+  }
   for (const Symbol& name : lost) {
     report.nodes.push_back(FillOf(*cluster.FindNode(name.view())));
     report.nodes.back().lost = true;
   }
-  if (const std::vector<ObjectKey> bare = LoseNodes(lost, simulation); !bare.empty()) {
-    report.notes.push_back(
-        fmt::format("{} on the lost nodes, such as {}, would have to be made again by hand: there "
-                    "is no controller.",
-                    Count(std::ssize(bare), "pod"), bare.front().ToString()));
-  }
+  NoteBarePods(LoseNodes(lost, simulation), report);
   return added;
 }
 
@@ -165,13 +178,18 @@ absl::StatusOr<SimulationReport> Simulate(World& world, const Scenario& scenario
   report.placed = simulation.Placed();
   report.evictions = simulation.evictions();
   ASSIGN_OR_RETURN(report.pending, ExplainStuck(world, simulation, kMostGroupsWithFixes));
+  for (Pending& group : report.pending) {
+    // Not draining is no way to get a drain through.
+    const std::string uncordon = "uncordon node " + scenario.drain;
+    std::erase_if(group.fixes,
+                  [&](const Fix& fix) { return std::ranges::count(fix.steps, uncordon) > 0; });
+  }
   report.spreads = SpreadsOf(report.placed, simulation.stuck(), cluster);
   AddFills(cluster, added, report);
   NoteRuntimeClasses(report);
   if (!scenario.survive.empty()) {
-    ASSIGN_OR_RETURN(
-        report.survivals,
-        Within("--survive", TryEachLoss(world, scenario.survive, simulation.quotas(), progress)));
+    RETURN_IF_ERROR(Within(
+        "--survive", TryEachLoss(world, scenario.survive, simulation.quotas(), progress, report)));
   }
   return report;
 }

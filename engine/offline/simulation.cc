@@ -29,21 +29,44 @@ std::optional<Reason> Simulation::CreateClaim(const ClaimPtr& claim) {
   return std::nullopt;
 }
 
+void Simulation::CreateNewClaims() {
+  std::vector<ClaimPtr> claims;
+  for (const auto& [key, object] : cluster_.objects(Kind::kClaim)) {
+    if (object->As<Claim>()->IsNew())
+      claims.push_back(std::static_pointer_cast<const Claim>(object));
+  }
+  std::ranges::sort(claims, {}, &Claim::key);
+  for (const ClaimPtr& claim : claims) {
+    if (auto rejection = CreateClaim(claim))
+      rejected_claims_.emplace(claim->key, *std::move(rejection));
+  }
+}
+
 std::optional<Reason> Simulation::AdmitReplica(const Replica& replica) {
   if (auto rejection = Admit(*replica.pod, cluster_)) return rejection;
   for (const ClaimPtr& claim : replica.claims) {
+    if (cluster_.Get(Kind::kClaim, claim->key)) continue;
     if (auto rejection = CreateClaim(claim)) return rejection;
+  }
+  for (const PodClaim& use : replica.pod->claims) {
+    if (const auto found = rejected_claims_.find({replica.pod->key.ns, use.name});
+        found != rejected_claims_.end())
+      return found->second;
   }
   return quotas_.Charge(*replica.pod);
 }
 
-void Simulation::Create(Replica replica) {
+void Simulation::Submit(Replica replica, bool may_retry) {
   if (std::optional<Reason> rejection = AdmitReplica(replica)) {
-    stuck_.push_back({std::move(replica.pod), std::move(rejection)});
+    if (may_retry && rejection->plugin == kQuotaPlugin) {
+      over_quota_.push_back(std::move(replica));
+    } else {
+      stuck_.push_back({std::move(replica.pod), std::move(rejection)});
+    }
     return;
   }
   rehearsal_.Apply(replica.pod);
-  (replica.pod->node_name.empty() ? queue_ : placed_).push_back(std::move(replica.pod));
+  queue_.push_back(std::move(replica.pod));
 }
 
 void Simulation::Delete(const PodPtr& pod) {
@@ -111,7 +134,19 @@ absl::StatusOr<bool> Simulation::Schedule(const PodPtr& pod, Preempting preempti
   return true;
 }
 
+// A placement can be what another pod was waiting for, as with affinity or a skew.
+void Simulation::RequeueIfStale(size_t stale) {
+  const auto is_final = [](const Stuck& stuck) { return stuck.reason.has_value(); };
+  if (std::ranges::all_of(std::span(stuck_).first(stale), is_final)) return;
+  for (const Stuck& stuck : stuck_) {
+    if (!is_final(stuck)) queue_.push_back(stuck.pod);
+  }
+  std::erase_if(stuck_, std::not_fn(is_final));
+}
+
 absl::Status Simulation::Run(Preempting preempting) {
+  for (Replica& replica : std::exchange(over_quota_, {}))
+    Submit(std::move(replica), /*may_retry=*/false);
   size_t done = 0;
   while (!queue_.empty()) {
     const std::vector<PodPtr> round = ByPriority(std::exchange(queue_, {}));
@@ -130,14 +165,7 @@ absl::Status Simulation::Run(Preempting preempting) {
       refused = placed ? nullptr : pod.get();
       if (placed) stale = stuck_.size();
     }
-    // A placement can be what another pod was waiting for, as with affinity or a skew.
-    const auto tried_before = std::span(stuck_).first(stale);
-    if (std::ranges::all_of(tried_before, [](const Stuck& s) { return s.reason.has_value(); }))
-      continue;
-    for (const Stuck& stuck : stuck_) {
-      if (!stuck.reason) queue_.push_back(stuck.pod);
-    }
-    std::erase_if(stuck_, [](const Stuck& stuck) { return !stuck.reason; });
+    RequeueIfStale(stale);
   }
   return absl::OkStatus();
 }

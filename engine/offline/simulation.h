@@ -36,9 +36,12 @@ class Simulation {
         progress_(std::move(progress)) {}
 
   // Admits a new pod and its claims, and queues it.
-  void Create(Replica replica);
+  void Create(Replica replica) { Submit(std::move(replica), /*may_retry=*/true); }
   // Returns the rejection, if there is one.
   std::optional<Reason> CreateClaim(const ClaimPtr& claim);
+  // The same for each of the cluster's claims that is new. A rejection falls on the pods that need
+  // it.
+  void CreateNewClaims();
   // Queues a pod that the cluster has, unbound.
   void Enqueue(PodPtr pod) { queue_.push_back(std::move(pod)); }
   void Delete(const PodPtr& pod);
@@ -65,6 +68,8 @@ class Simulation {
   absl::StatusOr<const NodeInfo*> Preempt(const Pod& pod);
   // False if the pod is now among the stuck.
   absl::StatusOr<bool> Schedule(const PodPtr& pod, Preempting preempting);
+  void RequeueIfStale(size_t stale);
+  void Submit(Replica replica, bool may_retry);
   std::optional<Reason> AdmitReplica(const Replica& replica);
 
   const Profiles& profiles_;
@@ -74,6 +79,8 @@ class Simulation {
   const Progress progress_;
   Chooser chooser_;
   std::optional<Budgets> budgets_;  // Made on first need.
+  absl::flat_hash_map<ObjectKey, Reason> rejected_claims_;
+  std::vector<Replica> over_quota_;  // Their controllers try again, when others may have gone.
   std::vector<PodPtr> queue_;
   std::vector<PodPtr> placed_;
   std::vector<Stuck> stuck_;

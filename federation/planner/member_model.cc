@@ -124,16 +124,16 @@ absl::StatusOr<MemberModel::Estimate> MemberModel::Measure(const Delivery& deliv
                                   .quotas = &trial.quotas()}));
   estimate.capacity += more.replicas;
   std::vector<std::string> phrases;
-  for (const Reason& reason : more.foremost) {
-    if (std::ranges::count(phrases, PhraseOf(reason)) == 0) phrases.push_back(PhraseOf(reason));
-  }
+  phrases.reserve(more.foremost.size());
+  for (const Reason& reason : more.foremost) phrases.push_back(PhraseOf(reason));
   estimate.reason = phrases.empty() ? more.limited_by : Join(phrases, "; ");
   return estimate;
 }
 
 absl::Status MemberModel::Keep(Delivery delivery, int64_t replicas) {
   delivery.workload = std::make_shared<Workload>(*delivery.workload);
-  delivery.workload->replicas = replicas;
+  delivery.workload->replicas = static_cast<int32_t>(replicas);
+  delivery.workload->has_count = true;
   if (replicas > 0) AddClaims(delivery.claims, kept_);
   RETURN_IF_ERROR(RollOut(*world_, delivery.workload, kept_));
   return kept_.Run(Simulation::Preempting::kNo);

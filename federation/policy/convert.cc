@@ -4,8 +4,8 @@
 #include <nlohmann/json.hpp>
 #include <set>
 
-#include "federation/policy/manifest.h"
 #include "federation/policy/overrides.h"
+#include "federation/policy/to_yaml.h"
 #include "kube/model/describe.h"
 
 namespace berth::federation {

@@ -1,52 +1,11 @@
 #include "federation/policy/manifest.h"
 
-#include <absl/strings/ascii.h>
-#include <yaml-cpp/emitter.h>
-#include <yaml-cpp/null.h>
-
-#include <algorithm>
 #include <nlohmann/json.hpp>
-
-#include "base/text.h"
 
 namespace berth::federation {
 namespace {
 
 using Tree = nlohmann::ordered_json;
-
-// Whether some YAML parser would take it, unquoted, for something other than text.
-bool NeedsQuotes(const std::string& text) {
-  const auto is = [&](std::string_view word) { return EqualsIgnoringCase(text, word); };
-  return text.empty() || (!absl::ascii_isalpha(text[0]) && text[0] != '/') ||
-         std::ranges::any_of(Split("y n yes no on off true false null", " "), is);
-}
-
-void EmitText(const std::string& text, YAML::Emitter& out) {
-  if (NeedsQuotes(text)) out << YAML::DoubleQuoted;
-  out << text;
-}
-
-void Emit(const Tree& value, YAML::Emitter& out) {
-  if (value.is_structured() && value.empty()) out << YAML::Flow;
-  if (value.is_object()) {
-    out << YAML::BeginMap;
-    for (const auto& member : value.items()) {
-      EmitText(member.key(), out);
-      Emit(member.value(), out);
-    }
-    out << YAML::EndMap;
-  } else if (value.is_array()) {
-    out << YAML::BeginSeq;
-    for (const Tree& item : value) Emit(item, out);
-    out << YAML::EndSeq;
-  } else if (value.is_string()) {
-    EmitText(value.get_ref<const std::string&>(), out);
-  } else if (value.is_null()) {
-    out << YAML::Null;
-  } else {
-    out << value.dump();
-  }
-}
 
 void SupplySelector(Tree& spec, const Resource& resource) {
   if (!spec.is_object() || !spec.contains("template") || !spec["template"].is_object() ||
@@ -106,12 +65,6 @@ std::string WithCount(std::string_view json, int64_t replicas, std::optional<int
   object["spec"][is_job ? "parallelism" : "replicas"] = replicas;
   if (completions) object["spec"]["completions"] = *completions;
   return object.dump();
-}
-
-std::string ToYaml(std::string_view json) {
-  YAML::Emitter out;
-  Emit(Tree::parse(json), out);
-  return fmt::format("{}\n", out.c_str());
 }
 
 }  // namespace berth::federation

@@ -16,6 +16,4 @@ std::string WithIdentity(std::string_view json, const Resource& resource, bool s
 // A workload's replicas, or a Job's parallelism and completions.
 std::string WithCount(std::string_view json, int64_t replicas, std::optional<int64_t> completions);
 
-std::string ToYaml(std::string_view json);
-
 }  // namespace berth::federation

@@ -44,6 +44,7 @@ void DecodeBody(const Field& object, Workload& workload) {
   const Field spec = object["spec"];
   workload.replicas = workload.kind == Kind::kJob ? PodsOfJob(spec, object["status"])
                                                   : DecodeCount(spec["replicas"], 1);
+  workload.has_count = workload.kind == Kind::kJob || spec["replicas"].present();
   workload.selector = workload.kind == Kind::kReplicationController
                           ? LabelSelector::Exactly(DecodeLabels(spec["selector"]))
                           : DecodeLabelSelector(spec["selector"]);

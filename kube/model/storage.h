@@ -30,6 +30,9 @@ struct Claim : ObjectOf<Kind::kClaim> {
   bool binding = false;  // It names a volume, but the controller has yet to agree.
   bool lost = false;
   bool pending = false;  // Its status says so.
+
+  // From a manifest: no API server or provisioner has met it yet.
+  bool IsNew() const { return !stored && !pending && volume.empty() && selected_node.empty(); }
 };
 
 using ClaimPtr = std::shared_ptr<const Claim>;

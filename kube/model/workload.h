@@ -14,6 +14,7 @@ struct Workload : Object {
 
   // How many it wants at once. A DaemonSet's number follows from the nodes instead.
   int32_t replicas = 1;
+  bool has_count = true;  // Otherwise `replicas` is only the default.
   std::optional<LabelSelector> selector;
   PodPtr pod_template;  // Null for a Deployment's past revision, of which a cluster keeps many.
   std::vector<ClaimPtr> claim_templates;

@@ -185,7 +185,7 @@ class Prospects {
                                 reason, count_, LinkName(*worst))
                   : reason,
             worst ? 1 - static_cast<double>(*worst) / static_cast<double>(kNvLink) : 1,
-            [worst = worst] { return Remedies{Relax(worst.value_or(kAcrossSockets))}; }};
+            [link = worst.value_or(kAcrossSockets)] { return Remedies{Relax(link)}; }};
   }
 
  private:

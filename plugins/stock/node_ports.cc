@@ -33,11 +33,12 @@ Findings ExplainPorts(const CycleInput& input, const NodeInfo& node) {
     const std::string name = fmt::format("host port {}/{}", port.port, port.protocol);
     findings.push_back(
         {name + " is taken", fmt::format("{} is taken by {}", name, holder->key.ToString()), 1,
-         [name, port, holder, &node] {
-           return Remedies{
-               EditPod(fmt::format("give up {}, or choose a free one", name), Effort::kEditPod,
-                       [port](Pod& edited) { std::erase(edited.host_ports, port); }),
-               MoveAway(*holder, node)};
+         [name, port, holder, &node, &pod = input.pod] {
+           Remedies remedies{EditPod(fmt::format("give up {}, or choose a free one", name),
+                                     Effort::kEditPod,
+                                     [port](Pod& edited) { std::erase(edited.host_ports, port); })};
+           if (!holder->IsFellowOf(pod)) remedies.push_back(MoveAway(*holder, node));
+           return remedies;
          }});
   }
   return findings;

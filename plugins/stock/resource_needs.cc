@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "kube/model/describe.h"
+#include "kube/model/policies.h"
 
 namespace berth {
 namespace {
@@ -12,6 +13,22 @@ void SetRequest(Pod& pod, const Symbol& resource, int64_t amount) {
   std::erase_if(pod.request.devices,
                 [&](const DeviceRequest& d) { return d.resource == resource; });
   if (amount > 0 && IsExtendedResource(resource)) pod.request.devices.push_back({resource, amount});
+}
+
+// By the namespace's LimitRanges.
+int64_t LeastAdmitted(const Symbol& resource, const CycleInput& input) {
+  int64_t least = 0;
+  input.cluster.ForEach<LimitRange>([&](const LimitRange& range) {
+    for (const LimitRange::Limit& limit : range.limits) {
+      const int64_t times =
+          limit.type == LimitRange::Type::kContainer ? std::ssize(input.pod.images) : 1;
+      if (range.key.ns == input.pod.key.ns)
+        least = std::max(least, std::min(Resources::From(limit.min)[resource],
+                                         kMaxAmount / std::max<int64_t>(times, 1)) *
+                                    times);
+    }
+  });
+  return least;
 }
 
 }  // namespace
@@ -92,7 +109,7 @@ Remedies ResourceNeeds::Propose(const Need& need, const NodeInfo& node) const {
                                }));
   }
   const int64_t fits = node.Free(resource) - node.Free(resource) % SmallestUsefulAmount(resource);
-  if (fits <= 0) return remedies;
+  if (fits < std::max<int64_t>(LeastAdmitted(resource, input_), 1)) return remedies;
   std::string message =
       fmt::format("lower the {} request from {} to {}", resource,
                   FormatAmount(resource, need.amount), FormatAmount(resource, fits));

@@ -38,8 +38,10 @@ std::shared_ptr<const PodsPerNode> TermMatches::Of(std::vector<PodAffinityTerm> 
 
 void TermMatches::Count(const Pod& pod, const NodeInfo& node, int32_t change) {
   for (auto& [terms, pods] : kept_) {
-    if (MatchAll(terms, pod.key.ns, pod.labels) && ((*pods)[&node] += change) == 0)
-      pods->erase(&node);
+    if (!MatchAll(terms, pod.key.ns, pod.labels)) continue;
+    int32_t& count = (*pods)[&node];
+    count += change;
+    if (count == 0) pods->erase(&node);
   }
 }
 

@@ -48,7 +48,7 @@ class ReplicaLocations final : public Tracker {
 class VolumeFit {
  public:
   VolumeFit(const ClusterState& cluster, PodVolumes volumes)
-      : cluster_(cluster), ledger_(cluster.Track<CapacityLedger>()), volumes_(std::move(volumes)) {
+      : ledger_(cluster.Track<CapacityLedger>()), volumes_(std::move(volumes)) {
     if (!volumes_.waiting.empty()) drawn_ = ledger_.Unreflected();
     for (const PodVolumes::Bound& bound : volumes_.bound) {
       std::vector<const NodeInfo*> holders;
@@ -207,7 +207,6 @@ class VolumeFit {
     return replicas_.empty() ? 0 : sum / std::ssize(replicas_);
   }
 
-  const ClusterState& cluster_;
   const CapacityLedger& ledger_;
   const PodVolumes volumes_;
   CapacityLedger::Drawn drawn_;
