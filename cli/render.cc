@@ -5,6 +5,7 @@
 #include <cerrno>
 #include <filesystem>
 #include <fstream>
+#include <set>
 
 #include "federation/policy/to_yaml.h"
 #include "kube/client/api.h"
@@ -26,21 +27,33 @@ absl::Status WriteWhole(const std::filesystem::path& path, const std::string& te
   return error ? Invalid("{}: {}", path.string(), error.message()) : absl::OkStatus();
 }
 
+// Escaped, so that no name leads out of the folder.
+std::string FileNameOf(const federation::Resource& resource) {
+  return UrlEscape(fmt::format("{}.{}.{}.yaml", resource.key.ns,
+                               absl::AsciiStrToLower(resource.kind.str()), resource.key.name));
+}
+
 }  // namespace
 
 absl::Status WriteParcels(const std::string& folder, std::span<const federation::Parcel> parcels) {
+  std::set<std::filesystem::path> written;
+  std::set<std::string> workloads;
   for (const auto& [cluster, resource, json] : parcels) {
-    // Escaped, so that no name leads out of the folder.
-    const std::string file =
-        UrlEscape(fmt::format("{}.{}.{}.yaml", resource->key.ns,
-                              absl::AsciiStrToLower(resource->kind.str()), resource->key.name));
+    if (resource->IsWorkload()) workloads.insert(FileNameOf(*resource));
+    if (json.empty()) continue;
     const std::filesystem::path path =
-        std::filesystem::path(folder) / UrlEscape(cluster.view()) / file;
-    std::error_code error;
-    if (!json.empty()) {
-      RETURN_IF_ERROR(WriteWhole(path, federation::ToYaml(json)));
-    } else if (std::filesystem::remove(path, error); error) {
-      return Invalid("{}: {}", path.string(), error.message());
+        std::filesystem::path(folder) / UrlEscape(cluster.view()) / FileNameOf(*resource);
+    RETURN_IF_ERROR(WriteWhole(path, federation::ToYaml(json)));
+    written.insert(path);
+  }
+  // Also from a cluster that the policy no longer names.
+  std::error_code error;
+  for (const auto& cluster : std::filesystem::directory_iterator(folder, error)) {
+    for (const std::string& file : workloads) {
+      const std::filesystem::path path = cluster.path() / file;
+      if (written.contains(path) || !std::filesystem::is_regular_file(path, error)) continue;
+      if (!std::filesystem::remove(path, error))
+        return Invalid("{}: {}", path.string(), error.message());
     }
   }
   return absl::OkStatus();

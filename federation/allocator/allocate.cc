@@ -28,7 +28,7 @@ class Allocation {
 
   absl::StatusOr<Plan> Run() && {
     FindEligible();
-    ChooseGroups(placement_.groups, total_, offers_,
+    ChooseGroups(placement_, total_, offers_,
                  [&](const Symbol& name, std::string why) { RowOf(name).reason = std::move(why); });
     if (placement_.duplicated) {
       Duplicate();
@@ -196,14 +196,14 @@ class Allocation {
                           int64_t open_tier) const {
     const Bidder& bidder = bidders[i];
     if (total_ == 0) return "the total is 0";
-    if (lowered != Lowered::kNo)
-      return lowered == Lowered::kToFloors ? "the minimums exceed the total"
-                                           : "scaled down where it runs; rebalance is off";
     if (bidder.weight == 0) return "weight 0";
     for (const SkewLevel& level : levels) {
       if (level.ExcessWith(i, bidders) > 0)
         return fmt::format("maxSkew {} over {}", level.rule->max_skew, level.rule->key);
     }
+    if (lowered != Lowered::kNo)
+      return lowered == Lowered::kToFloors ? "the minimums exceed the total"
+                                           : "scaled down where it runs; rebalance is off";
     if (bidder.tier > open_tier) return "other clusters are preferred";
     if (!placement_.rebalance && bidder.held > 0 && bidder.held == offers_[i].current)
       return "keeps what it runs; rebalance is off";

@@ -156,5 +156,33 @@ TEST(AllocateTest, StopsNoMoreThanTheTotalCallsFor) {
   EXPECT_EQ(division.Divide(8), (Counts{{"a", 8}})) << "though no cluster is eligible";
 }
 
+// All to the first cluster, or with `broken`, no answer.
+class FirstCluster final : public Strategy {
+ public:
+  explicit FirstCluster(bool broken) : broken_(broken) {}
+
+  absl::StatusOr<std::vector<Standing>> Weigh(std::span<const ClusterOffer> clusters,
+                                              int64_t /*total*/) const override {
+    std::vector<Standing> standings(broken_ ? 0 : clusters.size(), {.weight = 1, .rank = 1});
+    if (!broken_) standings.front().rank = 0;
+    return standings;
+  }
+
+ private:
+  bool broken_;
+};
+
+TEST(AllocateTest, HoldsACustomStrategyToTheBounds) {
+  Division division;
+  division.Add("a").capacity = 3;
+  division.Add("b");
+  division.placement.strategy = {"First", "", std::make_shared<FirstCluster>(false)};
+  EXPECT_EQ(division.Divide(2), (Counts{{"a", 2}}));
+  EXPECT_EQ(division.Divide(5), (Counts{{"a", 3}, {"b", 2}}));
+  division.placement.strategy.strategy = std::make_shared<FirstCluster>(true);
+  EXPECT_EQ(Message(Allocate(division.placement, {}, 1, division.clusters).status()),
+            "strategy First must give each cluster one weight of 0 or more");
+}
+
 }  // namespace
 }  // namespace berth::federation

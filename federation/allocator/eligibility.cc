@@ -22,8 +22,12 @@ bool Holds(const AffinityTerm& term, const Subject& subject, const Member& membe
   if (!term.workloads || FindNeighbour(*term.workloads, subject, &member) != nullptr) return true;
   // The first of a group that keeps together may go anywhere.
   const WorkloadMatch& group = *term.workloads;
-  const bool is_of_group =
-      !group.same_label.empty() || group.Matches(subject.key.name, subject.labels, subject.labels);
+  const auto follows = [&](const Neighbour& other) {
+    return other.follows && group.Matches(other.name, other.labels, subject.labels);
+  };
+  const bool is_of_group = !group.same_label.empty() ||
+                           group.Matches(subject.key.name, subject.labels, subject.labels) ||
+                           std::ranges::any_of(subject.neighbours, follows);
   return !term.anti && is_of_group && FindNeighbour(group, subject, nullptr) == nullptr;
 }
 

@@ -14,6 +14,7 @@ struct Neighbour {
   Symbol name;
   Labels labels;
   std::set<Symbol> clusters;
+  bool follows = false;  // It is planned next, by where this workload goes.
 };
 
 // The workload that is being placed.

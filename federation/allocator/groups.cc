@@ -17,11 +17,13 @@ struct Merit {
   uint64_t tie_break = 0;
   std::vector<ClusterOffer*> clusters;
 
-  void Add(ClusterOffer& offer) {
+  void Add(ClusterOffer& offer, const Placement& placement) {
+    const bool draws = offer.listed_weight > 0 || placement.duplicated ||
+                       !placement.strategy.strategy->HeedsListedWeights();
     has_floor = has_floor || offer.floor > 0;
     tier = std::min(tier, offer.tier);
     holds = holds || offer.current > 0;
-    room += offer.ceiling;
+    room += draws ? offer.ceiling : offer.floor;
     weight = SaturatingAdd(weight, offer.listed_weight);
     tie_break = std::max(tie_break, offer.tie_break);
     clusters.push_back(&offer);
@@ -34,11 +36,11 @@ struct Merit {
   }
 };
 
-// Those that hold replicas keep their place, unless the total then does not fit.
-std::vector<Merit> RankGroups(const GroupRule& rule, int64_t total,
+// Those that hold replicas keep their place, unless the total then does not fit and they may move.
+std::vector<Merit> RankGroups(const Placement& placement, const GroupRule& rule, int64_t total,
                               std::vector<ClusterOffer>& offers) {
   std::map<Symbol, Merit> by_value;
-  for (ClusterOffer& offer : offers) by_value[(*offer.labels)[rule.key]].Add(offer);
+  for (ClusterOffer& offer : offers) by_value[(*offer.labels)[rule.key]].Add(offer, placement);
   std::vector<Merit> groups;
   groups.reserve(by_value.size());
   for (auto& [value, group] : by_value) groups.push_back(std::move(group));
@@ -47,37 +49,36 @@ std::vector<Merit> RankGroups(const GroupRule& rule, int64_t total,
     int64_t room = 0;
     for (int64_t i = 0; i < std::min(std::ssize(groups), rule.max.value_or(kMaxAmount)); ++i)
       room += groups[i].room;
-    if (room >= total) break;
+    if (room >= total || !placement.rebalance) break;
   }
   return groups;
 }
 
-void GiveFloor(const Merit& group) {
+void GiveFloor(const Placement& placement, const Merit& group) {
   if (group.has_floor || group.room == 0) return;
-  std::ranges::min(group.clusters, {}, [](ClusterOffer* offer) {
+  std::ranges::min(group.clusters, {}, [&](ClusterOffer* offer) {
     Merit alone;
-    alone.Add(*offer);
+    alone.Add(*offer, placement);
     return alone.Key(/*favour_holders=*/true);
   })->floor = 1;
 }
 
 }  // namespace
 
-void ChooseGroups(std::span<const GroupRule> rules, int64_t total,
-                  std::vector<ClusterOffer>& offers,
+void ChooseGroups(const Placement& placement, int64_t total, std::vector<ClusterOffer>& offers,
                   absl::FunctionRef<void(const Symbol&, std::string)> dropped) {
   // Wider groups first, so that the choice of clusters cannot leave one of them out.
   std::multimap<bool, const GroupRule*> ordered;
-  for (const GroupRule& rule : rules) ordered.emplace(rule.key == kClusterLabel, &rule);
+  for (const GroupRule& rule : placement.groups) ordered.emplace(rule.key == kClusterLabel, &rule);
   for (const auto& [by_cluster, rule] : ordered) {
-    const std::vector<Merit> groups = RankGroups(*rule, total, offers);
+    const std::vector<Merit> groups = RankGroups(placement, *rule, total, offers);
     for (int64_t i = 0; i < std::ssize(groups); ++i) {
       if (i >= rule->max.value_or(kMaxAmount)) {
         for (ClusterOffer* offer : groups[i].clusters)
           dropped(std::exchange(offer->name, {}),
                   fmt::format("maxGroups {} by {}", *rule->max, rule->key));
       } else if (total > 0 && rule->min > 0 && i < rule->max.value_or(rule->min)) {
-        GiveFloor(groups[i]);
+        GiveFloor(placement, groups[i]);
       }
     }
     std::erase_if(offers, [](const ClusterOffer& offer) { return offer.name.empty(); });

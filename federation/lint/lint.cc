@@ -39,6 +39,27 @@ void LintTargets(const PolicyHead& policy, const Hub& hub, Problems& problems) {
   }
 }
 
+void LintNeighbours(const Policy& policy, const Hub& hub, std::span<const Binding> bindings,
+                    Problems& problems) {
+  std::vector<std::string> valid;
+  for (const Resource& resource : hub.resources) {
+    if (resource.IsWorkload() && resource.key.ns == policy.key.ns)
+      valid.push_back(resource.key.name.str());
+  }
+  if (valid.empty()) return;
+  for (const Binding& binding : bindings) {
+    if (!binding.exists() && binding.workload.key.ns == policy.key.ns)
+      valid.push_back(binding.workload.key.name.str());
+  }
+  for (const AffinityTerm& term : policy.placement.affinity) {
+    for (const Symbol& name : term.workloads ? term.workloads->names : std::span<const Symbol>()) {
+      if (std::ranges::count(valid, name.view()) > 0) continue;
+      problems.push_back({term.clusters.place, "unknown-target", Severity::kError,
+                          UnknownName("workload", name.view(), valid)});
+    }
+  }
+}
+
 void LintBinding(const Binding& binding, Problems& problems) {
   const Resource& workload = binding.workload;
   const Policy& first = binding.policy();
@@ -100,6 +121,7 @@ Problems Lint(const Hub& hub, const Gate& gate, Observations& observations) {
   for (const Policy& policy : hub.policies) {
     LintNumbers(policy, policy.placement.total, members, problems);
     LintClusters(policy, members, problems);
+    LintNeighbours(policy, hub, bindings, problems);
     LintTargets(policy, hub, problems);
   }
   for (const OverridePolicy& policy : hub.overrides) {

@@ -47,6 +47,7 @@ class Planner {
       // Of two that speak of each other, the earlier goes first.
       if (!SpeaksOf(bindings_[other], binding.workload)) RETURN_IF_ERROR(Visit(other));
       neighbours.push_back(NeighbourOf(bindings_[other].workload, plans_[other].plan));
+      neighbours.back().follows = plans_[other].binding == nullptr;
     }
     for (const Resource& other : has_neighbours ? hub_.resources : std::span<const Resource>()) {
       const auto is_it = [&](const Binding& b) {
@@ -145,6 +146,7 @@ class Planner {
                      place, binding.workload.kind, subject.key.ToString());
     }
     result.total = policy.placement.total ? *policy.placement.total : OwnReplicas(binding.workload);
+    if (binding.exists()) result.total = std::min(result.total, MostReplicas(binding.workload));
     std::vector<ClusterFacts> clusters;
     for (const Member& member : hub_.members) {
       ASSIGN_OR_RETURN(ClusterFacts facts, FactsOf(member, subject, result));

@@ -93,8 +93,14 @@ std::vector<std::optional<int64_t>> CompletionsFor(const Binding& binding, const
 int64_t OwnReplicas(const Resource& workload) {
   JsonDocument document;
   const Field spec = (*document.Parse(workload.json))["spec"];
-  if (workload.kind != "Job") return spec["replicas"].Int(1);
-  return std::min(spec["parallelism"].Int(1), spec["completions"].Int(kMostReplicas));
+  return std::min<int64_t>(spec[workload.kind == "Job" ? "parallelism" : "replicas"].Int(1),
+                           MostReplicas(workload));
+}
+
+int64_t MostReplicas(const Resource& workload) {
+  if (workload.kind != "Job") return kMostReplicas;
+  JsonDocument document;
+  return std::max((*document.Parse(workload.json))["spec"]["completions"].Int(kMostReplicas), 0);
 }
 
 absl::StatusOr<Delivery> DeliveryTo(const Member& member, const Binding& binding, const Hub& hub,

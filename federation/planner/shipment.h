@@ -17,6 +17,8 @@ absl::StatusOr<Delivery> DeliveryTo(const Member& member, const Binding& binding
 
 // The count that the workload's own manifest asks for.
 int64_t OwnReplicas(const Resource& workload);
+// A Job runs no more pods than it has completions.
+int64_t MostReplicas(const Resource& workload);
 
 struct Parcel {
   Symbol cluster;

@@ -1,5 +1,6 @@
 #include "federation/policy/convert.h"
 
+#include <algorithm>
 #include <array>
 #include <nlohmann/json.hpp>
 #include <set>
@@ -44,9 +45,11 @@ Out MatchOut(const ClusterMatch& match, const char* selector_key = "clusterSelec
   return out;
 }
 
-Out ShareOut(const Share& share) {
+Out ShareOut(const Share& share, std::span<const Share> all) {
   Out out = MatchOut(share.clusters);
-  if (share.fallback || (out.size() == 1 && share.clusters.names.size() == 1))
+  // Only entries without `name` may list a cluster twice, as Karmada allows.
+  const bool alone = std::ranges::count(all, share.Describe(), &Share::Describe) == 1;
+  if (share.fallback || (alone && out.size() == 1 && share.clusters.names.size() == 1))
     out = {{"name", share.Describe()}};
   if (share.weight) out["weight"] = *share.weight;
   if (share.min > 0) out["minReplicas"] = share.min;
@@ -78,7 +81,8 @@ Out PreferenceSpec(const Policy& policy) {
                 {"metadata", {{"name", target.name.view()}}}}},
               {"totalReplicas", placement.total.value_or(0)},
               {"rebalance", placement.rebalance}};
-  SetList(spec, "clusters", placement.shares, ShareOut);
+  SetList(spec, "clusters", placement.shares,
+          [&](const Share& share) { return ShareOut(share, placement.shares); });
   if (!placement.affinity.empty())
     spec["selector"] = SelectorOut(placement.affinity[0].clusters.selector);
   return spec;
@@ -89,7 +93,8 @@ Out PlacementOut(const Placement& placement) {
   Out out = Out::object();
   if (placement.duplicated) out["duplicated"] = true;
   if (!placement.duplicated) out["strategy"] = {{"name", placement.strategy.name}};
-  SetList(out, "clusters", placement.shares, ShareOut);
+  SetList(out, "clusters", placement.shares,
+          [&](const Share& share) { return ShareOut(share, placement.shares); });
   for (const AffinityTerm& term : placement.affinity) {
     out[term.anti ? "clusterAntiAffinity" : "clusterAffinity"]
        ["requiredDuringSchedulingIgnoredDuringExecution"]

@@ -12,6 +12,9 @@ constexpr std::string_view kPreferredTerms = "preferredDuringSchedulingIgnoredDu
 constexpr std::string_view kMatchKeys = "clusterSelector clusterNames exclude";
 
 ClusterMatch ReadClusterMatch(const Cursor& at) {
+  if (const Cursor names = at["clusterNames"]; names.IsList() && names.Items().empty()) {
+    names.Reject("is empty, which would match every cluster; name some, or remove it");
+  }
   return {at["clusterNames"].Names(), at["exclude"].Names(), ReadSelector(at["clusterSelector"]),
           at.place()};
 }

@@ -8,7 +8,7 @@ from tests.e2e import hub as h
 from tests.e2e import offline as o
 from tests.e2e.hub import app, dumps, member, plan, policy, preference, split, weights
 from tests.e2e.offline import cli_fixture  # noqa: F401
-from tests.lab.objects import GPU, HOST, claim, node
+from tests.lab.objects import GPU, HOST, ZONE, claim, node
 
 
 def nodes(count, cpu="4", **more):
@@ -52,6 +52,12 @@ ROOM = {
         "insufficient cpu",
     ),
     "anti-affinity": (app(affinity=o.apart()), nodes(3), 3, "anti-affinity"),
+    "affinity, where the first pod's zone decides": (
+        app(cpu="1", affinity={"podAffinity": o.apart(ZONE)["podAntiAffinity"]}),
+        [o.zoned("x", cpu="2"), o.zoned("y", cpu="9")],
+        2,
+        "insufficient cpu",
+    ),
     "topology spread": (
         app(cpu="1", topologySpreadConstraints=o.spread()),
         [o.zoned("x", cpu="2"), o.zoned("y", cpu="9")],
