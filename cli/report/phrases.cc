@@ -114,9 +114,10 @@ std::vector<std::string> DistinctMessages(const NodeReport& node) {
 
 std::string Phrase(const Diagnosis::Cause& cause) {
   if (cause.nodes == 0) return cause.reason.message;
-  const bool has_figures = cause.nodes > 1 && cause.reason.gap < 1;
-  return fmt::format("{}{}: {}", Nodes(cause.nodes), has_figures ? ", at best" : "",
-                     cause.reason.message);
+  std::string_view whose;  // The figures are one node's.
+  if (cause.nodes > 1 && cause.reason.message != cause.reason.cause)
+    whose = cause.reason.gap < 1 ? ", at best" : ", for example";
+  return fmt::format("{}{}: {}", Nodes(cause.nodes), whose, cause.reason.message);
 }
 
 std::string Phrase(const Fix& fix) { return fmt::format("it then fits on {}", Nodes(fix.nodes)); }

@@ -1,5 +1,3 @@
-#include <absl/container/flat_hash_map.h>
-#include <absl/container/flat_hash_set.h>
 #include <yaml-cpp/eventhandler.h>
 #include <yaml-cpp/exceptions.h>
 #include <yaml-cpp/mark.h>
@@ -8,6 +6,8 @@
 #include <algorithm>
 #include <optional>
 #include <sstream>
+#include <unordered_map>
+#include <unordered_set>
 
 #include "base/text.h"
 #include "kube/decode/encoding.h"
@@ -131,7 +131,7 @@ class TreeBuilder final : public YAML::EventHandler {
   static void CompleteMap(Frame& frame) {
     std::vector<YamlNode::Member>& members = frame.node.members;
     if (members.size() < 2 && frame.merged.empty()) return;
-    absl::flat_hash_set<std::string_view> seen;
+    std::unordered_set<std::string_view> seen;
     for (const YamlNode::Member& member : members) {
       if (seen.insert(member.key).second) continue;
       Fail(member.line, fmt::format("the key {} is given twice", Quoted(member.key)));
@@ -189,7 +189,7 @@ class TreeBuilder final : public YAML::EventHandler {
 
   YamlVisitor visit_;
   std::vector<Frame> open_;
-  absl::flat_hash_map<YAML::anchor_t, Value> anchors_;
+  std::unordered_map<YAML::anchor_t, Value> anchors_;
   size_t written_ = 0;
   size_t aliased_ = 0;
   int last_start_ = -1;
