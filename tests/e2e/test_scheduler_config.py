@@ -63,6 +63,7 @@ def test_whole_nodes_work_but_draw_a_warning(cluster, api, mode):
 def test_a_pod_bound_behind_berths_back_is_counted(cluster, api, dead_url):
     api.create(node("a", cpu="4"))
     probe = api.create(pod("probe", cpu="3", schedulingGates=[{"name": "example.com/never"}]))
+    del probe["spec"]["schedulingGates"]  # Only the stored pod is held back; Berth heeds gates too.
     berth = cluster.start_berth("--mode", "advise")
     assert berth.extender.passing(probe, ["a"]) == ["a"]
     cluster.start_scheduler(shipped_config(dead_url, ignorable=True))

@@ -14,6 +14,7 @@ def test_a_pod_is_bound_soon_after_the_booking_in_its_way_expires(cluster, api, 
     api.create_all([node("a", cpu="4", tainted=True), node("b", cpu="4")])
     # The gate keeps kube-scheduler from it, so its booking ends with no change in the API.
     holder = api.create(pod("holder", cpu="3", schedulingGates=[{"name": "example.com/never"}]))
+    del holder["spec"]["schedulingGates"]  # From our copy, since Berth heeds gates too.
     berth = schedule("decide", "--config", write_config(cluster.sandbox, bookingTtl="4s"))
     wait_node(api, api.create(pod("proof-that-the-scheduler-runs")))
 
