@@ -6,6 +6,7 @@ import pytest
 
 from tests.lab.berth import Berth, write_dump
 from tests.lab.cluster import Cluster
+from tests.lab.federation import Federation
 from tests.lab.proxy import Proxy
 from tests.lab.sandbox import Sandbox
 from tests.lab.scheduler import shipped_config
@@ -73,3 +74,24 @@ def serve(sandbox):
         return Berth(sandbox, "-f", write_dump(sandbox, objects), *flags).wait_ready()
 
     return start
+
+
+@pytest.fixture(scope="session")
+def shared_federation():
+    with Federation() as federation:
+        yield federation
+
+
+@pytest.fixture
+def unjoined(shared_federation):
+    """A hub with the CRDs, three clusters that have not joined it, and a fresh namespace."""
+    yield shared_federation
+    show_logs(controller.process for controller in shared_federation.controllers)
+    shared_federation.reset()
+
+
+@pytest.fixture
+def federation(unjoined):
+    """The members a, b and c have joined. The test starts its own controller."""
+    unjoined.join_all()
+    return unjoined

@@ -4,12 +4,13 @@ import json
 import os
 import re
 from pathlib import Path
+from typing import Self
 
 import yaml
 
 from tests.lab import ROOT, Json
 from tests.lab.extender import Extender, Reply, send
-from tests.lab.sandbox import Sandbox
+from tests.lab.sandbox import Process, Sandbox
 
 
 def binary() -> Path:
@@ -28,7 +29,46 @@ def write_dump(sandbox: Sandbox, objects: list[Json]) -> Path:
     return sandbox.write("dump.json", json.dumps(dump))
 
 
-class Berth:
+class Daemon:
+    """A Berth command that logs JSON lines and serves metrics."""
+
+    process: Process
+    addresses: dict[str, str]
+
+    def kill(self) -> None:
+        self.process.kill()
+
+    def events(self) -> list[Json]:
+        """The log's JSON lines so far."""
+        whole_lines = self.process.log().split("\n")[:-1]
+        return [json.loads(line) for line in whole_lines if line.startswith("{")]
+
+    def wait_event(self, name: str) -> Json:
+        return self.process.wait_until(
+            lambda: next((e for e in self.events() if e["event"] == name), None), f"to log {name}"
+        )
+
+    def probe(self, path: str) -> Reply:
+        return send(self.addresses["metrics"], "GET", path)
+
+    def ready(self) -> bool:
+        return self.probe("/readyz").status == 200
+
+    def wait_ready(self) -> Self:
+        self.process.wait_until(self.ready, "to be ready")
+        return self
+
+    def metric(self, name: str, **labels: str) -> float:
+        """The sum of the series that have these labels."""
+        text = self.probe("/metrics").body.decode()
+        return sum(
+            float(value)
+            for found, value in re.findall(rf"^{name}(\{{.*\}})? (\S+)$", text, re.MULTILINE)
+            if labels.items() <= dict(re.findall(r'(\w+)="([^"]*)"', found)).items()
+        )
+
+
+class Berth(Daemon):
     """Listens once constructed, but may not be ready yet."""
 
     def __init__(self, sandbox: Sandbox, *flags: str | Path) -> None:
@@ -48,39 +88,10 @@ class Berth:
             *("--metrics-listen", self.addresses["metrics"]),
             *self._flags,
         )
-        listening = self.process.wait_until(
-            lambda: next((e for e in self.events() if e["event"] == "listening"), None), "to listen"
-        )
+        listening = self.wait_event("listening")
         self.addresses = {name: listening[name] for name in self.addresses}
-
-    def kill(self) -> None:
-        self.process.kill()
 
     def restart(self) -> None:
         """Kills it if it runs, and starts it on the same ports."""
         self.kill()
         self._start()
-
-    def events(self) -> list[Json]:
-        """The log's JSON lines so far."""
-        whole_lines = self.process.log().split("\n")[:-1]
-        return [json.loads(line) for line in whole_lines if line.startswith("{")]
-
-    def probe(self, path: str) -> Reply:
-        return send(self.addresses["metrics"], "GET", path)
-
-    def ready(self) -> bool:
-        return self.probe("/readyz").status == 200
-
-    def wait_ready(self) -> "Berth":
-        self.process.wait_until(self.ready, "to be ready")
-        return self
-
-    def metric(self, name: str, **labels: str) -> float:
-        """The sum of the series that have these labels."""
-        text = self.probe("/metrics").body.decode()
-        return sum(
-            float(value)
-            for found, value in re.findall(rf"^{name}(\{{.*\}})? (\S+)$", text, re.MULTILINE)
-            if labels.items() <= dict(re.findall(r'(\w+)="([^"]*)"', found)).items()
-        )

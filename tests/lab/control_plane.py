@@ -4,6 +4,7 @@ import json
 import secrets
 import ssl
 import subprocess
+from contextlib import closing
 from pathlib import Path
 
 from tests.lab import Json
@@ -38,41 +39,52 @@ class ControlPlane:
             f"--advertise-client-urls={etcd}",
             f"--listen-peer-urls=http://127.0.0.1:{peer_port}",
         )
-        token = secrets.token_hex(16)
-        server = self._start_api_server(etcd, port, token)
-        certificate = sandbox.dir / "apiserver.crt"
-
-        def answering() -> Api | None:
-            try:
-                api = Api(port, certificate, token)
-                api.request("GET", "/api/v1/namespaces/default")
-            except (FileNotFoundError, ssl.SSLError, ApiError):
-                return None
-            return api
-
-        self.api = server.wait_until(answering, "to answer", 120)
-        self.kubeconfig = write_kubeconfig(
-            sandbox,
-            {"server": f"https://127.0.0.1:{port}", "certificate-authority": str(certificate)},
-            {"token": token},
+        self._etcd, self._port = etcd, port
+        self._token = secrets.token_hex(16)
+        self._key = sandbox.dir / "service-account.key"
+        subprocess.run(
+            ["openssl", "genrsa", "-out", self._key, "2048"], check=True, capture_output=True
         )
+        self._certificate = sandbox.dir / "apiserver.crt"
+        self.start_api_server()
+        self.api = Api(port, self._certificate, self._token)
+        self.kubeconfig = self.kubeconfig_for(self._token)
 
-    def _start_api_server(self, etcd: str, port: int, token: str) -> Process:
-        key = self._sandbox.dir / "service-account.key"
-        subprocess.run(["openssl", "genrsa", "-out", key, "2048"], check=True, capture_output=True)
-        tokens = self._sandbox.write("tokens.csv", f"{token},admin,admin,system:masters\n")
+    def kubeconfig_for(self, token: str) -> Path:
+        cluster = {
+            "server": f"https://127.0.0.1:{self._port}",
+            "certificate-authority": str(self._certificate),
+        }
+        return write_kubeconfig(self._sandbox, cluster, {"token": token})
+
+    def start_api_server(self) -> None:
+        """Returns once it answers. A successor has the same port, certificate and data."""
+
+        def answering() -> bool:
+            try:
+                with closing(Api(self._port, self._certificate, self._token)) as api:
+                    api.request("GET", "/api/v1/namespaces/default")
+            except (FileNotFoundError, ssl.SSLError, ApiError):
+                return False
+            return True
+
+        self.api_server = self._spawn_api_server()
+        self.api_server.wait_until(answering, "to answer", 120)
+
+    def _spawn_api_server(self) -> Process:
+        tokens = self._sandbox.write("tokens.csv", f"{self._token},admin,admin,system:masters\n")
         return self._sandbox.spawn(
             "kube-apiserver",
-            f"--etcd-servers={etcd}",
+            f"--etcd-servers={self._etcd}",
             f"--cert-dir={self._sandbox.dir}",
             "--bind-address=127.0.0.1",
             "--advertise-address=127.0.0.1",
             "--endpoint-reconciler-type=none",
-            f"--secure-port={port}",
+            f"--secure-port={self._port}",
             f"--token-auth-file={tokens}",
             "--authorization-mode=RBAC",
-            f"--service-account-key-file={key}",
-            f"--service-account-signing-key-file={key}",
+            f"--service-account-key-file={self._key}",
+            f"--service-account-signing-key-file={self._key}",
             "--service-account-issuer=https://127.0.0.1",
             "--service-cluster-ip-range=10.96.0.0/24",
             "--delete-collection-workers=8",
@@ -85,6 +97,8 @@ class ControlPlane:
         return self._sandbox.spawn(
             "kube-controller-manager",
             f"--kubeconfig={self.kubeconfig}",
+            f"--service-account-private-key-file={self._key}",
+            f"--root-ca-file={self._certificate}",
             "--leader-elect=false",
             "--secure-port=0",
             "--kube-api-qps=1000",

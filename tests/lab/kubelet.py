@@ -1,5 +1,7 @@
 """Stands in for every node's kubelet."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from datetime import UTC, datetime
 
 from tests.lab import Json
@@ -12,10 +14,23 @@ class Kubelet:
 
     def __init__(self, api: Api) -> None:
         self._api = api
+        self._holding = False
         self._watch = Watch(api, "Pod", self._sync)
 
     def close(self) -> None:
         self._watch.close()
+
+    @contextmanager
+    def holding(self) -> Iterator[None]:
+        """Pods that are bound meanwhile do not start until the block ends."""
+        self._holding = True
+        try:
+            yield
+        finally:
+            self._holding = False
+            # A new watch begins with every pod.
+            self._watch.close()
+            self._watch = Watch(self._api, "Pod", self._sync)
 
     def _sync(self, pod: Json) -> None:
         metadata = pod["metadata"]
@@ -23,7 +38,7 @@ class Kubelet:
             return
         if "deletionTimestamp" in metadata:
             self._api.delete(pod)
-        elif pod["status"]["phase"] == "Pending":
+        elif pod["status"]["phase"] == "Pending" and not self._holding:
             now = datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
             conditions = [
                 {"type": kind, "status": "True", "lastTransitionTime": now}

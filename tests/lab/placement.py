@@ -14,6 +14,12 @@ def node_of(pod: Json) -> str:
     return str(pod["spec"].get("nodeName", ""))
 
 
+def is_ready(pod: Json) -> bool:
+    """One that is being deleted no longer serves."""
+    conditions = {c["type"]: c["status"] for c in pod["status"].get("conditions", [])}
+    return conditions.get("Ready") == "True" and "deletionTimestamp" not in pod["metadata"]
+
+
 def refusal_of(pod: Json, reason: str = "Unschedulable") -> str:
     """The scheduler's message, if its last attempt failed for this reason."""
     for condition in pod["status"].get("conditions", []):
