@@ -1,0 +1,162 @@
+#include "kube/client/lease.h"
+
+#include <algorithm>
+#include <thread>
+
+#include "base/log.h"
+#include "base/text.h"
+#include "kube/client/api.h"
+#include "kube/decode/json.h"
+
+namespace berth {
+namespace {
+
+// The API server takes exactly six fractional digits.
+std::string MicroTime(absl::Time time) {
+  return absl::FormatTime("%Y-%m-%dT%H:%M:%E6SZ", time, absl::UTCTimeZone());
+}
+
+}  // namespace
+
+absl::Duration LeaseCandidate::Step(const std::stop_token& stop) {
+  if (!leading()) leads_until_ = absl::InfinitePast();
+  const absl::Status status = Campaign(stop);
+  // A conflict is only a race lost.
+  const bool failed = !status.ok() && !absl::IsAborted(status) && !stop.stop_requested();
+  if (std::exchange(last_failure_, status.code()) != status.code() && failed) {
+    Log(LogLevel::kWarning, "cannot hold the lease",
+        {{"lease", options_.lease.ToString()}, {"error", Message(status)}});
+  }
+  return WithinDeadline(options_.duration / 15);
+}
+
+void LeaseCandidate::Release() {
+  leads_until_ = absl::InfinitePast();
+  if (seen_.holder != options_.identity) return;
+  // A renewal that was cut short may have gone through.
+  absl::Status status = Read({});
+  if (status.ok() && seen_.holder == options_.identity && !seen_.version.empty()) {
+    Record record = seen_;
+    record.holder.clear();
+    status = Write(record, {});
+  }
+  if (status.ok()) return;
+  Log(LogLevel::kWarning, "cannot release the lease",
+      {{"lease", options_.lease.ToString()}, {"error", Message(status)}});
+}
+
+absl::Status LeaseCandidate::Campaign(const std::stop_token& stop) {
+  if (leading()) {
+    absl::Status renewed = Claim(stop);
+    if (!absl::IsAborted(renewed) && !absl::IsNotFound(renewed)) return renewed;
+  }
+  RETURN_IF_ERROR(Read(stop));
+  if (seen_.holder != options_.identity) leads_until_ = absl::InfinitePast();
+  // By our own clock, since the holder's may differ.
+  const bool expired = clock_() >= changed_at_ + absl::Seconds(seen_.seconds);
+  const bool ours_to_take = seen_.holder.empty() || seen_.holder == options_.identity || expired;
+  return ours_to_take ? Claim(stop) : absl::OkStatus();
+}
+
+absl::Status LeaseCandidate::Claim(const std::stop_token& stop) {
+  const absl::Time now = clock_();
+  Record record = seen_;
+  record.renewed = MicroTime(now);
+  record.seconds =
+      static_cast<int32_t>(absl::ToInt64Seconds(absl::Ceil(options_.duration, absl::Seconds(1))));
+  if (std::exchange(record.holder, options_.identity) != options_.identity) {
+    record.acquired = record.renewed;
+    if (!record.version.empty()) ++record.transitions;
+  }
+  RETURN_IF_ERROR(Write(record, stop));
+  leads_until_ = now + options_.duration * 2 / 3;
+  return absl::OkStatus();
+}
+
+absl::Status LeaseCandidate::Read(const std::stop_token& stop) {
+  absl::Status status = Exchange({.path = Path(), .stop = stop});
+  if (!absl::IsNotFound(status)) return status;
+  // The holder of a deleted Lease may not know yet, so it is still waited for.
+  if (!std::exchange(seen_.version, "").empty()) changed_at_ = clock_();
+  return absl::OkStatus();
+}
+
+absl::Status LeaseCandidate::Write(const Record& record, const std::stop_token& stop) {
+  const auto time = [](const std::string& text) {
+    return text.empty() ? "null" : JsonString(text);
+  };
+  const std::string body = fmt::format(
+      R"({{"apiVersion":"coordination.k8s.io/v1","kind":"Lease",)"
+      R"("metadata":{{"name":{},"resourceVersion":{}}},"spec":{{"holderIdentity":{},)"
+      R"("acquireTime":{},"renewTime":{},"leaseDurationSeconds":{},"leaseTransitions":{}}}}})",
+      JsonString(options_.lease.name.view()), JsonString(record.version), JsonString(record.holder),
+      time(record.acquired), time(record.renewed), record.seconds, record.transitions);
+  if (!record.version.empty()) {
+    return Exchange({.method = "PATCH",
+                     .path = Path(),
+                     .body = body,
+                     .content_type = "application/merge-patch+json",
+                     .stop = stop});
+  }
+  absl::Status status =
+      Exchange({.method = "POST", .path = CollectionPath(), .body = body, .stop = stop});
+  if (!absl::IsNotFound(status)) return status;
+  return absl::NotFoundError(fmt::format(
+      "the namespace {0} does not exist; run `kubectl create namespace {0}`", options_.lease.ns));
+}
+
+absl::Status LeaseCandidate::Exchange(ApiRequest request) {
+  // One request that hangs leaves time for another.
+  request.timeout = WithinDeadline(options_.duration / 3);
+  ASSIGN_OR_RETURN(const std::string body, Call(transport_, std::move(request)));
+  JsonDocument document;
+  ASSIGN_OR_RETURN(const Field lease, document.Parse(body));
+  const Field spec = lease["spec"];
+  Record record{.version = lease["metadata"].Require("resourceVersion").Text(),
+                .holder = spec["holderIdentity"].Text(),
+                .acquired = spec["acquireTime"].Text(),
+                .renewed = spec["renewTime"].Text(),
+                .seconds = spec["leaseDurationSeconds"].Int(),
+                .transitions = spec["leaseTransitions"].Int()};
+  RETURN_IF_ERROR(document.status());
+  if (record.version != seen_.version) changed_at_ = clock_();
+  seen_ = std::move(record);
+  return absl::OkStatus();
+}
+
+absl::Duration LeaseCandidate::WithinDeadline(absl::Duration wanted) const {
+  if (leads_until_ == absl::InfinitePast()) return wanted;
+  return std::clamp(leads_until_ - clock_(), absl::ZeroDuration(), wanted);
+}
+
+std::string LeaseCandidate::CollectionPath() const {
+  return fmt::format("/apis/coordination.k8s.io/v1/namespaces/{}/leases",
+                     UrlEscape(options_.lease.ns.view()));
+}
+
+std::string LeaseCandidate::Path() const {
+  return CollectionPath() + '/' + UrlEscape(options_.lease.name.view());
+}
+
+void RunWhileLeading(Transport& transport, const LeaseOptions& options, const std::stop_token& stop,
+                     const std::function<void(const std::stop_token&)>& lead) {
+  LeaseCandidate candidate(transport, options);
+  std::jthread leader;
+  const auto set_leading = [&](bool leading) {
+    if (leading == leader.joinable()) return;
+    if (!leading) leader = {};
+    Log(LogLevel::kInfo, leading ? "leading" : "stopped leading",
+        {{"lease", options.lease.ToString()}, {"identity", options.identity}});
+    if (leading) leader = std::jthread(lead);
+  };
+  while (!stop.stop_requested()) {
+    const absl::Duration wait = candidate.Step(stop);
+    set_leading(candidate.leading());
+    SleepFor(wait, stop);
+    set_leading(candidate.leading());
+  }
+  set_leading(false);
+  candidate.Release();
+}
+
+}  // namespace berth
