@@ -88,12 +88,14 @@ absl::StatusOr<Answer> Serve(const ServeFlags& flags) {
     backend =
         std::make_unique<LiveBackend>(std::move(transport), engine, metrics, flags.max_cache_age);
   ExtenderService service(engine, *backend, metrics);
+  const auto render = [&] { return metrics.Render(engine.CountBookings(), backend->CacheAge()); };
+  const auto ready = [&] { return backend->CheckReady(); };
 
   // They stop in the reverse order, each once its calls are answered.
   ASSIGN_OR_RETURN(const auto grpc, GrpcServer::Start(grpc_address, service, *backend));
   ASSIGN_OR_RETURN(const auto http, HttpServer::Start(http_address, ExtenderRoutes(service)));
   ASSIGN_OR_RETURN(const auto monitoring,
-                   HttpServer::Start(metrics_address, MonitoringRoutes(engine, *backend, metrics)));
+                   HttpServer::Start(metrics_address, MonitoringRoutes(render, ready)));
   Log(LogLevel::kInfo, "listening",
       {{"http", http->address().ToString()},
        {"grpc", grpc->address().ToString()},

@@ -26,7 +26,11 @@ std::string BodyTooLarge() {
   return fmt::format("the body is over the limit of {} MiB", limits::kBodyBytes >> 20);
 }
 
-HttpConnection::~HttpConnection() { ::close(socket_); }
+HttpConnection::~HttpConnection() {
+  deadline_ = absl::InfinitePast();  // A farewell is not worth waiting for.
+  if (tls_) Send(tls_->Close());
+  ::close(socket_);
+}
 
 bool HttpConnection::Await(int16_t event, absl::Duration grace) {
   while (true) {
@@ -42,14 +46,42 @@ bool HttpConnection::Await(int16_t event, absl::Duration grace) {
   }
 }
 
-bool HttpConnection::Fill(absl::Duration grace) {
+std::string_view HttpConnection::Receive(absl::Duration grace) {
   while (Await(POLLIN, grace)) {
     const ssize_t received = ::recv(socket_, buffer_.data(), buffer_.size(), MSG_DONTWAIT);
     if (received < 0 && WouldBlock()) continue;
-    unread_ = {buffer_.data(), static_cast<size_t>(std::max<ssize_t>(received, 0))};
-    return received > 0;
+    return {buffer_.data(), static_cast<size_t>(std::max<ssize_t>(received, 0))};
   }
-  return false;
+  return {};
+}
+
+bool HttpConnection::Send(std::string_view bytes) {
+  while (!bytes.empty()) {
+    const ssize_t sent = ::send(socket_, bytes.data(), bytes.size(), MSG_DONTWAIT | MSG_NOSIGNAL);
+    if (sent >= 0) {
+      bytes.remove_prefix(sent);
+    } else if (!WouldBlock() || !Await(POLLOUT, kGraceMidRequest)) {
+      return false;
+    }
+  }
+  return true;
+}
+
+bool HttpConnection::Fill(absl::Duration grace) {
+  if (!tls_) {
+    unread_ = Receive(grace);
+    return !unread_.empty();
+  }
+  while (true) {
+    const std::optional<std::string_view> plain = tls_->Decrypt(buffer_);
+    // The handshake's messages, or the alert that ends it.
+    if (!Send(tls_->TakeOutput()) || !plain) return false;
+    unread_ = *plain;
+    if (!unread_.empty()) return true;
+    const std::string_view received = Receive(grace);
+    if (received.empty()) return false;
+    tls_->Feed(received);
+  }
 }
 
 bool HttpConnection::BeginRequest() {
@@ -99,15 +131,7 @@ ssize_t HttpConnection::write(const char* data, size_t size) {
 
 bool HttpConnection::Flush() {
   const std::string reply = std::exchange(reply_, {});
-  for (std::string_view left = reply; !left.empty();) {
-    const ssize_t sent = ::send(socket_, left.data(), left.size(), MSG_DONTWAIT | MSG_NOSIGNAL);
-    if (sent >= 0) {
-      left.remove_prefix(sent);
-    } else if (!WouldBlock() || !Await(POLLOUT, kGraceMidRequest)) {
-      return false;
-    }
-  }
-  return true;
+  return tls_ ? tls_->Encrypt(reply) && Send(tls_->TakeOutput()) : Send(reply);
 }
 
 bool HttpConnection::EndRequest() {
@@ -123,9 +147,10 @@ bool HttpConnection::EndRequest() {
 // Closing with bytes unread resets the connection, and a client that is still sending would see
 // that in place of the reply.
 void HttpConnection::Linger() {
-  ::shutdown(socket_, SHUT_WR);
   deadline_ = SteadyNow() + kGraceMidRequest;
-  while (Fill(absl::ZeroDuration())) {
+  if (tls_) Send(tls_->Close());
+  ::shutdown(socket_, SHUT_WR);
+  while (!Receive(absl::ZeroDuration()).empty()) {
   }
 }
 

@@ -4,8 +4,11 @@
 #include <httplib.h>
 
 #include <array>
+#include <memory>
 #include <string>
 #include <string_view>
+
+#include "extender/tls.h"
 
 namespace berth {
 
@@ -14,8 +17,10 @@ namespace berth {
 // A reply is gathered and sent in one piece.
 class HttpConnection final : public httplib::Stream {
  public:
-  // Owns `socket`. `stopping` is a descriptor that turns readable when the server stops.
-  HttpConnection(int socket, int stopping) : socket_(socket), stopping_(stopping) {}
+  // Owns `socket`. `stopping` is a descriptor that turns readable when the server stops. `tls` is
+  // null for plain HTTP.
+  HttpConnection(int socket, int stopping, std::unique_ptr<TlsSession> tls)
+      : socket_(socket), stopping_(stopping), tls_(std::move(tls)) {}
   HttpConnection(const HttpConnection&) = delete;
   HttpConnection& operator=(const HttpConnection&) = delete;
   ~HttpConnection() override;
@@ -39,12 +44,16 @@ class HttpConnection final : public httplib::Stream {
  private:
   // False once the deadline has passed. When the server stops, that is at most `grace` away.
   bool Await(int16_t event, absl::Duration grace);
+  // These two move the bytes on the wire, and the next two those of HTTP.
+  std::string_view Receive(absl::Duration grace);
+  bool Send(std::string_view bytes);
   bool Fill(absl::Duration grace);
   bool Flush();
   void Linger();
 
   const int socket_;
   const int stopping_;
+  const std::unique_ptr<TlsSession> tls_;
   bool stopped_ = false;
   absl::Time deadline_;
   size_t budget_ = 0;

@@ -50,10 +50,6 @@ void WarnOfWholeNodes() {
   });
 }
 
-HttpReply Text(int code, std::string body) {
-  return {code, std::move(body), "text/plain; version=0.0.4; charset=utf-8"};
-}
-
 }  // namespace
 
 std::vector<HttpRoute> ExtenderRoutes(ExtenderService& service) {
@@ -90,17 +86,18 @@ std::vector<HttpRoute> ExtenderRoutes(ExtenderService& service) {
           Route(service, "preempt", Errors::kAsStatus, preempt)};
 }
 
-std::vector<HttpRoute> MonitoringRoutes(Engine& engine, const Backend& backend, Metrics& metrics) {
-  const auto render = [&](std::string_view) {
-    return Text(200, metrics.Render(engine.CountBookings(), backend.CacheAge()));
+std::vector<HttpRoute> MonitoringRoutes(std::function<std::string()> metrics,
+                                        std::function<absl::Status()> ready) {
+  const auto render = [metrics = std::move(metrics)](std::string_view) {
+    return TextReply(200, metrics());
   };
-  const auto ready = [&](std::string_view) {
-    const absl::Status status = backend.CheckReady();
-    return status.ok() ? Text(200, "ok\n") : Text(503, Message(status) + '\n');
+  const auto check = [ready = std::move(ready)](std::string_view) {
+    const absl::Status status = ready();
+    return status.ok() ? TextReply(200, "ok\n") : TextReply(503, Message(status) + '\n');
   };
   return {{"GET", "/metrics", render},
-          {"GET", "/livez", [](std::string_view) { return Text(200, "ok\n"); }},
-          {"GET", "/readyz", ready}};
+          {"GET", "/livez", [](std::string_view) { return TextReply(200, "ok\n"); }},
+          {"GET", "/readyz", check}};
 }
 
 }  // namespace berth

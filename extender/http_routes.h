@@ -1,5 +1,7 @@
 #pragma once
 
+#include <functional>
+#include <string>
 #include <vector>
 
 #include "extender/http_server.h"
@@ -11,6 +13,7 @@ namespace berth {
 std::vector<HttpRoute> ExtenderRoutes(ExtenderService& service);
 
 // /metrics, /livez and /readyz.
-std::vector<HttpRoute> MonitoringRoutes(Engine& engine, const Backend& backend, Metrics& metrics);
+std::vector<HttpRoute> MonitoringRoutes(std::function<std::string()> metrics,
+                                        std::function<absl::Status()> ready);
 
 }  // namespace berth

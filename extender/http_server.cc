@@ -43,7 +43,8 @@ void Admit(httplib::Request& request, HttpConnection& connection) {
 // httplib parses and routes. Its accept loop and thread pool are not used.
 class ThreadedServer final : public HttpServer, httplib::Server {
  public:
-  explicit ThreadedServer(std::vector<HttpRoute> routes) : routes_(std::move(routes)) {
+  ThreadedServer(std::vector<HttpRoute> routes, std::unique_ptr<TlsContext> tls)
+      : routes_(std::move(routes)), tls_(std::move(tls)) {
     for (const HttpRoute& route : routes_) {
       const Handler handler = [&route](const httplib::Request& request,
                                        httplib::Response& response) {
@@ -130,7 +131,7 @@ class ThreadedServer final : public HttpServer, httplib::Server {
   }
 
   void Converse(int socket) {
-    HttpConnection connection(socket, stopping_);
+    HttpConnection connection(socket, stopping_, tls_ ? tls_->NewSession() : nullptr);
     for (bool last = false; !last && connection.BeginRequest();) {
       process_request(connection, /*close_connection=*/false, last,
                       [&](httplib::Request& request) { Admit(request, connection); });
@@ -139,6 +140,7 @@ class ThreadedServer final : public HttpServer, httplib::Server {
   }
 
   const std::vector<HttpRoute> routes_;
+  const std::unique_ptr<TlsContext> tls_;
   const int stopping_ = ::eventfd(0, EFD_CLOEXEC);
   Address address_;
   std::thread acceptor_;
@@ -148,8 +150,13 @@ class ThreadedServer final : public HttpServer, httplib::Server {
 }  // namespace
 
 absl::StatusOr<std::unique_ptr<HttpServer>> HttpServer::Start(const Address& address,
-                                                              std::vector<HttpRoute> routes) {
-  auto server = std::make_unique<ThreadedServer>(std::move(routes));
+                                                              std::vector<HttpRoute> routes,
+                                                              std::optional<TlsFiles> tls) {
+  std::unique_ptr<TlsContext> context;
+  if (tls) {
+    ASSIGN_OR_RETURN(context, TlsContext::Open(*std::move(tls)));
+  }
+  auto server = std::make_unique<ThreadedServer>(std::move(routes), std::move(context));
   RETURN_IF_ERROR(server->Listen(address));
   return server;
 }

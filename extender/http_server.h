@@ -2,11 +2,13 @@
 
 #include <functional>
 #include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
 
 #include "extender/address.h"
+#include "extender/tls.h"
 
 namespace berth {
 
@@ -16,6 +18,10 @@ struct HttpReply {
   // With the charset, httplib does not compress it.
   std::string content_type = "application/json; charset=utf-8";
 };
+
+inline HttpReply TextReply(int code, std::string body) {
+  return {code, std::move(body), "text/plain; version=0.0.4; charset=utf-8"};
+}
 
 struct HttpRoute {
   std::string method;  // GET or POST.
@@ -27,7 +33,8 @@ struct HttpRoute {
 class HttpServer {
  public:
   static absl::StatusOr<std::unique_ptr<HttpServer>> Start(const Address& address,
-                                                           std::vector<HttpRoute> routes);
+                                                           std::vector<HttpRoute> routes,
+                                                           std::optional<TlsFiles> tls = {});
   // Finishes the requests under way, and takes no more.
   virtual ~HttpServer() = default;
 
