@@ -1,5 +1,7 @@
 #include "kube/model/cluster_state.h"
 
+#include <algorithm>
+
 namespace berth {
 namespace {
 
@@ -85,6 +87,11 @@ const NodeInfo* ClusterState::FindNode(std::string_view name) const {
   const auto found = slot_by_name_.find(name);
   if (found == slot_by_name_.end() || !slots_[found->second].exists()) return nullptr;
   return &slots_[found->second];
+}
+
+bool ClusterState::Offers(const Symbol& resource) const {
+  return std::ranges::any_of(nodes(),
+                             [&](const NodeInfo* node) { return node->Allocatable(resource) > 0; });
 }
 
 const Placement* ClusterState::FindPlacement(const Symbol& uid) const {

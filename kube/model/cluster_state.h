@@ -76,6 +76,8 @@ class ClusterState {
   NodeSpan nodes() const;
   // Null unless the node exists.
   const NodeInfo* FindNode(std::string_view name) const;
+  // Whether some node has any of the resource, in use or not.
+  bool Offers(const Symbol& resource) const;
   // One more than the largest NodeIndex.
   size_t node_slots() const { return slots_.size(); }
 

@@ -26,6 +26,7 @@ inline const Symbol kDeletionCost{"controller.kubernetes.io/pod-deletion-cost"};
 
 inline const Symbol kGroup{"berth.dev/group"};
 inline const Symbol kSpread{"berth.dev/spread"};
+inline const Symbol kOtherReplicas{"berth.dev/other-replicas"};
 inline const Symbol kOwnDeletionCost{"berth.dev/deletion-cost"};
 inline const Symbol kGpuLink{"berth.dev/gpu-link"};
 inline const Symbol kGpuTopology{"berth.dev/gpu-topology"};

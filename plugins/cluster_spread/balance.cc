@@ -4,6 +4,7 @@
 
 #include "kube/model/pod_volumes.h"
 #include "plugins/cluster_spread/groups.h"
+#include "plugins/cluster_spread/other_replicas.h"
 
 namespace berth::spread {
 namespace {
@@ -41,10 +42,7 @@ bool CouldEverRun(const Pod& pod, const PodVolumes& volumes, const NodeInfo& inf
 // An extended resource that no node has is one that kube-scheduler was told to ignore.
 std::vector<std::pair<Symbol, int64_t>> CountedExtras(const Pod& pod, const ClusterState& cluster) {
   auto extras = pod.request.total.others;
-  std::erase_if(extras, [&](const auto& extra) {
-    return std::ranges::none_of(cluster.nodes(),
-                                [&](const NodeInfo* n) { return n->Allocatable(extra.first) > 0; });
-  });
+  std::erase_if(extras, [&](const auto& extra) { return !cluster.Offers(extra.first); });
   return extras;
 }
 
@@ -62,6 +60,7 @@ Balance::Balance(const Pod& pod, const ClusterState& cluster, Levels levels,
     }
   });
   Weigh(pod, cluster, weight_by);
+  CountOthers(pod, cluster);
   FindEmptiest();
 }
 
@@ -83,6 +82,38 @@ void Balance::Weigh(const Pod& pod, const ClusterState& cluster, const Symbol& w
       weight = std::max<int64_t>(SaturatingAdd(weight, size), 1);
     }
   }
+}
+
+void Balance::CountOthers(const Pod& pod, const ClusterState& cluster) {
+  const auto level_of = [&](const Symbol& key) -> size_t {
+    return std::ranges::find(levels_, key, &Level::key) - levels_.begin();
+  };
+  const size_t zone_level = level_of(names::kZone);
+  const size_t region_level = level_of(names::kRegion);
+  const std::vector<ZoneCount> counts = OtherReplicasOf(pod, cluster);
+  if (counts.empty() || zone_level == levels_.size()) return;
+
+  std::vector<bool> counted(domains_.size());
+  for (const NodeInfo* node : cluster.nodes()) {
+    const std::span<const DomainId> path = tree_->PathOf(*node);
+    if (counted[path[zone_level]]) continue;
+    counted[path[zone_level]] = true;
+    const auto count = std::ranges::find(counts, node->labels()[names::kZone], &ZoneCount::zone);
+    if (count == counts.end()) continue;
+    const auto add_to = [&](Domain& domain) {
+      domain.others += count->replicas;
+      domain.listed_at = std::min<size_t>(domain.listed_at, count - counts.begin());
+    };
+    add_to(domains_[path[zone_level]]);
+    if (region_level + 1 == zone_level) add_to(domains_[path[region_level]]);
+  }
+}
+
+Turn Balance::TurnOf(DomainId id, int64_t pods) const {
+  const Domain& domain = domains_[id];
+  return {static_cast<double>(2 * (pods + domain.others) + 1) /
+              static_cast<double>(std::max<int64_t>(domain.weight, 1)),
+          domain.listed_at};
 }
 
 void Balance::FindEmptiest() {
@@ -133,14 +164,14 @@ std::optional<size_t> Balance::SkewedLevel(const NodeInfo& node) const {
 }
 
 std::vector<uint32_t> Balance::Rank(NodeSpan nodes) const {
-  using Standing = std::pair<uint32_t, double>;  // The rank so far, and the load at this level.
+  using Standing = std::pair<uint32_t, Turn>;  // The rank so far, and the turn at this level.
   std::vector<uint32_t> ranks(nodes.size());
   std::vector<Standing> standings(nodes.size());
   for (size_t level = 0; level < levels_.size(); ++level) {
     absl::flat_hash_map<Standing, uint32_t> rank_of;
     for (size_t i = 0; i < nodes.size(); ++i) {
-      const Domain& domain = domains_[tree_->PathOf(*nodes[i])[level]];
-      standings[i] = {ranks[i], NextLoad(domain.pods, domain.weight)};
+      const DomainId domain = tree_->PathOf(*nodes[i])[level];
+      standings[i] = {ranks[i], TurnOf(domain, domains_[domain].pods)};
       rank_of.try_emplace(standings[i]);
     }
     std::vector<Standing> distinct;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <limits>
 #include <memory>
 #include <optional>
 #include <span>
@@ -10,6 +11,10 @@
 
 namespace berth::spread {
 
+// When a domain gets a pod, among its siblings: lower goes first. It is the load that the pod
+// brings by the Sainte-Laguë rule, and then the domain's place in berth.dev/other-replicas.
+using Turn = std::pair<double, size_t>;
+
 // How one pod's group lies over the domains in which that pod could ever run.
 class Balance {
  public:
@@ -18,8 +23,8 @@ class Balance {
 
   const Levels& levels() const { return levels_; }
   const DomainTree& tree() const { return *tree_; }
-  // Relative to its siblings'. Zero where the pod can never run.
-  int64_t WeightOf(DomainId domain) const { return domains_[domain].weight; }
+  // For one more pod, were there `pods` of this cluster's in the domain.
+  Turn TurnOf(DomainId id, int64_t pods) const;
 
   // Whether the level is hard and the node lacks its label; whether one more pod would be too many.
   bool Lacks(const NodeInfo& node, size_t level) const;
@@ -39,11 +44,14 @@ class Balance {
  private:
   struct Domain {
     int64_t pods = 0;
-    int64_t weight = 0;
+    int64_t weight = 0;  // Relative to its siblings'. Zero where the pod can never run.
+    int64_t others = 0;  // Other clusters' replicas, which no hard limit counts.
+    size_t listed_at = std::numeric_limits<size_t>::max();
     DomainId emptiest_child = DomainTree::kRoot;  // The root stands for none.
   };
 
   void Weigh(const Pod& pod, const ClusterState& cluster, const Symbol& weight_by);
+  void CountOthers(const Pod& pod, const ClusterState& cluster);
   void FindEmptiest();
   const Domain& EmptiestBeside(DomainId domain) const {
     return domains_[domains_[tree_->Parent(domain)].emptiest_child];
@@ -53,10 +61,5 @@ class Balance {
   std::shared_ptr<const DomainTree> tree_;
   std::vector<Domain> domains_;
 };
-
-// What the next pod adds to a domain's load, by the Sainte-Laguë rule: lower goes first.
-inline double NextLoad(int64_t pods, int64_t weight) {
-  return static_cast<double>(2 * pods + 1) / static_cast<double>(std::max<int64_t>(weight, 1));
-}
 
 }  // namespace berth::spread

@@ -233,6 +233,73 @@ TEST(DeletionCostTest, ABigCohortIsRewrittenOnlyWhereItMust) {
   EXPECT_EQ(scene.Mend(Replica("p", "zone")), 1);
 }
 
+// Nodes are named for their region and zone: "xa" is in region "x" and zone "a".
+struct SharedZones : Scene {
+  SharedZones(std::string_view nodes, std::string_view others,
+              std::string_view owner = "ReplicaSet")
+      : Scene("unused") {
+    cluster.Remove(Kind::kNode, {.name = Symbol("unused")});
+    for (const std::string_view name : Split(nodes, " ")) {
+      NodeBuilder(name)
+          .Label(names::kRegion.view(), name.substr(0, 1))
+          .Zone(name.substr(1))
+          .AddTo(cluster);
+    }
+    ApplyYaml(cluster, fmt::format("{{apiVersion: apps/v1, kind: {}, metadata: {{name: web-v1, "
+                                   "annotations: {{berth.dev/other-replicas: '{}'}}}}}}",
+                                   owner, others));
+  }
+};
+
+constexpr std::string_view kByZone = "topology.kubernetes.io/zone";
+
+TEST(OtherReplicasTest, FillTheirZonesAndBreakTiesInTheirOrder) {
+  const struct {
+    std::string_view others;
+    int pods;
+    std::string_view want;
+  } cases[] = {
+      {"a=3,b=1,c=0", 5, "xb=2 xc=3"}, {"c=0,a=0,b=0", 1, "xc=1"},  {"b=0,c=0,a=0", 2, "xb=1 xc=1"},
+      {"c=0,elsewhere=9", 1, "xc=1"},  {" a = 2 ", 4, "xb=2 xc=2"},
+  };
+  for (const auto& c : cases) {
+    EXPECT_EQ(SharedZones("xa xb xc", c.others).Book(c.pods, Replica("p", kByZone)), c.want)
+        << c.others;
+  }
+}
+
+TEST(OtherReplicasTest, AreReadFromAStatefulSetButNeverFromThePod) {
+  const PodBuilder of_set = Replica("p", kByZone).OwnedBy("StatefulSet", "web-v1");
+  EXPECT_EQ(SharedZones("xa xb", "a=2", "StatefulSet").Book(2, of_set), "xb=2");
+  const PodBuilder marked = Replica("p", kByZone).Annotation(names::kOtherReplicas.view(), "a=2");
+  EXPECT_EQ(SharedZones("xa xb", "").Book(2, marked), "xa=1 xb=1");
+}
+
+TEST(OtherReplicasTest, AMalformedValueIsIgnoredWhole) {
+  for (const char* others : {"", "a", "a=2,b", "a=2,b=-1", "a=x", "a=2,=1", "a=99999999999"}) {
+    EXPECT_EQ(SharedZones("xa xb", others).Ask(Replica("p", kByZone)).Scores(), "xa=100 xb=100")
+        << others;
+  }
+}
+
+TEST(OtherReplicasTest, AHardLimitCountsOnlyThisCluster) {
+  SharedZones scene("xa xb", "a=9,b=0");
+  EXPECT_EQ(scene.Book(5, Replica("p", "topology.kubernetes.io/zone=1")), "xa=2 xb=3");
+}
+
+TEST(OtherReplicasTest, ARegionCountsTheSumOfItsZones) {
+  const PodBuilder pod = Replica("p", "topology.kubernetes.io/region,topology.kubernetes.io/zone");
+  EXPECT_EQ(SharedZones("xa xb yc", "a=2,b=1,c=0").Book(4, pod), "xb=1 yc=3");
+}
+
+TEST(OtherReplicasTest, AScaleDownKeepsTheZonesThatOthersLeaveEmpty) {
+  SharedZones scene("xa xb", "b=0,a=2");
+  for (int i = 0; i < 5; ++i)
+    Replica(std::to_string(i), kByZone).On(i < 2 ? "xa" : "xb").AddTo(scene.cluster);
+  scene.Mend(Replica("p", kByZone));
+  EXPECT_EQ(Join(scene.KeepingOrder(), " "), "xb xb xb xa xa");
+}
+
 std::vector<std::string> DrawHosts() {
   std::vector<std::string> hosts;
   for (int zone = Draw(0, 2); zone >= 0; --zone) {

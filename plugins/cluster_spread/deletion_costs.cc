@@ -30,14 +30,14 @@ class Dealer {
 
   void Deal(std::span<const Member> members, std::span<const int64_t> places, size_t level) {
     std::vector<Hand> hands = HandsAt(members, level);
-    std::map<double, std::vector<Hand*>> rounds;
+    std::map<Turn, std::vector<Hand*>> rounds;
     for (Hand& hand : hands) {
       const int64_t pinned = std::ranges::count(hand.members, true, &Member::pinned);
       for (int64_t pods = pinned; pods < std::ssize(hand.members); ++pods) {
-        rounds[NextLoad(pods, hand.weight)].push_back(&hand);
+        rounds[balance_.TurnOf(hand.domain, pods)].push_back(&hand);
       }
     }
-    for (const auto& [load, round] : rounds) {
+    for (const auto& [turn, round] : rounds) {
       DealRound(round, places.first(round.size()));
       places = places.subspan(round.size());
     }
@@ -56,7 +56,7 @@ class Dealer {
  private:
   struct Hand {  // A domain, or below the narrowest level, a pod.
     std::span<const Member> members;
-    int64_t weight = 1;
+    DomainId domain = DomainTree::kRoot;  // For a pod, any that is the same for its siblings.
     std::vector<int64_t> places;
     std::vector<int64_t>
         held;  // Its members' present places that no round has passed, lowest last.
@@ -70,7 +70,7 @@ class Dealer {
         const DomainId domain = members.front().path[level];
         const auto end =
             std::ranges::find_if(members, [&](const Member& m) { return m.path[level] != domain; });
-        hand = {.members = {members.begin(), end}, .weight = balance_.WeightOf(domain)};
+        hand = {.members = {members.begin(), end}, .domain = domain};
       }
       members = members.subspan(hand.members.size());
       for (const Member& member : hand.members) hand.held.push_back(member.place);

@@ -19,9 +19,7 @@ class ManagedResources final : public Plugin {
 
   absl::StatusOr<Stages> Prepare(const CycleInput& input) const override {
     const auto needs = std::make_shared<const ResourceNeeds>(input, [&](const Symbol& resource) {
-      const auto offers = [&](const NodeInfo* node) { return node->Allocatable(resource) > 0; };
-      return std::ranges::count(managed_, resource) == 0 ||
-             std::ranges::none_of(input.cluster.nodes(), offers);
+      return std::ranges::count(managed_, resource) == 0 || !input.cluster.Offers(resource);
     });
     return Stages{.filter = EachNode([needs](const NodeInfo& node) { return needs->Check(node); }),
                   .explain = [needs](const NodeInfo& node) { return needs->Explain(node); },

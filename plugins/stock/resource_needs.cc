@@ -128,8 +128,7 @@ std::vector<std::string> ResourceNeeds::Notes() const {
   for (const Need& need : needs_) {
     const Supply supply = SupplyOf(need);
     const auto amount = [&](int64_t value) { return FormatAmount(need.resource, value); };
-    const auto offers = [&](const NodeInfo* node) { return node->Allocatable(need.resource) > 0; };
-    if (std::ranges::none_of(input_.cluster.nodes(), offers)) {
+    if (!input_.cluster.Offers(need.resource)) {
       notes.push_back(fmt::format(
           "No node offers {}.{}", need.resource,
           IsExtendedResource(need.resource)
