@@ -57,7 +57,7 @@ class ControlPlane:
         }
         return write_kubeconfig(self._sandbox, cluster, {"token": token})
 
-    def start_api_server(self) -> None:
+    def start_api_server(self, *flags: str) -> None:
         """Returns once it answers. A successor has the same port, certificate and data."""
 
         def answering() -> bool:
@@ -68,10 +68,10 @@ class ControlPlane:
                 return False
             return True
 
-        self.api_server = self._spawn_api_server()
+        self.api_server = self._spawn_api_server(*flags)
         self.api_server.wait_until(answering, "to answer", 120)
 
-    def _spawn_api_server(self) -> Process:
+    def _spawn_api_server(self, *flags: str) -> Process:
         tokens = self._sandbox.write("tokens.csv", f"{self._token},admin,admin,system:masters\n")
         return self._sandbox.spawn(
             "kube-apiserver",
@@ -91,6 +91,7 @@ class ControlPlane:
             # Each waits for something that does not run here: a token, a kubelet, a finalizer.
             "--disable-admission-plugins="
             "ServiceAccount,TaintNodesByCondition,StorageObjectInUseProtection",
+            *flags,
         )
 
     def start_controllers(self, *controllers: str) -> Process:

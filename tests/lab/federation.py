@@ -155,8 +155,10 @@ class Federation:
         """Stops the controllers, forgets the members, and moves on to a fresh namespace."""
         self.stop()
         self.controllers.clear()
-        for kind in _CLEARED_KINDS:
-            self.hub.purge(kind, self.namespace)
+        # A test may have moved the hub to another namespace.
+        for namespace in {self.namespace, self.hub.namespace}:
+            for kind in _CLEARED_KINDS:
+                self.hub.purge(kind, namespace)
         for kind in ("KubeFedCluster", "Secret", "Event"):
             self.hub.purge(kind, SYSTEM)
         in_parallel(Member.reset, self.members.values())

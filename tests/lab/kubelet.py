@@ -39,13 +39,16 @@ class Kubelet:
         if "deletionTimestamp" in metadata:
             self._api.delete(pod)
         elif pod["status"]["phase"] == "Pending" and not self._holding:
-            now = datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
-            conditions = [
-                {"type": kind, "status": "True", "lastTransitionTime": now}
-                for kind in ("PodScheduled", "Initialized", "ContainersReady", "Ready")
-            ]
-            change = {
-                "metadata": {"resourceVersion": metadata["resourceVersion"]},
-                "status": {"phase": "Running", "conditions": conditions},
-            }
-            self._api.patch(pod, change, "status")
+            self.start(pod)
+
+    def start(self, pod: Json) -> None:
+        now = datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
+        conditions = [
+            {"type": kind, "status": "True", "lastTransitionTime": now}
+            for kind in ("PodScheduled", "Initialized", "ContainersReady", "Ready")
+        ]
+        change = {
+            "metadata": {"resourceVersion": pod["metadata"]["resourceVersion"]},
+            "status": {"phase": "Running", "conditions": conditions},
+        }
+        self._api.patch(pod, change, "status")

@@ -1,8 +1,6 @@
 """A member cluster: its controllers, kube-scheduler, a stand-in kubelet and one roomy node."""
 
-import signal
-from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager
 
 from tests.lab import Json
 from tests.lab.berth import Berth
@@ -49,7 +47,7 @@ class Member(Site):
 
     def _start_clients(self) -> None:
         self._manager = self.plane.start_controllers(*_CONTROLLERS)
-        self._scheduler = start_scheduler(self.sandbox, self.kubeconfig, stock_config(), 0)
+        self.scheduler = start_scheduler(self.sandbox, self.kubeconfig, stock_config(), 0)
         self._guests = len(self.sandbox.processes)
         self.kubelet = Kubelet(self.api)
 
@@ -82,22 +80,17 @@ class Member(Site):
         """Kills the API server. Its data, and so its pods, are there again after `revive`."""
         self.kubelet.close()
         # Left running, the clients would back off for up to 30 s.
-        for process in (self.plane.api_server, self._manager, self._scheduler):
+        for process in (self.plane.api_server, self._manager, self.scheduler):
             process.kill()
 
-    def revive(self) -> None:
-        self.plane.start_api_server()
+    def revive(self, *flags: str) -> None:
+        self.plane.start_api_server(*flags)
         self.api.close()
         self._start_clients()
 
-    @contextmanager
-    def stalled(self) -> Iterator[None]:
+    def stalled(self) -> AbstractContextManager[None]:
         """The API server takes connections, but answers nothing until the block ends."""
-        self.plane.api_server.popen.send_signal(signal.SIGSTOP)
-        try:
-            yield
-        finally:
-            self.plane.api_server.popen.send_signal(signal.SIGCONT)
+        return self.plane.api_server.frozen()
 
     def reset(self) -> None:
         for process in self.sandbox.processes[self._guests :]:

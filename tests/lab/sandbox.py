@@ -2,11 +2,13 @@
 
 import itertools
 import os
+import signal
 import socket
 import subprocess
 import sys
 import tempfile
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeVar
@@ -37,6 +39,15 @@ class Process:
     def kill(self) -> None:
         self.popen.kill()
         self.popen.wait()
+
+    @contextmanager
+    def frozen(self) -> Iterator[None]:
+        """It keeps its connections, but does nothing until the block ends."""
+        self.popen.send_signal(signal.SIGSTOP)
+        try:
+            yield
+        finally:
+            self.popen.send_signal(signal.SIGCONT)
 
     def wait_until(self, check: Callable[[], T | None], what: str, seconds: float = 60) -> T:
         """As wait_for, but gives up at once if the process ends."""
