@@ -1,0 +1,125 @@
+#include "federation/admission/review.h"
+
+#include <algorithm>
+
+#include "base/text.h"
+#include "federation/admission/findings.h"
+#include "federation/policy/hub_kinds.h"
+#include "federation/policy/json.h"
+
+namespace berth::federation {
+namespace {
+
+// Where the scale subresource puts the count. Empty for a kind that has none.
+std::string TotalPathOf(const ApiKind& kind) {
+  if (kind.name == "ReplicaSchedulingPreference") return "/spec/totalReplicas";
+  return kind.name == "PropagationPolicy" ? "/spec/placement/replicas" : "";
+}
+
+// Null for a request that is none of Berth's business.
+const ApiKind* KindUnderReview(const Field& request) {
+  const std::string_view operation = request["operation"].String();
+  const std::string_view part = request["subResource"].String();
+  if (operation != "CREATE" && operation != "UPDATE") return nullptr;
+  const auto is_it = [&](const ApiKind& kind) {
+    return kind.group == request["resource"]["group"].String() &&
+           kind.resource == request["resource"]["resource"].String() &&
+           (part.empty() || (part == "scale" && !TotalPathOf(kind).empty()));
+  };
+  for (const ApiKind& kind : OwnKinds()) {
+    if (is_it(kind)) return &kind;
+  }
+  for (const ApiKind& kind : SentKinds()) {
+    if (Resource::IsWorkloadKind(kind.name) && is_it(kind)) return &kind;
+  }
+  return nullptr;
+}
+
+// All that lint reads. The API server writes keys in a fixed order, so the text can be compared.
+std::vector<std::string> SubstanceOf(const Field& object) {
+  std::vector<std::string> parts;
+  for (const Field& part :
+       {object["spec"], object["metadata"]["labels"], object["metadata"]["annotations"]})
+    parts.push_back(part.present() ? part.ToJson() : "{}");
+  return parts;
+}
+
+// Finalizers must come and go, and Berth's results be written, whatever is wrong with the hub.
+bool IsExempt(const ApiKind& kind, const Field& object, const Field& old) {
+  const Field metadata = object["metadata"];
+  return metadata["deletionTimestamp"].present() ||
+         (old.present() && SubstanceOf(old) == SubstanceOf(object)) ||
+         (kind.name.starts_with("Federated") && metadata["labels"][kHubLabel].present()) ||
+         (kind.name == "ReplicaSet" && metadata["ownerReferences"].present());
+}
+
+// A Scale holds only the count, so the rest comes from the hub.
+absl::StatusOr<Problems> FindingsOfScale(const ApiKind& kind, const Field& request, Documents hub,
+                                         const Gate& gate) {
+  const ObjectKey key{request["namespace"].Name(), request["name"].Name()};
+  const auto stored = std::ranges::find(hub, fmt::format("{} {}", kind.name, key.ToString()),
+                                        [](const auto& document) { return document->file; });
+  if (stored == hub.end()) return Problems();
+  Json policy = Json::parse((*stored)->yaml.ToJson());
+  if (policy.contains(Json::json_pointer("/metadata/deletionTimestamp"))) return Problems();
+  policy[Json::json_pointer(TotalPathOf(kind))] = request["object"]["spec"]["replicas"].Int();
+  JsonDocument document;
+  ASSIGN_OR_RETURN(const Field scaled, document.Parse(Dump(policy)));
+  const Edit edit{key.ns, *stored, Document::FromJson(kind.name, kind.ApiVersion(), scaled)};
+  return FindingsOf(edit, std::move(hub), gate);
+}
+
+absl::StatusOr<Problems> FindingsOfRequest(const ApiKind& kind, const Field& request,
+                                           const HubReader& read_hub, const Gate& gate) {
+  const Field object = request["object"];
+  const Field old = request["oldObject"];
+  if (!object.IsObject()) return Invalid("request.object: must be an object");
+  if (IsExempt(kind, object, old)) return Problems();
+  const Symbol ns = request["namespace"].Name();
+  absl::StatusOr<Documents> hub = read_hub(ns);
+  if (!hub.ok()) return absl::UnavailableError("cannot read the hub: " + Message(hub.status()));
+  if (request["subResource"].String() == "scale")
+    return FindingsOfScale(kind, request, *std::move(hub), gate);
+  const auto read = [&](const Field& field) {
+    return field.present() ? Document::FromJson(kind.name, kind.ApiVersion(), field) : nullptr;
+  };
+  return FindingsOf({ns, read(old), read(object)}, *std::move(hub), gate);
+}
+
+std::string ReplyWith(std::string_view uid, const Problems& problems) {
+  Json response = {{"uid", uid}};
+  std::vector<std::string> errors;
+  for (const auto& [place, rule, severity, message] : problems) {
+    const std::string line = Printable(fmt::format("{}: {} [{}]", place.file, message, rule));
+    if (severity == Severity::kWarning) {
+      response["warnings"].push_back(line);
+    } else {
+      errors.push_back(line);
+    }
+  }
+  response["allowed"] = errors.empty();
+  if (!errors.empty()) {
+    const std::string head = errors.size() > 1 ? fmt::format("{} errors:\n", errors.size()) : "";
+    response["status"] = {
+        {"code", 403}, {"reason", "Forbidden"}, {"message", head + Join(errors, "\n")}};
+  }
+  return Dump(
+      {{"apiVersion", "admission.k8s.io/v1"}, {"kind", "AdmissionReview"}, {"response", response}});
+}
+
+}  // namespace
+
+absl::StatusOr<std::string> Review(std::string_view admission_review, const HubReader& read_hub,
+                                   const Gate& gate) {
+  JsonDocument document;
+  ASSIGN_OR_RETURN(const Field review, document.Parse(admission_review));
+  const Field request = review.Require("request");
+  const std::string_view uid = request.Require("uid").String();
+  const ApiKind* kind = KindUnderReview(request);
+  RETURN_IF_ERROR(document.status());
+  if (kind == nullptr) return ReplyWith(uid, {});
+  ASSIGN_OR_RETURN(const Problems problems, FindingsOfRequest(*kind, request, read_hub, gate));
+  return ReplyWith(uid, problems);
+}
+
+}  // namespace berth::federation

@@ -1,0 +1,20 @@
+#pragma once
+
+#include <functional>
+#include <string>
+#include <string_view>
+
+#include "federation/lint/gate.h"
+#include "federation/policy/cursor.h"
+
+namespace berth::federation {
+
+// The hub's source objects in one namespace, and every KubeFedCluster.
+using HubReader = std::function<absl::StatusOr<Documents>(const Symbol& ns)>;
+
+// Answers an AdmissionReview v1 by linting the hub as it would be with the object. Fails with
+// InvalidArgument if the text is not a review, and with Unavailable if the hub cannot be read.
+absl::StatusOr<std::string> Review(std::string_view admission_review, const HubReader& read_hub,
+                                   const Gate& gate);
+
+}  // namespace berth::federation
