@@ -1,0 +1,29 @@
+#pragma once
+
+#include <CLI/App.hpp>
+
+#include <string>
+
+#include "federation/members/api_server.h"
+
+// What join, unjoin and get are pointed at.
+namespace berth::cli {
+
+struct HubAccessFlags {
+  std::string kubeconfig;
+  std::string context;
+
+  void AddTo(CLI::App& app);
+  absl::StatusOr<Connection> Find() const;
+  absl::StatusOr<federation::ApiServer> Open() const;
+};
+
+struct MemberAccessFlags {
+  std::string kubeconfig;
+  std::string context;
+
+  void AddTo(CLI::App& app);
+  absl::StatusOr<Connection> Load() const;
+};
+
+}  // namespace berth::cli

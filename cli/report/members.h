@@ -1,0 +1,20 @@
+#pragma once
+
+#include <span>
+#include <string>
+
+#include "federation/members/pods.h"
+#include "federation/members/roster.h"
+#include "federation/members/unjoin.h"
+
+// A hub's members and their pods, for people and as -o json.
+namespace berth::report {
+
+std::string Text(std::span<const federation::Registration> roster, absl::Time now);
+std::string Json(std::span<const federation::Registration> roster);
+// `ns` is empty if all were asked for.
+std::string Text(const federation::MemberPods& found, const Symbol& ns, absl::Time now);
+std::string Json(const federation::MemberPods& found);
+std::string Text(const federation::UnjoinRequest& request, const federation::Unjoined& result);
+
+}  // namespace berth::report

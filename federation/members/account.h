@@ -1,0 +1,35 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "federation/members/api_server.h"
+
+namespace berth::federation {
+
+struct AccountToken {
+  std::string value;
+  absl::Time expires = absl::InfiniteFuture();
+};
+
+// One hub's ServiceAccount in a member, with its role, binding and token. All are named for the
+// hub, so that two hubs share none.
+class Account {
+ public:
+  explicit Account(std::string_view hub_id);
+
+  absl::StatusOr<AccountToken> Grant(const ApiServer& member, bool allow_secrets) const;
+  // Returns whether any of it was there. The namespace stays: other hubs' accounts are in it, and
+  // the member may be a hub itself.
+  absl::StatusOr<bool> Revoke(const ApiServer& member) const;
+  // The same as a kubectl command.
+  std::string RevokeCommand() const;
+
+ private:
+  absl::StatusOr<AccountToken> LastingToken(const ApiServer& member, const std::string& uid) const;
+  absl::StatusOr<AccountToken> ExpiringToken(const ApiServer& member) const;
+
+  ObjectKey key_;
+};
+
+}  // namespace berth::federation

@@ -1,0 +1,128 @@
+#include "federation/members/join.h"
+
+#include <absl/strings/escaping.h>
+#include <absl/time/clock.h>
+
+#include "base/clock.h"
+#include "base/text.h"
+#include "federation/members/account.h"
+#include "federation/members/cluster_object.h"
+#include "federation/members/endpoint.h"
+#include "federation/members/made.h"
+#include "federation/members/roster.h"
+#include "federation/policy/hub_kinds.h"
+
+namespace berth::federation {
+namespace {
+
+// A new binding takes a moment to reach every API server's authorizer.
+constexpr absl::Duration kAuthorizerWait = absl::Seconds(5);
+constexpr absl::Duration kEndpointTimeout = absl::Seconds(5);
+
+absl::Status CheckVacancy(const ApiServer& hub, const std::string& name, const std::string& id,
+                          const std::string& endpoint) {
+  ASSIGN_OR_RETURN(const std::vector<Registration> roster, ReadRoster(hub));
+  for (const Registration& other : roster) {
+    const bool same_name = other.name == name;
+    const bool same_cluster = other.IsCluster(id, endpoint);
+    if (same_name && !same_cluster) {
+      return Invalid("the name {} is taken by the member at {}; choose another, or unjoin that one",
+                     name, Quoted(other.endpoint));
+    }
+    if (same_cluster && !same_name)
+      return Invalid("this cluster is already a member, as {}", other.name);
+    if (same_name && other.leaving)
+      return Invalid("{0} is leaving; let `berth unjoin {0}` finish first", name);
+  }
+  const absl::StatusOr<Fetched> secret = hub.Get(*FindHubKind("Secret"), TokenKey(name));
+  if (secret.ok() && !IsMadeByJoin(secret->root())) {
+    return Invalid(
+        "the hub has a Secret {} that join did not make; remove it, or choose another "
+        "name",
+        TokenKey(name).ToString());
+  }
+  return absl::IsNotFound(secret.status()) ? absl::OkStatus() : secret.status();
+}
+
+absl::Status TryToken(Connection connection, const std::string& member_id) {
+  ASSIGN_OR_RETURN(
+      const ApiServer member,
+      ApiServer::Open("trying the new token", std::move(connection), kEndpointTimeout));
+  const absl::Time deadline = SteadyNow() + kAuthorizerWait;
+  absl::StatusOr<std::string> id = member.Id();
+  while (absl::IsPermissionDenied(id.status()) && SteadyNow() < deadline) {
+    absl::SleepFor(absl::Milliseconds(100));
+    id = member.Id();
+  }
+  if (id.ok() && *id != member_id) return Invalid("the endpoint leads to another cluster");
+  return id.status();
+}
+
+// The token is tried as the controller will use it. Only an address given by flag may be out of
+// our reach, and then the token is tried at ours.
+absl::Status VerifyAccess(const Connection& as_hub, const Connection& admin, const std::string& id,
+                          std::vector<std::string>& warnings) {
+  absl::Status tried = TryToken(as_hub, id);
+  if (as_hub.server == admin.server || !absl::IsUnavailable(tried)) return tried;
+  warnings.push_back(fmt::format(
+      "--api-endpoint fails from here, so see that it works from the hub: {}", Message(tried)));
+  return TryToken({.server = admin.server,
+                   .certificate_authority = admin.certificate_authority,
+                   .skip_verification = admin.skip_verification,
+                   .tls_server_name = admin.tls_server_name,
+                   .proxy = admin.proxy,
+                   .credentials = as_hub.credentials},
+                  id);
+}
+
+// Returns the warnings.
+absl::StatusOr<std::vector<std::string>> Register(const ApiServer& hub, const std::string& name,
+                                                  nlohmann::json cluster, const Connection& admin,
+                                                  const std::string& id, const std::string& token) {
+  const ApiKind& cluster_kind = *FindHubKind("KubeFedCluster");
+  const ApiKind& secret_kind = *FindHubKind("Secret");
+  nlohmann::json secret = {{"data", {{"token", absl::Base64Escape(token)}}}};
+  secret["metadata"]["annotations"] =
+      cluster["metadata"]["annotations"] = {{kMemberIdAnnotation, id}};
+  const std::string cluster_json = AsJoinMakes(cluster_kind, SystemKey(name), std::move(cluster));
+  const std::string secret_json = AsJoinMakes(secret_kind, TokenKey(name), std::move(secret));
+
+  ASSIGN_OR_RETURN(const Fetched cluster_object, Fetched::Parse(cluster_json));
+  ASSIGN_OR_RETURN(const Fetched secret_object, Fetched::Parse(secret_json));
+  ASSIGN_OR_RETURN(const Connection as_hub,
+                   ConnectionTo(cluster_object.root(), secret_object.root()));
+  std::vector<std::string> warnings;
+  RETURN_IF_ERROR(VerifyAccess(as_hub, admin, id, warnings));
+
+  RETURN_IF_ERROR(EnsureSystemNamespace(hub));
+  RETURN_IF_ERROR(hub.Apply(secret_kind, TokenKey(name), secret_json).status());
+  RETURN_IF_ERROR(hub.Apply(cluster_kind, SystemKey(name), cluster_json).status());
+  return warnings;
+}
+
+}  // namespace
+
+absl::StatusOr<Joined> JoinMember(const ApiServer& hub, const Connection& member_admin,
+                                  const JoinRequest& request) {
+  ASSIGN_OR_RETURN(nlohmann::json cluster, ClusterToRegister(request, member_admin));
+  Joined joined{.endpoint = cluster["spec"]["apiEndpoint"]};
+  ASSIGN_OR_RETURN(const ApiServer member, ApiServer::Open("the member", member_admin));
+  ASSIGN_OR_RETURN(const std::string hub_id, hub.Id());
+  ASSIGN_OR_RETURN(const std::string id, member.Id());
+  RETURN_IF_ERROR(CheckVacancy(hub, request.name, id, joined.endpoint));
+
+  ASSIGN_OR_RETURN(const AccountToken token, Account(hub_id).Grant(member, request.allow_secrets));
+  ASSIGN_OR_RETURN(joined.warnings,
+                   Register(hub, request.name, std::move(cluster), member_admin, id, token.value));
+  if (token.expires != absl::InfiniteFuture()) {
+    joined.warnings.push_back(
+        fmt::format("no token controller answered in the member, so its token expires at {}; "
+                    "run this command again before then",
+                    absl::FormatTime("%Y-%m-%dT%H:%M:%SZ", token.expires, absl::UTCTimeZone())));
+  }
+  if (member_admin.skip_verification)
+    joined.warnings.emplace_back("like its kubeconfig, the hub will not check its certificate");
+  return joined;
+}
+
+}  // namespace berth::federation

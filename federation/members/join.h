@@ -1,0 +1,28 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "federation/members/api_server.h"
+
+namespace berth::federation {
+
+struct JoinRequest {
+  std::string name;
+  std::vector<std::string> labels;  // "key=value"
+  std::vector<std::string> taints;  // "key=value:Effect" or "key:Effect"
+  bool allow_secrets = false;
+  std::string api_endpoint;  // Where the hub finds the member, if not where we do.
+};
+
+struct Joined {
+  std::string endpoint;
+  std::vector<std::string> warnings;
+};
+
+// Gives the hub an account in the member, and registers the member once that works. A request
+// that is refused makes nothing, and one that fails halfway may be repeated.
+absl::StatusOr<Joined> JoinMember(const ApiServer& hub, const Connection& member_admin,
+                                  const JoinRequest& request);
+
+}  // namespace berth::federation

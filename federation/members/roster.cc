@@ -1,0 +1,95 @@
+#include "federation/members/roster.h"
+
+#include <absl/time/clock.h>
+
+#include <algorithm>
+
+#include "base/text.h"
+#include "federation/members/endpoint.h"
+#include "federation/members/made.h"
+#include "federation/policy/hub_kinds.h"
+#include "kube/decode/common.h"
+
+namespace berth::federation {
+namespace {
+
+Registration DecodeRegistration(const Field& cluster) {
+  const Field metadata = cluster["metadata"];
+  const Field spec = cluster["spec"];
+  const Field status = cluster["status"];
+  Registration member{.name = metadata["name"].Name(),
+                      .id = metadata["annotations"][kMemberIdAnnotation].Text(),
+                      .endpoint = ParseEndpoint(spec["apiEndpoint"].String()).value_or(""),
+                      .labels = DecodeLabels(metadata["labels"]),
+                      .taints = DecodeList(spec["taints"], DecodeTaint),
+                      .leaving = metadata["deletionTimestamp"].present(),
+                      .region = status["region"].Text(),
+                      .nodes = status["nodes"].Int(),
+                      .allocatable = DecodeLabels(status["allocatable"]),
+                      .free = DecodeLabels(status["free"]),
+                      .observed_at = status["observedAt"].Time()};
+  status["conditions"].ForEach([&](Field condition) {
+    const std::string_view type = condition["type"].String();
+    const std::string_view holds = condition["status"].String();
+    if (type == "FailedOver") member.failed_over = holds == "True";
+    if (type != "Ready") return;
+    if (holds != "Unknown") member.ready = holds == "True";
+    member.message = condition["message"].String();
+  });
+  return member;
+}
+
+}  // namespace
+
+absl::StatusOr<std::vector<Registration>> ReadRoster(const ApiServer& hub) {
+  std::vector<Registration> roster;
+  const absl::Status listed =
+      hub.List(*FindHubKind("KubeFedCluster"), Symbol(kSystemNamespace), "",
+               [&](const Field& cluster) { roster.push_back(DecodeRegistration(cluster)); });
+  if (absl::IsNotFound(listed))
+    return Invalid("the hub lacks Berth's CRDs; run `kubectl apply -f manifests/crds/` on it");
+  RETURN_IF_ERROR(listed);
+  return roster;
+}
+
+const Registration* FindRegistration(std::span<const Registration> roster, std::string_view name) {
+  const auto found = std::ranges::find(roster, Symbol(name), &Registration::name);
+  return found == roster.end() ? nullptr : &*found;
+}
+
+absl::Status NoSuchMember(std::span<const Registration> roster, std::string_view name) {
+  if (roster.empty()) return Invalid("unknown member {}; the hub has none", Quoted(name));
+  std::vector<std::string> known;
+  for (const Registration& member : roster) known.emplace_back(member.name.view());
+  return Invalid("{}", UnknownName("member", name, known));
+}
+
+absl::StatusOr<ApiServer> OpenMember(const ApiServer& hub, const Symbol& name,
+                                     absl::Duration timeout) {
+  const std::string place = fmt::format("cluster {}", name);
+  ASSIGN_OR_RETURN(const Fetched cluster,
+                   Within(place, hub.Get(*FindHubKind("KubeFedCluster"), SystemKey(name.view()))));
+  const std::string_view secret_name = cluster["spec"]["secretRef"]["name"].String();
+  if (secret_name.empty()) return Invalid("{}: spec.secretRef.name is not set", place);
+  ASSIGN_OR_RETURN(const Fetched secret,
+                   Within(place, hub.Get(*FindHubKind("Secret"), SystemKey(secret_name))));
+  ASSIGN_OR_RETURN(Connection connection,
+                   Within(place, ConnectionTo(cluster.root(), secret.root())));
+  return ApiServer::Open(place, std::move(connection), timeout);
+}
+
+std::string MissingController(const ApiServer& hub) {
+  const absl::StatusOr<Fetched> lease = hub.Send(
+      {.path = fmt::format("/apis/coordination.k8s.io/v1/namespaces/{}/leases/berth-federate",
+                           kSystemNamespace)});
+  bool missing = absl::IsNotFound(lease.status());
+  if (lease.ok()) {
+    const Field spec = (*lease)["spec"];
+    missing =
+        spec["holderIdentity"].String().empty() ||
+        spec["renewTime"].Time() + absl::Seconds(spec["leaseDurationSeconds"].Int()) < absl::Now();
+  }
+  return missing ? "no `berth federate` holds the Lease berth-federate" : "";
+}
+
+}  // namespace berth::federation
