@@ -53,7 +53,8 @@ int Run(int argc, char** argv) {
   berth.require_subcommand(0, 1);
   const std::vector<Command> commands = {AddExplain(berth),  AddSimulate(berth), AddCapacity(berth),
                                          AddSnapshot(berth), AddPlan(berth),     AddLint(berth),
-                                         AddConvert(berth),  AddServe(berth)};
+                                         AddConvert(berth),  AddFederate(berth), AddJoin(berth),
+                                         AddUnjoin(berth),   AddGet(berth),      AddServe(berth)};
   try {
     berth.parse(Arguments(std::span(argv, argc).subspan(1), commands));
   } catch (const CLI::ParseError& error) {

@@ -25,5 +25,9 @@ Command AddSnapshot(CLI::App& berth);
 Command AddPlan(CLI::App& berth);
 Command AddLint(CLI::App& berth);
 Command AddConvert(CLI::App& berth);
+Command AddFederate(CLI::App& berth);
+Command AddJoin(CLI::App& berth);
+Command AddUnjoin(CLI::App& berth);
+Command AddGet(CLI::App& berth);
 
 }  // namespace berth::cli

@@ -11,6 +11,10 @@ void SourceFlags::AddTo(CLI::App& app) {
   app.add_option("-f,--filename", files, "A file, a folder or - for standard input; repeatable")
       ->type_name("PATH")
       ->allow_extra_args(false);
+  AddClusterTo(app);
+}
+
+void SourceFlags::AddClusterTo(CLI::App& app) {
   app.add_option("--kubeconfig", kubeconfig,
                  "Default: $KUBECONFIG, ~/.kube/config, then the pod's service account")
       ->type_name("FILE");

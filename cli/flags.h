@@ -18,6 +18,8 @@ struct SourceFlags {
   std::string context;
 
   void AddTo(CLI::App& app);
+  // For a command that takes no files.
+  void AddClusterTo(CLI::App& app);
   absl::StatusOr<std::unique_ptr<Transport>> Connect() const;
 };
 

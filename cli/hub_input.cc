@@ -4,68 +4,30 @@
 
 #include "base/text.h"
 #include "cli/terminal.h"
+#include "federation/policy/hub_kinds.h"
 #include "kube/client/list.h"
 #include "kube/decode/manifests.h"
 
 namespace berth::cli {
 namespace {
 
-using Documents = std::vector<std::shared_ptr<const federation::Document>>;
+using federation::Document;
+using federation::Documents;
 
-// What a hub may have beside the workloads.
-std::vector<ApiKind> HubKinds() {
-  return {
-      {Kind::kCount, "KubeFedCluster", "core.kubefed.io", "v1beta1", "kubefedclusters"},
-      {Kind::kCount, "Cluster", "cluster.karmada.io", "v1alpha1", "clusters"},
-      {Kind::kCount, "ReplicaSchedulingPreference", "scheduling.federation.k8s.io", "v1alpha1",
-       "replicaschedulingpreferences"},
-      {Kind::kCount, "ReplicaSchedulingPreference", "scheduling.kubefed.io", "v1alpha1",
-       "replicaschedulingpreferences"},
-      {Kind::kCount, "PropagationPolicy", "scheduling.karmada.io", "v1alpha1",
-       "propagationpolicies"},
-      {Kind::kCount, "OverridePolicy", "scheduling.karmada.io", "v1alpha1", "overridepolicies"},
-      {Kind::kCount, "PropagationPolicy", "policy.karmada.io", "v1alpha1", "propagationpolicies"},
-      {Kind::kCount, "ClusterPropagationPolicy", "policy.karmada.io", "v1alpha1",
-       "clusterpropagationpolicies"},
-      {Kind::kCount, "OverridePolicy", "policy.karmada.io", "v1alpha1", "overridepolicies"},
-      {Kind::kCount, "ClusterOverridePolicy", "policy.karmada.io", "v1alpha1",
-       "clusteroverridepolicies"},
-      {Kind::kCount, "FederatedDeployment", "types.kubefed.io", "v1beta1", "federateddeployments"},
-      {Kind::kCount, "FederatedReplicaSet", "types.kubefed.io", "v1beta1", "federatedreplicasets"},
-  };
-}
-
-// The items of a list may lack these.
-void SetIfAbsent(YamlNode& map, std::string_view key, std::string_view value) {
-  if (map.Find(key) != nullptr) return;
-  map.members.push_back({std::string(key), map.line,
-                         std::make_shared<YamlNode>(
-                             YamlNode{YamlNode::Type::kQuoted, map.line, std::string(value)})});
-}
-
-void AddDocument(std::string file, LocatedYaml located, std::string_view api_version,
-                 std::string_view kind, Documents& documents) {
-  SetIfAbsent(located.yaml, "apiVersion", api_version);
-  SetIfAbsent(located.yaml, "kind", kind);
-  documents.push_back(std::make_shared<federation::Document>(
-      federation::Document{std::move(file), located.lines_before, std::move(located.yaml)}));
-}
-
+// Of what may go with a workload, only claims bear on a plan.
 absl::Status ListHub(const InputFlags& flags, Documents& documents) {
   ASSIGN_OR_RETURN(const std::unique_ptr<Transport> transport, flags.source.Connect());
-  std::vector<ApiKind> kinds = HubKinds();
+  std::vector<ApiKind> kinds;
+  std::ranges::copy(federation::OwnKinds(), std::back_inserter(kinds));
+  std::ranges::copy(federation::PeerKinds(), std::back_inserter(kinds));
   for (const Kind kind :
        {Kind::kDeployment, Kind::kStatefulSet, Kind::kReplicaSet, Kind::kJob, Kind::kClaim})
     kinds.push_back(ApiKindOf(kind));
   for (const ApiKind& kind : kinds) {
     const auto add = [&](const Field& object, JsonDocument&) {
-      const ObjectKey key{object["metadata"]["namespace"].Name(),
-                          object["metadata"]["name"].Name()};
-      const bool is_shared = key.ns.empty() || kind.name == "KubeFedCluster";
-      if (!flags.ns.empty() && !is_shared && key.ns != flags.ns) return;
-      AddDocument(fmt::format("{}/{}", kind.resource, key.ToString()),
-                  {ParseYamlFile("", object.ToJson()).value_or(YamlNode())}, kind.ApiVersion(),
-                  kind.name, documents);
+      const Symbol ns = object["metadata"]["namespace"].Name();
+      if (flags.ns.empty() || ns.empty() || ns == flags.ns || kind.name == "KubeFedCluster")
+        documents.push_back(Document::FromJson(kind.name, kind.ApiVersion(), object));
     };
     const absl::Status listed = ListObjects(*transport, kind, {}, add).status();
     if (!absl::IsNotFound(listed))
@@ -123,8 +85,10 @@ absl::StatusOr<federation::Hub> LoadHub(const InputFlags& flags) {
   Documents documents;
   if (flags.NamesCluster()) RETURN_IF_ERROR(ListHub(flags, documents));
   RETURN_IF_ERROR(VisitManifests(flags, [&](const Manifest& manifest) {
-    AddDocument(std::string(manifest.file), manifest.locate(), manifest.api_version, manifest.kind,
-                documents);
+    LocatedYaml located = manifest.locate();
+    Document document{std::string(manifest.file), located.lines_before, std::move(located.yaml)};
+    document.SupplyType(manifest.kind, manifest.api_version);
+    documents.push_back(std::make_shared<Document>(std::move(document)));
   }));
   return federation::Hub::Read(documents, flags.Namespace());
 }

@@ -26,7 +26,7 @@ absl::StatusOr<Answer> RunPlan(const PlanFlags& flags) {
 
   // Even with nothing to render, a plan whose overrides fail is no plan.
   std::vector<federation::Parcel> parcels;
-  for (const auto& [binding, total, plan, drifted] : plans) {
+  for (const auto& [binding, total, plan, status] : plans) {
     const federation::Resource& workload = binding->workload;
     if (binding->policies.size() > 1) {
       Warn(fmt::format("{} policies select {}; {} is used", binding->policies.size(),

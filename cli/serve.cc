@@ -1,10 +1,5 @@
-#include <pthread.h>
-#include <sys/resource.h>
-
-#include <csignal>
-
-#include "base/log.h"
 #include "cli/command.h"
+#include "cli/daemon.h"
 #include "cli/flags.h"
 #include "extender/grpc_server.h"
 #include "extender/http_routes.h"
@@ -22,33 +17,8 @@ struct ServeFlags {
   std::string grpc_listen = "127.0.0.1:8889";
   std::string metrics_listen = "127.0.0.1:8890";
   absl::Duration max_cache_age = absl::Seconds(30);
-  std::string log_level = "info";
+  LogLevel log_level{};
 };
-
-std::map<std::string, LogLevel> LogLevels() {
-  return {{"debug", LogLevel::kDebug},
-          {"info", LogLevel::kInfo},
-          {"warning", LogLevel::kWarning},
-          {"error", LogLevel::kError}};
-}
-
-// Call it before any thread starts, so that they all inherit the mask.
-sigset_t BlockStopSignals() {
-  sigset_t signals;
-  sigemptyset(&signals);
-  sigaddset(&signals, SIGTERM);
-  sigaddset(&signals, SIGINT);
-  pthread_sigmask(SIG_BLOCK, &signals, nullptr);
-  return signals;
-}
-
-// Each bind in flight holds two sockets.
-void RaiseOpenFileLimit() {
-  rlimit limit{};
-  if (getrlimit(RLIMIT_NOFILE, &limit) != 0) return;
-  limit.rlim_cur = limit.rlim_max;
-  setrlimit(RLIMIT_NOFILE, &limit);
-}
 
 absl::StatusOr<Config> LoadServeConfig(const ServeFlags& flags) {
   ASSIGN_OR_RETURN(Config config, flags.config.Load());
@@ -69,9 +39,8 @@ absl::StatusOr<Answer> Serve(const ServeFlags& flags) {
   ASSIGN_OR_RETURN(const Address metrics_address,
                    Within("--metrics-listen", Address::Parse(flags.metrics_listen)));
   if (flags.max_cache_age < absl::Seconds(2)) return Invalid("--max-cache-age: must be 2s or more");
-  StartLogging(LogLevels().at(flags.log_level));
+  StartDaemon(flags.log_level);
   ASSIGN_OR_RETURN(Config config, LoadServeConfig(flags));
-  RaiseOpenFileLimit();
 
   Engine engine(std::move(config));
   Metrics metrics;
@@ -83,7 +52,7 @@ absl::StatusOr<Answer> Serve(const ServeFlags& flags) {
     ASSIGN_OR_RETURN(backend, OpenMemoryBackend(flags.source.files, engine));
   }
   // Not sooner: a pipe or an exec plugin may take long, and should be open to Ctrl-C.
-  const sigset_t stop_signals = BlockStopSignals();
+  const StopSignals stop_signals;
   if (transport)
     backend =
         std::make_unique<LiveBackend>(std::move(transport), engine, metrics, flags.max_cache_age);
@@ -101,9 +70,7 @@ absl::StatusOr<Answer> Serve(const ServeFlags& flags) {
        {"grpc", grpc->address().ToString()},
        {"metrics", monitoring->address().ToString()}});
 
-  int received = 0;
-  sigwait(&stop_signals, &received);
-  Log(LogLevel::kInfo, "draining");
+  stop_signals.Await();
   return Answer::kYes;
 }
 
@@ -121,17 +88,13 @@ Command AddServe(CLI::App& berth) {
   flags->config.AddTo(app);
   app.add_option("--mode", flags->mode, "Overrides the mode of every profile")
       ->check(CLI::IsMember({"decide", "advise"}));
-  const auto add_address = [&](const char* name, std::string& value, const char* help) {
-    app.add_option(name, value, help)->type_name("HOST:PORT")->capture_default_str();
-  };
-  add_address("--listen", flags->listen, "For /filter, /prioritize, /bind and /preempt");
-  add_address("--grpc-listen", flags->grpc_listen, "For berth.v1.Extender");
-  add_address("--metrics-listen", flags->metrics_listen, "For /metrics, /livez and /readyz");
+  AddAddressFlag(app, "--listen", flags->listen, "For /filter, /prioritize, /bind and /preempt");
+  AddAddressFlag(app, "--grpc-listen", flags->grpc_listen, "For berth.v1.Extender");
+  AddAddressFlag(app, "--metrics-listen", flags->metrics_listen,
+                 "For /metrics, /livez and /readyz");
   AddDurationFlag(app, "--max-cache-age", flags->max_cache_age,
                   "How long a watch may be dead before Berth turns unready");
-  app.add_option("--log-level", flags->log_level, "The least that is logged")
-      ->check(CLI::IsMember(LogLevels()))
-      ->capture_default_str();
+  AddLogLevelFlag(app, flags->log_level);
   return {&app, [flags] { return Serve(*flags); }};
 }
 

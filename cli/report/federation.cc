@@ -53,7 +53,7 @@ void ShowClusters(const Plan& plan, Screen& screen) {
 
 std::string Text(std::span<const federation::WorkloadPlan> plans) {
   Screen screen;
-  for (const auto& [binding, total, plan, drifted] : plans) {
+  for (const auto& [binding, total, plan, status] : plans) {
     const federation::Policy& policy = binding->policy();
     screen.Heading(fmt::format("{} {}: {}; {}{}{}, by {} {}", binding->workload.kind,
                                binding->workload.key.ToString(), PhaseName(plan.phase),

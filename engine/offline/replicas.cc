@@ -1,5 +1,7 @@
 #include "engine/offline/replicas.h"
 
+#include <absl/container/flat_hash_set.h>
+
 #include <algorithm>
 
 #include "kube/decode/kinds.h"
@@ -25,18 +27,37 @@ void TolerateAsDaemon(Pod& pod) {
   }
 }
 
-PodsByWorkload GroupPods(const ClusterState& cluster, absl::FunctionRef<bool(const Pod&)> wanted) {
-  PodsByWorkload groups;
-  for (const auto& [key, object] : cluster.objects(Kind::kPod)) {
-    const auto& pod = static_cast<const Pod&>(*object);
-    if (pod.owner.empty() || pod.finished || pod.deleting || !wanted(pod)) continue;
-    groups[WorkloadId::Of(pod)].push_back(std::static_pointer_cast<const Pod>(object));
+class PodOwners final : public Tracker {
+ public:
+  explicit PodOwners(const ClusterState& cluster) {
+    for (const auto& [key, pod] : cluster.objects(Kind::kPod))
+      ObjectChanged(Kind::kPod, nullptr, pod.get());
   }
-  for (auto& [id, pods] : groups) {
-    std::ranges::sort(pods, {}, [](const PodPtr& pod) { return std::tie(pod->created, pod->key); });
+
+  void ObjectChanged(Kind kind, const Object* before, const Object* after) override {
+    if (kind != Kind::kPod) return;
+    if (const Pod* pod = Counted(before)) {
+      const auto entry = pods_.find(WorkloadId::Of(*pod));
+      entry->second.erase(pod);
+      if (entry->second.empty()) pods_.erase(entry);
+    }
+    if (const Pod* pod = Counted(after)) pods_[WorkloadId::Of(*pod)].insert(pod);
   }
-  return groups;
-}
+
+  std::vector<const Pod*> Of(const WorkloadId& workload) const {
+    const auto found = pods_.find(workload);
+    if (found == pods_.end()) return {};
+    return {found->second.begin(), found->second.end()};
+  }
+
+ private:
+  static const Pod* Counted(const Object* object) {
+    const auto* pod = static_cast<const Pod*>(object);
+    return pod == nullptr || pod->owner.empty() || pod->finished || pod->deleting ? nullptr : pod;
+  }
+
+  absl::flat_hash_map<WorkloadId, absl::flat_hash_set<const Pod*>> pods_;
+};
 
 }  // namespace
 
@@ -49,16 +70,12 @@ WorkloadId WorkloadId::Of(const Workload& workload) {
   return {Symbol(ApiKindOf(workload.kind).name), workload.key};
 }
 
-PodsByWorkload GroupByWorkload(const ClusterState& cluster) {
-  return GroupPods(cluster, [](const Pod&) { return true; });
-}
-
-std::vector<PodPtr> PodsOf(const Workload& workload, const ClusterState& cluster) {
-  const auto may_be_its = [&](const Pod& pod) {
-    return pod.key.ns == workload.key.ns &&
-           pod.owner.name.view().starts_with(workload.key.name.view());
-  };
-  return std::move(GroupPods(cluster, may_be_its)[WorkloadId::Of(workload)]);
+std::vector<PodPtr> PodsOf(const WorkloadId& workload, const ClusterState& cluster) {
+  std::vector<PodPtr> pods;
+  for (const Pod* pod : cluster.Track<PodOwners>().Of(workload))
+    pods.push_back(cluster.Get<Pod>(pod->key));
+  std::ranges::sort(pods, {}, [](const PodPtr& pod) { return std::tie(pod->created, pod->key); });
+  return pods;
 }
 
 Replicator::Replicator(WorkloadPtr workload, const Pod* sibling, const ClusterState& cluster)

@@ -26,10 +26,12 @@ struct WorkloadId {
   }
 };
 
-// The pods that have a controller and are neither finished nor terminating, oldest first.
-using PodsByWorkload = absl::flat_hash_map<WorkloadId, std::vector<PodPtr>>;
-PodsByWorkload GroupByWorkload(const ClusterState& cluster);
-std::vector<PodPtr> PodsOf(const Workload& workload, const ClusterState& cluster);
+// Those that are neither finished nor terminating, oldest first. They are told by their controller,
+// and not by a selector, which another workload's may overlap.
+std::vector<PodPtr> PodsOf(const WorkloadId& workload, const ClusterState& cluster);
+inline std::vector<PodPtr> PodsOf(const Workload& workload, const ClusterState& cluster) {
+  return PodsOf(WorkloadId::Of(workload), cluster);
+}
 
 // A pod as a controller would send it to the API server, and the claims that it makes for it first.
 struct Replica {

@@ -130,7 +130,6 @@ const Pod* CurrentSibling(World& world, const WorkloadPtr& workload, std::span<c
 absl::Status SubmitArrivals(World& world, Simulation& simulation) {
   const ClusterState& cluster = world.cluster();
   simulation.CreateNewClaims();
-  PodsByWorkload pods = GroupByWorkload(cluster);
   int64_t made = 0;
   for (const ObjectPtr& object : world.arrivals()) {
     if (cluster.Get(object->kind, object->key) != object)
@@ -144,8 +143,7 @@ absl::Status SubmitArrivals(World& world, Simulation& simulation) {
       simulation.Enqueue(std::static_pointer_cast<const Pod>(object));
     } else if (!object->deleting && object->owner.kind != "Deployment") {
       const auto workload = std::static_pointer_cast<const Workload>(object);
-      RETURN_IF_ERROR(
-          Reconcile(world, workload, std::move(pods[WorkloadId::Of(*workload)]), made, simulation));
+      RETURN_IF_ERROR(Reconcile(world, workload, PodsOf(*workload, cluster), made, simulation));
     }
   }
   return absl::OkStatus();

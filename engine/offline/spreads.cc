@@ -37,11 +37,10 @@ class SpreadCounter {
   }
 
   std::vector<Spread> Count() && {
-    PodsByWorkload pods = spreads_.empty() ? PodsByWorkload() : GroupByWorkload(cluster_);
     std::vector<Spread> all;
     for (auto& [id, spread] : spreads_) {
       absl::flat_hash_map<const NodeInfo*, int64_t> by_node;
-      for (const PodPtr& pod : pods[id]) {
+      for (const PodPtr& pod : PodsOf(id, cluster_)) {
         const NodeInfo* node = cluster_.FindNode(pod->node_name.view());
         if (node == nullptr) continue;
         ++spread.running;

@@ -1,5 +1,7 @@
 #include "engine/offline/world.h"
 
+#include <algorithm>
+
 #include "kube/model/policies.h"
 
 namespace berth {
@@ -25,6 +27,21 @@ void World::Add(ObjectPtr object) {
     bound_manifests_.push_back(std::static_pointer_cast<const Pod>(object));
   }
   cluster_.Apply(std::move(object));
+}
+
+void World::FindArrivals() {
+  arrivals_.clear();
+  for (const Kind kind : {Kind::kPod, Kind::kDeployment, Kind::kStatefulSet, Kind::kReplicaSet,
+                          Kind::kReplicationController, Kind::kDaemonSet, Kind::kJob}) {
+    for (const auto& [key, object] : cluster_.objects(kind)) {
+      const Pod* pod = object->As<Pod>();
+      if (pod == nullptr || (pod->node_name.empty() && !pod->finished && !pod->deleting))
+        arrivals_.push_back(object);
+    }
+  }
+  std::ranges::sort(arrivals_, {}, [](const ObjectPtr& object) {
+    return std::pair(object->kind != Kind::kPod, std::tie(object->created, object->key));
+  });
 }
 
 void World::Finish() {

@@ -20,6 +20,8 @@ class World {
   void Add(ObjectPtr object);
   // Call it after the last Add.
   void Finish();
+  // In place of both, for a cluster that a watch keeps current: takes the arrivals from it.
+  void FindArrivals();
 
   ClusterState& cluster() { return cluster_; }
   const Profiles& profiles() const { return profiles_; }

@@ -85,12 +85,12 @@ class Allocation {
       if (!reason.empty()) continue;
       const Share unlisted{.weight = 1};
       const Share& share = shares_[i] != nullptr ? *shares_[i] : unlisted;
-      const int64_t ceiling = std::min({share.max.value_or(kMostReplicas),
-                                        facts.capacity.value_or(kMostReplicas), kMostReplicas});
+      const int64_t room = facts.pinned ? facts.current : facts.capacity.value_or(kMostReplicas);
+      const int64_t ceiling = std::min({share.max.value_or(kMostReplicas), room, kMostReplicas});
+      const int64_t floor = facts.pinned ? ceiling : std::min(share.min, ceiling);
       offers_.push_back({facts.member->name, &facts.member->labels, share.weight.value_or(0),
                          TierOf(placement_, subject_, *facts.member), facts.capacity, facts.load,
-                         facts.current, std::min(share.min, ceiling), ceiling,
-                         TieBreak(facts.member->name)});
+                         facts.current, floor, ceiling, TieBreak(facts.member->name)});
     }
   }
 

@@ -16,7 +16,8 @@ struct ClusterFacts {
   std::optional<int64_t> capacity;  // With the workload's own replicas. Unset for no limit.
   std::string capacity_reason = "capacity";
   double load = 0;
-  bool lost = false;  // Gone, and its replicas with it.
+  bool lost = false;    // Gone, and its replicas with it.
+  bool pinned = false;  // It keeps `current`, as far as the policy allows, and gets no more.
 };
 
 enum class Phase : uint8_t { kScheduled, kPartialSchedule, kNoSchedule };

@@ -1,10 +1,12 @@
 #include "federation/lint/annotations.h"
 
 #include <algorithm>
+#include <array>
 
 #include "base/text.h"
 #include "engine/config_file.h"
 #include "engine/cycle.h"
+#include "federation/policy/hub_kinds.h"
 
 namespace berth::federation {
 namespace {
@@ -42,13 +44,24 @@ bool LooksLikeOurs(std::string_view key) {
   return slash < 16 && EditDistance(key.substr(0, slash), "berth.dev") <= 2;
 }
 
+// Whether the key is one that Berth itself writes there.
+bool IsBookkeeping(std::string_view key, std::string_view field, Holder holder) {
+  if (names::kOwnDeletionCost == key || names::kWokenAt == key) return true;
+  if (holder != Holder::kWorkload) return false;
+  if (field == "labels") return key == kHubLabel;
+  constexpr std::array<std::string_view, 5> kOnCopies = {"berth.dev/applied", "berth.dev/keep",
+                                                         "berth.dev/needs", "berth.dev/policy",
+                                                         "berth.dev/source-uid"};
+  return names::kOtherReplicas == key || std::ranges::count(kOnCopies, key) > 0;
+}
+
 void LintKeys(const Cursor& metadata, std::string_view field, Holder holder) {
   const std::vector<std::string> annotations = {"berth.dev/spread", "berth.dev/gpu-link",
                                                 "berth.dev/group-size", "berth.dev/group-within"};
   std::vector<std::string> all = annotations;
   all.push_back(names::kGroup.str());
   for (const auto& [key, value] : metadata[field].Members()) {
-    if (!LooksLikeOurs(key) || names::kOwnDeletionCost == key || names::kWokenAt == key) continue;
+    if (!LooksLikeOurs(key) || IsBookkeeping(key, field, holder)) continue;
     const std::string_view home = names::kGroup == key ? "labels" : "annotations";
     std::string message;
     if (std::ranges::count(all, key) == 0) {

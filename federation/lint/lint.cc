@@ -95,19 +95,29 @@ void LintDrift(const Hub& hub, std::span<const Binding> bindings, Observations& 
   std::ranges::copy_if(bindings, std::back_inserter(usable), [](const Binding& binding) {
     return binding.policy().usable && (binding.exists() || binding.policy().placement.total);
   });
-  const absl::StatusOr<std::vector<WorkloadPlan>> plans =
-      PlanAll(hub, usable, observations, problems);
-  if (!plans.ok() && !usable.empty()) {
-    problems.push_back({usable[0].policy().place, "drift", Severity::kWarning,
-                        "drift cannot be checked: " + Message(plans.status())});
-  }
-  for (const WorkloadPlan& each : plans.value_or(std::vector<WorkloadPlan>())) {
-    if (!each.drifted) continue;
+  observations.divide = [&](const Binding& binding, const Subject& subject, int64_t total,
+                            const std::vector<ClusterFacts>& clusters) {
+    Placement placement = binding.policy().placement;
+    absl::StatusOr<Plan> plan = Allocate(placement, subject, total, clusters);
+    if (!plan.ok() || std::exchange(placement.rebalance, true) ||
+        std::ranges::none_of(clusters, &ClusterFacts::current))
+      return plan;
+    const absl::StatusOr<Plan> afresh = Allocate(placement, subject, total, clusters);
+    if (afresh.ok() && !std::ranges::equal(afresh->clusters, plan->clusters, {},
+                                           &Plan::Cluster::replicas, &Plan::Cluster::replicas)) {
+      problems.push_back({binding.policy().place, "drift", Severity::kWarning,
+                          fmt::format("the split of {} has drifted from the policy, and stays so "
+                                      "while rebalance is off; set rebalance: true to move it back",
+                                      subject.key.ToString())});
+    }
+    return plan;
+  };
+  for (const WorkloadPlan& each : PlanEach(hub, usable, observations, problems)) {
+    if (each.status.ok()) continue;
     problems.push_back({each.binding->policy().place, "drift", Severity::kWarning,
-                        fmt::format("the split of {} has drifted from the policy, and stays so "
-                                    "while rebalance is off; set rebalance: true to move it back",
-                                    each.binding->workload.key.ToString())});
+                        "drift cannot be checked: " + Message(each.status)});
   }
+  observations.divide = DivideAsWritten;
 }
 
 }  // namespace
@@ -132,7 +142,7 @@ Problems Lint(const Hub& hub, const Gate& gate, Observations& observations) {
   for (const Binding& binding : bindings) {
     LintBinding(binding, problems);
     if (binding.exists() && binding.policy().usable && !binding.policy().placement.total)
-      LintNumbers(binding.policy(), OwnReplicas(binding.workload), members, problems);
+      LintNumbers(binding.policy(), binding.workload.replicas, members, problems);
   }
   for (const Resource& resource : hub.resources) {
     const auto selects = [&](const Policy& policy) { return policy.Strength(resource) > 0; };

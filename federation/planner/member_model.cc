@@ -76,7 +76,7 @@ absl::Status MemberModel::AddHeadroom(const Headroom& headroom, int& number) {
   return absl::OkStatus();
 }
 
-absl::StatusOr<std::unique_ptr<MemberModel>> MemberModel::Open(std::unique_ptr<World> world,
+absl::StatusOr<std::unique_ptr<MemberModel>> MemberModel::Open(std::shared_ptr<World> world,
                                                                const Member& member) {
   std::unique_ptr<MemberModel> model(new MemberModel(std::move(world)));
   int number = 1;

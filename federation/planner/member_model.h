@@ -20,7 +20,7 @@ struct Delivery {
 class MemberModel {
  public:
   // Adds the member's headroom, and places the pods that are waiting there, since they come first.
-  static absl::StatusOr<std::unique_ptr<MemberModel>> Open(std::unique_ptr<World> world,
+  static absl::StatusOr<std::unique_ptr<MemberModel>> Open(std::shared_ptr<World> world,
                                                            const Member& member);
 
   // Its copy of the workload, if it has one.
@@ -39,13 +39,13 @@ class MemberModel {
   absl::Status Keep(Delivery delivery, int64_t replicas);
 
  private:
-  explicit MemberModel(std::unique_ptr<World> world)
+  explicit MemberModel(std::shared_ptr<World> world)
       : world_(std::move(world)),
         kept_(world_->profiles(), world_->cluster(), Quotas(world_->cluster())) {}
 
   absl::Status AddHeadroom(const Headroom& headroom, int& number);
 
-  const std::unique_ptr<World> world_;
+  const std::shared_ptr<World> world_;
   Simulation kept_;
 };
 

@@ -21,8 +21,8 @@ class Planner {
         problems_(problems),
         plans_(bindings.size()) {}
 
-  absl::StatusOr<std::vector<WorkloadPlan>> Run() && {
-    for (size_t i = 0; i < bindings_.size(); ++i) RETURN_IF_ERROR(Visit(i));
+  std::vector<WorkloadPlan> Run() && {
+    for (size_t i = 0; i < bindings_.size(); ++i) Visit(i);
     return std::move(plans_);
   }
 
@@ -36,16 +36,16 @@ class Planner {
     });
   }
 
-  absl::Status Visit(size_t index) {
+  void Visit(size_t index) {
     const Binding& binding = bindings_[index];
-    if (std::exchange(plans_[index].binding, &binding) != nullptr) return absl::OkStatus();
+    if (std::exchange(plans_[index].binding, &binding) != nullptr) return;
     std::vector<Neighbour> neighbours;
     const bool has_neighbours = std::ranges::any_of(
         binding.policy().placement.affinity, [](const auto& t) { return t.workloads.has_value(); });
     for (size_t other = 0; has_neighbours && other < bindings_.size(); ++other) {
       if (!SpeaksOf(binding, bindings_[other].workload)) continue;
       // Of two that speak of each other, the earlier goes first.
-      if (!SpeaksOf(bindings_[other], binding.workload)) RETURN_IF_ERROR(Visit(other));
+      if (!SpeaksOf(bindings_[other], binding.workload)) Visit(other);
       neighbours.push_back(NeighbourOf(bindings_[other].workload, plans_[other].plan));
       neighbours.back().follows = plans_[other].binding == nullptr;
     }
@@ -56,7 +56,8 @@ class Planner {
       if (other.IsWorkload() && SpeaksOf(binding, other) && std::ranges::none_of(bindings_, is_it))
         neighbours.push_back(NeighbourOf(other, {}));
     }
-    return PlanOne({binding.workload.key, binding.workload.labels, neighbours}, plans_[index]);
+    plans_[index].status =
+        PlanOne({binding.workload.key, binding.workload.labels, neighbours}, plans_[index]);
   }
 
   // By its plan; before it has one, by where it runs.
@@ -145,23 +146,17 @@ class Planner {
       return Invalid("{}: it gives no count, and {} {} is not in the input; add its manifest",
                      place, binding.workload.kind, subject.key.ToString());
     }
-    result.total = policy.placement.total ? *policy.placement.total : OwnReplicas(binding.workload);
-    if (binding.exists()) result.total = std::min(result.total, MostReplicas(binding.workload));
+    result.total = std::min(policy.placement.total.value_or(binding.workload.replicas),
+                            binding.workload.MostReplicas());
     std::vector<ClusterFacts> clusters;
     for (const Member& member : hub_.members) {
       ASSIGN_OR_RETURN(ClusterFacts facts, FactsOf(member, subject, result));
       clusters.push_back(std::move(facts));
     }
-    ASSIGN_OR_RETURN(result.plan,
-                     Within(place, Allocate(policy.placement, subject, result.total, clusters)));
-    if (!policy.placement.rebalance && std::ranges::any_of(clusters, &ClusterFacts::current)) {
-      Placement rebalanced = policy.placement;
-      rebalanced.rebalance = true;
-      ASSIGN_OR_RETURN(const Plan afresh, Allocate(rebalanced, subject, result.total, clusters));
-      result.drifted = !std::ranges::equal(afresh.clusters, result.plan.clusters, {},
-                                           &Plan::Cluster::replicas, &Plan::Cluster::replicas);
-    }
-    return ++planned_ < bindings_.size() ? Keep(result) : absl::OkStatus();
+    ASSIGN_OR_RETURN(result.plan, Within(place, observations_.divide(binding, subject, result.total,
+                                                                     std::move(clusters))));
+    return ++planned_ < bindings_.size() || observations_.more_follow ? Keep(result)
+                                                                      : absl::OkStatus();
   }
 
   absl::Status Keep(const WorkloadPlan& result) {
@@ -184,9 +179,21 @@ class Planner {
 
 }  // namespace
 
+absl::StatusOr<Plan> DivideAsWritten(const Binding& binding, const Subject& subject, int64_t total,
+                                     std::vector<ClusterFacts> clusters) {
+  return Allocate(binding.policy().placement, subject, total, std::move(clusters));
+}
+
+std::vector<WorkloadPlan> PlanEach(const Hub& hub, std::span<const Binding> bindings,
+                                   Observations& observations, Problems& problems) {
+  return Planner(hub, bindings, observations, problems).Run();
+}
+
 absl::StatusOr<std::vector<WorkloadPlan>> PlanAll(const Hub& hub, std::span<const Binding> bindings,
                                                   Observations& observations, Problems& problems) {
-  return Planner(hub, bindings, observations, problems).Run();
+  std::vector<WorkloadPlan> plans = PlanEach(hub, bindings, observations, problems);
+  for (const WorkloadPlan& each : plans) RETURN_IF_ERROR(each.status);
+  return plans;
 }
 
 }  // namespace berth::federation

@@ -23,19 +23,22 @@ void FindReferences(const Field& value, std::set<Reference>& found) {
     if (key == "persistentVolumeClaim")
       found.emplace("PersistentVolumeClaim", inner["claimName"].Text());
     if (key == "serviceAccountName") found.emplace("ServiceAccount", inner.Text());
+    if (key == "secret") found.emplace("Secret", inner["secretName"].Text());
+    if (key == "secret" || key == "secretRef" || key == "secretKeyRef")
+      found.emplace("Secret", inner["name"].Text());
+    if (key == "imagePullSecrets")
+      inner.ForEach([&](Field secret) { found.emplace("Secret", secret["name"].Text()); });
     FindReferences(inner, found);
   });
 }
 
-bool SelectsPods(const Resource& resource, const Labels& pod_labels) {
-  if (resource.kind != "Service" && resource.kind != "PodDisruptionBudget") return false;
-  JsonDocument document;
-  const Field selector = (*document.Parse(resource.json))["spec"]["selector"];
-  if (!selector.present()) return false;
-  const LabelSelector wanted = resource.kind == "Service"
-                                   ? LabelSelector::Exactly(DecodeLabels(selector))
-                                   : *DecodeLabelSelector(selector);
-  return !wanted.requirements.empty() && wanted.Matches(pod_labels);
+// Every cluster makes its own of these.
+bool IsLocal(const Resource& resource) {
+  return (resource.kind == "ServiceAccount" && resource.key.name == "default") ||
+         (resource.kind == "ConfigMap" && resource.key.name == "kube-root-ca.crt") ||
+         (resource.kind == "Secret" &&
+          resource.json.find(R"("type":"kubernetes.io/service-account-token")") !=
+              std::string::npos);
 }
 
 // By the manifest as the member gets it, since an override may name another claim or ConfigMap.
@@ -46,13 +49,15 @@ std::vector<const Resource*> CompanionsOf(std::string_view manifest, const Bindi
   const Labels labels = DecodeLabels(pod["metadata"]["labels"]);
   std::set<Reference> references;
   FindReferences(pod["spec"], references);
+  if (!binding.policy().handling.propagate_secrets)
+    std::erase_if(references, [](const Reference& to) { return to.first == "Secret"; });
   std::vector<const Resource*> companions;
   for (const Resource& other : hub.resources) {
     if (other.IsWorkload() || other.key.ns != binding.workload.key.ns) continue;
-    if (binding.policy().Strength(other) > 0 ||
-        references.contains({other.kind.str(), other.key.name}) || SelectsPods(other, labels)) {
-      companions.push_back(&other);
-    }
+    const bool wanted = binding.policy().Strength(other) > 0 ||
+                        references.contains({other.kind.str(), other.key.name}) ||
+                        (other.pod_selector && other.pod_selector->Matches(labels));
+    if (wanted && !IsLocal(other)) companions.push_back(&other);
   }
   return companions;
 }
@@ -73,35 +78,18 @@ absl::StatusOr<std::shared_ptr<Object>> DecodeManifest(std::string_view json,
 // A Job's completions are shared as its parallelism is. Each copy of a duplicated one has them all.
 std::vector<std::optional<int64_t>> CompletionsFor(const Binding& binding, const Plan& plan) {
   std::vector<std::optional<int64_t>> shares(plan.clusters.size());
-  JsonDocument document;
-  const Field completions = (*document.Parse(binding.workload.json))["spec"]["completions"];
-  if (binding.workload.kind != "Job" || !completions.present() ||
-      binding.policy().placement.duplicated)
-    return shares;
+  if (!binding.workload.completions || binding.policy().placement.duplicated) return shares;
   std::vector<Bidder> bidders;
   bidders.reserve(plan.clusters.size());
   for (const Plan::Cluster& cluster : plan.clusters)
     bidders.push_back(
         {.weight = cluster.replicas, .ceiling = kMostReplicas, .tie_break = bidders.size()});
-  Apportion(bidders, completions.Int());
+  Apportion(bidders, *binding.workload.completions);
   std::ranges::transform(bidders, shares.begin(), &Bidder::held);
   return shares;
 }
 
 }  // namespace
-
-int64_t OwnReplicas(const Resource& workload) {
-  JsonDocument document;
-  const Field spec = (*document.Parse(workload.json))["spec"];
-  return std::min<int64_t>(spec[workload.kind == "Job" ? "parallelism" : "replicas"].Int(1),
-                           MostReplicas(workload));
-}
-
-int64_t MostReplicas(const Resource& workload) {
-  if (workload.kind != "Job") return kMostReplicas;
-  JsonDocument document;
-  return std::max((*document.Parse(workload.json))["spec"]["completions"].Int(kMostReplicas), 0);
-}
 
 absl::StatusOr<Delivery> DeliveryTo(const Member& member, const Binding& binding, const Hub& hub,
                                     Problems& problems) {
@@ -126,7 +114,7 @@ absl::StatusOr<std::vector<Parcel>> ParcelsFor(const Binding& binding, const Pla
   std::vector<Parcel> parcels;
   for (size_t i = 0; i < plan.clusters.size(); ++i) {
     const Plan::Cluster& cluster = plan.clusters[i];
-    if (cluster.replicas == 0 || completions[i] == 0) {
+    if (cluster.replicas == 0 || completions[i] == 0 || hub.FindMember(cluster.name) == nullptr) {
       parcels.push_back({cluster.name, &binding.workload});
       continue;
     }

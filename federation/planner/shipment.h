@@ -15,11 +15,6 @@ namespace berth::federation {
 absl::StatusOr<Delivery> DeliveryTo(const Member& member, const Binding& binding, const Hub& hub,
                                     Problems& problems);
 
-// The count that the workload's own manifest asks for.
-int64_t OwnReplicas(const Resource& workload);
-// A Job runs no more pods than it has completions.
-int64_t MostReplicas(const Resource& workload);
-
 struct Parcel {
   Symbol cluster;
   const Resource* resource = nullptr;
@@ -29,7 +24,7 @@ struct Parcel {
 // For each cluster of the plan: the workload with its count, and what goes with it. That is all
 // else that its policy selects, the claims, ConfigMaps and ServiceAccount that its pods name, and
 // the Services and disruption budgets that select them. A Secret goes only if the policy selects
-// it.
+// it or has propagateSecrets.
 absl::StatusOr<std::vector<Parcel>> ParcelsFor(const Binding& binding, const Plan& plan,
                                                const Hub& hub, Problems& problems);
 

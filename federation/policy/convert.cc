@@ -2,9 +2,9 @@
 
 #include <algorithm>
 #include <array>
-#include <nlohmann/json.hpp>
 #include <set>
 
+#include "federation/policy/json.h"
 #include "federation/policy/overrides.h"
 #include "federation/policy/to_yaml.h"
 #include "kube/model/describe.h"
@@ -12,32 +12,30 @@
 namespace berth::federation {
 namespace {
 
-using Out = nlohmann::ordered_json;
-
 template <typename Range, typename Convert>
-void SetList(Out& map, const char* key, const Range& items, Convert convert) {
+void SetList(Json& map, const char* key, const Range& items, Convert convert) {
   for (const auto& item : items) map[key].push_back(convert(item));
 }
 
-void SetNames(Out& map, const char* key, std::span<const Symbol> names) {
+void SetNames(Json& map, const char* key, std::span<const Symbol> names) {
   SetList(map, key, names, [](const Symbol& name) { return name.view(); });
 }
 
-Out SelectorOut(const LabelSelector& selector) {
+Json SelectorOut(const LabelSelector& selector) {
   constexpr std::array<std::string_view, 6> kOperators = {"In",           "NotIn", "Exists",
                                                           "DoesNotExist", "Gt",    "Lt"};
-  Out out = Out::object();
+  Json out = Json::object();
   SetList(out, "matchExpressions", selector.requirements, [&](const Requirement& requirement) {
-    Out expression = {{"key", requirement.key.view()},
-                      {"operator", kOperators[static_cast<size_t>(requirement.op)]}};
+    Json expression = {{"key", requirement.key.view()},
+                       {"operator", kOperators[static_cast<size_t>(requirement.op)]}};
     SetNames(expression, "values", requirement.values);
     return expression;
   });
   return out;
 }
 
-Out MatchOut(const ClusterMatch& match, const char* selector_key = "clusterSelector") {
-  Out out = Out::object();
+Json MatchOut(const ClusterMatch& match, const char* selector_key = "clusterSelector") {
+  Json out = Json::object();
   SetNames(out, "clusterNames", match.names);
   SetNames(out, "exclude", match.exclude);
   if (!match.selector.requirements.empty() || out.empty())
@@ -45,8 +43,8 @@ Out MatchOut(const ClusterMatch& match, const char* selector_key = "clusterSelec
   return out;
 }
 
-Out ShareOut(const Share& share, std::span<const Share> all) {
-  Out out = MatchOut(share.clusters);
+Json ShareOut(const Share& share, std::span<const Share> all) {
+  Json out = MatchOut(share.clusters);
   // Only entries without `name` may list a cluster twice, as Karmada allows.
   const bool alone = std::ranges::count(all, share.Describe(), &Share::Describe) == 1;
   if (share.fallback || (alone && out.size() == 1 && share.clusters.names.size() == 1))
@@ -57,30 +55,38 @@ Out ShareOut(const Share& share, std::span<const Share> all) {
   return out;
 }
 
-Out TolerationOut(const Toleration& toleration) {
-  Out out = {{"key", toleration.key.view()},
-             {"operator", toleration.any_value ? "Exists" : "Equal"}};
+Json TolerationOut(const Toleration& toleration) {
+  Json out = {{"key", toleration.key.view()},
+              {"operator", toleration.any_value ? "Exists" : "Equal"}};
   if (!toleration.value.empty()) out["value"] = toleration.value.view();
   if (toleration.effect != TaintEffect::kAny) out["effect"] = Describe(toleration.effect);
   return out;
 }
 
-Out ResourceSelectorOut(const ResourceSelector& selector) {
-  Out out = {{"apiVersion", selector.api_version}, {"kind", selector.kind.view()}};
+Json ResourceSelectorOut(const ResourceSelector& selector) {
+  Json out = {{"apiVersion", selector.api_version}, {"kind", selector.kind.view()}};
   if (!selector.name.empty()) out["name"] = selector.name.view();
   if (selector.labels) out["labelSelector"] = SelectorOut(*selector.labels);
   return out;
 }
 
-Out PreferenceSpec(const Policy& policy) {
+Json WithHandling(Json spec, const Handling& handling) {
+  if (handling.retain_replicas) spec["retainReplicas"] = true;
+  if (handling.propagate_secrets) spec["propagateSecrets"] = true;
+  if (handling.adopt) spec["conflictResolution"] = "Overwrite";
+  if (handling.preserve) spec["preserveResourcesOnDeletion"] = true;
+  return spec;
+}
+
+Json PreferenceSpec(const Policy& policy) {
   const Placement& placement = policy.placement;
   const ResourceSelector& target = policy.selectors[0];
-  Out spec = {{"targetTemplate",
-               {{"apiVersion", target.api_version},
-                {"kind", target.kind.view()},
-                {"metadata", {{"name", target.name.view()}}}}},
-              {"totalReplicas", placement.total.value_or(0)},
-              {"rebalance", placement.rebalance}};
+  Json spec = {{"targetTemplate",
+                {{"apiVersion", target.api_version},
+                 {"kind", target.kind.view()},
+                 {"metadata", {{"name", target.name.view()}}}}},
+               {"totalReplicas", placement.total.value_or(0)},
+               {"rebalance", placement.rebalance}};
   SetList(spec, "clusters", placement.shares,
           [&](const Share& share) { return ShareOut(share, placement.shares); });
   if (!placement.affinity.empty())
@@ -89,8 +95,8 @@ Out PreferenceSpec(const Policy& policy) {
 }
 
 // The peers have required terms only, and no skew.
-Out PlacementOut(const Placement& placement) {
-  Out out = Out::object();
+Json PlacementOut(const Placement& placement) {
+  Json out = Json::object();
   if (placement.duplicated) out["duplicated"] = true;
   if (!placement.duplicated) out["strategy"] = {{"name", placement.strategy.name}};
   SetList(out, "clusters", placement.shares,
@@ -98,36 +104,36 @@ Out PlacementOut(const Placement& placement) {
   for (const AffinityTerm& term : placement.affinity) {
     out[term.anti ? "clusterAntiAffinity" : "clusterAffinity"]
        ["requiredDuringSchedulingIgnoredDuringExecution"]
-           .push_back(term.workloads ? Out{{"sameLabel", term.workloads->same_label.view()}}
+           .push_back(term.workloads ? Json{{"sameLabel", term.workloads->same_label.view()}}
                                      : MatchOut(term.clusters));
   }
   SetList(out, "tiers", placement.tiers, [](const ClusterMatch& tier) { return MatchOut(tier); });
   SetList(out, "clusterTolerations", placement.tolerations, TolerationOut);
   SetList(out, "groups", placement.groups, [](const GroupRule& rule) {
-    Out group = {{"topologyKey", rule.key.view()}, {"minGroups", rule.min}};
+    Json group = {{"topologyKey", rule.key.view()}, {"minGroups", rule.min}};
     if (rule.max) group["maxGroups"] = *rule.max;
     return group;
   });
   return out;
 }
 
-Out OverrideOut(const Override& change) {
+Json OverrideOut(const Override& change) {
   const bool is_class = change.what == Override::What::kStorageClass;
   constexpr std::array<const char*, 7> kTargetKeys = {
       "path", "component", "containerName", "containerName", "", "", "from"};
-  Out out = Out::object();
+  Json out = Json::object();
   if (!change.target.empty()) out[kTargetKeys[static_cast<size_t>(change.what)]] = change.target;
   if (!is_class) out["operator"] = change.op;
   if (!change.scope.empty() && change.what == Override::What::kImage)
     out["predicate"] = {{"path", change.scope}};
   if (!change.scope.empty() && change.what == Override::What::kPatch) out["from"] = change.scope;
   if (change.op != "remove" || change.what != Override::What::kPatch)
-    out["value"] = Out::parse(change.value);
+    out["value"] = Json::parse(change.value);
   return out;
 }
 
-Out OverrideRuleOut(const OverrideRule& rule) {
-  Out overriders = Out::object();
+Json OverrideRuleOut(const OverrideRule& rule) {
+  Json overriders = Json::object();
   for (const Override& change : rule.changes)
     overriders[std::string(OverriderName(change.what))].push_back(OverrideOut(change));
   return {{"targetCluster", MatchOut(rule.clusters, "labelSelector")},
@@ -152,8 +158,8 @@ std::set<Symbol> NamespacesOf(const PolicyHead& policy, const Hub& hub, Problems
   return reached;
 }
 
-Out SelectorsIn(const Symbol& ns, const PolicyHead& policy) {
-  Out list = Out::array();
+Json SelectorsIn(const Symbol& ns, const PolicyHead& policy) {
+  Json list = Json::array();
   for (const ResourceSelector& selector : policy.selectors) {
     if (selector.ns.empty() || selector.ns == ns) list.push_back(ResourceSelectorOut(selector));
   }
@@ -161,14 +167,14 @@ Out SelectorsIn(const Symbol& ns, const PolicyHead& policy) {
 }
 
 std::string DocumentOut(std::string_view version, std::string_view kind, const Symbol& ns,
-                        const PolicyHead& policy, Out spec) {
+                        const PolicyHead& policy, Json spec) {
   // It may stand beside a namespace's own policy of the same name.
   const std::string name = (policy.key.ns.empty() ? "cluster-" : "") + policy.key.name.str();
-  const Out object = {{"apiVersion", version},
-                      {"kind", kind},
-                      {"metadata", {{"name", name}, {"namespace", ns.view()}}},
-                      {"spec", std::move(spec)}};
-  return "---\n" + ToYaml(object.dump(-1, ' ', false, Out::error_handler_t::replace));
+  const Json object = {{"apiVersion", version},
+                       {"kind", kind},
+                       {"metadata", {{"name", name}, {"namespace", ns.view()}}},
+                       {"spec", std::move(spec)}};
+  return "---\n" + ToYaml(Dump(object));
 }
 
 }  // namespace
@@ -183,21 +189,22 @@ std::string ConvertToOwnKinds(const Hub& hub, Problems& problems) {
     if (policy.dialect == Dialect::kBerth) continue;
     if (policy.kind == "ReplicaSchedulingPreference") {
       yaml += DocumentOut(kPreferenceVersion, policy.kind.view(), policy.key.ns, policy,
-                          PreferenceSpec(policy));
+                          WithHandling(PreferenceSpec(policy), policy.handling));
       continue;
     }
     for (const Symbol& ns : NamespacesOf(policy, hub, problems)) {
-      Out spec = {{"resourceSelectors", SelectorsIn(ns, policy)},
-                  {"placement", PlacementOut(policy.placement)}};
+      Json spec = {{"resourceSelectors", SelectorsIn(ns, policy)},
+                   {"placement", PlacementOut(policy.placement)}};
       if (policy.priority != 0) spec["priority"] = policy.priority;
-      yaml += DocumentOut(kPolicyVersion, "PropagationPolicy", ns, policy, std::move(spec));
+      yaml += DocumentOut(kPolicyVersion, "PropagationPolicy", ns, policy,
+                          WithHandling(std::move(spec), policy.handling));
     }
   }
   for (const OverridePolicy& policy : hub.overrides) {
     for (const Symbol& ns : policy.dialect == Dialect::kBerth
                                 ? std::set<Symbol>()
                                 : NamespacesOf(policy, hub, problems)) {
-      Out spec = {{"resourceSelectors", SelectorsIn(ns, policy)}};
+      Json spec = {{"resourceSelectors", SelectorsIn(ns, policy)}};
       SetList(spec, "overrideRules", policy.rules, OverrideRuleOut);
       yaml += DocumentOut(kPolicyVersion, "OverridePolicy", ns, policy, std::move(spec));
     }

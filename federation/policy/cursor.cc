@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "kube/model/object.h"
 
 namespace berth::federation {
 namespace {
@@ -12,7 +13,46 @@ std::vector<std::string> Words(std::string_view text) {
   return {words.begin(), words.end()};
 }
 
+YamlNode TreeOf(const Field& value) {
+  using enum YamlNode::Type;
+  YamlNode node{.line = 1};
+  if (value.IsObject()) {
+    node.type = kMap;
+    value.ForEachMember([&](std::string_view key, Field inner) {
+      node.members.push_back({std::string(key), 1, std::make_shared<YamlNode>(TreeOf(inner))});
+    });
+  } else if (value.IsList()) {
+    node.type = kList;
+    value.ForEach(
+        [&](Field item) { node.items.push_back(std::make_shared<YamlNode>(TreeOf(item))); });
+  } else if (const std::string text = value.Text();
+             value.IsString() || (value.present() && text != "null")) {
+    node.type = value.IsString() ? kQuoted : kPlain;
+    node.text = text;
+  }
+  return node;
+}
+
 }  // namespace
+
+std::shared_ptr<const Document> Document::FromJson(std::string_view kind,
+                                                   std::string_view api_version,
+                                                   const Field& object) {
+  const ObjectKey key{object["metadata"]["namespace"].Name(), object["metadata"]["name"].Name()};
+  auto document = std::make_shared<Document>(
+      Document{fmt::format("{} {}", kind, key.ToString()), 0, TreeOf(object)});
+  document->SupplyType(kind, api_version);
+  return document;
+}
+
+void Document::SupplyType(std::string_view kind, std::string_view api_version) {
+  for (const auto& [key, value] : {std::pair("apiVersion", api_version), {"kind", kind}}) {
+    if (yaml.Find(key) != nullptr) continue;
+    yaml.members.push_back({key, yaml.line,
+                            std::make_shared<YamlNode>(
+                                YamlNode{YamlNode::Type::kQuoted, yaml.line, std::string(value)})});
+  }
+}
 
 Cursor Cursor::Child(const YamlNode* node, int line, std::string_view step) const {
   Cursor child = *this;

@@ -21,7 +21,17 @@ struct Document {
   std::string file;
   int lines_before = 0;
   YamlNode yaml;
+
+  // Of an object that an API server holds. Its `file` is "KIND NAMESPACE/NAME", and it has one
+  // line.
+  static std::shared_ptr<const Document> FromJson(std::string_view kind,
+                                                  std::string_view api_version,
+                                                  const Field& object);
+  // The items of a list may lack these.
+  void SupplyType(std::string_view kind, std::string_view api_version);
 };
+
+using Documents = std::vector<std::shared_ptr<const Document>>;
 
 // A value in a Document, or the absence of one. Like Field it reads straight through mistakes, but
 // it reports every one, and each with its line.

@@ -87,6 +87,12 @@ void ReadTotal(const Cursor& spec, Policy& policy) {
   policy.total_place = total.place();
 }
 
+Handling ReadHandling(const Cursor& spec) {
+  return {spec["retainReplicas"].Bool(false), spec["propagateSecrets"].Bool(false),
+          spec["conflictResolution"].OneOf("Abort Overwrite") == "Overwrite",
+          spec["preserveResourcesOnDeletion"].Bool(false)};
+}
+
 ResourceSelector ReadTarget(const Cursor& at, const Cursor& api_version, std::string_view kind,
                             const Symbol& ns, const Symbol& name) {
   ResourceSelector selector{api_version.Text(), Symbol(kind), ns, name, std::nullopt, at.place()};

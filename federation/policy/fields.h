@@ -15,6 +15,9 @@ ClusterMatch ReadTargetCluster(const Cursor& target, std::string_view others = "
 void ReadBounds(const Cursor& entry, Share& share);
 // A preference's totalReplicas.
 void ReadTotal(const Cursor& spec, Policy& policy);
+inline constexpr std::string_view kHandlingKeys =
+    "retainReplicas propagateSecrets conflictResolution preserveResourcesOnDeletion";
+Handling ReadHandling(const Cursor& spec);
 ResourceSelector ReadTarget(const Cursor& at, const Cursor& api_version, std::string_view kind,
                             const Symbol& ns, const Symbol& name);
 std::vector<ResourceSelector> ReadResourceSelectors(const Cursor& list, const Symbol& ns);

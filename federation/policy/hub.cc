@@ -8,6 +8,7 @@
 #include "base/text.h"
 #include "federation/policy/dialects.h"
 #include "federation/policy/fields.h"
+#include "federation/policy/hub_kinds.h"
 #include "federation/policy/manifest.h"
 #include "kube/decode/bodies.h"
 #include "kube/decode/common.h"
@@ -23,7 +24,6 @@ struct KnownKind {
 };
 
 constexpr std::string_view kKarmadaVersion = "policy.karmada.io/v1alpha1";
-constexpr std::string_view kFederatedPrefix = "Federated";
 constexpr KnownKind kKnownKinds[] = {
     {"ReplicaSchedulingPreference", kPreferenceVersion},
     {"ReplicaSchedulingPreference", "scheduling.kubefed.io/v1alpha1", Dialect::kKubeFed},
@@ -47,6 +47,9 @@ const KnownKind* Recognise(const Cursor& object) {
   const auto distance = [&](const KnownKind& k) {
     return std::pair(EditDistance(kind, k.kind), EditDistance(version, k.api_version));
   };
+  for (const KnownKind& known : kKnownKinds) {
+    if (known.kind == kind && known.api_version == version) return &known;
+  }
   if (kind.size() < 10 || kind.size() > 40 || version.size() > 100) return nullptr;
   const KnownKind& nearest = *std::ranges::min_element(kKnownKinds, {}, distance);
   if (distance(nearest).first > 2) return nullptr;
@@ -61,6 +64,21 @@ const KnownKind* Recognise(const Cursor& object) {
                                             Quoted(version), nearest.kind, nearest.api_version));
   }
   return &nearest;
+}
+
+void ReadCounts(const Field& spec, Resource& workload) {
+  const bool is_job = workload.kind == "Job";
+  if (is_job && spec["completions"].present())
+    workload.completions = std::max(spec["completions"].Int(), 0);
+  workload.replicas =
+      std::min<int64_t>(spec[is_job ? "parallelism" : "replicas"].Int(1), workload.MostReplicas());
+}
+
+void ReadPodSelector(const Field& selector, Resource& resource) {
+  if (!selector.IsObject()) return;
+  LabelSelector wanted = resource.kind == "Service" ? LabelSelector::Exactly(DecodeLabels(selector))
+                                                    : *DecodeLabelSelector(selector);
+  if (!wanted.requirements.empty()) resource.pod_selector = std::move(wanted);
 }
 
 class HubReader {
@@ -78,7 +96,9 @@ class HubReader {
       Member member = Member::Read(object);
       members_[member.name] = std::move(member);
     } else if (known != nullptr) {
-      AddPolicy(document, object, *known, before);
+      const bool is_result =
+          kind.starts_with(kFederatedPrefix) && object["metadata"]["labels"][kHubLabel].present();
+      if (!is_result) AddPolicy(document, object, *known, before).usable = IsUsableSince(before);
     } else if (kind.starts_with(kFederatedPrefix) && version.starts_with("types.kubefed.io/")) {
       object["kind"].NoteUnhonoured(fmt::format("Berth does not read a {}", kind));
     } else if (object["metadata"]["name"].present()) {
@@ -95,6 +115,7 @@ class HubReader {
           policies_.find({Symbol("ReplicaSchedulingPreference"), Dialect::kKubeFed, placed.key});
       if (preference != policies_.end() &&
           preference->second.selectors[0].kind == placed.selectors[0].kind) {
+        preference->second.handling = placed.handling;
         if (intersecting_.contains(placed.key))
           preference->second.placement.affinity = placed.placement.affinity;
         continue;
@@ -116,6 +137,11 @@ class HubReader {
   Symbol NamespaceOf(const Cursor& object) const {
     const Symbol ns = object["metadata"]["namespace"].Name();
     return ns.empty() ? default_namespace_ : ns;
+  }
+
+  bool IsUsableSince(size_t problems_before) const {
+    return std::ranges::count(std::span(hub_.problems).subspan(problems_before),
+                              Severity::kUnusable, &Problem::severity) == 0;
   }
 
   bool IsClaimed(const Resource& resource) const {
@@ -143,17 +169,21 @@ class HubReader {
       object.Decode([&](const Field& field) {
         Workload workload(api->kind);
         DecodeBody(field, workload);
+        ReadCounts(field["spec"], resource);
       });
       // Its Deployment is what is placed.
       if (resource.kind == "ReplicaSet" && object["metadata"]["ownerReferences"].present()) return;
+    } else if (resource.kind == "Service" || resource.kind == "PodDisruptionBudget") {
+      object["spec"]["selector"].Decode(
+          [&](const Field& field) { ReadPodSelector(field, resource); });
     }
     resource.json =
         WithIdentity(object.ToJson(), resource, /*supply_selector=*/!resource.path.empty());
     resources_[{resource.kind, resource.key}] = std::move(resource);
   }
 
-  void AddFederated(const std::shared_ptr<const Document>& document, const Cursor& spec,
-                    Policy policy) {
+  Policy& AddFederated(const std::shared_ptr<const Document>& document, const Cursor& spec,
+                       Policy policy, size_t problems_before) {
     const Symbol kind(policy.kind.view().substr(kFederatedPrefix.size()));
     policy.selectors = {{FindApiKind("", kind.view())->ApiVersion(), kind, policy.key.ns,
                          policy.key.name, std::nullopt, policy.place}};
@@ -162,12 +192,13 @@ class HubReader {
     OverridePolicy overrides{policy};
     ReadFederatedOverrides(spec, overrides);
     const PolicyId id{policy.kind, policy.dialect, policy.key};
-    if (!overrides.rules.empty()) overrides_[id] = std::move(overrides);
-    federated_[id] = std::move(policy);
+    overrides.usable = IsUsableSince(problems_before);
+    if (!overrides.rules.empty() || !overrides.usable) overrides_[id] = std::move(overrides);
+    return federated_[id] = std::move(policy);
   }
 
-  void AddPolicy(const std::shared_ptr<const Document>& document, const Cursor& object,
-                 const KnownKind& known, size_t problems_before) {
+  PolicyHead& AddPolicy(const std::shared_ptr<const Document>& document, const Cursor& object,
+                        const KnownKind& known, size_t problems_before) {
     object.Expect("apiVersion kind metadata spec status");
     const Symbol ns = known.kind.starts_with("Cluster") ? Symbol() : NamespaceOf(object);
     const PolicyHead head{known.dialect,
@@ -176,14 +207,17 @@ class HubReader {
                           object.place()};
     const PolicyId id{head.kind, head.dialect, head.key};
     const Cursor spec = object.Require("spec");
+    if (ns.view().starts_with("kube-")) {
+      object["metadata"]["namespace"].Report(
+          "system-namespace", Severity::kUnusable,
+          fmt::format("nothing is sent to {} or any kube-* namespace; move the policy", ns));
+    }
     if (known.kind.ends_with("OverridePolicy")) {
       ReadOverridePolicy(spec, overrides_[id] = {head});
-      return;
+      return overrides_[id];
     }
-    if (known.kind.starts_with(kFederatedPrefix)) {
-      AddFederated(document, spec, {head});
-      return;
-    }
+    if (known.kind.starts_with(kFederatedPrefix))
+      return AddFederated(document, spec, {head}, problems_before);
     Policy& policy = policies_[id] = {head};
     if (known.kind.ends_with("PropagationPolicy")) {
       (known.dialect == Dialect::kKarmada ? ReadKarmadaPolicy : ReadPropagationPolicy)(spec,
@@ -196,8 +230,7 @@ class HubReader {
       if (!policy.selectors.empty() && target["spec"].present())
         AddResource(document, {"spec", "targetTemplate"}, target, policy.selectors[0]);
     }
-    policy.usable = std::ranges::count(std::span(hub_.problems).subspan(problems_before),
-                                       Severity::kUnusable, &Problem::severity) == 0;
+    return policy;
   }
 
   const Symbol default_namespace_;

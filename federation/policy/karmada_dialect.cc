@@ -72,10 +72,10 @@ void ReadReplicaScheduling(const Cursor& at, Placement& placement) {
 }  // namespace
 
 void ReadKarmadaPolicy(const Cursor& spec, Policy& policy) {
-  spec.Expect("resourceSelectors placement priority",
+  spec.Expect("resourceSelectors placement priority conflictResolution preserveResourcesOnDeletion",
               "association propagateDeps preemption dependentOverrides schedulerName failover "
-              "conflictResolution "
-              "activationPreference suspension preserveResourcesOnDeletion schedulePriority");
+              "activationPreference suspension schedulePriority");
+  policy.handling = ReadHandling(spec);
   policy.selectors = ReadResourceSelectors(spec.Require("resourceSelectors"), policy.key.ns);
   policy.priority = spec["priority"].Int(-kMostReplicas).value_or(0);
   const Cursor at = spec["placement"];

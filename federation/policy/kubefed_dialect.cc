@@ -24,7 +24,8 @@ bool ReadKubeFedPreference(const Cursor& spec, Policy& policy) {
 }
 
 void ReadFederatedPlacement(const Cursor& spec, Policy& policy) {
-  spec.Expect("template placement overrides", "retainReplicas");
+  spec.Expect(fmt::format("template placement overrides {}", kHandlingKeys));
+  policy.handling = ReadHandling(spec);
   const Cursor at = spec["placement"];
   at.Expect("clusters clusterSelector");
   Placement& placement = policy.placement;

@@ -2,15 +2,14 @@
 
 #include <algorithm>
 #include <array>
-#include <nlohmann/json.hpp>
 #include <tuple>
 
 #include "base/text.h"
+#include "federation/policy/hub_fields.h"
 
 namespace berth::federation {
 namespace {
 
-using Json = nlohmann::ordered_json;
 using Pointer = Json::json_pointer;
 
 // Null if any step of the path is absent.
@@ -191,20 +190,6 @@ absl::Status ApplyChecked(Json& manifest, const Override& change, Problems& prob
   return absl::OkStatus();
 }
 
-void StripHubFields(Json& manifest) {
-  manifest.erase("status");
-  Json& metadata = manifest["metadata"];
-  for (const char* key : {"uid", "resourceVersion", "generation", "creationTimestamp",
-                          "managedFields", "ownerReferences", "selfLink", "finalizers"}) {
-    metadata.erase(key);
-  }
-  if (Json* annotations = At(metadata, "/annotations");
-      annotations != nullptr && annotations->is_object()) {
-    annotations->erase("kubectl.kubernetes.io/last-applied-configuration");
-    annotations->erase("deployment.kubernetes.io/revision");
-  }
-}
-
 // The last write wins: a namespace's policies over the cluster's, a closer match, a later name.
 std::vector<const OverridePolicy*> PoliciesFor(const Resource& resource,
                                                std::span<const OverridePolicy> policies) {
@@ -235,6 +220,7 @@ absl::StatusOr<std::string> ManifestFor(const Member& member, const Resource& re
   Json manifest = Json::parse(resource.json);
   StripHubFields(manifest);
   for (const OverridePolicy* policy : PoliciesFor(resource, policies)) {
+    if (!policy->usable) return Invalid("{} is invalid", policy->Describe());
     for (const auto& [clusters, changes] : policy->rules) {
       for (const Override& change :
            clusters.Matches(member) ? changes : std::span<const Override>()) {
@@ -253,7 +239,7 @@ absl::StatusOr<std::string> ManifestFor(const Member& member, const Resource& re
       }
     }
   }
-  return manifest.dump(-1, ' ', false, Json::error_handler_t::replace);
+  return Dump(manifest);
 }
 
 }  // namespace berth::federation

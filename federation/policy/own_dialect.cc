@@ -94,8 +94,10 @@ void ReadSpread(const Cursor& at, Placement& placement) {
 }  // namespace
 
 void ReadPreference(const Cursor& spec, Policy& policy) {
-  spec.Expect(
-      "targetTemplate totalReplicas clusters selector rebalance strategy clusterTolerations");
+  spec.Expect(fmt::format(
+      "targetTemplate totalReplicas clusters selector rebalance strategy clusterTolerations {}",
+      kHandlingKeys));
+  policy.handling = ReadHandling(spec);
   const Cursor target = spec.Require("targetTemplate");
   target.Expect("apiVersion kind metadata spec");
   const Cursor metadata = target.Require("metadata");
@@ -121,7 +123,8 @@ void ReadPreference(const Cursor& spec, Policy& policy) {
 }
 
 void ReadPropagationPolicy(const Cursor& spec, Policy& policy) {
-  spec.Expect("resourceSelectors placement priority");
+  spec.Expect(fmt::format("resourceSelectors placement priority {}", kHandlingKeys));
+  policy.handling = ReadHandling(spec);
   policy.selectors = ReadResourceSelectors(spec.Require("resourceSelectors"), policy.key.ns);
   policy.priority = spec["priority"].Int(-kMostReplicas).value_or(0);
   const Cursor at = spec["placement"];

@@ -24,6 +24,12 @@ struct Resource {
   std::shared_ptr<const Document> document;
   std::vector<std::string> path;  // The keys that lead to it in `document`, which may be a policy.
 
+  int64_t replicas = 0;                       // A workload's own count.
+  std::optional<int64_t> completions;         // A Job's.
+  std::optional<LabelSelector> pod_selector;  // A Service's or a disruption budget's.
+
+  // A Job runs no more pods than it has completions.
+  int64_t MostReplicas() const { return completions.value_or(kMostReplicas); }
   bool IsWorkload() const { return IsWorkloadKind(kind.view()); }
   static bool IsWorkloadKind(std::string_view kind) {
     return kind == "Deployment" || kind == "StatefulSet" || kind == "ReplicaSet" || kind == "Job";
@@ -51,16 +57,25 @@ struct PolicyHead {
   ObjectKey key;
   Place place;
   std::vector<ResourceSelector> selectors;
+  bool usable = true;
 
   int Strength(const Resource& resource) const;
   std::string Describe() const { return fmt::format("{} {}", kind, key.ToString()); }
 };
 
+// How the controller treats the copies in the members.
+struct Handling {
+  bool retain_replicas = false;
+  bool propagate_secrets = false;
+  bool adopt = false;
+  bool preserve = false;
+};
+
 struct Policy : PolicyHead {
   int64_t priority = 0;
   Placement placement;
+  Handling handling;
   Place total_place;
-  bool usable = true;
 };
 
 // One change to a manifest.

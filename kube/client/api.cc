@@ -43,9 +43,11 @@ std::string UrlEscape(std::string_view text) {
   return escaped;
 }
 
-std::string PodPath(const ObjectKey& pod) {
-  return fmt::format("/api/v1/namespaces/{}/pods/{}", UrlEscape(pod.ns.view()),
-                     UrlEscape(pod.name.view()));
+std::string ObjectPath(const ApiKind& kind, const ObjectKey& key) {
+  std::string path = (kind.group.empty() ? "/api/" : "/apis/") + kind.ApiVersion();
+  if (!key.ns.empty()) path += "/namespaces/" + UrlEscape(key.ns.view());
+  path += fmt::format("/{}", kind.resource);
+  return key.name.empty() ? path : path + '/' + UrlEscape(key.name.view());
 }
 
 absl::Status StatusOfReply(int code, std::string_view body) {

@@ -8,7 +8,8 @@ namespace berth {
 std::string CollectionUrl(const ApiKind& kind) {
   const std::string_view selector =
       kind.kind == Kind::kPod ? "status.phase!=Succeeded,status.phase!=Failed" : "";
-  return fmt::format("{}?fieldSelector={}", kind.ListPath(), UrlEscape(selector));
+  return fmt::format("{}?fieldSelector={}&labelSelector={}", kind.ListPath(), UrlEscape(selector),
+                     UrlEscape(kind.selector));
 }
 
 absl::StatusOr<std::string> ListObjects(
@@ -40,7 +41,7 @@ absl::StatusOr<std::string> ListAll(Transport& transport, const ApiKind& kind,
 }
 
 ObjectPtr DecodeOrLog(const ApiKind& kind, const Field& object, JsonDocument& document) {
-  ObjectPtr decoded = DecodeObject(kind.kind, object);
+  ObjectPtr decoded = DecodeObject(kind, object);
   if (document.status().ok()) return decoded;
   Log(LogLevel::kError, "skipped an object",
       {{"kind", kind.name},

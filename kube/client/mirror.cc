@@ -5,11 +5,25 @@
 #include "base/clock.h"
 
 namespace berth {
+namespace {
 
-Mirror::Mirror(Transport& transport, ObjectSink& sink, absl::Duration max_age) : max_age_(max_age) {
+std::vector<Mirror::Feed> SchedulingFeeds(ObjectSink& sink) {
+  std::vector<Mirror::Feed> feeds;
   for (const ApiKind& kind : ApiKinds()) {
-    if (!kind.scheduling) continue;
-    Watcher& watcher = watchers_.emplace_back(transport, kind, sink, max_age);
+    if (kind.scheduling) feeds.push_back({&kind, &sink});
+  }
+  return feeds;
+}
+
+}  // namespace
+
+Mirror::Mirror(Transport& transport, ObjectSink& sink, absl::Duration max_age)
+    : Mirror(transport, SchedulingFeeds(sink), max_age) {}
+
+Mirror::Mirror(Transport& transport, std::span<const Feed> feeds, absl::Duration max_age)
+    : max_age_(max_age) {
+  for (const auto& [kind, sink] : feeds) {
+    Watcher& watcher = watchers_.emplace_back(transport, *kind, *sink, max_age);
     threads_.emplace_back([&watcher, stop = stop_.get_token()] {
       while (SleepFor(watcher.Step(stop), stop)) {
       }
@@ -26,6 +40,17 @@ const Watcher& Mirror::Stalest() const {
 }
 
 absl::Duration Mirror::Age() const { return SteadyNow() - Stalest().current_at(); }
+
+bool Mirror::IsCurrent() const {
+  return Check().ok() && std::ranges::all_of(watchers_, [](const Watcher& watcher) {
+           const absl::StatusCode failure = watcher.last_failure();
+           const bool absent =
+               watcher.kind().optional && (failure == absl::StatusCode::kNotFound ||
+                                           failure == absl::StatusCode::kPermissionDenied);
+           return watcher.current_at() != absl::InfinitePast() &&
+                  (failure == absl::StatusCode::kOk || absent);
+         });
+}
 
 absl::Status Mirror::Check() const {
   const Watcher& stalest = Stalest();

@@ -8,9 +8,16 @@
 
 namespace berth {
 
-// Keeps a sink current with every kind that scheduling reads, until it is destroyed.
+// Keeps sinks current with their kinds, until it is destroyed.
 class Mirror {
  public:
+  struct Feed {
+    const ApiKind* kind = nullptr;
+    ObjectSink* sink = nullptr;
+  };
+
+  Mirror(Transport& transport, std::span<const Feed> feeds, absl::Duration max_age);
+  // Of every kind that scheduling reads.
   Mirror(Transport& transport, ObjectSink& sink, absl::Duration max_age);
   ~Mirror();
 
@@ -18,6 +25,8 @@ class Mirror {
   absl::Duration Age() const;
   // Unavailable, naming the kind, unless Age() is within the limit.
   absl::Status Check() const;
+  // Stricter: every kind has been listed or found absent, and none is failing at this moment.
+  bool IsCurrent() const;
 
  private:
   const Watcher& Stalest() const;

@@ -106,7 +106,7 @@ absl::Status Watcher::HandleEvent(std::string_view line) {
   RETURN_IF_ERROR(document_.status());
   if (type == "DELETED") {
     // Its name is enough, and an earlier version may have been readable.
-    sink_.Remove(*DecodeObject(kind_.kind, object));
+    sink_.Remove(*DecodeObject(kind_, object));
   } else if (type != "BOOKMARK") {
     if (ObjectPtr decoded = DecodeOrLog(kind_, object, document_)) sink_.Apply(std::move(decoded));
   }

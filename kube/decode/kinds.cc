@@ -124,8 +124,12 @@ const ApiKind* FindApiKind(std::string_view api_version, std::string_view name) 
 
 std::shared_ptr<Object> DecodeObject(Kind kind, const Field& object,
                                      std::string_view default_namespace) {
-  const ApiKind& api = ApiKindOf(kind);
-  return api.decode(object, DecodeMetadata(api, object, default_namespace));
+  return DecodeObject(ApiKindOf(kind), object, default_namespace);
+}
+
+std::shared_ptr<Object> DecodeObject(const ApiKind& kind, const Field& object,
+                                     std::string_view default_namespace) {
+  return kind.decode(object, DecodeMetadata(kind, object, default_namespace));
 }
 
 }  // namespace berth

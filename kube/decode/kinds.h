@@ -21,6 +21,7 @@ struct ApiKind {
   bool scheduling = false;  // Read when a pod is scheduled, and so watched by the extender.
   bool optional = false;    // A custom resource, which a cluster may not have.
   std::shared_ptr<Object> (*decode)(const Field& object, Object metadata) = nullptr;
+  std::string_view selector;  // If set, only objects with these labels are listed and watched.
 
   std::string ApiVersion() const;
   // "/api/v1/pods": all namespaces.
@@ -35,6 +36,10 @@ const ApiKind* FindApiKind(std::string_view api_version, std::string_view name);
 // Errors are left in the field's document. An object without a UID, as in a manifest, gets its
 // "namespace/name" for one.
 std::shared_ptr<Object> DecodeObject(Kind kind, const Field& object,
+                                     std::string_view default_namespace = "default");
+
+// The same with the kind's own decoder, for one that is not among ApiKinds().
+std::shared_ptr<Object> DecodeObject(const ApiKind& kind, const Field& object,
                                      std::string_view default_namespace = "default");
 
 template <typename T>

@@ -241,7 +241,6 @@ UNHONOURED = {
         *under_karmada(1),
         h.override(names("a"), version=h.KARMADA, fieldOverrider=[{"fieldPath": "/data/x"}]),
     ],
-    "retainReplicas": [federated({"clusterSelector": {}}, retainReplicas=True)],
     "/spec/replicas": [federated({"clusterSelector": {}}, overrides=COUNT)],
     "FederatedSecret": [
         *under_karmada(1),
@@ -261,3 +260,20 @@ def test_a_field_that_is_not_honoured_is_named(cli, field, objects):
 
 def test_a_misspelt_field_stops_the_conversion(cli):
     assert "clusterAffinity" in cli.error("convert", [karmada(clusterAfinity=names("a"))])
+
+
+HANDLED = {
+    "retainReplicas: true": [federated({"clusterSelector": {}}, retainReplicas=True)],
+    "conflictResolution: Overwrite": [app(), with_spec(karmada(), conflictResolution="Overwrite")],
+    "preserveResourcesOnDeletion: true": [
+        app(),
+        with_spec(karmada(), preserveResourcesOnDeletion=True),
+    ],
+}
+
+
+@pytest.mark.parametrize(("line", "objects"), HANDLED.items(), ids=HANDLED)
+def test_a_field_for_the_controller_is_carried_over(cli, line, objects):
+    result = cli.run("convert", CLUSTERS + objects, status=0)
+    assert line in result.stdout
+    assert not result.stderr

@@ -1,0 +1,141 @@
+#include <unistd.h>
+
+#include <random>
+#include <thread>
+
+#include "base/file.h"
+#include "cli/command.h"
+#include "cli/daemon.h"
+#include "cli/input.h"
+#include "extender/http_routes.h"
+#include "extender/wire.h"
+#include "federation/admission/review.h"
+#include "federation/controller/controller.h"
+#include "federation/controller/hub_cache.h"
+#include "kube/client/lease.h"
+
+namespace berth::cli {
+namespace {
+
+struct FederateFlags {
+  SourceFlags source;
+  ConfigFlags config;
+  federation::Timing timing;
+  absl::Duration lease_duration = LeaseOptions().duration;
+  std::string rules;
+  std::string metrics_listen = "127.0.0.1:8891";
+  std::string webhook_listen;
+  TlsFiles tls;
+  LogLevel log_level{};
+};
+
+absl::StatusOr<federation::Settings> LoadSettings(const FederateFlags& flags) {
+  if (flags.lease_duration < absl::Seconds(1))
+    return Invalid("--lease-duration: must be 1s or more");
+  federation::Settings settings{flags.timing};
+  ASSIGN_OR_RETURN(settings.profiles, LoadProfiles(flags.config));
+  if (flags.rules.empty()) return settings;
+  ASSIGN_OR_RETURN(const std::string text, ReadFile(flags.rules));
+  ASSIGN_OR_RETURN(settings.gate, federation::Gate::Parse(flags.rules, text));
+  return settings;
+}
+
+LeaseOptions LeaseOfThisProcess(absl::Duration duration) {
+  std::array<char, 256> host{};
+  gethostname(host.data(), host.size() - 1);
+  return {{Symbol(federation::kSystemNamespace), Symbol("berth-federate")},
+          fmt::format("{}_{:08x}", host.data(), std::random_device()()),
+          duration};
+}
+
+HttpRoute ValidateRoute(federation::HubCache& cache, const federation::Gate& gate) {
+  return {"POST", "/validate", [&](std::string_view body) -> HttpReply {
+            absl::StatusOr<std::string> reply =
+                Review(body, [&](const Symbol& ns) { return cache.Read(ns); }, gate);
+            if (reply.ok()) return {200, *std::move(reply)};
+            return {absl::IsInvalidArgument(reply.status()) ? 400 : 503,
+                    wire::EncodeError(Message(reply.status()))};
+          }};
+}
+
+absl::StatusOr<Answer> Federate(const FederateFlags& flags) {
+  ASSIGN_OR_RETURN(const Address metrics_address,
+                   Within("--metrics-listen", Address::Parse(flags.metrics_listen)));
+  ASSIGN_OR_RETURN(const federation::Settings settings, LoadSettings(flags));
+  StartDaemon(flags.log_level);
+  ASSIGN_OR_RETURN(const std::unique_ptr<Transport> hub, flags.source.Connect());
+  const StopSignals stop_signals;
+
+  std::optional<federation::HubCache> cache;
+  std::unique_ptr<HttpServer> webhook;
+  if (!flags.webhook_listen.empty()) {
+    ASSIGN_OR_RETURN(const Address address,
+                     Within("--webhook-listen", Address::Parse(flags.webhook_listen)));
+    ASSIGN_OR_RETURN(
+        webhook,
+        HttpServer::Start(address, {ValidateRoute(cache.emplace(*hub), settings.gate)}, flags.tls));
+  }
+  federation::Controller controller(*hub, settings);
+  ASSIGN_OR_RETURN(
+      const auto monitoring,
+      HttpServer::Start(
+          metrics_address,
+          MonitoringRoutes([&] { return controller.RenderMetrics(); },
+                           [&] { return cache ? cache->Check() : absl::OkStatus(); })));
+  Log(LogLevel::kInfo, "listening",
+      {{"metrics", monitoring->address().ToString()},
+       {"webhook", webhook ? webhook->address().ToString() : ""}});
+
+  const std::jthread campaign([&](const std::stop_token& stop) {
+    RunWhileLeading(*hub, LeaseOfThisProcess(flags.lease_duration), stop,
+                    [&](const std::stop_token& deposed) { controller.Lead(deposed); });
+  });
+  stop_signals.Await();
+  return Answer::kYes;
+}
+
+}  // namespace
+
+Command AddFederate(CLI::App& berth) {
+  CLI::App& app =
+      *berth.add_subcommand("federate", "Run the hub's workloads in its member clusters");
+  app.footer(
+      "Examples:\n"
+      "  berth federate --kubeconfig hub.yaml\n"
+      "  berth federate --failover-after 2m --rules rules.yaml \\\n"
+      "    --webhook-listen :9443 --tls-cert-file tls.crt --tls-key-file tls.key");
+  const auto flags = std::make_shared<FederateFlags>();
+  flags->source.AddClusterTo(app);
+  flags->config.AddTo(app);
+  federation::Timing& timing = flags->timing;
+  AddDurationFlag(app, "--probe-interval", timing.probe_interval,
+                  "How often each member is probed");
+  AddDurationFlag(app, "--failover-after", timing.failover_after,
+                  "How long a member may be down before its replicas run elsewhere");
+  AddDurationFlag(app, "--failback-after", timing.failback_after,
+                  "How long it must then be well before replicas return");
+  AddDurationFlag(app, "--move-pending-after", timing.move_pending_after,
+                  "How long replicas may go unscheduled before they run elsewhere");
+  AddDurationFlag(app, "--rebalance-interval", timing.rebalance_interval,
+                  "How often every workload is planned again");
+  AddDurationFlag(app, "--lease-duration", flags->lease_duration,
+                  "How long a standby waits for a silent leader");
+  app.add_option("--rules", flags->rules, "The gate: an organisation's own rules for placement")
+      ->type_name("FILE")
+      ->check(NotEmpty);
+  AddAddressFlag(app, "--metrics-listen", flags->metrics_listen,
+                 "For /metrics, /livez and /readyz");
+  AddAddressFlag(app, "--webhook-listen", flags->webhook_listen,
+                 "For /validate, over TLS. Default: no webhook");
+  for (const auto& [name, path] : {std::pair("--tls-cert-file", &flags->tls.certificate),
+                                   {"--tls-key-file", &flags->tls.key}}) {
+    app.get_option("--webhook-listen")
+        ->needs(app.add_option(name, *path, "The webhook's, in PEM; read again when it changes")
+                    ->type_name("FILE")
+                    ->needs("--webhook-listen"));
+  }
+  AddLogLevelFlag(app, flags->log_level);
+  return {&app, [flags] { return Federate(*flags); }};
+}
+
+}  // namespace berth::cli

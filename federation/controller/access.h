@@ -1,0 +1,22 @@
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include "federation/reconcile/store.h"
+#include "kube/client/transport.h"
+
+namespace berth::federation {
+
+// What the hub says of how to reach a member. When it changes, the connection is made again.
+struct Access {
+  std::string cluster;  // These two as JSON.
+  std::string secret;
+  std::string fault;
+
+  static Access To(const Stored& cluster, const Store& hub);
+  absl::StatusOr<std::unique_ptr<Transport>> Open() const;
+  bool operator==(const Access&) const = default;
+};
+
+}  // namespace berth::federation

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <deque>
+#include <mutex>
+#include <optional>
+
+#include "federation/reconcile/store.h"
+#include "kube/client/mirror.h"
+
+namespace berth::federation {
+
+// The hub's objects but for Secrets, for the webhook, which a standby serves too. Thread-safe.
+class HubCache {
+ public:
+  explicit HubCache(Transport& hub);
+
+  absl::Status Check() const { return mirror_->Check(); }
+  // What users wrote in the namespace, and every KubeFedCluster.
+  absl::StatusOr<Documents> Read(const Symbol& ns);
+
+ private:
+  class Sink final : public ObjectSink {
+   public:
+    Sink(HubCache& cache, const ApiKind& kind)
+        : cache_(cache), kind_(KeptWhole(kind)), name_(kind.name) {}
+
+    const ApiKind& kind() const { return kind_; }
+    void Apply(ObjectPtr object) override;
+    void Remove(const Object& object) override;
+    void Replace(Kind kind, std::vector<ObjectPtr> objects, absl::Time as_of) override;
+
+   private:
+    HubCache& cache_;
+    const ApiKind kind_;
+    const Symbol name_;
+  };
+
+  std::mutex mutex_;
+  Store store_;
+  std::deque<Sink> sinks_;
+  std::optional<Mirror> mirror_;
+};
+
+}  // namespace berth::federation

@@ -1,0 +1,109 @@
+#include "federation/controller/meters.h"
+
+#include <prometheus/metric_family.h>
+#include <prometheus/text_serializer.h>
+
+namespace berth::federation {
+namespace {
+
+// Series are made at each scrape, so none outlives its cluster or workload.
+class Scrape {
+ public:
+  using Labels = std::vector<prometheus::ClientMetric::Label>;
+
+  void Add(const std::string& name, const char* help, Labels labels, double value) {
+    prometheus::MetricFamily& family = families_[name];
+    if (family.name.empty()) {
+      family = {name, help,
+                name.ends_with("_total") ? prometheus::MetricType::Counter
+                                         : prometheus::MetricType::Gauge};
+    }
+    prometheus::ClientMetric& series = family.metric.emplace_back();
+    series.label = std::move(labels);
+    series.counter.value = series.gauge.value = value;
+  }
+
+  void AddMember(const MemberView& view, absl::Time now) {
+    const std::string name = view.member.name.str();
+    Add("berth_member_ready", "Whether the member answers and its data is current.",
+        {{"cluster", name}}, view.InSight() ? 1 : 0);
+    Add("berth_member_data_age_seconds", "Time since the member's data was known to be current.",
+        {{"cluster", name}}, absl::ToDoubleSeconds(now - view.probe.confirmed_at));
+    if (!view.census) return;
+    view.census->allocatable.ForEach([&](const Symbol& resource, int64_t amount) {
+      const double unit = resource == names::kCpu ? 1e-3 : 1;
+      const Labels labels = {{"cluster", name}, {"resource", resource.str()}};
+      Add("berth_member_allocatable", "In cores, bytes or units.", labels,
+          unit * static_cast<double>(amount));
+      Add("berth_member_free", "Allocatable and not requested.", labels,
+          unit * static_cast<double>(view.census->free[resource]));
+    });
+  }
+
+  void AddWorkload(const ObjectId& id, const Report& report) {
+    const auto with = [&](const Labels& more) {
+      Labels labels = {
+          {"namespace", id.key.ns.str()}, {"kind", id.kind.str()}, {"workload", id.key.name.str()}};
+      labels.insert(labels.end(), more.begin(), more.end());
+      return labels;
+    };
+    Add("berth_workload_unplaced", "Replicas that no cluster was given.",
+        with({{"phase", report.phase}}),
+        static_cast<double>(report.desired - report.Sum(&Report::Part::share)));
+    for (const Report::Part& part : report.clusters) {
+      if (part.share + part.replicas == 0) continue;
+      for (const auto& [state, count] :
+           {std::pair("planned", part.share), {"applied", part.replicas}, {"ready", part.ready}}) {
+        Add("berth_workload_replicas", "A workload's replicas in a member.",
+            with({{"cluster", part.name.str()}, {"state", state}}), static_cast<double>(count));
+      }
+    }
+  }
+
+  void AddAll(const Reconciler& reconciler, absl::Time now) {
+    for (const auto& [name, view] : reconciler.members()) AddMember(view, now);
+    for (const auto& [ns, scope] : reconciler.scopes()) {
+      for (const auto& [id, workload] : scope.workloads) {
+        if (!workload.report.phase.empty()) AddWorkload(id, workload.report);
+      }
+    }
+    for (const auto& [key, count] : reconciler.label_changes()) {
+      Add("berth_protected_label_changes_total", "Changes of a member's protected label.",
+          {{"cluster", key.first.str()}, {"label", key.second.str()}}, static_cast<double>(count));
+    }
+  }
+
+  std::string Text() && {
+    std::vector<prometheus::MetricFamily> families;
+    families.reserve(families_.size());
+    for (auto& [name, family] : families_) families.push_back(std::move(family));
+    return prometheus::TextSerializer().Serialize(families);
+  }
+
+ private:
+  std::map<std::string, prometheus::MetricFamily> families_;
+};
+
+}  // namespace
+
+void Meters::CountWrite(const Symbol& site, Outcome::Result result) {
+  const char* label = result == Outcome::Result::kStale ? "stale" : "ok";
+  const std::lock_guard lock(mutex_);
+  ++writes_[{site, Outcome{result}.failed() ? "error" : label}];
+}
+
+std::string Meters::Render(const Reconciler* reconciler, absl::Time now) {
+  Scrape scrape;
+  scrape.Add("berth_federation_leader", "Whether this process holds the Lease.", {},
+             reconciler != nullptr ? 1 : 0);
+  if (reconciler != nullptr) scrape.AddAll(*reconciler, now);
+  const std::lock_guard lock(mutex_);
+  for (const auto& [key, count] : writes_) {
+    scrape.Add("berth_federation_writes_total",
+               "Writes to a member, or with no cluster, to the hub.",
+               {{"cluster", key.first.str()}, {"result", key.second}}, static_cast<double>(count));
+  }
+  return std::move(scrape).Text();
+}
+
+}  // namespace berth::federation

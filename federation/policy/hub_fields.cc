@@ -1,0 +1,68 @@
+#include "federation/policy/hub_fields.h"
+
+#include <algorithm>
+
+namespace berth::federation {
+namespace {
+
+// A name that ends in a slash stands for all that it begins.
+void EraseAt(Json& root, const char* path, std::initializer_list<std::string_view> names) {
+  const Json::json_pointer pointer(path);
+  if (!root.contains(pointer) || !root[pointer].is_object()) return;
+  Json& map = root[pointer];
+  for (auto member = map.begin(); member != map.end();) {
+    const auto is_named = [&](std::string_view name) {
+      return name.ends_with('/') ? member.key().starts_with(name) : member.key() == name;
+    };
+    member = std::ranges::any_of(names, is_named) ? map.erase(member) : std::next(member);
+  }
+}
+
+void StripAddresses(Json& service) {
+  Json& spec = service["spec"];
+  if (spec["clusterIP"] != "None") spec.erase("clusterIP");
+  EraseAt(service, "/spec", {"clusterIPs", "ipFamilies", "healthCheckNodePort"});
+  // A port that the API server chose has no manager.
+  if (Dump(service["metadata"]["managedFields"]).find("f:nodePort") != std::string::npos) return;
+  if (!spec.contains("ports")) return;
+  for (Json& port : spec["ports"]) EraseAt(port, "", {"nodePort"});
+}
+
+void StripGeneratedSelector(Json& job) {
+  if (job["spec"].contains("manualSelector") && job["spec"]["manualSelector"] == true) return;
+  job["spec"].erase("selector");
+  for (const char* labels : {"/metadata/labels", "/spec/template/metadata/labels"})
+    EraseAt(job, labels, {"controller-uid", "batch.kubernetes.io/controller-uid"});
+}
+
+void StripAssignments(Json& stored) {
+  const Json kind = stored["kind"];
+  if (kind == "ServiceAccount") stored.erase("secrets");
+  if (!stored.contains("spec") || !stored["spec"].is_object()) return;
+  if (kind == "Service") StripAddresses(stored);
+  if (kind == "Job") StripGeneratedSelector(stored);
+  if (kind != "PersistentVolumeClaim") return;
+  stored["spec"].erase("volumeName");
+  EraseAt(stored, "/metadata/annotations",
+          {"pv.kubernetes.io/", "volume.kubernetes.io/",
+           "volume.beta.kubernetes.io/storage-provisioner"});
+}
+
+}  // namespace
+
+void StripHubFields(Json& manifest) {
+  if (manifest["metadata"].contains("uid")) StripAssignments(manifest);
+  manifest.erase("status");
+  EraseAt(manifest, "/metadata",
+          {"uid", "resourceVersion", "generation", "creationTimestamp", "deletionTimestamp",
+           "deletionGracePeriodSeconds", "generateName", "managedFields", "ownerReferences",
+           "selfLink", "finalizers"});
+  // A GitOps tool in the member would take a tracked copy for a stray of its own.
+  EraseAt(manifest, "/metadata/annotations",
+          {"kubectl.kubernetes.io/last-applied-configuration", "deployment.kubernetes.io/revision",
+           "argocd.argoproj.io/tracking-id", "meta.helm.sh/"});
+  EraseAt(manifest, "/metadata/labels",
+          {"kustomize.toolkit.fluxcd.io/", "helm.toolkit.fluxcd.io/"});
+}
+
+}  // namespace berth::federation

@@ -1,0 +1,12 @@
+#pragma once
+
+#include "federation/reconcile/tracked.h"
+
+namespace berth::federation {
+
+enum class Sequel : uint8_t { kNone, kPlanAgain };
+
+// Takes the members one safe step towards the workload's plan, and brings its report up to date.
+Sequel Dispatch(Tracked& workload, Scene& scene);
+
+}  // namespace berth::federation

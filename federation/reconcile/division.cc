@@ -1,0 +1,142 @@
+#include "federation/reconcile/division.h"
+
+#include <algorithm>
+
+#include "base/text.h"
+#include "engine/offline/quotas.h"
+#include "kube/model/describe.h"
+
+namespace berth::federation {
+namespace {
+
+class LiveDivision {
+ public:
+  LiveDivision(Tracked& workload, const MemberViews& members, const Subject& subject, int64_t total)
+      : workload_(workload),
+        members_(members),
+        subject_(subject),
+        total_(total),
+        placement_(workload.binding->policy().placement) {
+    if (workload.IsStateful()) placement_.rebalance = false;
+  }
+
+  absl::StatusOr<Plan> Run(std::vector<ClusterFacts> clusters) {
+    for (ClusterFacts& facts : clusters) SetFooting(facts);
+    std::vector<ClusterFacts> wary = clusters;
+    bool held_back = false;
+    for (ClusterFacts& facts : wary) held_back |= HoldBack(facts);
+    ASSIGN_OR_RETURN(Plan plan, Allocate(placement_, subject_, total_, wary));
+    if (held_back && (plan.unplaced > 0 || plan.phase == Phase::kNoSchedule))
+      RETURN_IF_ERROR(TopUp(clusters, plan));
+    Explain(wary, plan);
+    return plan;
+  }
+
+ private:
+  // It keeps what it has, if anything, and gets no more.
+  void Freeze(ClusterFacts& facts, std::string why) {
+    (facts.current > 0 ? facts.pinned : facts.lost) = true;
+    if (facts.pinned) facts.capacity = facts.current;
+    reasons_[facts.member->name] = facts.capacity_reason = std::move(why);
+  }
+
+  void SetFooting(ClusterFacts& facts) {
+    const MemberView& view = members_.at(facts.member->name);
+    const Report::Part* part = workload_.report.Find(facts.member->name);
+    facts.current = part != nullptr ? part->share : 0;
+    if (workload_.IsStateful() && facts.capacity)
+      facts.capacity = std::max(*facts.capacity, facts.current);
+    if (view.leaving || (view.footing == Footing::kFailedOver && !workload_.IsStateful())) {
+      facts.lost = true;
+      reasons_[facts.member->name] = view.leaving ? "it is being unjoined" : "failed over";
+    } else if (view.footing == Footing::kInDoubt || view.footing == Footing::kFailedOver) {
+      Freeze(facts, "not ready");
+    }
+  }
+
+  bool HoldBack(ClusterFacts& facts) {
+    // Where every cluster runs a full copy, one's replicas are no other's.
+    const bool everywhere =
+        placement_.duplicated && placement_.tiers.empty() && placement_.groups.empty();
+    if (facts.lost || facts.pinned || everywhere) return false;
+    if (members_.at(facts.member->name).footing == Footing::kRecovering) {
+      Freeze(facts, "recovering: replicas return after --failback-after of steady health");
+      return true;
+    }
+    const Report::Part* part = workload_.report.Find(facts.member->name);
+    if (part == nullptr || !part->limit ||
+        part->limit->replicas >= facts.capacity.value_or(kMostReplicas))
+      return false;
+    facts.capacity = part->limit->replicas;
+    facts.capacity_reason = part->limit->why.message;
+    return true;
+  }
+
+  // What fits nowhere else is better off trying the members that were held back.
+  absl::Status TopUp(std::vector<ClusterFacts> clusters, Plan& plan) const {
+    for (size_t i = 0; i < clusters.size(); ++i) {
+      if (!clusters[i].pinned) clusters[i].current = plan.clusters[i].replicas;
+    }
+    Placement settled = placement_;
+    settled.rebalance = false;
+    ASSIGN_OR_RETURN(const Plan more, Allocate(settled, subject_, total_, std::move(clusters)));
+    if (more.phase >= plan.phase && more.unplaced >= plan.unplaced) return absl::OkStatus();
+    plan.phase = more.phase;
+    plan.unplaced = more.unplaced;
+    for (size_t i = 0; i < plan.clusters.size(); ++i)
+      plan.clusters[i].replicas = more.clusters[i].replicas;
+    return absl::OkStatus();
+  }
+
+  void Explain(std::span<const ClusterFacts> clusters, Plan& plan) {
+    std::vector<Notice>& notices = workload_.shortfalls = {};
+    std::vector<std::string> reasons;
+    workload_.tight = plan.phase != Phase::kScheduled;
+    for (size_t i = 0; i < clusters.size(); ++i) {
+      Plan::Cluster& row = plan.clusters[i];
+      const ClusterFacts& facts = clusters[i];
+      const std::string barred = WhyBarred(placement_, subject_, *facts.member);
+      if (reasons_.contains(row.name)) row.reason = barred.empty() ? reasons_[row.name] : barred;
+      reasons.push_back(fmt::format("{}: {}", row.name, row.reason));
+      const bool full = facts.capacity && row.replicas >= *facts.capacity;
+      workload_.tight |= full;
+      if (full && row.reason.find(kQuotaPlugin) != std::string::npos)
+        notices.push_back({"QuotaExceeded", reasons.back(), row.name});
+      const Share* share = placement_.ShareOf(*facts.member);
+      if (plan.phase != Phase::kScheduled && share != nullptr && barred.empty() && !facts.lost &&
+          row.replicas < share->min) {
+        notices.push_back({"MinimumUnmet",
+                           fmt::format("{} gets {}, below its minReplicas of {}: {}", row.name,
+                                       row.replicas, share->min, row.reason),
+                           row.name});
+      }
+    }
+    const std::string why = reasons.empty() ? "no cluster has joined" : Join(reasons, "; ");
+    if (plan.phase == Phase::kNoSchedule) {
+      notices.push_back({"NoFeasibleCluster", "no cluster can take it: " + why});
+    } else if (plan.unplaced > 0) {
+      notices.push_back(
+          {"Unplaced", fmt::format("no room for {}: {}", Count(plan.unplaced, "replica"), why)});
+    } else if (plan.phase == Phase::kPartialSchedule &&
+               std::ranges::count(notices, "MinimumUnmet", &Notice::reason) == 0) {
+      notices.push_back({"MinimumUnmet", "fewer groups than minGroups are used: " + why});
+    }
+  }
+
+  Tracked& workload_;
+  const MemberViews& members_;
+  const Subject& subject_;
+  const int64_t total_;
+  Placement placement_;
+  std::map<Symbol, std::string> reasons_;  // Better ones than the allocator has.
+};
+
+}  // namespace
+
+absl::StatusOr<Plan> DivideLive(Tracked& workload, const MemberViews& members,
+                                const Subject& subject, int64_t total,
+                                std::vector<ClusterFacts> clusters) {
+  return LiveDivision(workload, members, subject, total).Run(std::move(clusters));
+}
+
+}  // namespace berth::federation

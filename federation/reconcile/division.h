@@ -1,0 +1,14 @@
+#pragma once
+
+#include "federation/allocator/allocate.h"
+#include "federation/reconcile/tracked.h"
+
+namespace berth::federation {
+
+// Allocate, with what a running federation adds to the facts: the last plan, members that are out
+// of sight, recovering or leaving, and replicas that stayed Pending. Sets `tight` and `shortfalls`.
+absl::StatusOr<Plan> DivideLive(Tracked& workload, const MemberViews& members,
+                                const Subject& subject, int64_t total,
+                                std::vector<ClusterFacts> clusters);
+
+}  // namespace berth::federation

@@ -1,0 +1,57 @@
+#pragma once
+
+#include <absl/time/time.h>
+
+#include <cstdint>
+#include <string>
+
+namespace berth::federation {
+
+struct Timing {
+  absl::Duration probe_interval = absl::Seconds(10);
+  absl::Duration failover_after = absl::Minutes(1);
+  absl::Duration failback_after = absl::Minutes(5);
+  absl::Duration move_pending_after = absl::Minutes(1);
+  absl::Duration rebalance_interval = absl::Minutes(5);
+};
+
+struct Probe {
+  enum class Sight : uint8_t {
+    kCatchingUp,  // It answers, and its watches have yet to.
+    kCurrent,
+    kNone,
+  };
+
+  Sight sight = Sight::kCatchingUp;
+  std::string error;
+  std::string version;
+  absl::Time confirmed_at = absl::InfinitePast();  // When its data was last known to be current.
+};
+
+// What a plan makes of a member.
+enum class Footing : uint8_t {
+  kUp,
+  kInDoubt,     // Out of sight, but not yet for long.
+  kFailedOver,  // And still out of sight.
+  kRecovering,  // Failed over, and back, but not yet for long.
+};
+
+std::string_view FootingName(Footing footing);
+
+// The clocks of failover and failback.
+class Health {
+ public:
+  explicit Health(bool failed_over) : failed_over_(failed_over) {}
+
+  // When no member at all can be seen, the fault is likely the hub's, and the outage does not
+  // count.
+  Footing Advance(Probe::Sight sight, bool sees_any, const Timing& timing, absl::Time now);
+  bool failed_over() const { return failed_over_; }
+
+ private:
+  bool failed_over_;
+  absl::Time down_since_ = absl::InfiniteFuture();
+  absl::Time well_since_ = absl::InfiniteFuture();
+};
+
+}  // namespace berth::federation

@@ -1,0 +1,91 @@
+#include "federation/reconcile/member_status.h"
+
+#include "base/text.h"
+#include "federation/reconcile/cargo.h"
+#include "federation/reconcile/conditions.h"
+#include "kube/model/describe.h"
+
+namespace berth::federation {
+namespace {
+
+void SetFigures(const MemberView& view, Json& status) {
+  const Census& census = *view.census;
+  for (const char* key : {"region", "zones", "allocatable", "free"}) status.erase(key);
+  status["kubernetesVersion"] = view.probe.version;
+  status["nodes"] = census.nodes;
+  if (!census.region.empty()) status["region"] = census.region.view();
+  for (const Symbol& zone : census.zones) status["zones"].push_back(zone.view());
+  census.allocatable.ForEach([&](const Symbol& resource, int64_t amount) {
+    status["allocatable"][resource.str()] = FormatAmount(resource, amount);
+    status["free"][resource.str()] = FormatAmount(resource, census.free[resource]);
+  });
+}
+
+// A label that is absent is recorded as empty, so that its coming is told from a change of the
+// gate.
+std::vector<Notice> SetProtectedLabels(const Member& member, std::span<const Symbol> keys,
+                                       Json& status, std::vector<Symbol>& changed) {
+  const Json before = status.value("protectedLabels", Json::object());
+  status.erase("protectedLabels");
+  std::vector<Notice> notices;
+  for (const Symbol& key : keys) {
+    const std::string value = member.labels[key].str();
+    status["protectedLabels"][key.str()] = value;
+    const std::string was = before.value(key.str(), value);
+    if (was == value) continue;
+    changed.push_back(key);
+    notices.push_back(
+        {"ProtectedLabelChanged", fmt::format("the protected label {} changed from {} to {}", key,
+                                              Quoted(was), Quoted(value))});
+  }
+  return notices;
+}
+
+Condition FailoverOf(const MemberView& view) {
+  if (!view.health.failed_over()) return {"FailedOver", false, "InService", "it takes replicas"};
+  if (view.InSight())
+    return {"FailedOver", true, "Recovering", "replicas return after --failback-after of health"};
+  return {"FailedOver", true, "Unreachable", "its replicas run elsewhere, where they may"};
+}
+
+}  // namespace
+
+std::optional<MemberStatus> StatusOfMember(const ObjectId& id, const Stored& cluster,
+                                           const MemberView& view,
+                                           std::span<const Symbol> protected_labels,
+                                           absl::Time now) {
+  if (view.probe.sight == Probe::Sight::kCatchingUp) return std::nullopt;
+  const Json before = cluster.status == "null" ? Json::object() : Json::parse(cluster.status);
+  Json status = before;
+  if (view.InSight()) SetFigures(view, status);
+  const bool turned = IsTrue(before, "Ready") != view.InSight();
+  if ((turned || !SaySame(status, before)) && view.probe.confirmed_at != absl::InfinitePast())
+    status["observedAt"] = Timestamp(view.InSight() ? now : view.probe.confirmed_at);
+
+  MemberStatus result;
+  const std::vector<Notice> changes =
+      SetProtectedLabels(view.member, protected_labels, status, result.changed_labels);
+  const Condition ready =
+      view.InSight()
+          ? Condition{"Ready", true, "ClusterReady", "it answers, and its data is current"}
+          : Condition{"Ready", false, "ClusterNotReachable", view.probe.error};
+  const Condition failover = FailoverOf(view);
+  status["conditions"] = Json::array({ready.ToJson(before, cluster.generation, now),
+                                      failover.ToJson(before, cluster.generation, now)});
+  if (SaySame(status, before) && status.value("protectedLabels", Json()).size() ==
+                                     before.value("protectedLabels", Json()).size())
+    return std::nullopt;
+
+  result.write = SettingStatus(id, cluster, status);
+  const auto tell = [&](bool is_bad, const Notice& notice) {
+    result.write.events.push_back(
+        EventAbout(id, cluster, is_bad ? EventType::kWarning : EventType::kNormal, notice, now));
+  };
+  for (const Notice& change : changes) tell(true, change);
+  if (turned) tell(!ready.holds, {ready.reason, ready.message});
+  if (IsTrue(before, "FailedOver") != failover.holds)
+    tell(failover.holds, {failover.holds ? "FailedOver" : "FailedBack", failover.message});
+  return result;
+}
+
+}  // namespace berth::federation

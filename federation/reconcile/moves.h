@@ -1,0 +1,23 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <vector>
+
+namespace berth::federation {
+
+// One cluster's part of one workload.
+struct Holding {
+  int64_t share = 0;       // What the plan wants here.
+  int64_t replicas = 0;    // What the copy asks for.
+  int64_t ready = 0;       // At most so many are ready.
+  int64_t serving = 0;     // At least so many are, and will stay so.
+  int64_t expendable = 0;  // So many can go before a ready one might.
+  bool certain = false;    // Otherwise `ready` and `expendable` may be out of date.
+};
+
+// The count that each copy may have next. It grows at once. Unready replicas may always go, and
+// ready ones only while more than `total` are ready.
+std::vector<int64_t> NextCounts(std::span<const Holding> holdings, int64_t total);
+
+}  // namespace berth::federation

@@ -1,0 +1,75 @@
+#include "federation/reconcile/moves.h"
+
+#include <gmock/gmock.h>
+#include <gtest/gtest.h>
+
+#include <algorithm>
+
+#include "tests/support/property.h"
+
+namespace berth::federation {
+namespace {
+
+using testing::ElementsAre;
+
+Holding Running(int64_t share, int64_t replicas, int64_t ready) {
+  return {share, replicas, ready, ready, replicas - ready, true};
+}
+
+TEST(MovesTest, GrowsTheTargetBeforeItShrinksTheSource) {
+  EXPECT_THAT(NextCounts({{Running(5, 10, 10), Running(5, 0, 0)}}, 10), ElementsAre(10, 5));
+  EXPECT_THAT(NextCounts({{Running(5, 10, 10), Running(5, 5, 2)}}, 10), ElementsAre(8, 5));
+  EXPECT_THAT(NextCounts({{Running(5, 8, 8), Running(5, 5, 5)}}, 10), ElementsAre(5, 5));
+}
+
+TEST(MovesTest, UnreadyReplicasGoAtOnce) {
+  EXPECT_THAT(NextCounts({{Running(0, 10, 4), Running(10, 0, 0)}}, 10), ElementsAre(4, 10));
+}
+
+TEST(MovesTest, ACopyThatIsOutOfSightNeitherShrinksNorCounts) {
+  const Holding unseen{.share = 2, .replicas = 5, .ready = 5};
+  EXPECT_THAT(NextCounts({{unseen, Running(2, 5, 5)}}, 4), ElementsAre(5, 4));
+}
+
+TEST(MovesTest, AReplicaThatMayBeReadyIsTakenToBe) {
+  Holding rolling = Running(0, 6, 4);
+  rolling.expendable = 0;
+  EXPECT_THAT(NextCounts({{rolling, Running(6, 6, 3)}}, 6), ElementsAre(5, 6));
+  EXPECT_THAT(NextCounts({{rolling, Running(6, 6, 6)}}, 6), ElementsAre(0, 6));
+}
+
+TEST(MovesTest, AnyMoveEndsAtItsPlanWithNoDip) {
+  CheckProperty([] {
+    std::vector<Holding> holdings;
+    int64_t total = 0;
+    for (int i = Draw(1, 5); i > 0; --i) {
+      const int replicas = Draw(0, 8);
+      holdings.push_back(Running(Draw(0, 8), replicas, Draw(0, replicas)));
+      total += holdings.back().share;
+    }
+    const auto ready = [&] {
+      int64_t sum = 0;
+      for (const Holding& holding : holdings) sum += holding.ready;
+      return sum;
+    };
+    // In each round at least one pod that can turn ready does, so 40 rounds ready them all.
+    for (int round = 0; round < 45; ++round) {
+      const int64_t floor = std::min(ready(), total);
+      const std::vector<int64_t> counts = NextCounts(holdings, total);
+      for (size_t i = 0; i < holdings.size(); ++i)
+        holdings[i] = Running(holdings[i].share, counts[i], std::min(holdings[i].ready, counts[i]));
+      Require(ready() >= floor, "the ready count does not dip");
+      std::ranges::rotate(holdings,
+                          holdings.begin() + Draw(0, static_cast<int>(holdings.size()) - 1));
+      const auto starting =
+          std::ranges::find_if(holdings, [](const Holding& h) { return h.ready < h.replicas; });
+      if (starting != holdings.end())
+        *starting = Running(starting->share, starting->replicas, starting->ready + 1);
+    }
+    for (const Holding& holding : holdings)
+      Require(holding.replicas == holding.share, "the move ends");
+  });
+}
+
+}  // namespace
+}  // namespace berth::federation

@@ -1,0 +1,209 @@
+#include "federation/reconcile/publish.h"
+
+#include <algorithm>
+
+#include "federation/reconcile/conditions.h"
+
+namespace berth::federation {
+namespace {
+
+// An object holds about a megabyte.
+constexpr size_t kMostListed = 100;
+constexpr size_t kLongestProblem = 2000;
+
+Json PartJson(const Report::Part& part) {
+  Json json = {{"name", part.name.view()},
+               {"share", part.share},
+               {"replicas", part.replicas},
+               {"ready", part.ready}};
+  if (!part.reason.empty()) json["reason"] = part.reason;
+  if (!part.job.empty()) json["job"] = part.job;
+  if (part.limit) {
+    json["limit"] = {{"replicas", part.limit->replicas},
+                     {"reason", part.limit->why.reason},
+                     {"message", part.limit->why.message},
+                     {"until", Timestamp(part.limit->until)}};
+  }
+  return json;
+}
+
+std::vector<Condition> ConditionsOf(const Report& report) {
+  const std::string first_problem =
+      report.problems.empty() ? "" : report.problems[0].message.substr(0, kLongestProblem);
+  const bool scheduled = report.phase == "Scheduled";
+  const std::string ready =
+      fmt::format("{} of {} replicas are ready", report.Sum(&Report::Part::ready), report.desired);
+  const std::string delay = report.problems.empty() ? "Progressing" : report.problems.back().reason;
+  return {
+      {"Scheduled", scheduled, report.phase, scheduled ? report.DescribeShares() : first_problem},
+      {"Applied", report.applied, report.applied ? "Applied" : delay,
+       report.applied ? "each member has its share" : "not every member has its share"},
+      {"Ready", report.ready, report.ready ? "Ready" : delay, ready}};
+}
+
+// A status that is being made.
+class Draft {
+ public:
+  Draft(const ObjectId& id, const Stored& live)
+      : id_(id), live_(live), before_(Json::parse(live.status)) {}
+
+  Json& status() { return status_; }
+
+  void Set(const Report& report, int64_t generation, absl::Time now) {
+    status_["observedGeneration"] = generation;
+    status_["phase"] = report.phase;
+    status_["desired"] = report.desired;
+    status_["placed"] = report.Sum(&Report::Part::share);
+    status_["replicas"] = report.Sum(&Report::Part::replicas);
+    status_["ready"] = report.Sum(&Report::Part::ready);
+    if (!report.selector.empty()) status_["selector"] = report.selector;
+    for (const Condition& condition : ConditionsOf(report))
+      status_["conditions"].push_back(condition.ToJson(before_, generation, now));
+    for (const Report::Part& part : report.clusters) status_["clusters"].push_back(PartJson(part));
+    const std::string shares = report.DescribeShares();
+    if (shares != Report::FromStatus(live_.status).DescribeShares())
+      events_.emplace_back(EventType::kNormal,
+                           Notice{"Planned", shares.empty() ? "no replicas" : shares});
+  }
+
+  void AddProblem(const Notice& notice, const std::string& workload) {
+    Json& problems = status_["problems"];
+    if (problems.size() == kMostListed) return;
+    Json problem = {{"reason", notice.reason}};
+    if (!workload.empty()) problem["workload"] = workload;
+    if (!notice.cluster.empty()) problem["cluster"] = notice.cluster.view();
+    // The figures in a message move while the problem stays.
+    if (!Contains(before_, {{"problems", Json::array({problem})}}))
+      events_.emplace_back(
+          EventType::kWarning,
+          Notice{notice.reason,
+                 workload.empty() ? notice.message : workload + ": " + notice.message});
+    problem["message"] = notice.message.substr(0, kLongestProblem);
+    problems.push_back(std::move(problem));
+  }
+
+  void Send(bool with_events, Scene& scene) const {
+    if (SaySame(status_, before_)) return;
+    Write write = SettingStatus(id_, live_, status_);
+    for (const auto& [type, notice] : with_events ? events_ : decltype(events_)())
+      write.events.push_back(EventAbout(id_, live_, type, notice, scene.now));
+    scene.hub.Send(std::move(write), scene.now);
+  }
+
+ private:
+  const ObjectId& id_;
+  const Stored& live_;
+  const Json before_;
+  Json status_ = Json::object();
+  std::vector<std::pair<EventType, Notice>> events_;
+};
+
+int Gravity(std::string_view phase) {
+  constexpr std::array<std::string_view, 4> kOrder = {"Scheduled", "PartialSchedule", "NoSchedule",
+                                                      "Invalid"};
+  return static_cast<int>(std::ranges::find(kOrder, phase) - kOrder.begin());
+}
+
+Report SumOf(std::span<const Tracked* const> workloads) {
+  const Report& first = workloads[0]->report;
+  Report sum{.phase = first.phase, .applied = true, .ready = true};
+  if (workloads.size() == 1) sum.selector = first.selector;
+  std::map<Symbol, Report::Part> parts;
+  for (const Tracked* workload : workloads) {
+    const Report& report = workload->report;
+    if (Gravity(report.phase) > Gravity(sum.phase)) sum.phase = report.phase;
+    sum.desired += report.desired;
+    sum.applied &= report.applied;
+    sum.ready &= report.ready;
+    if (sum.problems.empty()) sum.problems = report.problems;
+    for (const Report::Part& part : report.clusters) {
+      Report::Part& total =
+          parts.try_emplace(part.name, Report::Part{.name = part.name, .reason = part.reason})
+              .first->second;
+      total.share += part.share;
+      total.replicas += part.replicas;
+      total.ready += part.ready;
+      if (total.reason != part.reason) total.reason = "differs by workload";
+    }
+  }
+  for (auto& [name, part] : parts) sum.clusters.push_back(std::move(part));
+  return sum;
+}
+
+Report WithoutWorkloads(const Scope::PolicyState& policy) {
+  if (!policy.objections.empty()) return {.phase = "Invalid", .problems = policy.objections};
+  return {
+      .phase = "NoTarget",
+      .problems = {
+          {"NoTarget", "it selects no workload of this namespace, or another policy outranks it"}}};
+}
+
+void ListWorkloads(std::span<const Tracked* const> workloads, Draft& draft) {
+  const bool several = workloads.size() > 1;
+  for (const Tracked* workload : workloads) {
+    const Report& report = workload->report;
+    for (const Notice& problem : report.problems)
+      draft.AddProblem(problem, several ? workload->id.InNamespace() : "");
+    if (!several || draft.status()["workloads"].size() == kMostListed) continue;
+    draft.status()["workloads"].push_back({{"kind", workload->id.kind.view()},
+                                           {"name", workload->id.key.name.view()},
+                                           {"phase", report.phase},
+                                           {"desired", report.desired},
+                                           {"placed", report.Sum(&Report::Part::share)},
+                                           {"ready", report.Sum(&Report::Part::ready)}});
+  }
+}
+
+}  // namespace
+
+void PublishRecord(const Tracked& workload, Scene& scene) {
+  const ObjectId id = workload.RecordId();
+  const StoredPtr live = scene.hub.Find(id);
+  if (live && live->deleting) return;
+  const bool is_ours = !live || live->IsBerths();
+  if (live && is_ours && live->spec_has_other_author) {
+    scene.hub.Send(Releasing(id, *live), scene.now);
+    return;
+  }
+  if (is_ours && !workload.IsHeld() && !IsInPlace(workload.record, scene.hub)) {
+    scene.hub.Send(Applying(id, Json::parse(workload.record.json), live.get(), false), scene.now);
+    return;
+  }
+  if (!live) return;
+  const Report& report = workload.report;
+  Draft draft(id, *live);
+  draft.Set(report, (live->uid == workload.source->uid ? workload.source : live)->generation,
+            scene.now);
+  for (const Notice& problem : report.problems) draft.AddProblem(problem, "");
+  draft.status()["revision"] = report.revision;
+  draft.status()["sourceUID"] = report.source_uid.view();
+  draft.Send(/*with_events=*/ObjectId::Of(workload.binding->policy()) == id, scene);
+}
+
+void PublishPolicy(const ObjectId& id, const Scope& scope, Scene& scene) {
+  const Scope::PolicyState& policy = scope.policies.at(id);
+  const StoredPtr live = scene.hub.Find(id);
+  if (!live || live->deleting || live->uid != policy.object->uid) return;
+  if (!live->HasOurFinalizer()) {
+    scene.hub.Send(SettingFinalizer(id, *live, true), scene.now);
+    return;
+  }
+  std::vector<const Tracked*> workloads;
+  for (const ObjectId& workload : policy.workloads)
+    workloads.push_back(&scope.workloads.at(workload));
+  // A Federated object is its own workload's record.
+  if ((id.IsFederated() && !workloads.empty()) ||
+      !std::ranges::all_of(workloads, &Tracked::reported))
+    return;
+
+  const Report report = workloads.empty() ? WithoutWorkloads(policy) : SumOf(workloads);
+  Draft draft(id, *live);
+  draft.Set(report, policy.object->generation, scene.now);
+  for (const Notice& problem : workloads.empty() ? report.problems : std::vector<Notice>())
+    draft.AddProblem(problem, "");
+  for (const Notice& remark : policy.remarks) draft.AddProblem(remark, "");
+  ListWorkloads(workloads, draft);
+  draft.Send(/*with_events=*/true, scene);
+}
+
+}  // namespace berth::federation

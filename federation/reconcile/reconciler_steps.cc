@@ -1,0 +1,159 @@
+#include <algorithm>
+
+#include "federation/policy/hub_kinds.h"
+#include "federation/reconcile/dispatch.h"
+#include "federation/reconcile/member_status.h"
+#include "federation/reconcile/publish.h"
+#include "federation/reconcile/reconciler.h"
+#include "federation/reconcile/sweep.h"
+
+// What the reconciler does about it.
+namespace berth::federation {
+namespace {
+
+// Plans wait so long for a new member. One made without it might stay lopsided for good.
+constexpr absl::Duration kFirstProbeWait = absl::Seconds(5);
+
+}  // namespace
+
+void Reconciler::UpdateMembers(absl::Time now) {
+  bool changed = false;
+  if (std::exchange(members_changed_, false)) {
+    changed = std::erase_if(members_, [&](const auto& entry) {
+                return !hub_.Find(MemberId(entry.first));
+              }) > 0;
+    for (const auto& [id, cluster] : hub_.In(Symbol(kSystemNamespace))) {
+      if (id.kind != "KubeFedCluster") continue;
+      changed |= members_.try_emplace(id.key.name, *cluster, settings_.profiles, now)
+                     .first->second.Describe(*cluster);
+    }
+  }
+  const bool sees_any =
+      std::ranges::any_of(members_, [](const auto& entry) { return entry.second.InSight(); });
+  for (auto& [name, view] : members_) {
+    const Footing footing = view.health.Advance(view.probe.sight, sees_any, settings_.timing, now);
+    changed |= std::exchange(view.footing, footing) != footing;
+    changed |= std::exchange(view.planned_with, view.probe.sight) != view.probe.sight;
+  }
+  if (changed) TouchAll();
+}
+
+void Reconciler::ReadScopes() {
+  for (const Symbol& ns : std::exchange(to_read_, {})) {
+    Scope& scope = scopes_[ns];
+    for (const ObjectId& id : scope.Read(ns, hub_, settings_.gate)) {
+      scope.workloads.at(id).reported = false;
+      to_plan_[ns].insert(id);
+    }
+    for (const auto& [id, policy] : scope.policies) to_publish_.insert(id);
+    to_sweep_.insert(ns);
+    if (scope.policies.empty()) scopes_.erase(ns);
+  }
+}
+
+void Reconciler::FindDue(absl::Time now) {
+  for (const ObjectId& id : hub_.TakeDue(now)) Touch({}, id);
+  for (auto& [name, view] : members_) {
+    for (const ObjectId& id : view.store.TakeDue(now)) Touch(name, id);
+  }
+  if (now >= next_rebalance_) {
+    next_rebalance_ = now + settings_.timing.rebalance_interval;
+    TouchAll();
+  }
+  const bool check_room = now >= next_room_check_ && std::exchange(room_changed_, false);
+  if (check_room) next_room_check_ = now + settings_.timing.probe_interval;
+  for (const auto& [ns, scope] : scopes_) {
+    for (const auto& [id, workload] : scope.workloads) {
+      const bool wants_room = workload.tight || !workload.report.ready;
+      if (workload.wake_at <= now || (check_room && wants_room && !workload.IsHeld()))
+        to_plan_[ns].insert(id);
+    }
+  }
+}
+
+bool Reconciler::AwaitsFirstProbe(absl::Time now) const {
+  return std::ranges::any_of(members_, [&](const auto& entry) {
+    return !entry.second.heard_from && now < entry.second.first_met + kFirstProbeWait;
+  });
+}
+
+std::vector<Decision> Reconciler::Decide(absl::Time now) {
+  UpdateMembers(now);
+  ReadScopes();
+  FindDue(now);
+  if (to_plan_.empty() || AwaitsFirstProbe(now)) return {};
+  Scene scene{hub_, members_, hub_id_, settings_.timing, now};
+  Replanning replanning(scene);
+  for (const auto& [ns, ids] : std::exchange(to_plan_, {})) {
+    const auto scope = scopes_.find(ns);
+    if (scope == scopes_.end()) continue;
+    replanning.Run(scope->second, ids);
+    for (const auto& [id, workload] : scope->second.workloads) {
+      if (scope->second.has_neighbours || ids.contains(id)) to_dispatch_.insert(id);
+    }
+    to_sweep_.insert(ns);
+  }
+  return replanning.TakeDecisions();
+}
+
+void Reconciler::ActOnMembers(Scene& scene) {
+  for (const Symbol& name : std::exchange(to_describe_, {})) {
+    const ObjectId id = MemberId(name);
+    const StoredPtr cluster = hub_.Find(id);
+    const auto view = members_.find(name);
+    if (!cluster || view == members_.end()) continue;
+    if (members_changed_) {
+      to_describe_.insert(name);
+    } else if (cluster->deleting ? cluster->HasOurFinalizer() && IsDrained(view->second)
+                                 : !cluster->HasOurFinalizer()) {
+      hub_.Send(SettingFinalizer(id, *cluster, !cluster->deleting), scene.now);
+    } else if (auto status = StatusOfMember(id, *cluster, view->second,
+                                            settings_.gate.protected_labels, scene.now)) {
+      if (hub_.Send(std::move(status->write), scene.now))
+        changing_labels_[name] = std::move(status->changed_labels);
+    }
+  }
+}
+
+void Reconciler::ActOnWorkloads(Scene& scene) {
+  for (const ObjectId& id : std::exchange(to_dispatch_, {})) {
+    Tracked* workload = Find(id);
+    const auto pending = to_plan_.find(id.key.ns);
+    if (workload == nullptr || (pending != to_plan_.end() && pending->second.contains(id)))
+      continue;
+    if (Dispatch(*workload, scene) == Sequel::kPlanAgain) to_plan_[id.key.ns].insert(id);
+    workload->reported = true;
+    PublishRecord(*workload, scene);
+    to_publish_.insert(ObjectId::Of(workload->binding->policy()));
+  }
+  for (const ObjectId& id : std::exchange(to_publish_, {})) {
+    const auto scope = scopes_.find(id.key.ns);
+    if (scope != scopes_.end() && scope->second.policies.contains(id))
+      PublishPolicy(id, scope->second, scene);
+  }
+}
+
+void Reconciler::SweepScopes(Scene& scene) {
+  if (!scene.hub_is_current || AwaitsFirstProbe(scene.now)) return;
+  const Scope empty;
+  std::erase_if(to_sweep_, [&](const Symbol& ns) {
+    if (to_read_.contains(ns) || to_plan_.contains(ns)) return false;
+    const auto scope = scopes_.find(ns);
+    Sweep(ns, scope != scopes_.end() ? scope->second : empty, scene);
+    return true;
+  });
+}
+
+std::map<Symbol, std::vector<Write>> Reconciler::Act(absl::Time now, bool hub_is_current) {
+  if (!std::exchange(hub_was_current_, hub_is_current) && hub_is_current) TouchAll();
+  Scene scene{hub_, members_, hub_id_, settings_.timing, now, hub_is_current};
+  ActOnMembers(scene);
+  ActOnWorkloads(scene);
+  SweepScopes(scene);
+  std::map<Symbol, std::vector<Write>> writes;
+  writes[{}] = hub_.TakeWrites();
+  for (auto& [name, view] : members_) writes[name] = view.store.TakeWrites();
+  return writes;
+}
+
+}  // namespace berth::federation

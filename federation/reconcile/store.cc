@@ -1,0 +1,138 @@
+#include "federation/reconcile/store.h"
+
+#include <algorithm>
+
+#include "base/text.h"
+
+namespace berth::federation {
+namespace {
+
+// For the watch to show a write, or what got in before it.
+constexpr absl::Duration kEchoWait = absl::Seconds(10);
+constexpr absl::Duration kStaleWait = absl::Seconds(1);
+constexpr absl::Duration kFirstRetry = absl::Milliseconds(250);
+constexpr absl::Duration kLongestRetry = absl::Seconds(15);
+// A failed write that is not tried again in this time is no longer wanted.
+constexpr absl::Duration kFaultLife = absl::Minutes(1);
+
+}  // namespace
+
+std::ranges::subrange<Store::Objects::const_iterator> Store::In(const Symbol& ns) const {
+  return {objects_.lower_bound({{ns}}), objects_.lower_bound({{Symbol(ns.str() + '\0')}})};
+}
+
+StoredPtr Store::Find(const ObjectId& id) const {
+  const auto found = objects_.find(id);
+  return found != objects_.end() ? found->second : nullptr;
+}
+
+std::string Store::VersionOf(const ObjectId& id) const {
+  const StoredPtr object = Find(id);
+  return object ? object->version : "";
+}
+
+StoredPtr Store::Set(const ObjectId& id, StoredPtr object) {
+  StoredPtr before = Find(id);
+  if (!before || !object || before->content != object->content) verified_.erase(id);
+  if (object) {
+    objects_[id] = std::move(object);
+  } else {
+    objects_.erase(id);
+  }
+  const auto found = attempts_.find(id);
+  if (found == attempts_.end()) return before;
+  const Attempt& attempt = found->second;
+  if (!attempt.in_flight && !attempt.outcome.failed() && attempt.base_version != VersionOf(id))
+    attempts_.erase(found);
+  return before;
+}
+
+Store::Objects Store::ChangesTo(const Symbol& kind, std::span<const ObjectPtr> objects) const {
+  Objects changes;
+  for (const auto& [id, object] : objects_) {
+    if (id.kind == kind) changes[id] = nullptr;
+  }
+  for (const ObjectPtr& object : objects)
+    changes[{object->key, kind}] = std::static_pointer_cast<const Stored>(object);
+  return changes;
+}
+
+bool Store::Send(Write write, absl::Time now) {
+  const uint64_t body_hash = StableHash(write.body);
+  const auto [entry, is_first] = attempts_.try_emplace(write.id);
+  Attempt& attempt = entry->second;
+  const bool waits =
+      now < attempt.until && (!attempt.outcome.failed() || attempt.body_hash == body_hash);
+  if (!is_first && (attempt.in_flight || waits)) return false;
+  write.base_version = VersionOf(write.id);
+  // An earlier shrink whose answer was lost may yet land.
+  attempt.shrinks = write.shrinks || (!is_first && MayBeShrinking(write.id));
+  attempt.verb = write.verb;
+  attempt.body_hash = body_hash;
+  attempt.base_version = write.base_version;
+  attempt.in_flight = true;
+  attempt.due = false;
+  queued_.push_back(std::move(write));
+  return true;
+}
+
+void Store::Finish(const ObjectId& id, Outcome outcome, absl::Time now) {
+  const auto found = attempts_.find(id);
+  if (found == attempts_.end()) return;
+  Attempt& attempt = found->second;
+  attempt.in_flight = false;
+  attempt.outcome = std::move(outcome);
+  const bool moved_on = attempt.base_version != VersionOf(id);
+  const bool unchanged = attempt.outcome.result == Outcome::Result::kUnchanged;
+  if (attempt.outcome.failed()) {
+    attempt.until =
+        now + std::min(kFirstRetry * (1 << std::min(attempt.failures++, 10)), kLongestRetry);
+  } else if (moved_on || (unchanged && attempt.verb == Write::Verb::kApply)) {
+    // What differs from the manifest is then the work of the member's admission.
+    if (!moved_on) Verify(id);
+    attempts_.erase(found);
+  } else {
+    attempt.until =
+        now + (attempt.outcome.result == Outcome::Result::kStale ? kStaleWait : kEchoWait);
+  }
+}
+
+void Store::AbandonWrites() {
+  queued_.clear();
+  attempts_.clear();
+}
+
+std::vector<ObjectId> Store::TakeDue(absl::Time now) {
+  std::vector<ObjectId> due;
+  for (auto& [id, attempt] : attempts_) {
+    if (!attempt.in_flight && attempt.until <= now && !std::exchange(attempt.due, true))
+      due.push_back(id);
+  }
+  std::erase_if(attempts_, [&](const auto& entry) {
+    return entry.second.due && entry.second.until + kFaultLife < now;
+  });
+  return due;
+}
+
+const Notice* Store::FaultAt(const ObjectId& id) const {
+  const auto found = attempts_.find(id);
+  return found != attempts_.end() && found->second.outcome.failed() ? &found->second.outcome.fault
+                                                                    : nullptr;
+}
+
+bool Store::IsWriting(const ObjectId& id) const {
+  const auto found = attempts_.find(id);
+  return found != attempts_.end() && found->second.in_flight;
+}
+
+bool Store::MayBeShrinking(const ObjectId& id) const {
+  const auto found = attempts_.find(id);
+  if (found == attempts_.end()) return false;
+  const Attempt& attempt = found->second;
+  const Outcome::Result result = attempt.outcome.result;
+  return attempt.shrinks && attempt.base_version == VersionOf(id) &&
+         (attempt.in_flight || result == Outcome::Result::kChanged ||
+          result == Outcome::Result::kUnknown);
+}
+
+}  // namespace berth::federation

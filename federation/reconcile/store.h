@@ -1,0 +1,108 @@
+#pragma once
+
+#include <map>
+#include <ranges>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "federation/reconcile/stored.h"
+
+namespace berth::federation {
+
+// Something for the user to know, in a status and an event.
+struct Notice {
+  std::string reason;
+  std::string message;
+  Symbol cluster;
+};
+
+struct Write {
+  enum class Verb : uint8_t {
+    kCreate,  // By server-side apply, unless the name is taken.
+    kApply,
+    kPatch,
+    kStatus,
+    kDelete,
+    kMakeNamespace,
+  };
+
+  Verb verb = Verb::kApply;
+  ObjectId id;
+  std::string body;
+  bool adopt = false;               // Takes over an object that is in the way of kCreate.
+  bool shrinks = false;             // It may stop ready pods, so it must not go out late.
+  std::vector<std::string> events;  // Posted once it has succeeded.
+  std::string base_version;         // Of the object that it was decided on; set by Store.
+};
+
+struct Outcome {
+  enum class Result : uint8_t {
+    kChanged,
+    kUnchanged,
+    kStale,    // The object was not as we had seen it.
+    kRefused,  // It did not happen.
+    kUnknown,  // It may have.
+  };
+
+  Result result = Result::kChanged;
+  Notice fault;
+
+  bool failed() const { return result == Result::kRefused || result == Result::kUnknown; }
+};
+
+// One API server as the reconciler sees it: the objects that its watches have shown, and the writes
+// that they have not shown yet. An object has at most one of those, so no decision is made twice.
+class Store {
+ public:
+  using Objects = std::map<ObjectId, StoredPtr>;
+
+  const Objects& objects() const { return objects_; }
+  std::ranges::subrange<Objects::const_iterator> In(const Symbol& ns) const;
+  StoredPtr Find(const ObjectId& id) const;
+  // Null deletes. Returns what was there.
+  StoredPtr Set(const ObjectId& id, StoredPtr object);
+  // The calls of Set after which these are all the objects of their kind.
+  Objects ChangesTo(const Symbol& kind, std::span<const ObjectPtr> objects) const;
+
+  // Queues it, unless an earlier write of the object is still to be seen, or the same one has just
+  // failed. Returns whether it did.
+  bool Send(Write write, absl::Time now);
+  std::vector<Write> TakeWrites() { return std::exchange(queued_, {}); }
+  void Finish(const ObjectId& id, Outcome outcome, absl::Time now);
+  // For a connection that has been replaced.
+  void AbandonWrites();
+  // The objects whose wait has just ended.
+  std::vector<ObjectId> TakeDue(absl::Time now);
+
+  // Why the last write of it failed. Null if it did not.
+  const Notice* FaultAt(const ObjectId& id) const;
+  bool IsWriting(const ObjectId& id) const;
+  bool MayBeShrinking(const ObjectId& id) const;
+
+  // Whether the object, as it is now, is known to need no apply of the manifest that it last got.
+  bool IsVerified(const ObjectId& id) const { return verified_.contains(id); }
+  void Verify(const ObjectId& id) { verified_.insert(id); }
+
+ private:
+  struct Attempt {
+    Write::Verb verb = Write::Verb::kApply;
+    uint64_t body_hash = 0;
+    std::string base_version;
+    bool shrinks = false;
+    bool in_flight = false;
+    bool due = false;
+    int failures = 0;
+    absl::Time until;
+    Outcome outcome;
+  };
+
+  std::string VersionOf(const ObjectId& id) const;
+
+  Objects objects_;
+  std::map<ObjectId, Attempt> attempts_;
+  std::set<ObjectId> verified_;
+  std::vector<Write> queued_;
+};
+
+}  // namespace berth::federation

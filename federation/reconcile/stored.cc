@@ -1,0 +1,94 @@
+#include "federation/reconcile/stored.h"
+
+#include <algorithm>
+
+#include "base/text.h"
+#include "federation/policy/hub_kinds.h"
+#include "kube/decode/common.h"
+
+namespace berth::federation {
+namespace {
+
+int64_t CountIn(const Field& field) { return ParseInt(field.Text()).value_or(0); }
+
+void AppendMember(std::string& object, std::string_view key, std::string_view json) {
+  if (object.size() > 1) object += ',';
+  AppendJsonString(object, key);
+  object += ':';
+  object += json;
+}
+
+std::string ContentOf(const Field& object) {
+  std::string metadata = "{";
+  object["metadata"].ForEachMember([&](std::string_view key, Field value) {
+    if (key == "resourceVersion" || key == "generation" || key == "finalizers") return;
+    const std::string json = value.ToJson();
+    // They are bulky, and tell us only whether a Service's author chose its node ports.
+    if (key != "managedFields" || json.find("f:nodePort") != std::string::npos)
+      AppendMember(metadata, key, json);
+  });
+  std::string content = "{";
+  AppendMember(content, "metadata", metadata + '}');
+  object.ForEachMember([&](std::string_view key, Field value) {
+    if (key != "apiVersion" && key != "kind" && key != "metadata" && key != "status")
+      AppendMember(content, key, value.ToJson());
+  });
+  return content + '}';
+}
+
+void ReadProgress(const Field& spec, const Field& status, Stored& workload) {
+  const bool is_job = spec["parallelism"].present();
+  workload.replicas = CountIn(spec[is_job ? "parallelism" : "replicas"]);
+  workload.ready = CountIn(status[is_job ? "ready" : "readyReplicas"]);
+  workload.pods = CountIn(status["replicas"]);
+  workload.observed = is_job || CountIn(status["observedGeneration"]) >= workload.generation;
+  workload.rolling =
+      spec["strategy"].IsObject() && CountIn(status["updatedReplicas"]) < workload.pods;
+  workload.run_here = status["observedGeneration"].present() || status["startTime"].present();
+  status["conditions"].ForEach([&](Field condition) {
+    const std::string_view type = condition["type"].String();
+    if (condition["status"].String() != "True") return;
+    if (type == "Complete" || type == "Failed") workload.ending = type;
+    if (type == "ReplicaFailure") workload.failure = condition["message"].String();
+  });
+}
+
+std::shared_ptr<Object> DecodeStored(const Field& object, Object metadata) {
+  auto stored = std::make_shared<Stored>(std::move(metadata));
+  stored->content = ContentOf(object);
+  stored->status = object["status"].ToJson();
+  stored->generation = CountIn(object["metadata"]["generation"]);
+  stored->finalizers = DecodeNames(object["metadata"]["finalizers"]);
+  object["metadata"]["managedFields"].ForEach([&](Field entry) {
+    stored->spec_has_other_author |=
+        entry["manager"].String() != kFieldManager && entry["fieldsV1"]["f:spec"].present();
+  });
+  if (object["spec"]["template"].present()) ReadProgress(object["spec"], object["status"], *stored);
+  return stored;
+}
+
+}  // namespace
+
+ObjectId ObjectId::Parse(const Symbol& ns, std::string_view text) {
+  const size_t slash = text.find('/');
+  return {{ns, Symbol(text.substr(slash + 1))}, Symbol(text.substr(0, slash))};
+}
+
+bool Stored::IsBerths() const { return labels.Has(Symbol(kHubLabel)); }
+
+bool Stored::HasOurFinalizer() const {
+  return std::ranges::count(finalizers, kFinalizer, &Symbol::view) > 0;
+}
+
+std::shared_ptr<const Document> Stored::AsDocument(const Symbol& kind_name) const {
+  thread_local JsonDocument document;
+  return Document::FromJson(kind_name.view(), FindHubKind(kind_name.view())->ApiVersion(),
+                            *document.Parse(content));
+}
+
+ApiKind KeptWhole(ApiKind kind) {
+  kind.decode = DecodeStored;
+  return kind;
+}
+
+}  // namespace berth::federation

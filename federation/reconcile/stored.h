@@ -1,0 +1,75 @@
+#pragma once
+
+#include <memory>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "federation/policy/hub_kinds.h"
+#include "federation/policy/policy.h"
+#include "kube/decode/kinds.h"
+
+namespace berth::federation {
+
+// Annotations on the copies in a member.
+inline constexpr std::string_view kAppliedKey = "berth.dev/applied";  // A hash of the manifest.
+inline constexpr std::string_view kPolicyKey = "berth.dev/policy";    // "KIND/NAME"
+inline constexpr std::string_view kNeedsKey = "berth.dev/needs";      // "KIND/NAME,..."
+inline constexpr std::string_view kKeepKey = "berth.dev/keep";  // It is let go, never deleted.
+inline constexpr std::string_view kSourceKey = "berth.dev/source-uid";  // Which run a Job is.
+
+inline constexpr std::string_view kFieldManager = "berth";
+
+// In this order, a namespace's objects stand together.
+struct ObjectId {
+  ObjectKey key;
+  Symbol kind;
+
+  // From the form that InNamespace gives.
+  static ObjectId Parse(const Symbol& ns, std::string_view text);
+  static ObjectId Of(const Resource& resource) { return {resource.key, resource.kind}; }
+  static ObjectId Of(const PolicyHead& policy) { return {policy.key, policy.kind}; }
+
+  std::string InNamespace() const { return fmt::format("{}/{}", kind, key.name); }
+  std::string ToString() const { return fmt::format("{} {}", kind, key.ToString()); }
+  bool IsWorkload() const { return Resource::IsWorkloadKind(kind.view()); }
+  bool IsFederated() const { return kind.view().starts_with(kFederatedPrefix); }
+  ObjectId Federated() const { return {key, Symbol(fmt::format("{}{}", kFederatedPrefix, kind))}; }
+  ObjectId Unfederated() const {
+    return {key, Symbol(kind.view().substr(kFederatedPrefix.size()))};
+  }
+  auto operator<=>(const ObjectId&) const = default;
+};
+
+// Any object of the hub or a member, kept whole.
+struct Stored : Object {
+  explicit Stored(Object metadata) : Object(std::move(metadata)) {}
+
+  std::string content;  // As JSON, without what changes while it stays the same to its author.
+  std::string status;   // As JSON.
+  int64_t generation = 0;
+  std::vector<Symbol> finalizers;
+  bool spec_has_other_author = false;  // Than Berth.
+
+  // Of a workload.
+  int64_t replicas = 0;
+  int64_t ready = 0;
+  int64_t pods = 0;
+  bool observed = false;  // Its controller has seen this generation.
+  bool rolling = false;   // Some of its pods are of an older template.
+  bool run_here = false;  // A controller has taken it up.
+  std::string ending;     // Complete or Failed, for a Job.
+  std::string failure;    // Why its pods cannot be created.
+
+  const Symbol& Annotation(std::string_view name) const { return annotations[Symbol(name)]; }
+  bool IsBerths() const;
+  bool HasOurFinalizer() const;
+  std::shared_ptr<const Document> AsDocument(const Symbol& kind_name) const;
+};
+
+using StoredPtr = std::shared_ptr<const Stored>;
+
+// The same kind, whose watch gives Stored objects.
+ApiKind KeptWhole(ApiKind kind);
+
+}  // namespace berth::federation
