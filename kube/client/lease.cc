@@ -85,19 +85,16 @@ absl::Status LeaseCandidate::Write(const Record& record, const std::stop_token& 
   const auto time = [](const std::string& text) {
     return text.empty() ? "null" : JsonString(text);
   };
-  const std::string body = fmt::format(
-      R"({{"apiVersion":"coordination.k8s.io/v1","kind":"Lease",)"
-      R"("metadata":{{"name":{},"resourceVersion":{}}},"spec":{{"holderIdentity":{},)"
-      R"("acquireTime":{},"renewTime":{},"leaseDurationSeconds":{},"leaseTransitions":{}}}}})",
-      JsonString(options_.lease.name.view()), JsonString(record.version), JsonString(record.holder),
-      time(record.acquired), time(record.renewed), record.seconds, record.transitions);
-  if (!record.version.empty()) {
-    return Exchange({.method = "PATCH",
-                     .path = Path(),
-                     .body = body,
-                     .content_type = "application/merge-patch+json",
-                     .stop = stop});
-  }
+  const bool exists = !record.version.empty();
+  const std::string body =
+      fmt::format(R"({{"apiVersion":"coordination.k8s.io/v1","kind":"Lease","metadata":{},)"
+                  R"("spec":{{"holderIdentity":{},"acquireTime":{},"renewTime":{},)"
+                  R"("leaseDurationSeconds":{},"leaseTransitions":{}}}}})",
+                  exists ? record.metadata
+                         : fmt::format(R"({{"name":{}}})", JsonString(options_.lease.name.view())),
+                  JsonString(record.holder), time(record.acquired), time(record.renewed),
+                  record.seconds, record.transitions);
+  if (exists) return Exchange({.method = "PUT", .path = Path(), .body = body, .stop = stop});
   absl::Status status =
       Exchange({.method = "POST", .path = CollectionPath(), .body = body, .stop = stop});
   if (!absl::IsNotFound(status)) return status;
@@ -113,6 +110,7 @@ absl::Status LeaseCandidate::Exchange(ApiRequest request) {
   ASSIGN_OR_RETURN(const Field lease, document.Parse(body));
   const Field spec = lease["spec"];
   Record record{.version = lease["metadata"].Require("resourceVersion").Text(),
+                .metadata = lease["metadata"].ToJson(),
                 .holder = spec["holderIdentity"].Text(),
                 .acquired = spec["acquireTime"].Text(),
                 .renewed = spec["renewTime"].Text(),

@@ -38,6 +38,7 @@ class LeaseCandidate {
  private:
   struct Record {
     std::string version;
+    std::string metadata;  // As JSON, and sent back whole.
     std::string holder;
     std::string acquired;
     std::string renewed;
