@@ -1,0 +1,102 @@
+"""StatefulSets and Jobs, whose replicas are not interchangeable, and ReplicaSets."""
+
+from tests.e2e import federating as f
+from tests.e2e import hub as h
+from tests.lab.wait import wait_for
+
+
+def deploy_set(federation, total, **weights):
+    app = h.app("db", 0, "StatefulSet", spec={"serviceName": "db"})
+    federation.hub.create(app, f.preference(total, "db", "StatefulSet", **weights))
+
+
+def deploy_job(federation, total, **weights):
+    spec = {"parallelism": 0, "completions": total, "ttlSecondsAfterFinished": 0}
+    job = h.app("batch", None, "Job", spec=spec, restartPolicy="Never")
+    federation.hub.create(job, f.preference(total, "batch", "Job", **weights))
+
+
+def wait_parts(federation, **states):
+    def reached(status):
+        return {c["name"]: c["job"] for c in status["clusters"] if "job" in c} == states
+
+    f.wait_status(federation, reached, states, "batch", "FederatedJob")
+
+
+def finish(member):
+    for pod in member.bound("batch"):
+        member.api.patch(pod, {"status": {"phase": "Succeeded"}}, "status")
+
+
+def test_a_replica_set_is_divided(federation):
+    federation.start()
+    app = h.app(replicas=0, kind="ReplicaSet")
+    federation.hub.create(app, f.preference(3, kind="ReplicaSet", a=2, b=1))
+    federation.wait_ready(a=2, b=1)
+    assert f.wait_settled(federation, kind="FederatedReplicaSet")["ready"] == 3
+
+
+def test_a_stateful_set_scales_and_leaves_a_barred_cluster_but_is_not_rebalanced(federation):
+    federation.start()
+    deploy_set(federation, 4, a=1, b=1)
+    federation.wait_ready("db", a=2, b=2)
+    f.edit(federation, "db", clusters=h.weights(a=9, b=1))
+    assert f.shares(f.wait_settled(federation, "db")) == {"a": 2, "b": 2}
+
+    f.edit(federation, "db", totalReplicas=5)
+    federation.wait_ready("db", a=3, b=2)
+    f.edit(federation, "db", clusters=h.weights(a=1))
+    federation.wait_ready("db", a=5)
+
+
+def test_a_finished_job_is_not_run_again(federation):
+    federation.start()
+    deploy_job(federation, 3, a=2, b=1)
+    federation.wait_ready("batch", a=2, b=1)
+    parts = {name: job["spec"] for name, job in f.copies(federation, "batch", "Job").items()}
+    assert {name: spec["completions"] for name, spec in parts.items()} == {"a": 2, "b": 1}
+    assert "ttlSecondsAfterFinished" not in parts["a"]
+    finish(federation.a)
+    wait_parts(federation, a="Complete", b="Sent")
+
+    federation.a.delete("Job", "batch")
+    federation.b.delete("Job", "batch")
+    f.edit(federation, "batch", clusters=h.weights(a=1, b=1, c=1))
+    f.catch_up(federation)
+    federation.start()
+    f.catch_up(federation)
+    assert f.copies(federation, "batch", "Job") == {}
+    wait_parts(federation, a="Complete", b="Sent")
+
+
+def test_a_job_that_is_created_anew_runs_again(federation):
+    federation.start()
+    deploy_job(federation, 1, a=1)
+    federation.wait_ready("batch", a=1)
+    finish(federation.a)
+    wait_parts(federation, a="Complete")
+    first = federation.a.get("Job", "batch")["metadata"]["uid"]
+
+    federation.hub.delete("Job", "batch")
+    spec = {"parallelism": 0, "completions": 1}
+    federation.hub.create(h.app("batch", None, "Job", spec=spec, restartPolicy="Never"))
+    wait_for(
+        lambda: [j for j in federation.a.items("Job") if j["metadata"]["uid"] != first], "a new Job"
+    )
+    wait_parts(federation, a="Sent")
+
+
+def test_neither_a_stateful_set_nor_a_job_fails_over(federation):
+    federation.start()
+    deploy_set(federation, 2, a=1, b=1)
+    deploy_job(federation, 2, a=1, b=1)
+    f.deploy(federation, 2, a=1, b=1)
+    for app in ("db", "batch", "web"):
+        federation.wait_ready(app, a=1, b=1)
+
+    federation.b.kill()
+    federation.wait_ready(a=2)
+    f.catch_up(federation)
+    assert f.asked(federation, "db", "StatefulSet") == {"a": 1}
+    assert federation.a.get("Job", "batch")["spec"]["parallelism"] == 1
+    assert f.wait_problem(federation, "MemberUnreachable", "db")["cluster"] == "b"
