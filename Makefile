@@ -4,7 +4,7 @@ export PATH := $(PATH):$(TOOLS)/bin
 PYTHON ?= /usr/bin/python3
 JOBS ?= $(shell nproc)
 
-.PHONY: build configure demo test differential lint format clean
+.PHONY: build configure demo demo-federation test differential lint format clean
 .NOTPARALLEL:
 
 build: configure
@@ -17,6 +17,10 @@ configure:
 demo: build
 	@hack/setup.sh control-plane
 	@$(PYTHON) -m hack.demo $(if $(filter-out 0,$(KEEP)),--keep)
+
+demo-federation: build
+	@hack/setup.sh control-plane
+	@$(PYTHON) -m hack.demo.federation
 
 test: configure
 	@hack/setup.sh control-plane

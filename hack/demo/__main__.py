@@ -2,24 +2,17 @@
 
 import argparse
 import os
-import shutil
 import signal
 import sys
 
 from hack.demo import background, nvlink, scale_down, three_causes, two_volumes
+from hack.demo.console import exit_on_signals, progress, require_programs
 from hack.demo.report import render
 from hack.demo.scene import Outcome, Scene
-from tests.lab.berth import binary
 from tests.lab.cluster import Cluster
 from tests.lab.scheduler import STOCK, shipped_config, stock_config
 
 SCENES = (nvlink.SCENE, two_volumes.SCENE, scale_down.SCENE, three_causes.SCENE)
-STOP_SIGNALS = (signal.SIGHUP, signal.SIGINT, signal.SIGTERM)
-
-
-def progress(message: str) -> None:
-    if sys.stderr.isatty():
-        print(f"\r\033[K{message}", end="", file=sys.stderr, flush=True)
 
 
 def play_together(cluster: Cluster, scheduler: str, scenes: list[Scene]) -> dict[Scene, Outcome]:
@@ -43,30 +36,14 @@ def play_all(cluster: Cluster, scheduler: str) -> list[Outcome]:
     return [outcomes[scene] for scene in SCENES]
 
 
-def stop(number: int, _: object) -> None:
-    # A second signal must not cut the clean-up short.
-    for other in STOP_SIGNALS:
-        signal.signal(other, signal.SIG_IGN)
-    sys.exit(128 + number)
-
-
 def main() -> int:
     parser = argparse.ArgumentParser(prog="python3 -m hack.demo", description=__doc__)
     parser.add_argument("--keep", action="store_true", help="leave the cluster running")
     keep = parser.parse_args().keep
-    for program in (
-        str(binary()),
-        "etcd",
-        "kube-apiserver",
-        "kube-controller-manager",
-        "kube-scheduler",
-    ):
-        if not shutil.which(program):
-            parser.error(f"cannot find {program}; `make demo` provides it")
+    require_programs(parser, "demo")
 
     detach = background.fork() if keep else None
-    for number in STOP_SIGNALS:
-        signal.signal(number, stop)
+    exit_on_signals()
     progress("Starting the control plane")
     with Cluster() as cluster:
         try:
