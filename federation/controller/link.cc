@@ -49,7 +49,9 @@ Probe Link::Look(const absl::Status& answer) {
     return {Probe::Sight::kNone, Message(answer)};
   }
   failures_ = 0;
-  if (!mirror_) mirror_ = std::make_unique<Mirror>(*transport_, feeds_->all(), kMaxDataAge);
+  // The probe tells of an outage once, where each watch would again and again.
+  if (!mirror_)
+    mirror_ = std::make_unique<Mirror>(*transport_, feeds_->all(), kMaxDataAge, LogLevel::kDebug);
   const absl::Time now = SteadyNow();
   if (mirror_->IsCurrent()) {
     behind_since_ = absl::InfiniteFuture();

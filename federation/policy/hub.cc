@@ -98,7 +98,9 @@ class HubReader {
     } else if (known != nullptr) {
       const bool is_result =
           kind.starts_with(kFederatedPrefix) && object["metadata"]["labels"][kHubLabel].present();
-      if (!is_result) AddPolicy(document, object, *known, before).usable = IsUsableSince(before);
+      if (is_result) return;
+      PolicyHead& policy = AddPolicy(document, object, *known, before);
+      policy.usable = IsUsableSince(before);
     } else if (kind.starts_with(kFederatedPrefix) && version.starts_with("types.kubefed.io/")) {
       object["kind"].NoteUnhonoured(fmt::format("Berth does not read a {}", kind));
     } else if (object["metadata"]["name"].present()) {

@@ -189,6 +189,7 @@ void PublishPolicy(const ObjectId& id, const Scope& scope, Scene& scene) {
     return;
   }
   std::vector<const Tracked*> workloads;
+  workloads.reserve(policy.workloads.size());
   for (const ObjectId& workload : policy.workloads)
     workloads.push_back(&scope.workloads.at(workload));
   // A Federated object is its own workload's record.

@@ -20,10 +20,11 @@ std::vector<Mirror::Feed> SchedulingFeeds(ObjectSink& sink) {
 Mirror::Mirror(Transport& transport, ObjectSink& sink, absl::Duration max_age)
     : Mirror(transport, SchedulingFeeds(sink), max_age) {}
 
-Mirror::Mirror(Transport& transport, std::span<const Feed> feeds, absl::Duration max_age)
+Mirror::Mirror(Transport& transport, std::span<const Feed> feeds, absl::Duration max_age,
+               LogLevel outage_level)
     : max_age_(max_age) {
   for (const auto& [kind, sink] : feeds) {
-    Watcher& watcher = watchers_.emplace_back(transport, *kind, *sink, max_age);
+    Watcher& watcher = watchers_.emplace_back(transport, *kind, *sink, max_age, outage_level);
     threads_.emplace_back([&watcher, stop = stop_.get_token()] {
       while (SleepFor(watcher.Step(stop), stop)) {
       }

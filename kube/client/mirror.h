@@ -16,7 +16,8 @@ class Mirror {
     ObjectSink* sink = nullptr;
   };
 
-  Mirror(Transport& transport, std::span<const Feed> feeds, absl::Duration max_age);
+  Mirror(Transport& transport, std::span<const Feed> feeds, absl::Duration max_age,
+         LogLevel outage_level = LogLevel::kWarning);
   // Of every kind that scheduling reads.
   Mirror(Transport& transport, ObjectSink& sink, absl::Duration max_age);
   ~Mirror();

@@ -47,7 +47,8 @@ absl::Duration Watcher::Step(const std::stop_token& stop) {
     MarkCurrent();
     return kAbsentKindPoll;
   }
-  Log(LogLevel::kWarning, "watch failed", {{"kind", kind_.name}, {"error", Message(status)}});
+  Log(absl::IsUnavailable(status) ? outage_level_ : LogLevel::kWarning, "watch failed",
+      {{"kind", kind_.name}, {"error", Message(status)}});
   return Jittered(std::min(kFirstBackoff * (1 << std::min(failures_++, 10)), kLongestBackoff));
 }
 

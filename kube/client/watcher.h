@@ -5,6 +5,7 @@
 #include <stop_token>
 #include <string>
 
+#include "base/log.h"
 #include "kube/client/transport.h"
 #include "kube/decode/kinds.h"
 #include "kube/model/object_sink.h"
@@ -15,8 +16,13 @@ namespace berth {
 class Watcher {
  public:
   // Watches are kept shorter than `max_age`, so that even a quiet kind is heard from in that time.
-  Watcher(Transport& transport, const ApiKind& kind, ObjectSink& sink, absl::Duration max_age)
-      : transport_(transport), kind_(kind), sink_(sink), max_age_(max_age) {}
+  Watcher(Transport& transport, const ApiKind& kind, ObjectSink& sink, absl::Duration max_age,
+          LogLevel outage_level = LogLevel::kWarning)
+      : transport_(transport),
+        kind_(kind),
+        sink_(sink),
+        max_age_(max_age),
+        outage_level_(outage_level) {}
 
   // One list or one watch. Returns how long to wait before the next step.
   absl::Duration Step(const std::stop_token& stop);
@@ -38,6 +44,7 @@ class Watcher {
   const ApiKind& kind_;
   ObjectSink& sink_;
   const absl::Duration max_age_;
+  const LogLevel outage_level_;  // For a server that does not answer.
 
   JsonDocument document_;
   std::minstd_rand jitter_{std::random_device()()};
