@@ -34,7 +34,7 @@ differential: build
 
 lint: configure
 	@hack/setup.sh lint
-	cmake --build build -j $(JOBS) --target berth_proto berth_proto_grpc
+	cmake --build build -j $(JOBS) --target berth_protos
 	JOBS=$(JOBS) hack/lint.sh
 
 format:

@@ -1,6 +1,6 @@
 #include "base/process.h"
 
-#include "tests/support/matchers.h"
+#include "plugins/testing/matchers.h"
 
 namespace berth {
 namespace {

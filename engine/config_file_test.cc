@@ -1,6 +1,6 @@
 #include "engine/config_file.h"
 
-#include "tests/support/matchers.h"
+#include "plugins/testing/matchers.h"
 
 namespace berth {
 namespace {

@@ -1,7 +1,7 @@
 #include "engine/cycle.h"
 
-#include "tests/support/builders.h"
-#include "tests/support/matchers.h"
+#include "plugins/testing/builders.h"
+#include "plugins/testing/matchers.h"
 
 namespace berth {
 namespace {

@@ -5,8 +5,8 @@
 #include "base/text.h"
 #include "engine/config_file.h"
 #include "engine/engine.h"
-#include "tests/support/builders.h"
-#include "tests/support/matchers.h"
+#include "plugins/testing/builders.h"
+#include "plugins/testing/matchers.h"
 
 namespace berth {
 

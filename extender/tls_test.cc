@@ -4,7 +4,7 @@
 #include "base/process.h"
 #include "extender/http_server.h"
 #include "kube/client/transport.h"
-#include "tests/support/matchers.h"
+#include "plugins/testing/matchers.h"
 #include "tests/support/temp_dir.h"
 
 namespace berth {

@@ -1,6 +1,6 @@
 #include "extender/wire.h"
 
-#include "tests/support/matchers.h"
+#include "plugins/testing/matchers.h"
 
 namespace berth::wire {
 namespace {

@@ -33,3 +33,7 @@ add_custom_command(
 target_sources(berth_proto_grpc PRIVATE ${generated}/${health}.pb.cc)
 
 set_target_properties(berth_proto berth_proto_grpc PROPERTIES UNITY_BUILD OFF)
+
+# All generated headers, which the linter needs.
+add_custom_target(berth_protos)
+add_dependencies(berth_protos berth_proto berth_proto_grpc)

@@ -4,8 +4,8 @@
 
 #include "engine/config_file.h"
 #include "engine/offline/capacity.h"
-#include "tests/support/builders.h"
-#include "tests/support/matchers.h"
+#include "plugins/testing/builders.h"
+#include "plugins/testing/matchers.h"
 #include "tests/support/property.h"
 
 namespace berth {

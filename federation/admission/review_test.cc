@@ -2,7 +2,7 @@
 
 #include "base/text.h"
 #include "federation/policy/hub_kinds.h"
-#include "tests/support/matchers.h"
+#include "plugins/testing/matchers.h"
 
 namespace berth::federation {
 namespace {

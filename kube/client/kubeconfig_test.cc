@@ -2,7 +2,7 @@
 
 #include "base/file.h"
 #include "kube/client/credential_source.h"
-#include "tests/support/matchers.h"
+#include "plugins/testing/matchers.h"
 #include "tests/support/temp_dir.h"
 
 namespace berth {

@@ -1,7 +1,7 @@
 #include "kube/client/lease.h"
 
 #include "kube/decode/json.h"
-#include "tests/support/matchers.h"
+#include "plugins/testing/matchers.h"
 
 namespace berth {
 namespace {

@@ -7,7 +7,7 @@
 #include <future>
 
 #include "kube/client/api.h"
-#include "tests/support/matchers.h"
+#include "plugins/testing/matchers.h"
 #include "tests/support/temp_dir.h"
 
 namespace berth {

@@ -7,7 +7,7 @@
 #include "base/clock.h"
 #include "base/text.h"
 #include "kube/client/mirror.h"
-#include "tests/support/matchers.h"
+#include "plugins/testing/matchers.h"
 
 namespace berth {
 namespace {

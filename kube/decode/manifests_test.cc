@@ -1,7 +1,7 @@
 #include "kube/decode/manifests.h"
 
 #include "base/text.h"
-#include "tests/support/matchers.h"
+#include "plugins/testing/matchers.h"
 #include "tests/support/objects.h"
 #include "tests/support/temp_dir.h"
 

@@ -1,5 +1,5 @@
-#include "tests/support/builders.h"
-#include "tests/support/matchers.h"
+#include "plugins/testing/builders.h"
+#include "plugins/testing/matchers.h"
 #include "tests/support/objects.h"
 
 namespace berth {

@@ -4,8 +4,8 @@
 #include <set>
 #include <thread>
 
-#include "tests/support/builders.h"
-#include "tests/support/matchers.h"
+#include "plugins/testing/builders.h"
+#include "plugins/testing/matchers.h"
 #include "tests/support/property.h"
 
 namespace berth {

@@ -1,6 +1,6 @@
 #include "kube/model/describe.h"
 
-#include "tests/support/matchers.h"
+#include "plugins/testing/matchers.h"
 
 namespace berth {
 namespace {

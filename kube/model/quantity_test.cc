@@ -1,7 +1,7 @@
 #include "kube/model/quantity.h"
 
 #include "kube/model/resources.h"
-#include "tests/support/matchers.h"
+#include "plugins/testing/matchers.h"
 #include "tests/support/property.h"
 
 namespace berth {

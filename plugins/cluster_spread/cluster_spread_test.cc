@@ -1,10 +1,10 @@
 #include <algorithm>
 
 #include "base/text.h"
-#include "tests/support/builders.h"
-#include "tests/support/matchers.h"
+#include "plugins/testing/builders.h"
+#include "plugins/testing/matchers.h"
+#include "plugins/testing/run.h"
 #include "tests/support/objects.h"
-#include "tests/support/plugins.h"
 #include "tests/support/property.h"
 
 namespace berth {

@@ -4,9 +4,9 @@
 #include "base/text.h"
 #include "kube/decode/json.h"
 #include "plugins/gpu_locality/device_plugin.h"
-#include "tests/support/builders.h"
-#include "tests/support/matchers.h"
-#include "tests/support/plugins.h"
+#include "plugins/testing/builders.h"
+#include "plugins/testing/matchers.h"
+#include "plugins/testing/run.h"
 
 namespace berth::gpu {
 namespace {

@@ -1,5 +1,5 @@
 #include "plugins/stock/stock_fixture.h"
-#include "tests/support/builders.h"
+#include "plugins/testing/builders.h"
 
 namespace berth {
 namespace {

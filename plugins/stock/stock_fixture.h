@@ -4,9 +4,9 @@
 #include <string_view>
 
 #include "base/text.h"
-#include "tests/support/matchers.h"
+#include "plugins/testing/matchers.h"
+#include "plugins/testing/run.h"
 #include "tests/support/objects.h"
-#include "tests/support/plugins.h"
 
 // Tables of YAML fragments, for the tests of the stock plugins.
 namespace berth {

@@ -2,7 +2,7 @@
 
 #include <gtest/gtest.h>
 
-#include "tests/support/builders.h"
+#include "plugins/testing/builders.h"
 #include "tests/support/property.h"
 
 namespace berth {

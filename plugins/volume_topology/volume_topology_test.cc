@@ -1,7 +1,7 @@
-#include "tests/support/builders.h"
-#include "tests/support/matchers.h"
+#include "plugins/testing/builders.h"
+#include "plugins/testing/matchers.h"
+#include "plugins/testing/run.h"
 #include "tests/support/objects.h"
-#include "tests/support/plugins.h"
 
 namespace berth {
 namespace {

@@ -1,4 +1,4 @@
-#include "tests/support/builders.h"
+#include "plugins/testing/builders.h"
 
 namespace berth {
 

@@ -1,4 +1,4 @@
-#include "tests/support/plugins.h"
+#include "plugins/testing/run.h"
 
 #include <google/protobuf/message.h>
 #include <google/protobuf/text_format.h>
