@@ -52,6 +52,25 @@ def test_a_returned_member_waits_out_the_failback_and_is_cleaned(federation):
     federation.wait_ready(a=1, b=3)
 
 
+def test_a_failback_waits_until_the_returned_member_has_ready_pods(federation):
+    federation.start(failback_after="1h")
+    f.deploy(federation, 4, a=1, b=1)
+    federation.wait_ready(a=2, b=2)
+    federation.a.kill()
+    federation.wait_ready(b=4)
+    federation.a.revive()
+    federation.wait_ready(b=4)
+
+    with f.no_dip(federation, 4):
+        with federation.a.kubelet.holding():
+            federation.start(failback_after="1s")
+            f.wait_problem(federation, "MoveBlocked")
+            wait_for(lambda: len(federation.a.bound()) == 2, "a to bind its new pods")
+            f.catch_up(federation, "c")
+            assert f.asked(federation) == {"a": 2, "b": 4}
+        federation.wait_ready(a=2, b=2)
+
+
 def test_failover_never_breaks_a_required_affinity(federation):
     federation.start()
     policy = h.policy(replicas=2, clusterAffinity=h.required("region", "eu-west"))
