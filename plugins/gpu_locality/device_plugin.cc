@@ -110,6 +110,45 @@ bool AllLinksAlike(const Topology& topology, GpuSet gpus) {
   return true;
 }
 
+// The parts of `free` that the kubelet may offer the device plugin, to choose `count` from.
+std::vector<GpuSet> Offers(GpuSet free, int count, const std::vector<GpuSet>& numa_nodes) {
+  std::vector<GpuSet> offers;
+  for (const GpuSet gpus : numa_nodes) {
+    if (std::popcount(free & gpus) >= count) offers.push_back(free & gpus);
+  }
+  if (offers.empty()) offers.push_back(free);
+  return offers;
+}
+
+// Each way that things could stand: the GPUs still free, and those the pod has so far.
+using Worlds = absl::flat_hash_set<std::pair<GpuSet, GpuSet>>;
+
+Worlds Advanced(const Worlds& worlds, Draw draw, bool own, const std::vector<GpuSet>& numa_nodes,
+                Search& search) {
+  Worlds next;
+  for (const auto& [left, held] : worlds) {
+    for (const GpuSet offer :
+         draw.guided ? Offers(left, draw.count, numa_nodes) : std::vector{left}) {
+      for (const GpuSet drawn : search.Outcomes(offer, draw)) {
+        next.emplace(left & ~drawn, own ? held | drawn : 0);
+      }
+    }
+  }
+  return next;
+}
+
+// Leaves free only the NUMA node that all of the pod's draws will come from.
+Worlds Confined(const Worlds& worlds, const std::vector<Draw>& draws,
+                const std::vector<GpuSet>& numa_nodes) {
+  int total = 0;
+  for (const Draw& draw : draws) total += draw.count;
+  Worlds next;
+  for (const auto& [left, held] : worlds) {
+    for (const GpuSet offer : Offers(left, total, numa_nodes)) next.emplace(offer, held);
+  }
+  return next;
+}
+
 }  // namespace
 
 std::optional<std::vector<GpuSet>> DevicePlugin::PossibleSets(GpuSet free, int count) const {
@@ -131,23 +170,19 @@ Closeness DevicePlugin::Explore(const Situation& situation) const {
   const GpuSet reachable = situation.released > 0 ? topology_.all() : free;
   if (AllLinksAlike(topology_, reachable)) return topology_.WorstWithin(reachable);
 
-  // Each way that things could stand: the GPUs still free, and those the pod has so far.
-  using Worlds = absl::flat_hash_set<std::pair<GpuSet, GpuSet>>;
   Search search(topology_);
   Worlds worlds;
   search.Subsets(situation.in_use, situation.released, free,
                  [&](GpuSet f) { worlds.emplace(f, 0); });
-  const auto advance = [&](Draw draw, bool own) {
-    Worlds next;
-    for (const auto& [left, held] : worlds) {
-      for (const GpuSet drawn : search.Outcomes(left, draw)) {
-        next.emplace(left & ~drawn, own ? held | drawn : 0);
-      }
-    }
-    worlds = std::move(next);
-  };
-  for (const Draw& draw : situation.earlier) advance(draw, false);
-  for (const Draw& draw : situation.own) advance(draw, true);
+  std::vector<GpuSet> numa_nodes;
+  if (situation.alignment != Alignment::kNone) numa_nodes = topology_.ByNumaNode();
+  for (const Draw& draw : situation.earlier) {
+    worlds = Advanced(worlds, draw, /*own=*/false, numa_nodes, search);
+  }
+  if (situation.alignment == Alignment::kPod) worlds = Confined(worlds, situation.own, numa_nodes);
+  for (const Draw& draw : situation.own) {
+    worlds = Advanced(worlds, draw, /*own=*/true, numa_nodes, search);
+  }
   if (search.exhausted()) return topology_.WorstWithin(reachable);
 
   Closeness worst = kClosest;

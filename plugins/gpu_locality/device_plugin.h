@@ -21,8 +21,12 @@ struct Draw {
   }
 };
 
+// Whose GPUs the kubelet keeps within one NUMA node.
+enum class Alignment : uint8_t { kNone, kContainer, kPod };
+
 // What is known of a node when a pod asks for GPUs there.
 struct Situation {
+  Alignment alignment = Alignment::kNone;
   GpuSet in_use = 0;
   int released = 0;           // So many of those, unknown which, are being given up.
   std::vector<Draw> earlier;  // Made, or about to be, but not in `in_use`.
@@ -31,7 +35,7 @@ struct Situation {
 
   template <typename H>
   friend H AbslHashValue(H state, const Situation& s) {
-    return H::combine(std::move(state), s.in_use, s.released, s.earlier, s.own);
+    return H::combine(std::move(state), s.alignment, s.in_use, s.released, s.earlier, s.own);
   }
 };
 

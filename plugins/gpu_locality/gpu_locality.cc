@@ -6,6 +6,8 @@
 #include "base/text.h"
 #include "plugins/api/registry.h"
 #include "plugins/gpu_locality/device_plugin.h"
+#include "plugins/gpu_locality/draws.h"
+#include "plugins/gpu_locality/numa_policy.h"
 #include "proto/plugin_args.pb.h"
 
 namespace berth::gpu {
@@ -47,23 +49,6 @@ class Topologies final : public Tracker {
   absl::node_hash_map<Symbol, Entry> by_text_;
 };
 
-// A pod's draws, for a pod that fits on a node with a topology.
-std::vector<Draw> DrawsOf(const Pod& pod, const Symbol& resource) {
-  std::vector<Draw> draws;
-  bool reuses = false;
-  for (const DeviceRequest& request : pod.request.devices) {
-    if (request.resource != resource) continue;
-    draws.push_back({static_cast<int>(request.count)});
-    reuses |= request.role == ContainerRole::kInit;
-  }
-  // Later containers take over an init container's GPUs. If it drew them all, that one draw
-  // decides.
-  const auto total = static_cast<int>(pod.Request(resource));
-  if (!draws.empty() && draws[0].count == total) return {draws[0]};
-  if (reuses || draws.empty()) return {{.count = total, .guided = false}};
-  return draws;
-}
-
 // The draws behind the `unshown` GPUs that pods hold beyond those annotated: the newest pods'.
 std::vector<Draw> UnshownDraws(const NodeInfo& node, const Symbol& resource, int64_t unshown) {
   if (unshown <= 0) return {};
@@ -82,21 +67,6 @@ std::vector<Draw> UnshownDraws(const NodeInfo& node, const Symbol& resource, int
   if (unshown > 0)
     draws.insert(draws.begin(), {.count = static_cast<int>(unshown), .guided = false});
   return draws;
-}
-
-struct Wish {
-  Closeness least = kAcrossSockets;
-  std::string_view unmet;
-};
-
-absl::StatusOr<Wish> ParseWish(const Symbol* annotation) {
-  if (annotation == nullptr) return Wish{};
-  const std::string_view link = Trim(annotation->view());
-  if (link == "nvlink") return Wish{kNvLink, "its GPUs might not all be joined by NVLink"};
-  if (link == "pcie-switch") return Wish{kPcieSwitches, "its GPUs might not share a PCIe switch"};
-  if (link == "numa") return Wish{kSameNuma, "its GPUs might not share a NUMA node"};
-  const std::vector<std::string> valid = {"nvlink", "pcie-switch", "numa"};
-  return Invalid("{}: {}", names::kGpuLink, UnknownName("link", link, valid));
 }
 
 // The strictest berth.dev/gpu-link that a set this close meets, short of nvlink.
@@ -135,7 +105,7 @@ class Prospects {
     const int64_t usable = node.Allocatable(resource_);
     if (count_ > usable) return {Verdict::Unresolvable(kTooFew)};
     const Symbol& text = node.node().annotations[names::kGpuTopology];
-    if (text.empty()) return Blind(node, "no berth.dev/gpu-topology to check the link against");
+    if (text.empty()) return WithoutTopology(node);
     const absl::StatusOr<DevicePlugin>& plugin = topologies_.Of(text);
     if (!plugin.ok()) return Malformed(names::kGpuTopology, plugin.status());
     const Topology& topology = plugin->topology();
@@ -154,18 +124,15 @@ class Prospects {
       return {Verdict::Refused(kTooFewFree)};
     if (count_ == 1) return {};
 
-    Situation situation{.in_use = *in_use,
+    Situation situation{.alignment = AlignmentOf(node.labels()),
+                        .in_use = *in_use,
                         .released = static_cast<int>(released),
                         .earlier = UnshownDraws(node, resource_, held - annotated),
                         .own = DrawsOf(input_.pod, resource_)};
     if (const auto unhealthy = static_cast<int>(std::ssize(topology) - usable); unhealthy > 0) {
       situation.earlier.insert(situation.earlier.begin(), {.count = unhealthy, .guided = false});
     }
-    const Closeness worst = plugin->WorstOutcome(situation);
-    if (worst >= wish_.least) return {Verdict::Fits(), worst};
-    const bool would_if_empty = plugin->WorstOutcome({.own = situation.own}) >= wish_.least;
-    return {would_if_empty ? Verdict::Refused(wish_.unmet) : Verdict::Unresolvable(wish_.unmet),
-            worst};
+    return Weigh(*plugin, situation);
   }
 
   // For a node that was refused.
@@ -179,7 +146,8 @@ class Prospects {
                           node.requested()[resource_], node.Allocatable(resource_),
                           in_use.empty() ? "" : fmt::format("; in use: {}", in_use))};
     }
-    if (wish_.least == kAcrossSockets) return {reason, reason};
+    if (verdict.reason == kUnaligned) return {reason, WhyUnaligned(node)};
+    if (wish_.least == kAcrossSockets || verdict.reason == kNoNumaNodes) return {reason, reason};
     return {reason,
             worst ? fmt::format("{}: the {} that the kubelet picks may be linked only as {}",
                                 reason, count_, LinkName(*worst))
@@ -191,6 +159,57 @@ class Prospects {
  private:
   static constexpr std::string_view kTooFew = "too few GPUs";
   static constexpr std::string_view kTooFewFree = "too few GPUs are free";
+  static constexpr std::string_view kUnaligned =
+      "its GPUs might span NUMA nodes, which the kubelet's single-numa-node policy forbids";
+  static constexpr std::string_view kNoNumaNodes =
+      "no berth.dev/gpu-topology to check the single-numa-node policy against";
+
+  Outlook Weigh(const DevicePlugin& plugin, const Situation& situation) const {
+    const auto refusal = [](std::string_view reason, bool would_fit_if_empty) {
+      return would_fit_if_empty ? Verdict::Refused(reason) : Verdict::Unresolvable(reason);
+    };
+    const std::vector<int> counts = AlignedCounts(input_.pod, resource_, situation.alignment);
+    if (!SurelyAdmits(plugin.topology(), situation, counts)) {
+      return {refusal(kUnaligned, SurelyAdmits(plugin.topology(), {}, counts))};
+    }
+    const Closeness worst = plugin.WorstOutcome(situation);
+    if (worst >= wish_.least) return {Verdict::Fits(), worst};
+    const Situation empty{.alignment = situation.alignment, .own = situation.own};
+    return {refusal(wish_.unmet, plugin.WorstOutcome(empty) >= wish_.least), worst};
+  }
+
+  // For a node whose annotations have been found sound.
+  std::string WhyUnaligned(const NodeInfo& node) const {
+    const Labels& annotations = node.node().annotations;
+    const Topology& topology = topologies_.Of(annotations[names::kGpuTopology])->topology();
+    const GpuSet in_use = *ParseGpuList(annotations[names::kGpusInUse].view(), topology.size());
+    const Alignment alignment = AlignmentOf(node.labels());
+    std::vector<std::string> asked;
+    for (const int count : AlignedCounts(input_.pod, resource_, alignment)) {
+      asked.push_back(std::to_string(count));
+    }
+    std::vector<std::string> free;
+    for (const GpuSet gpus : topology.ByNumaNode()) {
+      free.push_back(std::to_string(std::popcount(gpus & ~in_use)));
+    }
+    const int64_t unplaced = node.requested()[resource_] - std::popcount(in_use) +
+                             std::ssize(topology) - node.Allocatable(resource_);
+    return fmt::format(
+        "single-numa-node: {} GPUs ({}) must share a NUMA node; free in each: {}{}",
+        alignment == Alignment::kPod ? "the pod's" : "each container's", Join(asked, ", "),
+        Join(free, ", "),
+        unplaced > 0 ? fmt::format(", less {} held or unhealthy that may be anywhere", unplaced)
+                     : "");
+  }
+
+  Outlook WithoutTopology(const NodeInfo& node) const {
+    const std::vector<int> counts =
+        AlignedCounts(input_.pod, resource_, AlignmentOf(node.labels()));
+    if (std::ranges::any_of(counts, [](int count) { return count > 1; })) {
+      return {Verdict::Unresolvable(kNoNumaNodes)};
+    }
+    return Blind(node, "no berth.dev/gpu-topology to check the link against");
+  }
 
   Outlook Blind(const NodeInfo& node, std::string_view why) const {
     if (wish_.least > kAcrossSockets) return {Verdict::Unresolvable(why)};
@@ -238,7 +257,7 @@ class GpuLocality final : public Plugin {
   explicit GpuLocality(Symbol resource) : resource_(std::move(resource)) {}
 
   absl::StatusOr<Stages> Prepare(const CycleInput& input) const override {
-    const absl::StatusOr<Wish> wish = ParseWish(input.pod.annotations.Find(names::kGpuLink));
+    const absl::StatusOr<Wish> wish = WishOf(input.pod);
     if (!wish.ok()) return RefuseAnnotation(names::kGpuLink, wish.status());
     const int64_t count = input.pod.Request(resource_);
     if (count == 0) return Stages{};

@@ -114,6 +114,16 @@ TEST(TopologyTest, ReadsRawAndPastedOutputAndTheAgentsJson) {
   EXPECT_TRUE(Topology::Parse(Uniform(16, "NV6")).value().nvswitch);
 }
 
+TEST(TopologyTest, ReadsBackWhatItWrites) {
+  for (const std::string& text : {Bridged(), Switched(), Uniform(8, "NV18"), Uniform(1, "")}) {
+    const Topology written = Topology::Parse(text).value();
+    const Topology read = Topology::Parse(written.ToJson()).value();
+    EXPECT_TRUE(read.links == written.links) << text;
+    EXPECT_EQ(read.numa_nodes, written.numa_nodes);
+    EXPECT_EQ(read.nvswitch, written.nvswitch);
+  }
+}
+
 TEST(TopologyTest, RefusesBrokenText) {
   const std::pair<std::string, const char*> cases[] = {
       {"hello", "neither JSON nor"},
@@ -235,6 +245,88 @@ TEST(GpuLocalityTest, AssumesTheWorstWhenThereAreTooManyOutcomes) {
   const std::string pairs = Matrix(64, [](int a, int b) { return a / 2 == b / 2 ? "NV4" : "SYS"; });
   EXPECT_EQ(Ask(GpuPod(8), {GpuNode("n", pairs).Allocatable("nvidia.com/gpu", "64")}).Scores(),
             "n=10");
+}
+
+// https://github.com/NVIDIA/k8s-device-plugin/issues/546
+TEST(GpuLocalityTest, TwoGpusAreABridgedPairWhileOneIsWhole) {
+  EXPECT_EQ(SetsOf(Bridged(), "0,1,3,4,6", 2), "13");
+  EXPECT_EQ(Ask(GpuPod(2, "nvlink"), {GpuNode("n", Bridged())}).Fitting(), "n");
+}
+
+// https://github.com/NVIDIA/k8s-device-plugin/issues/1193
+TEST(GpuLocalityTest, PromisesNoPairThatSingleGpusMayHaveBroken) {
+  const auto after_four_singles = [](std::string_view name, std::string_view in_use) {
+    NodeBuilder node = GpuNode(name, Bridged(), in_use);
+    for (int i = 0; i < 4; ++i) node.Running(GpuPod(1, "", fmt::format("{}{}", name, i)).Build());
+    return node;
+  };
+  const std::vector nodes = {after_four_singles("broken", "0,1,4,6"),
+                             after_four_singles("unreported", ""),
+                             after_four_singles("whole", "0,1,2,3")};
+  EXPECT_EQ(Ask(GpuPod(2, "nvlink"), nodes).Fitting(), "whole");
+  EXPECT_EQ(Ask(GpuPod(2), nodes).Scores(), "broken=10 unreported=10 whole=94");
+}
+
+NodeBuilder Aligned(NodeBuilder node, std::string_view scope = "container") {
+  return node.Label("berth.dev/topology-manager-policy", "single-numa-node")
+      .Label("berth.dev/topology-manager-scope", scope);
+}
+
+// https://github.com/NVIDIA/go-gpuallocator/issues/17
+TEST(GpuLocalityTest, PromisesOneSocketAmongEqualLinksOnlyIfTheKubeletAligns) {
+  const std::string flat = Uniform(8, "SYS");
+  const std::vector nodes = {GpuNode("any", flat), Aligned(GpuNode("container", flat)),
+                             Aligned(GpuNode("pod", flat), "pod")};
+  EXPECT_EQ(Ask(GpuPod(2), nodes).Scores(), "any=10 container=20 pod=20");
+  EXPECT_EQ(Ask(GpuPod(2, "numa"), nodes).Fitting(), "container pod");
+  EXPECT_EQ(Ask(GpuPod(1, "numa").Container().Request("nvidia.com/gpu", "1"), nodes).Fitting(),
+            "pod");
+}
+
+TEST(GpuLocalityTest, AlignmentCanPartAnNvlinkPair) {
+  const std::string across = Matrix(8, [](int a, int b) { return b == (a ^ 4) ? "NV4" : "SYS"; });
+  const std::vector nodes = {Aligned(GpuNode("aligned", across)), GpuNode("any", across)};
+  EXPECT_EQ(Ask(GpuPod(2, "nvlink"), nodes).Fitting(), "any");
+}
+
+// https://github.com/kubernetes/kubernetes/issues/84869
+TEST(GpuLocalityTest, RefusesWhatASingleNumaNodeKubeletMightFail) {
+  const auto holding = [](std::string_view in_use, std::initializer_list<int> pods) {
+    NodeBuilder node = GpuNode("n", Switched(), in_use);
+    int serial = 0;
+    for (const int gpus : pods) node.Running(GpuPod(gpus, "", std::to_string(++serial)).Build());
+    return node;
+  };
+  const NodeBuilder one_each = holding("0,1,2,4,5,6", {3, 3});
+  const PodBuilder two_singles = GpuPod(1).Container().Request("nvidia.com/gpu", "1");
+  const std::string no_numa =
+      R"({"version":1,"gpus":[{"links":["X","SYS"]},{"links":["SYS","X"]}]})";
+  const struct {
+    std::string_view name;
+    NodeBuilder node;
+    PodBuilder pod;
+    std::string_view want;
+  } cases[] = {
+      {"one is free on each socket", Aligned(one_each), GpuPod(2), "refused"},
+      {"there is no policy", one_each, GpuPod(2), "fits"},
+      {"one GPU is always aligned", Aligned(one_each), GpuPod(1), "fits"},
+      {"containers are aligned apart", Aligned(one_each), two_singles, "fits"},
+      {"or together", Aligned(one_each, "pod"), two_singles, "refused"},
+      {"no socket is that large", Aligned(holding("", {})), GpuPod(5), "never"},
+      {"two containers fill two sockets", Aligned(holding("", {})),
+       GpuPod(4).Container().Request("nvidia.com/gpu", "4"), "fits"},
+      {"unshown pairs leave a pair", Aligned(holding("", {2, 2, 2})), GpuPod(2), "fits"},
+      {"unshown triples leave none", Aligned(holding("", {3, 3})), GpuPod(2), "refused"},
+      {"unshown singles may lie on both", Aligned(holding("", {1, 1})), GpuPod(4), "refused"},
+      {"the sockets are not known", Aligned(GpuNode("n", "")), GpuPod(2), "never"},
+      {"the GPUs have no NUMA node",
+       Aligned(GpuNode("n", no_numa).Allocatable("nvidia.com/gpu", "2")), GpuPod(2), "fits"},
+  };
+  for (const auto& c : cases) {
+    PluginResult result = Ask(c.pod, {c.node});
+    const std::string_view refusal = result.resolvable["n"] ? "refused" : "never";
+    EXPECT_EQ(result.refused.empty() ? "fits" : refusal, c.want) << c.name;
+  }
 }
 
 TEST(GpuLocalityTest, TimeSlicesPromiseNoLink) {

@@ -3,7 +3,9 @@
 #include <google/protobuf/util/json_util.h>
 
 #include <algorithm>
+#include <array>
 #include <bit>
+#include <map>
 
 #include "base/text.h"
 #include "plugins/gpu_locality/smi_matrix.h"
@@ -13,6 +15,8 @@ namespace berth::gpu {
 namespace {
 
 using Annotation = v1::GpuTopologyAnnotation;
+
+constexpr std::array<const char*, 5> kPcieNames = {"SYS", "NODE", "PHB", "PXB", "PIX"};
 
 absl::StatusOr<std::vector<Link>> ReadRow(const Annotation::Gpu& gpu, int index, int count) {
   if (gpu.links_size() != count || (!gpu.pcie().empty() && gpu.pcie_size() != count)) {
@@ -66,6 +70,26 @@ absl::StatusOr<Topology> Topology::Parse(std::string_view annotation) {
   return topology;
 }
 
+std::string Topology::ToJson() const {
+  Annotation annotation;
+  annotation.set_version(1);
+  annotation.set_nvswitch(nvswitch);
+  for (size_t a = 0; a < size(); ++a) {
+    Annotation::Gpu& gpu = *annotation.add_gpus();
+    if (numa_nodes[a] >= 0) gpu.set_numa_node(numa_nodes[a]);
+    for (size_t b = 0; b < size(); ++b) {
+      const Link& link = links[a][b];
+      const std::string pcie = a == b ? "X" : kPcieNames[static_cast<size_t>(link.pcie)];
+      gpu.add_links(link.nvlinks > 0 ? fmt::format("NV{}", link.nvlinks) : pcie);
+      gpu.add_pcie(pcie);
+    }
+  }
+  std::string json;
+  // It fails only for a type that it cannot find.
+  static_cast<void>(google::protobuf::util::MessageToJsonString(annotation, &json));
+  return json;
+}
+
 Closeness Topology::Between(size_t a, size_t b) const {
   const Link& link = links[a][b];
   if (link.nvlinks > 0)
@@ -87,6 +111,18 @@ Closeness Topology::WorstWithin(GpuSet gpus) const {
   return worst;
 }
 
+std::vector<GpuSet> Topology::ByNumaNode() const {
+  std::map<int, GpuSet> by_number;
+  for (size_t gpu = 0; gpu < size(); ++gpu) {
+    if (numa_nodes[gpu] < 0) return {all()};
+    by_number[numa_nodes[gpu]] |= GpuSet{1} << gpu;
+  }
+  std::vector<GpuSet> sets;
+  sets.reserve(by_number.size());
+  for (const auto& [number, gpus] : by_number) sets.push_back(gpus);
+  return sets;
+}
+
 absl::StatusOr<GpuSet> ParseGpuList(std::string_view text, size_t gpu_count) {
   GpuSet gpus = 0;
   if (Trim(text).empty()) return gpus;
@@ -98,6 +134,17 @@ absl::StatusOr<GpuSet> ParseGpuList(std::string_view text, size_t gpu_count) {
     gpus |= GpuSet{1} << *index;
   }
   return gpus;
+}
+
+std::string FormatGpuList(GpuSet gpus) {
+  std::vector<std::string> indices;
+  for (; gpus != 0; gpus &= gpus - 1) indices.push_back(std::to_string(std::countr_zero(gpus)));
+  return Join(indices, ",");
+}
+
+std::string NameOf(Closeness closeness) {
+  if (closeness >= kNvLink) return fmt::format("NV{}", closeness - kNvLink + 1);
+  return closeness == kAcrossSockets ? "cross-socket" : kPcieNames[closeness - kSameNuma];
 }
 
 absl::StatusOr<Link> ParseLink(std::string_view cell) {

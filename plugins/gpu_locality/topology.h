@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <string>
 #include <string_view>
 #include <vector>
 
@@ -41,6 +42,8 @@ struct Topology {
 
   // Takes the agent's JSON or the output of `nvidia-smi topo -m`.
   static absl::StatusOr<Topology> Parse(std::string_view annotation);
+  // The agent's JSON.
+  std::string ToJson() const;
 
   size_t size() const { return links.size(); }
   GpuSet all() const { return size() == kMostGpus ? ~GpuSet{0} : (GpuSet{1} << size()) - 1; }
@@ -48,10 +51,16 @@ struct Topology {
   Closeness Between(size_t a, size_t b) const;
   // kClosest for fewer than two GPUs.
   Closeness WorstWithin(GpuSet gpus) const;
+  // The GPUs of each NUMA node. If any GPU's is unknown, all count as one.
+  std::vector<GpuSet> ByNumaNode() const;
 };
 
 // "0,3". Indices must be below `gpu_count`.
 absl::StatusOr<GpuSet> ParseGpuList(std::string_view text, size_t gpu_count);
+std::string FormatGpuList(GpuSet gpus);
+
+// As the matrix names it, or "cross-socket".
+std::string NameOf(Closeness closeness);
 
 // One cell of the matrix, off the diagonal. An NVLink cell says nothing of the PCIe level.
 absl::StatusOr<Link> ParseLink(std::string_view cell);

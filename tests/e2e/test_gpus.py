@@ -1,9 +1,20 @@
 """GPU links, and the life of a pod's hold on its GPUs."""
 
+import json
 from concurrent.futures import ThreadPoolExecutor
 
+from tests.e2e.offline import cli_fixture, reasons, running  # noqa: F401
 from tests.lab.berth import write_config
-from tests.lab.objects import GPU_LINK, deployment, gpu_node, node, pod, with_uid
+from tests.lab.objects import (
+    GPU_LINK,
+    GPU_TOPOLOGY,
+    GPUS_IN_USE,
+    deployment,
+    gpu_node,
+    node,
+    pod,
+    with_uid,
+)
 from tests.lab.placement import per_node, refusal_of, wait_bound, wait_node, wait_refusal
 from tests.lab.wait import wait_for
 
@@ -102,3 +113,22 @@ def test_a_booking_ends_with_its_pod(cluster, api):
 
     api.delete(first)
     wait_for(lambda: extender.passing(second, ["a"]), "the node to be free")
+
+
+# https://github.com/kubernetes/kubernetes/issues/84869
+def test_a_single_numa_node_kubelet_is_sent_no_pod_that_would_span_sockets(cli):
+    made = node("a", gpus=4, labels={"berth.dev/topology-manager-policy": "single-numa-node"})
+    rows = [
+        {"numaNode": a // 2, "links": ["X" if a == b else "SYS" for b in range(4)]}
+        for a in range(4)
+    ]
+    topology = json.dumps({"version": 1, "gpus": rows})
+    made["metadata"]["annotations"] = {GPU_TOPOLOGY: topology, GPUS_IN_USE: "0,2"}
+    holders = [running(pod(name, gpus=1), "a") for name in ("left", "right")]
+    objects = [made, *holders, pod("train", scheduler="berth-gpu", gpus=2)]
+    assert reasons(cli.explain("train", objects))["a"] == [
+        "single-numa-node: each container's GPUs (2) must share a NUMA node; free in each: 1, 1"
+    ]
+
+    made["metadata"]["annotations"][GPUS_IN_USE] = "0,1"
+    assert cli.explain("train", objects, status=0)["schedulable"]
