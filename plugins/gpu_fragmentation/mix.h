@@ -1,0 +1,83 @@
+#pragma once
+
+#include <absl/container/flat_hash_map.h>
+#include <absl/numeric/int128.h>
+
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "kube/model/cluster_state.h"
+#include "plugins/gpu_fragmentation/ranking.h"
+#include "plugins/gpu_fragmentation/shape.h"
+
+namespace berth::fragmentation {
+
+// Sums over pods. They are exact, so that a removal undoes a placement.
+struct Totals {
+  int64_t gpus = 0;
+  absl::int128 cpu = 0;
+  absl::int128 memory = 0;
+
+  void Add(const Shape& shape, int pods);
+};
+
+// The GPUs that some pods hold, who all ask for one shape or all insist on the same nodes.
+struct SizeDemand {
+  Shape shape;
+  int64_t gpus = 0;
+};
+struct PoolDemand {
+  NodeSpan nodes;
+  int64_t gpus = 0;
+};
+
+// The placed pods that hold one kind of GPU.
+class Mix {
+ public:
+  // `pods` is 1 or -1.
+  void Count(const Pod& pod, const Symbol& resource, int pods);
+  void ForgetNodes();
+
+  const Totals& totals() const { return totals_; }
+  // A large pod is rare and yet the hardest to make room for, so its GPUs count as their square.
+  std::vector<SizeDemand> LeadingSizes(size_t count) const;
+  // The spans last until the cluster changes.
+  std::vector<PoolDemand> LeadingPools(size_t count, const ClusterState& cluster) const;
+
+ private:
+  struct Pool {
+    LabelSelector selector;
+    std::optional<NodeSelector> affinity;
+    mutable std::optional<std::vector<const NodeInfo*>> nodes;  // Found on first use.
+
+    NodeSpan NodesIn(const ClusterState& cluster) const;
+  };
+
+  Totals totals_;
+  Ranking<Shape> sizes_;
+  Ranking<std::string> pool_ranking_;
+  std::map<std::string, Pool> pools_;
+};
+
+// The mix of each extended resource, since profiles may name different ones. Pending pods are left
+// out: a simulation has them all from the start, and must not choose better than a live cluster.
+class Mixes final : public Tracker {
+ public:
+  explicit Mixes(const ClusterState& /*cluster*/) {}
+
+  const Mix& Of(const Symbol& resource) const;
+
+  void PodPlaced(const Pod& pod, const NodeInfo& /*node*/) override { Count(pod, 1); }
+  void PodRemoved(const Pod& pod, const NodeInfo& /*node*/) override { Count(pod, -1); }
+  void ObjectChanged(Kind kind, const Object* before, const Object* after) override;
+
+ private:
+  void Count(const Pod& pod, int pods);
+
+  const Mix none_;
+  absl::flat_hash_map<Symbol, Mix> by_resource_;
+};
+
+}  // namespace berth::fragmentation
