@@ -1,0 +1,55 @@
+#include "agent/audit.h"
+
+#include <algorithm>
+#include <bit>
+
+#include "plugins/gpu_locality/draws.h"
+#include "plugins/gpu_locality/numa_policy.h"
+
+namespace berth::agent {
+namespace {
+
+std::vector<Holding> Arrivals(const Usage& before, const Usage& after) {
+  std::vector<Holding> arrivals = after.holdings;
+  std::erase_if(arrivals, [&](const Holding& now) {
+    return std::ranges::any_of(before.holdings, [&](const Holding& then) {
+      return then.pod->uid == now.pod->uid && then.gpus == now.gpus;
+    });
+  });
+  return arrivals;
+}
+
+}  // namespace
+
+std::vector<Outcome> Audit(const gpu::Topology& topology, const Node& node, const Symbol& resource,
+                           const Usage& before, const Usage& after) {
+  const int64_t usable = node.allocatable[resource];
+  // Nothing is predicted of time slices and MIG parts.
+  if (usable > std::ssize(topology)) return {};
+  const gpu::DevicePlugin plugin(topology);
+  const std::vector<Holding> arrivals = Arrivals(before, after);
+  int64_t room = usable - std::popcount(before.in_use);
+
+  std::vector<Outcome> outcomes;
+  gpu::Situation situation{.alignment = gpu::AlignmentOf(node.labels), .in_use = before.in_use};
+  if (const auto unhealthy = static_cast<int>(std::ssize(topology) - usable); unhealthy > 0) {
+    situation.earlier.push_back({.count = unhealthy, .guided = false});
+  }
+  for (const Holding& arrival : arrivals) {
+    const int64_t count = arrival.pod->Request(resource);
+    situation.own = gpu::DrawsOf(*arrival.pod, resource);
+    room -= count;
+    if (count > 1 && count == std::popcount(arrival.gpus)) {
+      // Without room, it took GPUs that were given back meanwhile, and only the promise is known.
+      const gpu::Closeness modelled =
+          room >= 0 ? plugin.WorstOutcome(situation) : gpu::kAcrossSockets;
+      const gpu::Closeness promised = gpu::WishOf(*arrival.pod).value_or(gpu::Wish{}).least;
+      outcomes.push_back(
+          {arrival, std::max(modelled, promised), topology.WorstWithin(arrival.gpus)});
+    }
+    situation.earlier.insert(situation.earlier.end(), situation.own.begin(), situation.own.end());
+  }
+  return outcomes;
+}
+
+}  // namespace berth::agent

@@ -1,0 +1,19 @@
+#pragma once
+
+#include <map>
+#include <set>
+#include <string>
+
+#include "agent/settings.h"
+#include "base/status.h"
+#include "kube/model/object.h"
+
+namespace berth::agent {
+
+// The IDs of the devices that each pod has been given. The kubelet tells no UIDs.
+using Grants = std::map<ObjectKey, std::set<std::string>>;
+
+// Asks the pod-resources socket. Pods that have none of the resource are left out.
+absl::StatusOr<Grants> ListGrants(const Settings& settings);
+
+}  // namespace berth::agent

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <stop_token>
+#include <vector>
+
+#include "kube/client/transport.h"
+#include "kube/model/pod.h"
+
+namespace berth::agent {
+
+// By key. An unset value means that the annotation is to be removed.
+using WantedAnnotations = std::map<Symbol, std::optional<std::string>>;
+
+// All that the agent asks of the API server.
+class OwnNode {
+ public:
+  OwnNode(Transport& transport, std::string_view name) : transport_(transport), name_(name) {}
+
+  absl::StatusOr<NodePtr> Get(const std::stop_token& stop) const;
+  // Finished ones too.
+  absl::StatusOr<std::vector<PodPtr>> Pods(const std::stop_token& stop) const;
+  // Writes those that `node` does not have already, in one patch. Returns whether there were any.
+  absl::StatusOr<bool> Annotate(const Node& node, const WantedAnnotations& wanted,
+                                const std::stop_token& stop) const;
+
+ private:
+  std::string Path() const;
+
+  Transport& transport_;
+  const Symbol name_;
+};
+
+}  // namespace berth::agent

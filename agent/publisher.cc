@@ -1,0 +1,118 @@
+#include "agent/publisher.h"
+
+#include <algorithm>
+#include <bit>
+
+#include "agent/audit.h"
+#include "base/clock.h"
+#include "base/log.h"
+#include "kube/model/names.h"
+
+namespace berth::agent {
+namespace {
+
+// Logs a change only, so that an outage is two lines.
+void Note(std::string_view source, absl::Status& last, absl::Status now) {
+  if (now.ok() && !last.ok()) Log(LogLevel::kInfo, "source is up", {{"source", source}});
+  if (!now.ok() && now != last) {
+    Log(LogLevel::kWarning, "source is down", {{"source", source}, {"error", Message(now)}});
+  }
+  last = std::move(now);
+}
+
+}  // namespace
+
+WantedAnnotations AnnotationsFor(const Inventory* inventory, const Usage* usage) {
+  WantedAnnotations wanted = {{names::kGpusInUse, std::nullopt}};
+  if (inventory != nullptr) wanted[names::kGpuTopology] = inventory->topology.ToJson();
+  if (usage != nullptr) wanted[names::kGpusInUse] = gpu::FormatGpuList(usage->in_use);
+  return wanted;
+}
+
+Standing Publisher::standing() const {
+  const std::lock_guard lock(mutex_);
+  return shown_;
+}
+
+void Publisher::Run(const std::stop_token& stop) {
+  // So that a restart does not withdraw what it is about to confirm.
+  while (!surveyor_.Latest().attempted && SleepFor(absl::Milliseconds(20), stop)) {
+  }
+  for (; !stop.stop_requested(); SleepFor(settings_.interval, stop)) {
+    Step(stop);
+    const std::lock_guard lock(mutex_);
+    shown_ = standing_;
+  }
+  if (const absl::Status status = Withdraw(); !status.ok()) {
+    Log(LogLevel::kWarning, "could not withdraw the GPUs in use", {{"error", Message(status)}});
+  }
+}
+
+void Publisher::Step(const std::stop_token& stop) {
+  const Surveyor::Result survey = surveyor_.Latest();
+  const absl::StatusOr<Grants> grants = ListGrants(settings_);
+  Note("nvidia-smi", standing_.nvidia_smi, survey.status);
+  Note("kubelet", standing_.kubelet, grants.status());
+  Sight sight{survey.inventory, grants.ok() ? std::optional(*grants) : std::nullopt};
+  if (sight == sight_ && SteadyNow() < sync_at_) return;
+
+  sight_ = std::move(sight);
+  const absl::Status synced = Sync(stop);
+  if (stop.stop_requested()) return;
+  Note("api-server", standing_.api_server, synced);
+  backoff_ = synced.ok() ? absl::ZeroDuration()
+                         : std::min(2 * backoff_ + settings_.interval, settings_.resync_interval);
+  sync_at_ = SteadyNow() + (synced.ok() ? settings_.resync_interval : backoff_);
+}
+
+absl::Status Publisher::Sync(const std::stop_token& stop) {
+  ASSIGN_OR_RETURN(const NodePtr node, node_.Get(stop));
+  const auto& [inventory, grants] = sight_;
+  absl::StatusOr<std::vector<PodPtr>> pods = std::vector<PodPtr>();
+  std::optional<Usage> usage;
+  if (inventory != nullptr && grants) {
+    if (!grants->empty()) pods = node_.Pods(stop);
+    if (pods.ok()) usage = UsageOf(*inventory, *grants, *pods);
+  }
+  const WantedAnnotations wanted = AnnotationsFor(inventory.get(), usage ? &*usage : nullptr);
+  ASSIGN_OR_RETURN(const bool wrote, node_.Annotate(*node, wanted, stop));
+  if (wrote) {
+    ++standing_.writes;
+    Log(LogLevel::kInfo, "published",
+        {{"gpus_in_use", wanted.at(names::kGpusInUse).value_or("unknown")}});
+  }
+  ++standing_.syncs;
+  Account(*node, std::move(usage));
+  return pods.status();
+}
+
+void Publisher::Account(const Node& node, std::optional<Usage> usage) {
+  if (sight_.inventory == nullptr) return;
+  const Inventory& inventory = *sight_.inventory;
+  standing_.gpus = std::ssize(inventory.uuids);
+  standing_.gpus_in_use = usage ? std::popcount(usage->in_use) : 0;
+  standing_.unknown_devices = usage ? usage->unknown_devices : 0;
+  std::vector<Outcome> outcomes;
+  if (usage && usage_ && inventory.uuids == uuids_) {
+    outcomes = Audit(inventory.topology, node, Symbol(settings_.resource), *usage_, *usage);
+  }
+  for (const auto& [holding, predicted, real] : outcomes) {
+    ++standing_.pods_checked;
+    if (real >= predicted) continue;
+    ++standing_.pods_worse;
+    Log(LogLevel::kWarning, "worse than predicted",
+        {{"pod", holding.pod->key.ToString()},
+         {"gpus", gpu::FormatGpuList(holding.gpus)},
+         {"predicted", gpu::NameOf(predicted)},
+         {"real", gpu::NameOf(real)}});
+  }
+  usage_ = std::move(usage);
+  uuids_ = inventory.uuids;
+}
+
+absl::Status Publisher::Withdraw() {
+  ASSIGN_OR_RETURN(const NodePtr node, node_.Get({}));
+  return node_.Annotate(*node, AnnotationsFor(nullptr, nullptr), {}).status();
+}
+
+}  // namespace berth::agent

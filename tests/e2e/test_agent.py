@@ -1,0 +1,227 @@
+"""`berth agent` against a real API server."""
+
+import json
+import subprocess
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+import yaml
+
+from tests.lab import ROOT
+from tests.lab.api import Api, ApiError
+from tests.lab.berth import binary
+from tests.lab.control_plane import write_kubeconfig
+from tests.lab.gpu_machine import QUERY, Agent, GpuMachine
+from tests.lab.objects import GPU_LINK, GPU_TOPOLOGY, GPUS_IN_USE, node, pod
+from tests.lab.wait import wait_for
+
+MANIFEST = ROOT / "manifests/agent.yaml"
+OFTEN = "--resync-interval=50ms"
+CHECKED = "berth_gpu_pods_checked_total"
+WORSE = "berth_gpu_pods_worse_than_predicted_total"
+
+
+@pytest.fixture
+def machine(cluster, api):
+    """The node a, whose NVLink pairs are 0-1 and 2-3."""
+    api.create(node("a", gpus=4))
+    return GpuMachine(cluster.sandbox)
+
+
+@pytest.fixture
+def start(cluster, machine):
+    def start_agent(*flags, kubeconfig=cluster.kubeconfig):
+        flags = ("--kubeconfig", kubeconfig, "--node=a", *machine.flags, *flags)
+        return Agent(cluster.sandbox, *flags)
+
+    return start_agent
+
+
+def published(api):
+    return api.get(node("a"))["metadata"].get("annotations", {})
+
+
+def wait_in_use(api, want):
+    wait_for(lambda: published(api).get(GPUS_IN_USE) == want, f"the GPUs in use to be {want!r}")
+
+
+def annotate(api, name, annotations):
+    return api.patch(node(name), {"metadata": {"annotations": annotations}})
+
+
+def admit(api, machine, name, gpus, **more):
+    made = api.create(pod(name, gpus=len(gpus), nodeName="a", **more))
+    machine.grant(name, gpus)
+    return made
+
+
+def test_it_writes_only_on_change_even_after_a_crash(api, machine, start):
+    agent = start(OFTEN, "--topology-interval=50ms").wait_ready()
+    assert published(api)[GPUS_IN_USE] == ""
+    admit(api, machine, "train", [3, 0])
+    wait_in_use(api, "0,3")
+    agent.wait_metric("berth_agent_syncs_total", agent.metric("berth_agent_syncs_total") + 5)
+    assert agent.metric("berth_agent_writes_total") == 2
+
+    agent.kill()
+    agent = start(OFTEN)
+    agent.wait_metric("berth_agent_syncs_total", 3)
+    assert agent.metric("berth_agent_writes_total") == 0
+    assert agent.metric(CHECKED) == 0, "a pod is not judged twice"
+
+
+def test_it_mends_an_edit_and_a_new_node(api, start):
+    agent = start(OFTEN).wait_ready()
+    right = published(api)
+    annotate(api, "a", {GPU_TOPOLOGY: "junk", GPUS_IN_USE: "1"})
+    wait_for(lambda: published(api) == right, "the edit to be undone")
+
+    api.delete(node("a"))
+    wait_for(lambda: not agent.ready(), "the agent to miss its node")
+    api.create(node("a", gpus=4))
+    agent.wait_ready()
+    assert published(api) == right
+
+
+def test_a_finished_pod_that_the_kubelet_still_lists_holds_nothing(api, machine, start):
+    done = admit(api, machine, "done", [0, 1])
+    machine.grant("unknown-to-the-api", [2])
+    start(OFTEN)
+    wait_in_use(api, "0,1,2")
+    api.patch(done, {"status": {"phase": "Succeeded"}}, "status")
+    wait_in_use(api, "2")
+
+
+def test_what_it_cannot_vouch_for_is_withdrawn(api, machine, start):
+    admit(api, machine, "train", [1])
+    agent = start().wait_ready()
+    machine.stop_kubelet()
+    wait_in_use(api, None)
+    wait_for(lambda: b"the kubelet at" in agent.probe("/readyz").body, "the cause to be told")
+    assert agent.probe("/livez").status == 200
+    machine.start_kubelet()
+    wait_in_use(api, "1")
+
+    agent.process.popen.terminate()
+    assert agent.process.popen.wait(30) == 0
+    assert list(published(api)) == [GPU_TOPOLOGY]
+
+
+def test_it_outlasts_a_sick_nvidia_smi(api, machine, start):
+    annotate(api, "a", {GPU_TOPOLOGY: "pasted", GPUS_IN_USE: "2"})
+    machine.answer(QUERY, None)
+    agent = start("--topology-interval=50ms", "--nvidia-smi-timeout=500ms")
+    wait_in_use(api, None)
+    assert published(api) == {GPU_TOPOLOGY: "pasted"}
+
+    machine.fit(4, island=2)
+    agent.wait_ready()
+    topology = published(api)[GPU_TOPOLOGY]
+    machine.hang()
+    wait_for(lambda: b"did not finish" in agent.probe("/readyz").body, "the cause to be told")
+    admit(api, machine, "train", [3])
+    wait_in_use(api, "3")
+    assert published(api)[GPU_TOPOLOGY] == topology
+    assert agent.metric("berth_agent_source_up", source="nvidia-smi") == 0
+
+
+def test_it_counts_pods_whose_gpus_are_worse_than_predicted(api, machine, start):
+    agent = start().wait_ready()
+
+    def worse_after(checked, name, gpus, **more):
+        admit(api, machine, name, gpus, **more)
+        agent.wait_metric(CHECKED, checked)
+        return agent.metric(WORSE)
+
+    assert worse_after(1, "parted", [0, 2]) == 1
+    event = agent.wait_event("worse than predicted")
+    assert [event[key] for key in ("pod", "gpus", "predicted", "real")] == [
+        "default/parted",
+        "0,2",
+        "NV4",
+        "cross-socket",
+    ]
+    assert worse_after(2, "leftovers", [1, 3]) == 1, "nothing better was to be had"
+    machine.grant("leftovers")
+    wait_in_use(api, "0,2")
+    assert worse_after(3, "promised", [1, 3], annotations={GPU_LINK: "nvlink"}) == 2
+
+
+def test_the_scheduler_goes_by_what_it_publishes(cluster, api, machine, start):
+    admit(api, machine, "left", [0])
+    admit(api, machine, "right", [1])
+    train = api.create(
+        pod("train", scheduler="berth-gpu", gpus=2, annotations={GPU_LINK: "nvlink"})
+    )
+    start().wait_ready()
+    extender = cluster.start_berth().extender
+    assert extender.passing(train, ["a"]) == ["a"]
+    machine.grant("right", [2])
+    wait_for(lambda: not extender.passing(train, ["a"]), "both pairs to be seen broken")
+
+
+@pytest.fixture
+def confined(cluster, api, machine):
+    """The shipped manifest, and a kubeconfig and a client with the token of its pod on a."""
+
+    def kubectl(*arguments):
+        command = ["kubectl", "--kubeconfig", cluster.kubeconfig, "-nberth-agent", *arguments]
+        command += ["--cache-dir", cluster.sandbox.dir / "kubectl"]
+        return subprocess.check_output(command, text=True)
+
+    kubectl("apply", "-f", MANIFEST)
+    made = pod("agent", nodeName="a", serviceAccountName="berth-agent")
+    made["metadata"]["namespace"] = "berth-agent"
+    made = api.create(made)
+    bound = ("--bound-object-kind=Pod", "--bound-object-name=agent")
+    tokens = [kubectl("create", "token", "berth-agent", *flags).strip() for flags in (bound, ())]
+    server = json.loads(cluster.kubeconfig.read_text())["clusters"][0]["cluster"]
+    address = int(server["server"].rpartition(":")[2]), Path(server["certificate-authority"])
+    with closing(Api(*address, tokens[0])) as own, closing(Api(*address, tokens[1])) as unbound:
+        yield write_kubeconfig(cluster.sandbox, server, {"token": tokens[0]}), own, unbound
+    api.delete(made)
+    api.request("DELETE", "/apis/apps/v1/namespaces/berth-agent/daemonsets/berth-agent")
+
+
+def refusal(client, name, change):
+    try:
+        client.patch(node(name), change)
+    except ApiError as error:
+        return str(error)
+    return ""
+
+
+def test_the_manifest_confines_it_to_two_annotations_of_its_own_node(api, machine, start, confined):
+    kubeconfig, own, unbound = confined
+    api.create(node("b"))
+    ours = {"metadata": {"annotations": {GPUS_IN_USE: "0"}}}
+    wait_for(lambda: "only the node that its pod runs on" in refusal(own, "b", ours), "the policy")
+    assert "only the node that its pod runs on" in refusal(unbound, "a", ours)
+
+    admit(api, machine, "train", [2])
+    agent = start(kubeconfig=kubeconfig).wait_ready()
+    assert published(api)[GPUS_IN_USE] == "2"
+
+    annotate(api, "a", {"team": "data"})
+    owner = {"apiVersion": "v1", "kind": "Namespace", "name": "gone", "uid": "1"}
+    for change in (
+        {"spec": {"unschedulable": True}},
+        {"metadata": {"labels": {"role": "gpu"}}},
+        {"metadata": {"finalizers": ["example.com/keep"]}},
+        {"metadata": {"ownerReferences": [owner]}},
+        {"metadata": {"annotations": {"new": "1"}}},
+        {"metadata": {"annotations": {"team": "web"}}},
+        {"metadata": {"annotations": {"team": None}}},
+    ):
+        assert "only berth.dev/gpu-topology and" in refusal(own, "a", change), change
+
+    agent.process.popen.terminate()
+    wait_in_use(api, None)
+
+
+def test_the_daemon_set_gives_flags_that_the_agent_takes(machine):
+    *_, daemon_set = yaml.safe_load_all(MANIFEST.read_text())
+    (container,) = daemon_set["spec"]["template"]["spec"]["containers"]
+    command = [binary(), *container["command"][1:], "--dry-run", *machine.flags]
+    assert GPU_TOPOLOGY in subprocess.check_output(command, text=True)
