@@ -21,6 +21,8 @@ profiles:
         weight: 2
       - name: GpuLocality
         weight: 2
+      - name: GroupLocality
+        weight: 10
       - name: ClusterSpread
         weight: 4
         args:
@@ -42,6 +44,8 @@ profiles:
         args: {prefer: LeastRoom}
       - name: GpuLocality
         weight: 2
+      - name: GroupLocality
+        weight: 10
       - name: ClusterSpread
         weight: 4
 
@@ -65,5 +69,7 @@ profiles:
       - name: VolumeTopology
       - name: GpuLocality
         weight: 5
+      - name: GroupLocality
+        weight: 10
       - name: ClusterSpread
         weight: 4

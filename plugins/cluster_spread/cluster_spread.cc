@@ -3,6 +3,7 @@
 #include "plugins/cluster_spread/balance.h"
 #include "plugins/cluster_spread/deletion_costs.h"
 #include "plugins/cluster_spread/groups.h"
+#include "plugins/group_locality/wish.h"
 #include "proto/plugin_args.pb.h"
 
 namespace berth::spread {
@@ -122,9 +123,10 @@ class ClusterSpread final : public Plugin {
  private:
   absl::StatusOr<Levels> LevelsOf(const Pod& pod) const {
     const Symbol* annotation = pod.annotations.Find(names::kSpread);
-    // A pod with topologySpreadConstraints has said how it wants to be spread.
+    // A pod with topologySpreadConstraints, or one that stays close, has said how it wants to lie.
     if (annotation == nullptr)
-      return Groups::InGroup(pod) && pod.spread.empty() ? defaults_ : Levels();
+      return Groups::InGroup(pod) && pod.spread.empty() && !group::HasWish(pod) ? defaults_
+                                                                                : Levels();
     return Within(names::kSpread.view(), ParseLevels(annotation->view()));
   }
 

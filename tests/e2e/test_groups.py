@@ -1,0 +1,136 @@
+"""Jobs that stay close: the domain they get, and the room that is held for them."""
+
+from collections import Counter
+
+import yaml
+
+from tests.e2e.offline import cli_fixture, fixes, placed, reasons, running, workload  # noqa: F401
+from tests.lab import ROOT
+from tests.lab.berth import write_config
+from tests.lab.objects import node, pod
+from tests.lab.placement import node_of, per_node, wait_bound, wait_node, wait_refusal
+from tests.lab.wait import wait_for
+
+RACK = "network.topology.nvidia.com/leaf"
+HELD = "Berth GroupLocality: the room is held for another group"
+
+
+def racks(**sizes):
+    """racks(a=1, b=2) gives a-0, b-0 and b-1, with 8 GPUs each."""
+    return [
+        node(f"{rack}-{i}", gpus=8, labels={RACK: rack})
+        for rack, size in sizes.items()
+        for i in range(size)
+    ]
+
+
+def member(group, index, size, *, hard=True, gpus=8, scheduler="berth-gpu"):
+    wishes = {"berth.dev/group-size": str(size)} | (
+        {"berth.dev/group-within": RACK} if hard else {}
+    )
+    labels = {"berth.dev/group": group}
+    return pod(
+        f"{group}-{index}", scheduler=scheduler, gpus=gpus, labels=labels, annotations=wishes
+    )
+
+
+def outsider(name="outsider"):
+    return pod(name, gpus=8, nodeSelector={RACK: "a"})
+
+
+def per_rack(pods):
+    return Counter(node_of(p)[0] for p in pods)
+
+
+def holding_for(sandbox, timeout):
+    profiles = yaml.safe_load((ROOT / "profiles/berth.yaml").read_text())["profiles"]
+    for profile in profiles:
+        (plugin,) = (p for p in profile["plugins"] if p["name"] == "GroupLocality")
+        plugin["args"] = {"holdTimeout": timeout}
+    return write_config(sandbox, profiles=profiles)
+
+
+def test_a_group_takes_the_smallest_rack_though_its_profile_spreads(api, schedule):
+    api.create_all(racks(a=2, b=5, c=3))
+    api.create_all(member("job", i, 6, hard=False, gpus=4, scheduler="berth") for i in range(6))
+    schedule("decide")
+    assert per_rack(wait_bound(api, 6)) == {"c": 6}
+
+
+# https://github.com/Project-HAMi/HAMi/issues/1832
+def test_two_members_on_one_node_both_bind_promptly(api, schedule, mode):
+    api.create_all(racks(a=1))
+    schedule(mode)
+    api.create_all(member("job", i, 2, gpus=4) for i in range(2))
+    assert per_node(wait_bound(api, 2, seconds=10)) == {"a-0": 2}
+
+
+# https://github.com/koordinator-sh/koordinator/pull/3181
+def test_a_replaced_member_returns_to_its_rack_or_waits(api, schedule, mode):
+    api.create_all(racks(a=2))
+    _, lost = api.create_all(member("job", i, 2) for i in range(2))
+    schedule(mode)
+    wait_bound(api, 2)
+    api.create_all(racks(b=4))
+
+    home = {"apiVersion": "v1", "kind": "Node", "metadata": {"name": node_of(api.get(lost))}}
+    api.patch(home, {"spec": {"unschedulable": True}})
+    api.delete(lost)
+    replacement = api.create(member("job", 2, 2))
+    wait_for(lambda: "is in another" in wait_refusal(api, replacement), "rack b to be refused")
+    api.patch(home, {"spec": {"unschedulable": False}})
+    assert wait_node(api, replacement) == home["metadata"]["name"]
+
+
+def test_interleaved_jobs_that_each_need_most_of_the_cluster_run_in_turn(api, schedule, mode):
+    api.create_all(racks(a=6))
+    schedule(mode)
+    pods = [api.create(member(job, i, 5)) for i in range(5) for job in ("one", "two")]
+    first = wait_bound(api, 5, refused=5, seconds=20)
+    (job,) = {p["metadata"]["labels"]["berth.dev/group"] for p in first}
+
+    for done in first:
+        api.patch(done, {"status": {"phase": "Succeeded"}}, "status")
+    assert len(wait_bound(api, len(pods), seconds=20)) == len(pods), f"after {job}"
+
+
+def test_room_is_held_for_the_rest_of_a_group_through_a_restart(api, schedule):
+    api.create_all(racks(a=2))
+    berth = schedule("decide")
+    wait_node(api, api.create(member("job", 0, 2)))
+    assert HELD in wait_refusal(api, api.create(outsider()))
+
+    berth.restart()
+    berth.wait_ready()
+    assert berth.extender.passing(api.create(outsider("later")), ["a-0", "a-1"]) == []
+    wait_node(api, api.create(member("job", 1, 2)))
+
+
+def test_a_hold_ends_at_its_timeout(cluster, api, schedule):
+    api.create_all(racks(a=2))
+    schedule("decide", "--config", holding_for(cluster.sandbox, "3s"))
+    wait_node(api, api.create(member("job", 0, 2)))
+    waiting = api.create(outsider())
+    assert HELD in wait_refusal(api, waiting)
+    wait_node(api, waiting, seconds=10)
+
+
+def test_simulate_holds_room_and_starts_one_of_two_large_jobs(cli):
+    pods = [member(job, i, 3) for i in range(3) for job in ("one", "two")]
+    pods[1:1] = [outsider("x"), outsider("y")]
+    report = cli.simulate([*racks(a=4), *pods], status=1)
+    assert sorted(placed(report)) == ["one-0", "one-1", "one-2", "x"]
+
+
+def test_explain_says_how_far_each_rack_falls_short(cli):
+    answer = cli.explain([*racks(a=2, b=1), member("job", 0, 3)])
+    assert reasons(answer)["a-0"] == [f"{RACK} a has room for 2 of the group's 3 pods"]
+    assert any("berth.dev/group-size to 2" in fix for fix in fixes(answer))
+
+
+def test_capacity_leaves_out_held_room_and_counts_a_group_in_one_rack(cli):
+    started = running(member("job", 0, 3), "a-0")
+    others = workload("Deployment", pod("web", gpus=8), 1)
+    assert cli.json("capacity", "deployment/web", [*racks(a=4), started, others])["replicas"] == 1
+    confined = workload("Deployment", member("web", 0, 3), 3)
+    assert cli.json("capacity", "deployment/web-0", [*racks(a=2, b=3), confined])["replicas"] == 3
