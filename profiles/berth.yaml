@@ -49,7 +49,7 @@ profiles:
       - name: ClusterSpread
         weight: 4
 
-  # GPU jobs: the best links first, then the node with the fewest GPUs to spare.
+  # GPU jobs: the best links first, then the node where the fewest GPUs are stranded.
   - schedulerName: berth-gpu
     mode: decide
     plugins:
@@ -58,14 +58,7 @@ profiles:
       - {name: InterPodAffinity, weight: 2}
       - {name: PodTopologySpread, weight: 2, args: {defaultingType: List}}
       - {name: ImageLocality}
-      - name: NodeResourcesFit
-        weight: 2
-        args:
-          strategy: MostAllocated
-          resources:
-            - {name: nvidia.com/gpu, weight: 8}
-            - {name: cpu}
-            - {name: memory}
+      - name: GpuFragmentation
       - name: VolumeTopology
       - name: GpuLocality
         weight: 5
