@@ -270,6 +270,11 @@ std::string_view PhaseName(Phase phase) {
 
 absl::StatusOr<Plan> Allocate(const Placement& placement, const Subject& subject, int64_t total,
                               std::vector<ClusterFacts> clusters) {
+  if (subject.indivisible && !placement.duplicated) {
+    Placement in_one = placement;
+    in_one.groups = {{Symbol(kClusterLabel), 1, 1}};
+    return Allocation(in_one, subject, total, std::move(clusters)).Run();
+  }
   return Allocation(placement, subject, total, std::move(clusters)).Run();
 }
 

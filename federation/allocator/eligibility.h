@@ -22,6 +22,7 @@ struct Subject {
   ObjectKey key;
   Labels labels;
   std::span<const Neighbour> neighbours;
+  bool indivisible = false;  // It goes to one cluster.
 };
 
 // Why the placement bars the cluster, or nothing. Whether the cluster is listed is not asked.

@@ -77,7 +77,8 @@ std::unique_ptr<Feeds> Feeds::OfHub(Post post) {
   return feeds;
 }
 
-// A kind that the member lacks or withholds is reported by the write that needs it.
+// A kind that the member lacks or withholds is reported by the write that needs it. But to be blind
+// to the copies that run is to be blind to the member.
 std::unique_ptr<Feeds> Feeds::OfMember(const Symbol& name, const Symbol& hub_id, Post post) {
   std::unique_ptr<Feeds> feeds(new Feeds(name, std::move(post)));
   for (ApiKind kind : ApiKinds()) {
@@ -87,7 +88,7 @@ std::unique_ptr<Feeds> Feeds::OfMember(const Symbol& name, const Symbol& hub_id,
   }
   feeds->selector_ = fmt::format("{}={}", kHubLabel, hub_id);
   for (ApiKind kind : SentKinds()) {
-    kind.optional = true;
+    kind.optional = kind.group != "apps";
     kind.selector = feeds->selector_;
     feeds->Add(KeptWhole(kind));
   }

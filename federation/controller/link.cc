@@ -57,6 +57,9 @@ Probe Link::Look(const absl::Status& answer) {
     behind_since_ = absl::InfiniteFuture();
     return {Probe::Sight::kCurrent, "", version_, now};
   }
+  if (const ApiKind* kind = mirror_->Withheld())
+    return {Probe::Sight::kNone,
+            fmt::format("it forbids Berth to list and watch {}", kind->resource)};
   behind_since_ = std::min(behind_since_, now);
   if (now - behind_since_ < kMaxDataAge) return {};
   const absl::Status stale = mirror_->Check();

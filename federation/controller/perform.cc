@@ -106,13 +106,15 @@ class Performance {
                                                kind_.resource, kind_.ApiVersion()));
     if (absl::IsPermissionDenied(status))
       return Refused(says("quota") ? "QuotaExceeded" : "Forbidden", message);
+    // The server may quote what it refuses.
+    const std::string why =
+        write_.id.kind == "Secret" && says("answered") ? "the API server refuses it" : message;
     if (!absl::IsFailedPrecondition(status)) {
-      Outcome lost = Refused("MemberUnreachable", message);
+      Outcome lost = Refused(says("answered 500") ? "Rejected" : "MemberUnreachable", why);
       lost.result = Outcome::Result::kUnknown;
       return lost;
     }
-    // The server may quote what it refuses.
-    return Refused("Rejected", write_.id.kind == "Secret" ? "the API server refuses it" : message);
+    return Refused("Rejected", why);
   }
 
   void PostEvent(const std::string& event) const {

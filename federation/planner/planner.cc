@@ -56,8 +56,9 @@ class Planner {
       if (other.IsWorkload() && SpeaksOf(binding, other) && std::ranges::none_of(bindings_, is_it))
         neighbours.push_back(NeighbourOf(other, {}));
     }
-    plans_[index].status =
-        PlanOne({binding.workload.key, binding.workload.labels, neighbours}, plans_[index]);
+    plans_[index].status = PlanOne(
+        {binding.workload.key, binding.workload.labels, neighbours, binding.workload.indexed},
+        plans_[index]);
   }
 
   // By its plan; before it has one, by where it runs.
@@ -97,6 +98,10 @@ class Planner {
         delivery.workload = std::make_shared<Workload>(*copy);
     }
     if (delivery.workload && delivery.workload->pod_template) return delivery;
+    if (binding.exists()) {
+      return Invalid("{}:{}: {} {} has no spec.template", workload.place.file, workload.place.line,
+                     workload.kind, workload.key.ToString());
+    }
     return Invalid(
         "{}:{}: counting the room in {} needs the pod template of {} {}; add its manifest to the "
         "input",
@@ -125,8 +130,9 @@ class Planner {
     // One past what it could be given, to tell whether room is what holds it back.
     const Share* share = placement.ShareOf(member);
     const int64_t enough = std::max(result.total, share != nullptr ? share->min : 0) + 1;
-    const bool whole =
-        placement.strategy.strategy->NeedsWholeCapacity() || !placement.groups.empty();
+    // Retained counts may be far above the total.
+    const bool whole = placement.strategy.strategy->NeedsWholeCapacity() ||
+                       !placement.groups.empty() || binding.policy().handling.retain_replicas;
     ASSIGN_OR_RETURN(const Delivery delivery, DeliveryOf(binding, member));
     ASSIGN_OR_RETURN(
         MemberModel::Estimate estimate,

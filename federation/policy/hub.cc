@@ -70,6 +70,7 @@ void ReadCounts(const Field& spec, Resource& workload) {
   const bool is_job = workload.kind == "Job";
   if (is_job && spec["completions"].present())
     workload.completions = std::max(spec["completions"].Int(), 0);
+  workload.indexed = is_job && spec["completionMode"].Text() == "Indexed";
   workload.replicas =
       std::min<int64_t>(spec[is_job ? "parallelism" : "replicas"].Int(1), workload.MostReplicas());
 }

@@ -239,6 +239,15 @@ absl::StatusOr<std::string> ManifestFor(const Member& member, const Resource& re
       }
     }
   }
+  for (const char* path : {"/metadata", "/metadata/labels", "/metadata/annotations", "/spec"}) {
+    if (const Json* part = At(manifest, path); part == nullptr || part->is_object()) continue;
+    const std::string message =
+        fmt::format("cluster {}: {} {}: with its overrides, {} is not a map", member.name,
+                    resource.kind, resource.key.ToString(), path);
+    problems.push_back(
+        {resource.place, "override-fails", Severity::kUnusable, message + "; mend it"});
+    return Invalid("{}:{}: {}", resource.place.file, resource.place.line, message);
+  }
   return Dump(manifest);
 }
 

@@ -26,6 +26,7 @@ struct Resource {
 
   int64_t replicas = 0;                       // A workload's own count.
   std::optional<int64_t> completions;         // A Job's.
+  bool indexed = false;                       // Each copy of such a Job would run the same indexes.
   std::optional<LabelSelector> pod_selector;  // A Service's or a disruption budget's.
 
   // A Job runs no more pods than it has completions.

@@ -50,6 +50,12 @@ class Dispatcher {
       const auto member = scene_.members.find(part.name);
       if (member == scene_.members.end()) {
         part.replicas = 0;
+        if (workload_.IsJob() && part.share > 0 && part.job != "Complete") {
+          report_.ready = false;
+          report_.problems.push_back(
+              {"MemberUnreachable", fmt::format("{}: it left with its part unfinished", part.name),
+               part.name});
+        }
         continue;
       }
       Leg& leg = legs_.emplace_back(
@@ -64,16 +70,20 @@ class Dispatcher {
   }
 
   void SetCounts() {
+    const bool retains = workload_.handling().retain_replicas;
+    const bool moving = std::ranges::any_of(legs_, [](const Leg& leg) {
+      return leg.part->share == 0 &&
+             (leg.view->footing == Footing::kFailedOver || (leg.copy && leg.view->IsWritable()));
+    });
     std::vector<Holding> holdings;
-    int64_t shares = 0;
     for (Leg& leg : legs_) {
-      const bool retained = workload_.handling().retain_replicas && leg.copy && leg.part->share > 0;
-      shares += leg.holding.share = retained ? leg.holding.replicas : leg.part->share;
+      leg.holding.share = leg.part->share;
+      if (retains && leg.copy && leg.part->share > 0)
+        leg.holding.share = std::max(leg.holding.replicas, moving ? leg.part->share : 0);
       serving_ += leg.holding.serving;
       holdings.push_back(leg.holding);
     }
-    total_ = workload_.handling().retain_replicas && shares > 0 ? shares : report_.desired;
-    const std::vector<int64_t> counts = NextCounts(holdings, total_);
+    const std::vector<int64_t> counts = NextCounts(holdings, report_.desired);
     for (size_t i = 0; i < legs_.size(); ++i)
       legs_[i].next = scene_.hub_is_current ? counts[i] : std::max(counts[i], holdings[i].replicas);
   }
@@ -124,7 +134,7 @@ class Dispatcher {
       report_.applied = false;
       Note(leg, "MoveBlocked",
            fmt::format("it keeps {} above its share until more than {} are ready; {} are",
-                       Count(leg.next - leg.holding.share, "replica"), total_, serving_));
+                       Count(leg.next - leg.holding.share, "replica"), report_.desired, serving_));
     }
     WatchPending(leg);
   }
@@ -144,10 +154,24 @@ class Dispatcher {
     if (leg.next == 0) {
       Send(leg, Deleting(workload_.id, *leg.copy));
     } else if (leg.next < leg.copy->replicas) {
-      Write write = Patching(workload_.id, *leg.copy, {{"spec", {{"replicas", leg.next}}}});
-      write.shrinks = true;
-      Send(leg, std::move(write));
+      Scale(leg);
     }
+  }
+
+  void Scale(Leg& leg) {
+    Write write = Patching(workload_.id, *leg.copy, {{"spec", {{"replicas", leg.next}}}});
+    write.shrinks = leg.next < leg.copy->replicas;
+    Send(leg, std::move(write));
+  }
+
+  // A template that the member rejects must not hold up the count.
+  bool ScaleAlone(Leg& leg) {
+    const Notice* fault = leg.view->store.FaultAt(workload_.id);
+    if (fault == nullptr || fault->reason != "Rejected" || workload_.IsJob() || !leg.copy ||
+        leg.copy->replicas == leg.next)
+      return false;
+    Scale(leg);
+    return true;
   }
 
   // Returns whether the workload may follow.
@@ -161,7 +185,13 @@ class Dispatcher {
     bool clear = true;
     for (const Cargo& cargo : leg.shipment->companions) {
       Store& store = leg.view->store;
-      if (IsInPlace(cargo, store)) continue;
+      if (IsInPlace(cargo, store)) {
+        const Stored& copy = *store.Find(cargo.id);
+        // Not in the manifest, which other workloads may share.
+        if (workload_.handling().preserve && copy.Annotation(kKeepKey).empty())
+          Send(leg, Patching(cargo.id, copy, Annotating(kKeepKey, kKeepIfDeleted)));
+        continue;
+      }
       Send(leg, Applying(cargo.id, Json::parse(cargo.json), store.Find(cargo.id).get(),
                          workload_.handling().adopt));
       // What runs already must still be able to scale.
@@ -172,7 +202,13 @@ class Dispatcher {
 
   void Deliver(Leg& leg) {
     const Cargo& cargo = leg.shipment->workload;
-    if (!SendCompanions(leg)) return;
+    if (leg.view->identity == scene_.hub_id && workload_.binding->workload.path.empty()) {
+      report_.applied = false;
+      leg.fault = {"Conflict",
+                   "it is the hub, where the original has the name; use an inline template"};
+      return;
+    }
+    if (!SendCompanions(leg) || ScaleAlone(leg)) return;
     const Symbol* told = leg.copy ? leg.copy->annotations.Find(names::kOtherReplicas) : nullptr;
     const bool counts_hold = leg.copy && (workload_.IsJob() || leg.copy->replicas == leg.next) &&
                              (told != nullptr ? told->view() : "") == leg.zones;
@@ -191,10 +227,8 @@ class Dispatcher {
     if (leg.copy &&
         (shrinks || leg.next != leg.part->share || workload_.handling().retain_replicas))
       manifest["metadata"]["resourceVersion"] = leg.copy->version;
-    // On the hub, a plain workload would be in the way of its own copy.
-    const bool is_original = leg.view->is_hub && workload_.binding->workload.path.empty();
-    Write write = Applying(workload_.id, std::move(manifest), leg.copy.get(),
-                           workload_.handling().adopt && !is_original);
+    Write write =
+        Applying(workload_.id, std::move(manifest), leg.copy.get(), workload_.handling().adopt);
     write.shrinks = shrinks;
     const std::string body = grows ? write.body : "";
     if (!Send(leg, std::move(write))) return;
@@ -226,6 +260,8 @@ class Dispatcher {
     } else if (leg.shipment != nullptr && !finished) {
       report_.applied = false;
     }
+    if (state == "Failed")
+      Note(leg, "JobFailed", "its part of the Job failed, and is not run again");
     if (leg.view->leaving && is_ours && !finished)
       Note(leg, "MoveBlocked", "a Job does not move; it has to finish there");
     report_.ready &=
@@ -244,6 +280,10 @@ class Dispatcher {
 
   void WatchPending(const Leg& leg) {
     Report::Part& part = *leg.part;
+    if (part.limit && leg.scheduled > part.limit->replicas) {
+      part.limit.reset();
+      sequel_ = Sequel::kPlanAgain;
+    }
     if (part.limit) {
       if (!leg.fault) Note(leg, part.limit->why.reason, part.limit->why.message);
       workload_.wake_at = std::min(workload_.wake_at, part.limit->until);
@@ -273,7 +313,6 @@ class Dispatcher {
   Report& report_;
   Scene& scene_;
   std::vector<Leg> legs_;
-  int64_t total_ = 0;
   int64_t serving_ = 0;
   Sequel sequel_ = Sequel::kNone;
 };

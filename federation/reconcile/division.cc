@@ -131,12 +131,37 @@ class LiveDivision {
   std::map<Symbol, std::string> reasons_;  // Better ones than the allocator has.
 };
 
+// When a copy whose autoscaler set its count must go, all that ran as the move began has to run on.
+// 0 if none must go.
+int64_t CountInTransit(const Tracked& workload, const MemberViews& members, const Plan& plan) {
+  int64_t running = 0;
+  bool begins = false;
+  for (const Plan::Cluster& row : plan.clusters) {
+    const StoredPtr copy = members.at(row.name).store.Find(workload.id);
+    if (!copy) continue;
+    running += copy->replicas;
+    if (row.replicas > 0) continue;
+    const Report::Part* part = workload.report.Find(row.name);
+    if (part != nullptr && part->share == 0) return workload.report.desired;
+    begins = true;
+  }
+  return begins ? running : 0;
+}
+
 }  // namespace
 
 absl::StatusOr<Plan> DivideLive(Tracked& workload, const MemberViews& members,
                                 const Subject& subject, int64_t total,
                                 std::vector<ClusterFacts> clusters) {
-  return LiveDivision(workload, members, subject, total).Run(std::move(clusters));
+  ASSIGN_OR_RETURN(Plan plan, LiveDivision(workload, members, subject, total).Run(clusters));
+  const int64_t in_transit = workload.handling().retain_replicas && total > 0
+                                 ? CountInTransit(workload, members, plan)
+                                 : 0;
+  if (in_transit <= total || workload.binding->policy().placement.duplicated) return plan;
+  ASSIGN_OR_RETURN(plan,
+                   LiveDivision(workload, members, subject, in_transit).Run(std::move(clusters)));
+  workload.tight = true;
+  return plan;
 }
 
 }  // namespace berth::federation

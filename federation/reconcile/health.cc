@@ -13,13 +13,14 @@ std::string_view FootingName(Footing footing) {
 
 Footing Health::Advance(Probe::Sight sight, bool sees_any, const Timing& timing, absl::Time now) {
   if (sight == Probe::Sight::kCurrent) {
-    down_since_ = absl::InfiniteFuture();
+    down_since_ = silent_since_ = absl::InfiniteFuture();
     well_since_ = std::min(well_since_, now);
     if (now - well_since_ >= timing.failback_after) failed_over_ = false;
     return failed_over_ ? Footing::kRecovering : Footing::kUp;
   }
   if (sight == Probe::Sight::kNone) {
     well_since_ = absl::InfiniteFuture();
+    silent_since_ = std::min(silent_since_, now);
     down_since_ = sees_any ? std::min(down_since_, now) : absl::InfiniteFuture();
     if (now - down_since_ >= timing.failover_after) failed_over_ = true;
   }

@@ -47,10 +47,13 @@ class Health {
   // count.
   Footing Advance(Probe::Sight sight, bool sees_any, const Timing& timing, absl::Time now);
   bool failed_over() const { return failed_over_; }
+  // Whether or not any other can be seen.
+  absl::Time silent_since() const { return silent_since_; }
 
  private:
   bool failed_over_;
   absl::Time down_since_ = absl::InfiniteFuture();
+  absl::Time silent_since_ = absl::InfiniteFuture();
   absl::Time well_since_ = absl::InfiniteFuture();
 };
 

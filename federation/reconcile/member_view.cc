@@ -27,7 +27,8 @@ Census Census::Of(const ClusterState& cluster) {
 }
 
 MemberView::MemberView(const Stored& cluster, const Profiles& profiles, absl::Time now)
-    : first_met(now),
+    : registered(cluster.created),
+      first_met(now),
       health(IsTrue(Json::parse(cluster.status), "FailedOver")),
       world(std::make_shared<World>(profiles, now)) {}
 

@@ -39,13 +39,15 @@ struct MemberView {
 
   Member member;
   bool leaving = false;  // It is being unjoined.
-  bool is_hub = false;
+  Symbol identity;       // The UID of its kube-system namespace.
+  absl::Time registered;
   absl::Time first_met;
   Probe probe;
   Probe::Sight planned_with = Probe::Sight::kCatchingUp;
   bool heard_from = false;  // A probe has found it either well or down.
   Health health;
   Footing footing = Footing::kInDoubt;
+  bool given_up = false;  // No deletion waits for it.
   std::optional<Census> census;
 
   Store store;  // The copies that we own there.

@@ -40,7 +40,7 @@ absl::StatusOr<std::map<Symbol, Shipment>> PackShipments(const Tracked& workload
   std::map<Symbol, Shipment> shipments;
   for (const auto& [cluster, resource, json] : parcels) {
     // The hub has the originals.
-    if (resource->IsWorkload() || scene.members.at(cluster).is_hub) continue;
+    if (resource->IsWorkload() || scene.members.at(cluster).identity == scene.hub_id) continue;
     shipments[cluster].companions.push_back(
         Cargo::Pack(ObjectId::Of(*resource), Json::parse(json), scene.hub_id));
   }

@@ -31,8 +31,8 @@ std::vector<Condition> ConditionsOf(const Report& report) {
   const std::string first_problem =
       report.problems.empty() ? "" : report.problems[0].message.substr(0, kLongestProblem);
   const bool scheduled = report.phase == "Scheduled";
-  const std::string ready =
-      fmt::format("{} of {} replicas are ready", report.Sum(&Report::Part::ready), report.desired);
+  const std::string ready = fmt::format("replicas ready: {}; the total is {}",
+                                        report.Sum(&Report::Part::ready), report.desired);
   const std::string delay = report.problems.empty() ? "Progressing" : report.problems.back().reason;
   return {
       {"Scheduled", scheduled, report.phase, scheduled ? report.DescribeShares() : first_problem},
@@ -156,18 +156,21 @@ void ListWorkloads(std::span<const Tracked* const> workloads, Draft& draft) {
 
 }  // namespace
 
-void PublishRecord(const Tracked& workload, Scene& scene) {
+void PublishRecord(Tracked& workload, Scene& scene) {
   const ObjectId id = workload.RecordId();
   const StoredPtr live = scene.hub.Find(id);
   if (live && live->deleting) return;
   const bool is_ours = !live || live->IsBerths();
-  if (live && is_ours && live->spec_has_other_author) {
-    scene.hub.Send(Releasing(id, *live), scene.now);
-    return;
-  }
-  if (is_ours && !workload.IsHeld() && !IsInPlace(workload.record, scene.hub)) {
+  const bool outdated = is_ours && !workload.IsHeld() && !IsInPlace(workload.record, scene.hub);
+  if (outdated && (!live || !live->spec_has_other_author)) {
     scene.hub.Send(Applying(id, Json::parse(workload.record.json), live.get(), false), scene.now);
     return;
+  }
+  if (outdated) {
+    workload.report.problems.push_back(
+        {"NotHonoured", fmt::format("the spec of {} has been edited, which has no effect, and it "
+                                    "no longer shows the plan; delete it to have it made anew",
+                                    id.ToString())});
   }
   if (!live) return;
   const Report& report = workload.report;

@@ -6,7 +6,7 @@
 namespace berth::federation {
 
 // Its Federated object, and that object's status.
-void PublishRecord(const Tracked& workload, Scene& scene);
+void PublishRecord(Tracked& workload, Scene& scene);
 
 // Its finalizer, and the sum of its workloads' reports.
 void PublishPolicy(const ObjectId& id, const Scope& scope, Scene& scene);

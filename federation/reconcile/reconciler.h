@@ -54,6 +54,7 @@ class Reconciler {
   // Marks what has to be looked at again after news of an object.
   void Touch(const Symbol& site, const ObjectId& id);
   void TouchAll();
+  void RefuseTwins(MemberView& view);
 
   void UpdateMembers(absl::Time now);
   void ReadScopes();

@@ -133,12 +133,26 @@ void Reconciler::Probed(const Symbol& member, Probe probe) {
   view.probe = std::move(probe);
   view.heard_from |= view.probe.sight != Probe::Sight::kCatchingUp;
   to_describe_.insert(member);
-  if (!view.InSight() || !std::exchange(view.world_changed, false)) return;
-  const ClusterState& cluster = view.world->cluster();
-  view.census = Census::Of(cluster);
-  const ObjectPtr system = cluster.Get(Kind::kNamespace, {.name = Symbol("kube-system")});
-  view.is_hub = system && system->uid == hub_id_;
-  members_changed_ = true;
+  if (view.InSight() && std::exchange(view.world_changed, false)) {
+    const ClusterState& cluster = view.world->cluster();
+    view.census = Census::Of(cluster);
+    const ObjectPtr system = cluster.Get(Kind::kNamespace, {.name = Symbol("kube-system")});
+    view.identity = system ? system->uid : Symbol();
+    members_changed_ = true;
+  }
+  RefuseTwins(view);
+}
+
+// Each of two names for one cluster would take the other's copies for strays. The older one stays.
+void Reconciler::RefuseTwins(MemberView& view) {
+  for (auto& [name, other] : members_) {
+    if (&other == &view || view.identity.empty() || other.identity != view.identity) continue;
+    const bool is_younger =
+        std::tie(view.registered, view.member.name) > std::tie(other.registered, name);
+    (is_younger ? view : other).probe = {
+        Probe::Sight::kNone, fmt::format("it is the same cluster as {}; remove one of the two",
+                                         is_younger ? name : view.member.name)};
+  }
 }
 
 void Reconciler::Wrote(const Symbol& site, const ObjectId& id, Outcome outcome, absl::Time now) {

@@ -33,6 +33,9 @@ void Reconciler::UpdateMembers(absl::Time now) {
   for (auto& [name, view] : members_) {
     const Footing footing = view.health.Advance(view.probe.sight, sees_any, settings_.timing, now);
     changed |= std::exchange(view.footing, footing) != footing;
+    const bool given_up = footing == Footing::kFailedOver ||
+                          now - view.health.silent_since() >= settings_.timing.failover_after;
+    changed |= std::exchange(view.given_up, given_up) != given_up;
     changed |= std::exchange(view.planned_with, view.probe.sight) != view.probe.sight;
   }
   if (changed) TouchAll();

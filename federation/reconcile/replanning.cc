@@ -19,6 +19,16 @@ Plan PlanOnRecord(const Report& report) {
   return plan;
 }
 
+std::vector<Notice> EditsTooLate(const Tracked& job) {
+  const Placement& placement = job.binding->policy().placement;
+  const Resource& source = job.binding->workload;
+  const int64_t total = std::min(placement.total.value_or(source.replicas), source.MostReplicas());
+  if (placement.duplicated || total == job.report.desired) return {};
+  return {
+      {"NotHonoured", fmt::format("the Job was divided for a total of {}, and is not divided again",
+                                  job.report.desired)}};
+}
+
 // As an autoscaler takes it.
 std::string PodSelectorOf(const Resource& workload) {
   JsonDocument document;
@@ -77,6 +87,8 @@ void Replanning::Run(Scope& scope, const std::set<ObjectId>& workloads) {
     Prepare(workload);
     if (workload.IsJob() && workload.report.Sum(&Report::Part::share) > 0) {
       workload.tight = false;
+      std::erase_if(workload.shortfalls, [](const Notice& n) { return n.reason == "NotHonoured"; });
+      std::ranges::move(EditsTooLate(workload), std::back_inserter(workload.shortfalls));
       Adopt(workload, PlanOnRecord(workload.report), scope.hub);
     } else {
       bindings.push_back(*workload.binding);

@@ -32,6 +32,16 @@ std::vector<Notice> RemarksOn(const Binding& binding, const Stored& source) {
                        workload.kind == "Job" ? "parallelism" : "replicas")}};
 }
 
+std::vector<Notice> NoticesOn(const std::set<std::string>& files,
+                              const std::multimap<std::string, Notice>& all) {
+  std::vector<Notice> notices;
+  for (const std::string& file : files) {
+    for (auto [entry, end] = all.equal_range(file); entry != end; ++entry)
+      notices.push_back(entry->second);
+  }
+  return notices;
+}
+
 }  // namespace
 
 std::vector<std::pair<ObjectId, StoredPtr>> SourcesIn(const Store& hub, const Symbol& ns) {
@@ -75,7 +85,7 @@ std::vector<ObjectId> Scope::Read(const Symbol& ns, const Store& store, const Ga
     if (problem.severity == Severity::kWarning) continue;
     objections_.emplace(problem.place.file, Notice{"Invalid", problem.message});
   }
-  for (auto& [id, policy] : policies) policy.objections = ObjectionsTo(id.ToString());
+  for (auto& [id, policy] : policies) policy.objections = NoticesOn({id.ToString()}, objections_);
   for (const Binding& binding : bindings_) {
     if (!binding.exists()) continue;
     const ObjectId id = ObjectId::Of(binding.workload);
@@ -91,7 +101,10 @@ std::vector<ObjectId> Scope::Read(const Symbol& ns, const Store& store, const Ga
 
 void Scope::ReadPolicies(const Files& files) {
   objections_.clear();
+  remarks_.clear();
   for (const Problem& problem : hub.problems) {
+    if (problem.rule == "not-honoured")
+      remarks_.emplace(problem.place.file, Notice{"NotHonoured", problem.message});
     if (problem.severity != Severity::kUnusable) continue;
     objections_.emplace(
         problem.place.file,
@@ -108,13 +121,6 @@ void Scope::ReadPolicies(const Files& files) {
   }
 }
 
-std::vector<Notice> Scope::ObjectionsTo(const std::string& file) const {
-  std::vector<Notice> notices;
-  for (auto [entry, end] = objections_.equal_range(file); entry != end; ++entry)
-    notices.push_back(entry->second);
-  return notices;
-}
-
 bool Scope::Refresh(Tracked& workload, const Binding& binding, const Files& files,
                     const Store& store) {
   const std::string& policy_file = binding.policy().place.file;
@@ -125,11 +131,10 @@ bool Scope::Refresh(Tracked& workload, const Binding& binding, const Files& file
   workload.binding = &binding;
   workload.source = files.at(source_file);
   const size_t remarks =
-      std::exchange(workload.remarks, RemarksOn(binding, *workload.source)).size();
+      std::exchange(workload.remarks, NoticesOn({policy_file, source_file}, remarks_)).size();
+  std::ranges::move(RemarksOn(binding, *workload.source), std::back_inserter(workload.remarks));
   const bool was_held = !workload.objections.empty();
-  workload.objections = ObjectionsTo(policy_file);
-  if (source_file != policy_file)
-    std::ranges::move(ObjectionsTo(source_file), std::back_inserter(workload.objections));
+  workload.objections = NoticesOn({policy_file, source_file}, objections_);
 
   if (workload.IsJob() && workload.report.source_uid != workload.source->uid) workload.report = {};
   workload.report.source_uid = workload.source->uid;

@@ -36,11 +36,11 @@ class Scope {
   void ReadPolicies(const Files& files);
   // Returns whether it has been edited.
   bool Refresh(Tracked& workload, const Binding& binding, const Files& files, const Store& store);
-  std::vector<Notice> ObjectionsTo(const std::string& file) const;
 
   std::vector<Binding> bindings_;
-  std::multimap<std::string, Notice> objections_;  // By file.
-  uint64_t surroundings_ = 0;                      // A hash of the overrides and the companions.
+  std::multimap<std::string, Notice> objections_;  // These two by file.
+  std::multimap<std::string, Notice> remarks_;
+  uint64_t surroundings_ = 0;  // A hash of the overrides and the companions.
 };
 
 }  // namespace berth::federation

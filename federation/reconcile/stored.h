@@ -15,7 +15,9 @@ namespace berth::federation {
 inline constexpr std::string_view kAppliedKey = "berth.dev/applied";  // A hash of the manifest.
 inline constexpr std::string_view kPolicyKey = "berth.dev/policy";    // "KIND/NAME"
 inline constexpr std::string_view kNeedsKey = "berth.dev/needs";      // "KIND/NAME,..."
-inline constexpr std::string_view kKeepKey = "berth.dev/keep";  // It is let go, never deleted.
+// "true": it is let go, and never deleted. kKeepIfDeleted: only if its original has gone.
+inline constexpr std::string_view kKeepKey = "berth.dev/keep";
+inline constexpr std::string_view kKeepIfDeleted = "if-deleted";
 inline constexpr std::string_view kSourceKey = "berth.dev/source-uid";  // Which run a Job is.
 
 inline constexpr std::string_view kFieldManager = "berth";

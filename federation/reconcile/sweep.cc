@@ -59,12 +59,18 @@ class Sweeper {
                     {{"spec", {{"preserveResourcesOnDeletion", true}}}});
   }
 
+  // It lasts as long as the Job, so that no later policy runs that again.
+  bool IsMemoryOfAJob(const ObjectId& workload, const Stored& record) const {
+    const StoredPtr job = workload.kind == "Job" ? scene_.hub.Find(workload) : nullptr;
+    if (!job || job->deleting) return false;
+    const Report report = Report::FromStatus(record.status);
+    return report.source_uid == job->uid && report.Sum(&Report::Part::share) > 0;
+  }
+
   void SweepRecord(const ObjectId& id, const Stored& record) {
-    if (IsWanted(id.Unfederated(), record)) return;
+    if (IsWanted(id.Unfederated(), record) || IsMemoryOfAJob(id.Unfederated(), record)) return;
     unfinished_.insert(PolicyOf(record));
-    if (record.deleting) return;
-    scene_.hub.Send(record.spec_has_other_author ? Releasing(id, record) : Deleting(id, record),
-                    scene_.now);
+    if (!record.deleting) scene_.hub.Send(Deleting(id, record), scene_.now);
   }
 
   // What it needs is marked first, since nothing would tell it from a stray afterwards.
@@ -104,11 +110,13 @@ class Sweeper {
       }
     }
     for (const auto& [id, copy] : store.In(ns_)) {
-      if (id.IsWorkload() || needed.contains(id) || copy->deleting ||
-          (IsClaim(id) && !IsKept(*copy)))
-        continue;
+      if (id.IsWorkload() || needed.contains(id) || copy->deleting) continue;
+      const StoredPtr original = scene_.hub.Find(id);
+      const bool kept = IsKept(*copy) || (copy->Annotation(kKeepKey) == kKeepIfDeleted &&
+                                          (!original || original->deleting));
+      if (IsClaim(id) && !kept) continue;
       has_strays_ |= store.FaultAt(id) == nullptr;
-      store.Send(IsKept(*copy) ? Releasing(id, *copy) : Deleting(id, *copy), scene_.now);
+      store.Send(kept ? Releasing(id, *copy) : Deleting(id, *copy), scene_.now);
     }
   }
 
@@ -117,7 +125,7 @@ class Sweeper {
         Report::FromStatus(policy.status).clusters, [&](const Report::Part& part) {
           const auto view = scene_.members.find(part.name);
           return part.share + part.replicas > 0 && view != scene_.members.end() &&
-                 !view->second.IsWritable() && view->second.footing != Footing::kFailedOver;
+                 !view->second.IsWritable() && !view->second.given_up;
         });
   }
 
@@ -133,7 +141,7 @@ class Sweeper {
 void Sweep(const Symbol& ns, const Scope& scope, Scene& scene) { Sweeper(ns, scope, scene).Run(); }
 
 bool IsDrained(const MemberView& view) {
-  return view.footing == Footing::kFailedOver ||
+  return view.given_up ||
          (view.IsWritable() && std::ranges::all_of(view.store.objects(), [](const auto& entry) {
             return IsClaim(entry.first);
           }));

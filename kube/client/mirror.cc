@@ -53,6 +53,14 @@ bool Mirror::IsCurrent() const {
          });
 }
 
+const ApiKind* Mirror::Withheld() const {
+  const auto found = std::ranges::find_if(watchers_, [](const Watcher& watcher) {
+    return !watcher.kind().optional &&
+           watcher.last_failure() == absl::StatusCode::kPermissionDenied;
+  });
+  return found != watchers_.end() ? &found->kind() : nullptr;
+}
+
 absl::Status Mirror::Check() const {
   const Watcher& stalest = Stalest();
   const absl::Time current_at = stalest.current_at();

@@ -100,3 +100,32 @@ def test_neither_a_stateful_set_nor_a_job_fails_over(federation):
     assert f.asked(federation, "db", "StatefulSet") == {"a": 1}
     assert federation.a.get("Job", "batch")["spec"]["parallelism"] == 1
     assert f.wait_problem(federation, "MemberUnreachable", "db")["cluster"] == "b"
+
+
+def test_a_finished_job_is_not_run_again_by_a_new_policy(federation):
+    federation.start()
+    deploy_job(federation, 1, a=1)
+    federation.wait_ready("batch", a=1)
+    finish(federation.a)
+    wait_parts(federation, a="Complete")
+    federation.hub.delete(f.RSP, "batch")
+    f.wait_gone(federation.hub, f.RSP, "batch")
+
+    federation.hub.create(f.preference(1, "batch", "Job", b=1))
+    f.wait_settled(federation, "batch")
+    assert f.copies(federation, "batch", "Job") == {}
+    federation.hub.delete("Job", "batch")
+    f.wait_gone(federation.hub, "FederatedJob", "batch")
+
+
+def test_an_indexed_job_goes_to_one_member_and_its_failure_is_reported(federation):
+    federation.start()
+    spec = {"parallelism": 0, "completions": 6, "completionMode": "Indexed", "backoffLimit": 0}
+    job = h.app("batch", None, "Job", spec=spec, restartPolicy="Never")
+    federation.hub.create(job, f.preference(2, "batch", "Job", a=2, b=1))
+    federation.wait_ready("batch", a=2)
+    assert federation.a.get("Job", "batch")["spec"]["completions"] == 6
+
+    for pod in federation.a.bound("batch"):
+        federation.a.api.patch(pod, {"status": {"phase": "Failed"}}, "status")
+    assert f.wait_problem(federation, "JobFailed", "batch")["cluster"] == "a"
