@@ -4,11 +4,15 @@ export PATH := $(PATH):$(TOOLS)/bin
 PYTHON ?= /usr/bin/python3
 JOBS ?= $(shell nproc)
 
-.PHONY: build configure demo demo-federation test differential lint format clean
+.PHONY: build install configure demo demo-federation test differential lint format clean
 .NOTPARALLEL:
 
 build: configure
 	cmake --build build -j $(JOBS) --target berth
+
+install: configure
+	cmake --build build -j $(JOBS) --target berth berth_sdk_testing
+	cmake --install build --prefix $(or $(PREFIX),/usr/local)
 
 configure:
 	@hack/setup.sh build

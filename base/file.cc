@@ -24,4 +24,18 @@ absl::StatusOr<std::string> ReadFile(const std::string& path) {
   return std::move(text).str();
 }
 
+absl::Status WriteFile(const std::filesystem::path& path, std::string_view text) {
+  std::error_code error;
+  std::filesystem::create_directories(path.parent_path(), error);
+  const std::filesystem::path draft = path.parent_path() / ".berth-draft";
+  if (!error) {
+    std::ofstream file(draft);
+    file << text;
+    file.close();
+    if (!file) error = {errno, std::generic_category()};
+  }
+  if (!error) std::filesystem::rename(draft, path, error);
+  return error ? Invalid("{}: {}", path.string(), error.message()) : absl::OkStatus();
+}
+
 }  // namespace berth

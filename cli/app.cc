@@ -54,7 +54,8 @@ int Run(int argc, char** argv) {
   const std::vector<Command> commands = {AddExplain(berth),  AddSimulate(berth), AddCapacity(berth),
                                          AddSnapshot(berth), AddPlan(berth),     AddLint(berth),
                                          AddConvert(berth),  AddFederate(berth), AddJoin(berth),
-                                         AddUnjoin(berth),   AddGet(berth),      AddServe(berth)};
+                                         AddUnjoin(berth),   AddGet(berth),      AddServe(berth),
+                                         AddAgent(berth),    AddPlugins(berth)};
   try {
     berth.parse(Arguments(std::span(argv, argc).subspan(1), commands));
   } catch (const CLI::ParseError& error) {

@@ -18,6 +18,7 @@ struct Command {
 };
 
 Command AddServe(CLI::App& berth);
+Command AddAgent(CLI::App& berth);
 Command AddExplain(CLI::App& berth);
 Command AddSimulate(CLI::App& berth);
 Command AddCapacity(CLI::App& berth);
@@ -25,6 +26,7 @@ Command AddSnapshot(CLI::App& berth);
 Command AddPlan(CLI::App& berth);
 Command AddLint(CLI::App& berth);
 Command AddConvert(CLI::App& berth);
+Command AddPlugins(CLI::App& berth);
 Command AddFederate(CLI::App& berth);
 Command AddJoin(CLI::App& berth);
 Command AddUnjoin(CLI::App& berth);

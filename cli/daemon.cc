@@ -37,12 +37,19 @@ StopSignals::StopSignals() {
   sigemptyset(&signals_);
   sigaddset(&signals_, SIGTERM);
   sigaddset(&signals_, SIGINT);
+  sigaddset(&signals_, SIGHUP);
   pthread_sigmask(SIG_BLOCK, &signals_, nullptr);
 }
 
 void StopSignals::Await() const {
-  int received = 0;
-  sigwait(&signals_, &received);
+  Await(absl::Hours(1), [](bool) {});
+}
+
+void StopSignals::Await(absl::Duration period, absl::FunctionRef<void(bool hung_up)> tick) const {
+  const timespec patience = absl::ToTimespec(period);
+  for (int received = 0;
+       (received = sigtimedwait(&signals_, nullptr, &patience)) != SIGTERM && received != SIGINT;)
+    tick(received == SIGHUP);
   Log(LogLevel::kInfo, "draining");
 }
 

@@ -1,6 +1,8 @@
 #pragma once
 
 #include <CLI/App.hpp>
+#include <absl/functional/function_ref.h>
+#include <absl/time/time.h>
 
 #include <csignal>
 #include <string>
@@ -22,6 +24,8 @@ class StopSignals {
  public:
   StopSignals();
   void Await() const;
+  // Until then, calls `tick` every `period` and at each SIGHUP, which it is told of.
+  void Await(absl::Duration period, absl::FunctionRef<void(bool hung_up)> tick) const;
 
  private:
   sigset_t signals_{};

@@ -1,8 +1,12 @@
 #include "cli/flags.h"
 
+#include <set>
+
 #include "base/file.h"
 #include "base/text.h"
+#include "cli/terminal.h"
 #include "engine/config_file.h"
+#include "host/host.h"
 #include "kube/client/kubeconfig.h"
 
 namespace berth::cli {
@@ -37,8 +41,15 @@ void ConfigFlags::AddTo(CLI::App& app) {
 
 absl::StatusOr<Config> ConfigFlags::Load() const {
   if (path.empty()) return DefaultConfig();
-  ASSIGN_OR_RETURN(const std::string text, ReadFile(path));
-  return ParseConfig(path, text);
+  ASSIGN_OR_RETURN(Config config, LoadConfig(path));
+  const auto warned = std::make_shared<std::set<Symbol>>();
+  for (Profile& profile : config.profiles) {
+    profile.report_fault = [warned](const Symbol& plugin, const absl::Status& fault) {
+      if (warned->insert(plugin).second)
+        Warn(fmt::format("plugin {} failed: {}", plugin, Message(fault)));
+    };
+  }
+  return config;
 }
 
 absl::StatusOr<SchedulerConfig> ConfigFlags::LoadScheduler(const Config& ours) const {

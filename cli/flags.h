@@ -28,6 +28,7 @@ struct ConfigFlags {
   std::string scheduler_path;
 
   void AddTo(CLI::App& app);
+  // The first fault of each plugin is a warning.
   absl::StatusOr<Config> Load() const;
   // Empty without the flag.
   absl::StatusOr<SchedulerConfig> LoadScheduler(const Config& ours) const;

@@ -2,30 +2,15 @@
 
 #include <absl/strings/ascii.h>
 
-#include <cerrno>
 #include <filesystem>
-#include <fstream>
 #include <set>
 
+#include "base/file.h"
 #include "federation/policy/to_yaml.h"
 #include "kube/client/api.h"
 
 namespace berth::cli {
 namespace {
-
-absl::Status WriteWhole(const std::filesystem::path& path, const std::string& text) {
-  std::error_code error;
-  std::filesystem::create_directories(path.parent_path(), error);
-  const std::filesystem::path draft = path.parent_path() / ".berth-draft";
-  if (!error) {
-    std::ofstream file(draft);
-    file << text;
-    file.close();
-    if (!file) error = {errno, std::generic_category()};
-  }
-  if (!error) std::filesystem::rename(draft, path, error);
-  return error ? Invalid("{}: {}", path.string(), error.message()) : absl::OkStatus();
-}
 
 // Escaped, so that no name leads out of the folder.
 std::string FileNameOf(const federation::Resource& resource) {
@@ -43,7 +28,7 @@ absl::Status WriteParcels(const std::string& folder, std::span<const federation:
     if (json.empty()) continue;
     const std::filesystem::path path =
         std::filesystem::path(folder) / UrlEscape(cluster.view()) / FileNameOf(*resource);
-    RETURN_IF_ERROR(WriteWhole(path, federation::ToYaml(json)));
+    RETURN_IF_ERROR(WriteFile(path, federation::ToYaml(json)));
     written.insert(path);
   }
   // Also from a cluster that the policy no longer names.

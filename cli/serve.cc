@@ -5,6 +5,7 @@
 #include "extender/http_routes.h"
 #include "extender/live_backend.h"
 #include "extender/memory_backend.h"
+#include "host/file_watch.h"
 
 namespace berth::cli {
 namespace {
@@ -20,7 +21,7 @@ struct ServeFlags {
   LogLevel log_level{};
 };
 
-absl::StatusOr<Config> LoadServeConfig(const ServeFlags& flags) {
+absl::StatusOr<Config> LoadServeConfig(const ServeFlags& flags, Metrics& metrics) {
   ASSIGN_OR_RETURN(Config config, flags.config.Load());
   ASSIGN_OR_RETURN(const SchedulerConfig scheduler, flags.config.LoadScheduler(config));
   for (const std::string& note : scheduler.unmodelled)
@@ -28,8 +29,25 @@ absl::StatusOr<Config> LoadServeConfig(const ServeFlags& flags) {
   for (Profile& profile : config.profiles) {
     if (!flags.mode.empty()) profile.mode = flags.mode == "advise" ? Mode::kAdvise : Mode::kDecide;
     FollowScheduler(scheduler, profile);
+    profile.report_fault = [&metrics](const Symbol& plugin, const absl::Status& fault) {
+      if (metrics.CountFault(plugin))
+        Log(LogLevel::kWarning, "plugin failed",
+            {{"plugin", plugin.view()}, {"error", Message(fault)}});
+    };
   }
   return config;
+}
+
+void Reload(const ServeFlags& flags, Engine& engine, Metrics& metrics) {
+  absl::StatusOr<Config> config = LoadServeConfig(flags, metrics);
+  const absl::Status result = config.status();
+  if (config.ok()) engine.Reconfigure(*std::move(config));
+  metrics.CountReload(result);
+  if (result.ok()) {
+    Log(LogLevel::kInfo, "reloaded the configuration");
+  } else {
+    Log(LogLevel::kError, "kept the old configuration", {{"error", Message(result)}});
+  }
 }
 
 absl::StatusOr<Answer> Serve(const ServeFlags& flags) {
@@ -40,10 +58,11 @@ absl::StatusOr<Answer> Serve(const ServeFlags& flags) {
                    Within("--metrics-listen", Address::Parse(flags.metrics_listen)));
   if (flags.max_cache_age < absl::Seconds(2)) return Invalid("--max-cache-age: must be 2s or more");
   StartDaemon(flags.log_level);
-  ASSIGN_OR_RETURN(Config config, LoadServeConfig(flags));
+  Metrics metrics;
+  FileWatch files({flags.config.path, flags.config.scheduler_path});
+  ASSIGN_OR_RETURN(Config config, LoadServeConfig(flags, metrics));
 
   Engine engine(std::move(config));
-  Metrics metrics;
   std::unique_ptr<Backend> backend;
   std::unique_ptr<Transport> transport;
   if (flags.source.files.empty()) {
@@ -70,7 +89,10 @@ absl::StatusOr<Answer> Serve(const ServeFlags& flags) {
        {"grpc", grpc->address().ToString()},
        {"metrics", monitoring->address().ToString()}});
 
-  stop_signals.Await();
+  stop_signals.Await(absl::Milliseconds(500), [&](bool hung_up) {
+    if (hung_up) files.Accept();
+    if (hung_up || files.Poll()) Reload(flags, engine, metrics);
+  });
   return Answer::kYes;
 }
 

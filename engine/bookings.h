@@ -31,6 +31,7 @@ class Bookings {
 
   Bookings(ClusterState& cluster, absl::Duration ttl) : cluster_(cluster), ttl_(ttl) {}
 
+  void set_ttl(absl::Duration ttl) { ttl_ = ttl; }
   const Map& all() const { return by_uid_; }
   const Booking* Find(const Symbol& uid) const;
 
@@ -51,7 +52,7 @@ class Bookings {
 
  private:
   ClusterState& cluster_;
-  const absl::Duration ttl_;
+  absl::Duration ttl_;
   Map by_uid_;
 };
 

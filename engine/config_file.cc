@@ -1,6 +1,7 @@
 #include "engine/config_file.h"
 
 #include <google/protobuf/empty.pb.h>
+#include <google/protobuf/struct.pb.h>
 
 #include "base/text.h"
 #include "engine/yaml_message.h"
@@ -9,10 +10,17 @@
 namespace berth {
 namespace {
 
-absl::StatusOr<const google::protobuf::Message*> ArgsTypeOf(const YamlNode& plugin) {
+absl::StatusOr<const google::protobuf::Message*> ArgsTypeOf(const YamlNode& plugin,
+                                                            const PluginFinder& find) {
   const YamlNode* name = plugin.Find("name");
   if (name == nullptr) return Invalid("the plugin has no name");
-  ASSIGN_OR_RETURN(const PluginType* type, FindPluginType(name->text));
+  if (plugin.Find("grpc") != nullptr) return &google::protobuf::Struct::default_instance();
+  v1::PluginConfig head;
+  head.set_name(name->text);
+  if (const YamlNode* library = plugin.Find("library")) head.set_library(library->text);
+  const absl::StatusOr<PluginType> type = FindPluginType(head, find);
+  // Its arguments cannot be read, and what is wrong with it is told when it is made.
+  if (!type.ok()) return &google::protobuf::Struct::default_instance();
   if (type->default_args != nullptr) return &type->default_args();
   if (plugin.Find("args")->members.empty()) return &google::protobuf::Empty::default_instance();
   return Invalid("{} takes no arguments", name->text);
@@ -31,13 +39,15 @@ std::vector<std::string> PathOfError(std::string_view message) {
 
 }  // namespace
 
-absl::StatusOr<Config> ParseConfig(std::string_view name, std::string_view text) {
+absl::StatusOr<Config> ParseConfig(std::string_view name, std::string_view text,
+                                   const PluginFinder& find) {
   ASSIGN_OR_RETURN(const YamlNode yaml, ParseYamlFile(name, text));
   v1::Configuration message;
-  if (const absl::Status read = ReadMessage(yaml, message, ArgsTypeOf); !read.ok()) {
+  const auto args_type_of = [&](const YamlNode& plugin) { return ArgsTypeOf(plugin, find); };
+  if (const absl::Status read = ReadMessage(yaml, message, args_type_of); !read.ok()) {
     return Invalid("{}:{}", name, Message(read));
   }
-  absl::StatusOr<Config> config = Config::From(message);
+  absl::StatusOr<Config> config = Config::From(message, find);
   if (config.ok()) return config;
   const std::string error = Message(config.status());
   return Invalid("{}:{}: {}", name, yaml.LineOf(PathOfError(error)), error);

@@ -1,50 +1,90 @@
 #include "engine/cycle.h"
 
+#include <absl/cleanup/cleanup.h>
+
 #include <algorithm>
 #include <chrono>
 
 namespace berth {
 namespace {
 
+// A plugin from outside the tree may throw.
 template <typename Run>
-auto Timed(PluginWork& work, Run run) {
+auto Timed(PluginWork& work, Run run) -> decltype(run()) {
   const auto start = std::chrono::steady_clock::now();
-  auto result = run();
-  work.time += absl::FromChrono(std::chrono::steady_clock::now() - start);
-  return result;
+  const absl::Cleanup count = [&] {
+    work.time += absl::FromChrono(std::chrono::steady_clock::now() - start);
+  };
+  try {
+    return run();
+  } catch (const std::exception& error) {
+    return absl::InternalError(fmt::format("it threw: {}", error.what()));
+  } catch (...) {
+    return absl::InternalError("it threw");
+  }
 }
 
-absl::Status FaultOf(const ProfilePlugin& plugin, const absl::Status& status) {
-  if (status.ok()) return status;
-  return absl::InternalError(fmt::format("plugin {} failed: {}", plugin.name, Message(status)));
+absl::Status CheckRange(std::span<const int64_t> scores) {
+  const auto stray =
+      std::ranges::find_if(scores, [](int64_t score) { return score < 0 || score > kMaxScore; });
+  return stray == scores.end() ? absl::OkStatus()
+                               : Invalid("score {} is not from 0 to {}", *stray, kMaxScore);
+}
+
+absl::StatusOr<Stages> StagesOf(const ProfilePlugin& plugin, const CycleInput& input,
+                                const Advice* advice, PluginWork& work) {
+  if (advice == nullptr || plugin.adviser() == nullptr)
+    return Timed(work, [&] { return plugin.plugin->Prepare(input); });
+  const auto answer = advice->by_plugin.find(plugin.name);
+  if (answer == advice->by_plugin.end()) return Stages{};
+  work.time = answer->second.time;
+  return Adviser::StagesFrom(answer->second.opinions);
 }
 
 }  // namespace
 
-absl::StatusOr<Cycle> Cycle::Prepare(const Profile& profile, const CycleInput& input) {
+Cycle Cycle::Prepare(const Profile& profile, const CycleInput& input, const Advice* advice) {
   Cycle cycle;
+  cycle.profile_ = &profile;
   cycle.steps_.reserve(profile.plugins.size());
   for (const ProfilePlugin& plugin : profile.plugins) {
-    PluginWork work{plugin.name};
-    absl::StatusOr<Stages> stages = Timed(work, [&] { return plugin.plugin->Prepare(input); });
-    RETURN_IF_ERROR(FaultOf(plugin, stages.status()));
+    Step& step = cycle.steps_.emplace_back(Step{.plugin = &plugin, .work = {plugin.name}});
+    absl::StatusOr<Stages> stages = StagesOf(plugin, input, advice, step.work);
+    if (!stages.ok()) {
+      cycle.Fail(step, stages.status());
+      continue;
+    }
     const bool scheduler_scores = profile.mode == Mode::kAdvise && plugin.origin == Origin::kStock;
     if (plugin.weight == 0 || scheduler_scores) stages->score = nullptr;
     if (!plugin.filters) stages->filter = nullptr;
-    cycle.steps_.push_back({&plugin, *std::move(stages), std::move(work)});
+    step.stages = *std::move(stages);
   }
   return cycle;
 }
 
-absl::StatusOr<Cycle::Filtered> Cycle::Filter(NodeSpan nodes) {
+void Cycle::Fail(Step& step, const absl::Status& fault) const {
+  if (profile_->report_fault) profile_->report_fault(step.plugin->name, fault);
+  step.failed = std::exchange(step.stages, {});
+  if (!step.plugin->skipped_on_failure)
+    step.stages = RefuseEverywhere({{"the plugin failed", "the plugin failed: " + Message(fault)}});
+}
+
+void Cycle::RunFilter(Step& step, NodeSpan nodes, std::vector<Verdict>& verdicts) const {
+  verdicts.assign(nodes.size(), Verdict::Fits());
+  if (!step.stages.filter) return;
+  const absl::Status status = Timed(step.work, [&] { return step.stages.filter(nodes, verdicts); });
+  if (status.ok()) return;
+  Fail(step, status);
+  RunFilter(step, nodes, verdicts);
+}
+
+Cycle::Filtered Cycle::Filter(NodeSpan nodes) {
   Filtered result{.passed = {nodes.begin(), nodes.end()}};
   std::vector<const NodeInfo*>& left = result.passed;
   std::vector<Verdict> verdicts;
   for (Step& step : steps_) {
     if (!step.stages.filter || left.empty()) continue;
-    verdicts.assign(left.size(), Verdict::Fits());
-    RETURN_IF_ERROR(FaultOf(*step.plugin,
-                            Timed(step.work, [&] { return step.stages.filter(left, verdicts); })));
+    RunFilter(step, left, verdicts);
     size_t kept = 0;
     for (size_t i = 0; i < left.size(); ++i) {
       if (verdicts[i].fits()) {
@@ -59,13 +99,12 @@ absl::StatusOr<Cycle::Filtered> Cycle::Filter(NodeSpan nodes) {
   return result;
 }
 
-absl::StatusOr<std::vector<std::vector<Cycle::Objection>>> Cycle::Examine(NodeSpan nodes) {
+std::vector<std::vector<Cycle::Objection>> Cycle::Examine(NodeSpan nodes) {
   std::vector<std::vector<Objection>> objections(nodes.size());
   std::vector<Verdict> verdicts;
   for (Step& step : steps_) {
     if (!step.stages.filter) continue;
-    verdicts.assign(nodes.size(), Verdict::Fits());
-    RETURN_IF_ERROR(FaultOf(*step.plugin, step.stages.filter(nodes, verdicts)));
+    RunFilter(step, nodes, verdicts);
     for (size_t i = 0; i < nodes.size(); ++i) {
       if (verdicts[i].fits()) continue;
       Findings findings = step.stages.explain ? step.stages.explain(*nodes[i]) : Findings();
@@ -106,13 +145,16 @@ absl::Status Cycle::Score(
   for (Step& step : steps_) {
     if (!step.stages.score || nodes.empty()) continue;
     scores.assign(nodes.size(), 0);
-    RETURN_IF_ERROR(
-        FaultOf(*step.plugin, Timed(step.work, [&] { return step.stages.score(nodes, scores); })));
-    for (const int64_t score : scores) {
-      if (score >= 0 && score <= kMaxScore) continue;
-      return FaultOf(*step.plugin, Invalid("score {} is not from 0 to {}", score, kMaxScore));
+    absl::Status status = Timed(step.work, [&] { return step.stages.score(nodes, scores); });
+    if (status.ok()) status = CheckRange(scores);
+    if (status.ok()) {
+      visit(*step.plugin, scores);
+      continue;
     }
-    visit(*step.plugin, scores);
+    Fail(step, status);
+    if (!step.plugin->skipped_on_failure)
+      return absl::InternalError(
+          fmt::format("plugin {} failed: {}", step.plugin->name, Message(status)));
   }
   return absl::OkStatus();
 }

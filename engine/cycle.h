@@ -34,13 +34,16 @@ class Cycle {
     Finding finding;
   };
 
-  // A plugin's fault, here or later, is an Internal error that names the plugin.
-  static absl::StatusOr<Cycle> Prepare(const Profile& profile, const CycleInput& input);
+  // A plugin that fails is skipped if the profile says so. Otherwise it refuses every node, or once
+  // the nodes have passed, ends the cycle with an Internal error that names it. With `advice`,
+  // which must outlive the cycle, no adviser is asked.
+  static Cycle Prepare(const Profile& profile, const CycleInput& input,
+                       const Advice* advice = nullptr);
 
-  absl::StatusOr<Filtered> Filter(NodeSpan nodes);
+  Filtered Filter(NodeSpan nodes);
 
   // Runs every filter on every node, and returns all that each node fails.
-  absl::StatusOr<std::vector<std::vector<Objection>>> Examine(NodeSpan nodes);
+  std::vector<std::vector<Objection>> Examine(NodeSpan nodes);
   std::vector<std::string> Notes() const;
 
   // Whether Room can tell how many copies of the pod fit on a node that passed.
@@ -65,8 +68,13 @@ class Cycle {
     const ProfilePlugin* plugin = nullptr;
     Stages stages;
     PluginWork work;
+    Stages failed;  // Kept, since verdicts may point into them.
   };
 
+  void Fail(Step& step, const absl::Status& fault) const;
+  void RunFilter(Step& step, NodeSpan nodes, std::vector<Verdict>& verdicts) const;
+
+  const Profile* profile_ = nullptr;
   std::vector<Step> steps_;
 };
 

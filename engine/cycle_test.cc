@@ -20,9 +20,10 @@ class CycleTest : public testing::Test {
  protected:
   absl::StatusOr<std::string> Best(Origin origin = Origin::kBerth, Mode mode = Mode::kDecide) {
     const Profile profile{
-        .mode = mode, .plugins = {{Symbol("Label"), origin, 2, std::make_shared<LabelScore>()}}};
+        .mode = mode,
+        .plugins = {{Symbol("Label"), origin, 2, std::make_shared<LabelScore>(), true, skipped_}}};
     const Pod pod = PodBuilder("p").Build();
-    ASSIGN_OR_RETURN(Cycle cycle, Cycle::Prepare(profile, {pod, cluster_}));
+    Cycle cycle = Cycle::Prepare(profile, {pod, cluster_});
     ASSIGN_OR_RETURN(const NodeInfo* best, cycle.Best(cluster_.nodes()));
     return best->name().str();
   }
@@ -31,6 +32,7 @@ class CycleTest : public testing::Test {
   }
 
   ClusterState cluster_;
+  bool skipped_ = false;
 };
 
 TEST_F(CycleTest, TakesTheHighestScoreAndThenTheLowestName) {
@@ -54,6 +56,49 @@ TEST_F(CycleTest, BlamesThePluginForItsFaults) {
                                "plugin Label failed: score 101 is not from 0 to 100"));
   NodeBuilder("b").AddTo(cluster_);
   EXPECT_THAT(Best(), StatusIs(absl::StatusCode::kInternal, "plugin Label failed: no label"));
+}
+
+TEST_F(CycleTest, CatchesWhatAPluginThrows) {
+  Add("a", "1");
+  Add("b", "many");
+  EXPECT_THAT(Best(), FailsWith("plugin Label failed: it threw"));
+}
+
+TEST_F(CycleTest, UsesNoScoreOfAPluginThatIsSkippedForOneBadOne) {
+  skipped_ = true;
+  Add("a", "1");
+  Add("b", "100");
+  Add("c", "101");
+  EXPECT_THAT(Best(), IsOkAndHolds("a"));
+}
+
+// It refuses the first node, and then fails.
+class HalfFilter final : public Plugin {
+ public:
+  absl::StatusOr<Stages> Prepare(const CycleInput& /*input*/) const override {
+    return Stages{.filter = [](NodeSpan, std::span<Verdict> verdicts) {
+      verdicts[0] = Verdict::Refused("first");
+      return absl::InternalError("broke");
+    }};
+  }
+};
+
+TEST_F(CycleTest, AFailingFilterRefusesAllOrNone) {
+  Add("a", "1");
+  Add("b", "1");
+  const Pod pod = PodBuilder("p").Build();
+  for (const bool skipped : {false, true}) {
+    std::string reported;
+    const Profile profile{.plugins = {{.name = Symbol("Half"),
+                                       .plugin = std::make_shared<HalfFilter>(),
+                                       .skipped_on_failure = skipped}},
+                          .report_fault = [&](const Symbol& plugin, const absl::Status& fault) {
+                            reported += plugin.str() + Message(fault);
+                          }};
+    Cycle cycle = Cycle::Prepare(profile, {pod, cluster_});
+    EXPECT_EQ(cycle.Filter(cluster_.nodes()).passed.size(), skipped ? 2 : 0);
+    EXPECT_EQ(reported, "Halfbroke");
+  }
 }
 
 }  // namespace

@@ -18,18 +18,22 @@ namespace berth {
 class Rehearsal;
 
 // A live cluster and the decisions about it. Thread-safe: one mutex makes choosing a node and
-// booking it a single step. It does no I/O; what must be written, it returns.
+// booking it a single step. It does no I/O but to ask advisers, with no lock held; what must be
+// written, it returns.
 class Engine final : public ObjectSink {
  public:
   explicit Engine(Config config, Clock clock = SteadyNow)
-      : config_(std::move(config)), clock_(std::move(clock)) {}
+      : clock_(std::move(clock)), config_(std::move(config)) {}
 
   void Apply(ObjectPtr object) override;
   void Remove(const Object& object) override;
   void Replace(Kind kind, std::vector<ObjectPtr> objects, absl::Time as_of) override;
 
+  // For the calls that start after it. Bookings stay.
+  void Reconfigure(Config config);
+
   // Whether the pod names one of our profiles. Any other passes every node and gets no score.
-  bool Serves(const Pod& pod) const { return config_.Find(pod.scheduler_name) != nullptr; }
+  bool Serves(const Pod& pod);
 
   absl::StatusOr<FilterAnswer> Filter(const Offer& offer, const FilterOptions& options = {});
   absl::StatusOr<PrioritizeAnswer> Prioritize(const Offer& offer);
@@ -69,25 +73,30 @@ class Engine final : public ObjectSink {
   void Drop(const ObjectPtr& object);
   void Forget(const Symbol& uid);
 
+  // Lets go of the lock while they are asked, so whatever was read before must be read again.
+  std::shared_ptr<const Advice> Consult(const Offer& offer, std::unique_lock<std::mutex>& lock);
   Offered Resolve(const Offer& offer, Rehearsal& rehearsal) const;
   std::vector<Symbol> NamesIn(const Offer& offer) const;
   // Where the pod is bound or being bound; empty while it is free to go anywhere.
   Symbol SettledNode(const Pod& pod) const;
   absl::StatusOr<FilterAnswer> Decide(const Offer& offer, const Profile& profile,
-                                      const FilterOptions& options);
-  absl::StatusOr<Labels> CheckNode(const Pod& pod, const Profile& profile, const Symbol& node,
+                                      const Advice& advice, const FilterOptions& options);
+  absl::StatusOr<Labels> CheckNode(const Pod& pod, const Profile& profile, const Advice& advice,
+                                   const Symbol& node,
                                    std::span<const Placement> evicted = {}) const;
-  bool FitsWithoutEvicting(const Pod& pod, const Profile& profile);
+  bool FitsWithoutEvicting(const Pod& pod, const Profile& profile, const Advice& advice);
 
-  const Config config_;
   const Clock clock_;
 
   std::mutex mutex_;  // Guards all that follows.
+  Config config_;
   ClusterState cluster_;
   Bookings bookings_{cluster_, config_.booking_ttl};
   Waker waker_{config_, cluster_};
   Upkeep upkeep_{config_, cluster_};
   absl::flat_hash_map<Symbol, Attempt> attempts_;  // By UID.
+  // For the Prioritize that follows a Filter in one of kube-scheduler's cycles.
+  std::pair<Symbol, std::shared_ptr<const Advice>> last_advice_;
   absl::Time next_expiry_ = absl::InfinitePast();
 };
 

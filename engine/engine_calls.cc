@@ -55,6 +55,32 @@ Engine::Offered Engine::Resolve(const Offer& offer, Rehearsal& rehearsal) const 
   return offered;
 }
 
+std::shared_ptr<const Advice> Engine::Consult(const Offer& offer,
+                                              std::unique_lock<std::mutex>& lock) {
+  auto advice = std::make_shared<Advice>();
+  const Profile* profile = config_.Find(offer.pod->scheduler_name);
+  if (profile == nullptr || !profile->HasAdvisers()) return advice;
+  // A copy, which keeps the adviser alive through a change of configuration.
+  std::vector<std::pair<ProfilePlugin, Adviser::Question>> questions;
+  {
+    Rehearsal rehearsal(cluster_);
+    rehearsal.Lift(offer.pod->uid);
+    const Offered offered = Resolve(offer, rehearsal);
+    for (const ProfilePlugin& plugin : profile->plugins) {
+      if (const Adviser* adviser = plugin.adviser())
+        questions.emplace_back(plugin, adviser->Draft(*offer.pod, offered.known));
+    }
+  }
+  lock.unlock();
+  for (const auto& [plugin, question] : std::exchange(questions, {})) {
+    const absl::Time start = clock_();
+    Opinions opinions = question();
+    advice->by_plugin[plugin.name] = {std::move(opinions), clock_() - start};
+  }
+  lock = Enter();
+  return advice;
+}
+
 std::vector<Symbol> Engine::NamesIn(const Offer& offer) const {
   std::vector<Symbol> all(offer.node_names.begin(), offer.node_names.end());
   for (const NodePtr& node : offer.nodes) all.push_back(node->name());
@@ -72,15 +98,17 @@ Symbol Engine::SettledNode(const Pod& pod) const {
 }
 
 absl::StatusOr<FilterAnswer> Engine::Filter(const Offer& offer, const FilterOptions& options) {
-  const auto lock = Enter();
+  auto lock = Enter();
+  const std::shared_ptr<const Advice> advice = Consult(offer, lock);
   const PodPtr& pod = offer.pod;
+  if (!options.dry_run) last_advice_ = {pod->uid, advice};
   const Profile* profile = config_.Find(pod->scheduler_name);
   if (profile == nullptr) {
     if (!options.dry_run) attempts_[pod->uid] = {pod, cluster_.now()};
     return FilterAnswer{.passed = NamesIn(offer)};
   }
   const Symbol settled = SettledNode(*pod);
-  if (settled.empty()) return Decide(offer, *profile, options);
+  if (settled.empty()) return Decide(offer, *profile, *advice, options);
 
   FilterAnswer answer;
   std::vector<Symbol> others = NamesIn(offer);
@@ -90,7 +118,7 @@ absl::StatusOr<FilterAnswer> Engine::Filter(const Offer& offer, const FilterOpti
 }
 
 absl::StatusOr<FilterAnswer> Engine::Decide(const Offer& offer, const Profile& profile,
-                                            const FilterOptions& options) {
+                                            const Advice& advice, const FilterOptions& options) {
   const PodPtr& pod = offer.pod;
   Rehearsal rehearsal(cluster_);
   Attempt unrecorded;
@@ -104,8 +132,8 @@ absl::StatusOr<FilterAnswer> Engine::Decide(const Offer& offer, const Profile& p
   }
 
   const Offered offered = Resolve(offer, rehearsal);
-  ASSIGN_OR_RETURN(Cycle cycle, Cycle::Prepare(profile, {*pod, cluster_}));
-  ASSIGN_OR_RETURN(Cycle::Filtered filtered, cycle.Filter(offered.known));
+  Cycle cycle = Cycle::Prepare(profile, {*pod, cluster_}, &advice);
+  Cycle::Filtered filtered = cycle.Filter(offered.known);
   std::vector<const NodeInfo*>& passed = filtered.passed;
   attempt.refused = passed.empty();
 
@@ -131,14 +159,16 @@ absl::StatusOr<FilterAnswer> Engine::Decide(const Offer& offer, const Profile& p
 }
 
 absl::StatusOr<PrioritizeAnswer> Engine::Prioritize(const Offer& offer) {
-  const auto lock = Enter();
+  auto lock = Enter();
+  auto [advised, advice] = std::exchange(last_advice_, {});
+  if (!advice || advised != offer.pod->uid) advice = Consult(offer, lock);
   const Profile* profile = config_.Find(offer.pod->scheduler_name);
   if (profile == nullptr) return PrioritizeAnswer{};
   Rehearsal rehearsal(cluster_);
   rehearsal.Lift(offer.pod->uid);
   const Offered offered = Resolve(offer, rehearsal);
-  ASSIGN_OR_RETURN(Cycle cycle, Cycle::Prepare(*profile, {*offer.pod, cluster_}));
-  ASSIGN_OR_RETURN(const Cycle::Filtered filtered, cycle.Filter(offered.known));
+  Cycle cycle = Cycle::Prepare(*profile, {*offer.pod, cluster_}, advice.get());
+  const Cycle::Filtered filtered = cycle.Filter(offered.known);
   ASSIGN_OR_RETURN(const std::vector<int64_t> totals, cycle.Score(filtered.passed));
 
   PrioritizeAnswer answer{.work = cycle.work()};
@@ -150,19 +180,24 @@ absl::StatusOr<PrioritizeAnswer> Engine::Prioritize(const Offer& offer) {
   return answer;
 }
 
-absl::StatusOr<Labels> Engine::CheckNode(const Pod& pod, const Profile& profile, const Symbol& node,
+absl::StatusOr<Labels> Engine::CheckNode(const Pod& pod, const Profile& profile,
+                                         const Advice& advice, const Symbol& node,
                                          std::span<const Placement> evicted) const {
   const NodeInfo* info = cluster_.FindNode(node.view());
   if (info == nullptr) return Refuse("{}", ReasonText("cache", kUnknownNode));
-  ASSIGN_OR_RETURN(Cycle cycle, Cycle::Prepare(profile, {pod, cluster_, evicted}));
-  ASSIGN_OR_RETURN(const Cycle::Filtered filtered, cycle.Filter({&info, 1}));
+  Cycle cycle = Cycle::Prepare(profile, {pod, cluster_, evicted}, &advice);
+  const Cycle::Filtered filtered = cycle.Filter({&info, 1});
   if (filtered.refused.empty()) return cycle.annotations();
   const Cycle::Refusal& refusal = filtered.refused.front();
   return Refuse("{}", ReasonText(refusal.by->name.view(), refusal.verdict.reason));
 }
 
 absl::StatusOr<std::optional<Labels>> Engine::BeginBind(const PodPtr& pod, const BindCall& call) {
-  const auto lock = Enter();
+  auto lock = Enter();
+  // Advisers have had their say on a pod that came through Filter.
+  const auto advice = attempts_.contains(pod->uid)
+                          ? std::make_shared<const Advice>()
+                          : Consult({.pod = pod, .node_names = {call.node.view()}}, lock);
   if (pod->deleting) return Refuse("the pod is being deleted");
   const Booking* booking = bookings_.Find(pod->uid);
   const Symbol settled = pod->node_name.empty() ? SettledNode(*pod) : pod->node_name;
@@ -176,7 +211,7 @@ absl::StatusOr<std::optional<Labels>> Engine::BeginBind(const PodPtr& pod, const
     if (const Profile* profile = config_.Find(pod->scheduler_name)) {
       Rehearsal rehearsal(cluster_);
       rehearsal.Lift(pod->uid);
-      ASSIGN_OR_RETURN(annotations, CheckNode(*pod, *profile, call.node));
+      ASSIGN_OR_RETURN(annotations, CheckNode(*pod, *profile, *advice, call.node));
     }
     if (!call.dry_run) bookings_.Book(pod, call.node, std::move(annotations));
   }
@@ -192,30 +227,33 @@ void Engine::EndBind(const PodPtr& pod, BindOutcome outcome) {
 }
 
 // kube-scheduler turns to preemption when we refuse its sample, or a place that is only booked.
-bool Engine::FitsWithoutEvicting(const Pod& pod, const Profile& profile) {
+bool Engine::FitsWithoutEvicting(const Pod& pod, const Profile& profile, const Advice& advice) {
   const auto attempt = attempts_.find(pod.uid);
   // The refusal and the Preempt that it causes belong to one of kube-scheduler's cycles.
   if (attempt == attempts_.end() || !attempt->second.refused ||
       cluster_.now() - attempt->second.at > absl::Seconds(5)) {
     return false;
   }
-  if (waker_.HasSomewhereToSend(pod, profile)) return true;
+  if (waker_.HasSomewhereToSend(pod, profile, advice)) return true;
   Rehearsal rehearsal(cluster_);
   for (const auto& [uid, booking] : bookings_.all()) {
     if (booking.open() && !bookings_.IsProvisioning(booking)) rehearsal.Lift(uid);
   }
-  return waker_.HasSomewhereToSend(pod, profile);
+  return waker_.HasSomewhereToSend(pod, profile, advice);
 }
 
 absl::StatusOr<std::vector<Candidate>> Engine::Preempt(const PreemptCall& call) {
-  const auto lock = Enter();
+  auto lock = Enter();
+  const std::shared_ptr<const Advice> advice = Consult({.pod = call.pod, .every_node = true}, lock);
   const Pod& pod = *call.pod;
   const Profile* profile = config_.Find(pod.scheduler_name);
   if (profile == nullptr) return call.candidates;
   Rehearsal without_pod(cluster_);
   without_pod.Lift(pod.uid);
   std::vector<Candidate> kept;
-  if (FitsWithoutEvicting(pod, *profile)) return kept;
+  if (FitsWithoutEvicting(pod, *profile, *advice)) return kept;
+  // They were asked with the victims in place.
+  const Advice hopeful = advice->WithoutResolvable();
   // kube-scheduler retries a pod that an extender refused before its victims show as terminating,
   // and would evict again on another node.
   const Symbol begun_on = waker_.IsStandingBack(pod.uid) ? pod.nominated_node : Symbol();
@@ -223,7 +261,8 @@ absl::StatusOr<std::vector<Candidate>> Engine::Preempt(const PreemptCall& call) 
     if (!begun_on.empty() && candidate.node != begun_on) continue;
     Rehearsal rehearsal(cluster_);
     for (const Symbol& victim : candidate.victims) rehearsal.Evict(victim);
-    absl::Status fits = CheckNode(pod, *profile, candidate.node, rehearsal.evicted()).status();
+    absl::Status fits =
+        CheckNode(pod, *profile, hopeful, candidate.node, rehearsal.evicted()).status();
     if (fits.ok()) {
       kept.push_back(candidate);
     } else if (!absl::IsFailedPrecondition(fits)) {

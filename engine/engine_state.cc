@@ -27,6 +27,18 @@ std::unique_lock<std::mutex> Engine::Enter() {
   return lock;
 }
 
+void Engine::Reconfigure(Config config) {
+  const auto lock = Enter();
+  std::swap(config_, config);  // The old one ends outside the lock.
+  bookings_.set_ttl(config_.booking_ttl);
+  for (const auto& [key, pod] : cluster_.objects(Kind::kPod)) waker_.Observe(AsPod(pod));
+}
+
+bool Engine::Serves(const Pod& pod) {
+  const std::lock_guard lock(mutex_);
+  return config_.Find(pod.scheduler_name) != nullptr;
+}
+
 void Engine::Apply(ObjectPtr object) {
   const auto lock = Enter();
   Store(std::move(object));
@@ -107,8 +119,13 @@ PodPtr Engine::FindPod(const ObjectKey& key, const Symbol& uid) {
 }
 
 Waker::Sweep Engine::NextWakes() {
-  const auto lock = Enter();
-  return waker_.Run(kWakesPerSweep);
+  auto lock = Enter();
+  const Waker::Due due = waker_.FindDue(kWakesPerSweep);
+  std::vector<std::shared_ptr<const Advice>> advice;
+  advice.reserve(due.pods.size());
+  for (const PodPtr& pod : due.pods)
+    advice.push_back(Consult({.pod = pod, .every_node = true}, lock));
+  return waker_.Run(due, advice);
 }
 
 std::optional<std::vector<AnnotationPatch>> Engine::NextPatches() {

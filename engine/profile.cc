@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "engine/yaml_message.h"
 #include "proto/config.pb.h"
 
 namespace berth {
@@ -17,20 +18,28 @@ absl::StatusOr<T> Under(std::string_view field, absl::StatusOr<T> result) {
   return Invalid("{}.{}", field, Message(result.status()));
 }
 
-absl::StatusOr<ProfilePlugin> MakeProfilePlugin(const v1::PluginConfig& config) {
-  ASSIGN_OR_RETURN(const PluginType* type, Within("name", FindPluginType(config.name())));
+absl::StatusOr<ProfilePlugin> MakeProfilePlugin(const v1::PluginConfig& config,
+                                                const PluginFinder& find) {
+  ASSIGN_OR_RETURN(const PluginType type, FindPluginType(config, find));
   const int32_t weight = config.has_weight() ? config.weight() : 1;
   if (weight < 0 || weight > kMostWeight) {
     return Invalid("weight: must be from 0 to {}, not {}", kMostWeight, weight);
   }
   std::unique_ptr<google::protobuf::Message> args;
-  if (config.has_args() && type->default_args != nullptr) {
-    args.reset(type->default_args().New());
+  if (config.has_args() && type.default_args != nullptr) {
+    args.reset(type.default_args().New());
     if (!config.args().UnpackTo(args.get())) return Invalid("args: not {}'s", config.name());
   }
-  ASSIGN_OR_RETURN(std::unique_ptr<Plugin> plugin, Under("args", type->create(args.get())));
-  return ProfilePlugin{Symbol(config.name()), type->origin, weight, std::move(plugin),
-                       !config.has_filter() || config.filter()};
+  ASSIGN_OR_RETURN(std::unique_ptr<Plugin> plugin, Under("args", type.create(args.get())));
+  return ProfilePlugin{
+      Symbol(config.name()),
+      type.origin,
+      weight,
+      std::move(plugin),
+      !config.has_filter() || config.filter(),
+      config.has_on_failure() ? config.on_failure() == v1::PluginConfig::skip : config.has_grpc(),
+      config.has_grpc() ? config.grpc().address() : config.library(),
+      type.default_args};
 }
 
 bool Lists(const Profile& profile, std::string_view name) {
@@ -53,6 +62,23 @@ absl::StatusOr<const PluginType*> FindPluginType(std::string_view name) {
   return Invalid("{}", UnknownName("plugin", name, valid));
 }
 
+absl::StatusOr<PluginType> FindPluginType(const v1::PluginConfig& config,
+                                          const PluginFinder& find) {
+  if (config.library().empty() && !config.has_grpc()) {
+    ASSIGN_OR_RETURN(const PluginType* type, Within("name", FindPluginType(config.name())));
+    return *type;
+  }
+  if (!config.library().empty() && config.has_grpc())
+    return Invalid("grpc: give library or grpc, not both");
+  if (!IsLabelKey(config.name()))
+    return Invalid("name: must be letters and digits, not {}", Quoted(config.name()));
+  if (PluginTypes().contains(config.name()))
+    return Invalid("name: {} is built in; give yours another name", config.name());
+  if (!find)
+    return Invalid("name: {} is not built in, and nothing can be loaded here", config.name());
+  return find(config);
+}
+
 std::span<const std::pair<std::string_view, int32_t>> StockPlugins() {
   static constexpr std::pair<std::string_view, int32_t> kStock[] = {
       {"SchedulingGates", 0},  {"NodeUnschedulable", 0},
@@ -66,7 +92,7 @@ std::span<const std::pair<std::string_view, int32_t>> StockPlugins() {
   return kStock;
 }
 
-absl::StatusOr<Profile> Profile::From(const v1::ProfileConfig& config) {
+absl::StatusOr<Profile> Profile::From(const v1::ProfileConfig& config, const PluginFinder& find) {
   if (config.scheduler_name().empty()) return Invalid("schedulerName: must be set");
   Profile profile{Symbol(config.scheduler_name()),
                   config.mode() == v1::ProfileConfig::advise ? Mode::kAdvise : Mode::kDecide};
@@ -75,7 +101,7 @@ absl::StatusOr<Profile> Profile::From(const v1::ProfileConfig& config) {
     if (Lists(profile, plugin.name())) {
       return Invalid("{}.name: {} is listed twice", place, Quoted(plugin.name()));
     }
-    ASSIGN_OR_RETURN(ProfilePlugin made, Under(place, MakeProfilePlugin(plugin)));
+    ASSIGN_OR_RETURN(ProfilePlugin made, Under(place, MakeProfilePlugin(plugin, find)));
     profile.plugins.push_back(std::move(made));
   }
   for (const auto& [name, weight] : StockPlugins()) {
@@ -98,19 +124,23 @@ void Profile::Arrange() {
   });
 }
 
-absl::StatusOr<Config> Config::From(const v1::Configuration& message) {
+bool Profile::HasAdvisers() const {
+  return std::ranges::any_of(plugins,
+                             [](const ProfilePlugin& p) { return p.adviser() != nullptr; });
+}
+
+absl::StatusOr<Config> Config::From(const v1::Configuration& message, const PluginFinder& find) {
   RETURN_IF_ERROR(CheckIfSet("apiVersion", message.api_version(), "berth.dev/v1"));
   RETURN_IF_ERROR(CheckIfSet("kind", message.kind(), "Configuration"));
   Config config;
   if (message.has_booking_ttl()) {
-    config.booking_ttl = absl::Seconds(message.booking_ttl().seconds()) +
-                         absl::Nanoseconds(message.booking_ttl().nanos());
+    config.booking_ttl = DurationOf(message.booking_ttl());
     if (config.booking_ttl <= absl::ZeroDuration()) return Invalid("bookingTtl: must be above 0");
   }
   if (message.profiles().empty()) return Invalid("profiles: must list at least one");
   for (const v1::ProfileConfig& entry : message.profiles()) {
     const std::string place = fmt::format("profiles[{}]", config.profiles.size());
-    ASSIGN_OR_RETURN(Profile profile, Under(place, Profile::From(entry)));
+    ASSIGN_OR_RETURN(Profile profile, Under(place, Profile::From(entry, find)));
     if (config.Find(profile.scheduler_name) != nullptr) {
       return Invalid("{}.schedulerName: {} is used twice", place, Quoted(entry.scheduler_name()));
     }

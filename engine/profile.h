@@ -4,12 +4,14 @@
 #include <string>
 #include <vector>
 
+#include "engine/adviser.h"
 #include "plugins/api/registry.h"
 
 namespace berth {
 
 namespace v1 {
 class Configuration;
+class PluginConfig;
 class ProfileConfig;
 }  // namespace v1
 
@@ -24,18 +26,32 @@ struct ProfilePlugin {
   int64_t weight = 0;  // 0 only filters.
   std::shared_ptr<const Plugin> plugin;
   bool filters = true;
+  bool skipped_on_failure = false;  // Otherwise the pod is refused.
+  std::string source;               // Its library or service; empty if it is built in.
+  const google::protobuf::Message& (*default_args)() = nullptr;
+
+  const Adviser* adviser() const {
+    return source.empty() ? nullptr : dynamic_cast<const Adviser*>(plugin.get());
+  }
 };
+
+// For a plugin that names a library or a service. Errors start with the field's name.
+using PluginFinder = std::function<absl::StatusOr<PluginType>(const v1::PluginConfig&)>;
+using FaultReporter = std::function<void(const Symbol& plugin, const absl::Status& fault)>;
 
 struct Profile {
   Symbol scheduler_name;
   Mode mode = Mode::kDecide;
   std::vector<ProfilePlugin> plugins;  // In the order that they filter.
   bool preempts = true;
+  FaultReporter report_fault;
 
   // Adds the stock filters that it does not list. Errors start with the field's path.
-  static absl::StatusOr<Profile> From(const v1::ProfileConfig& config);
+  static absl::StatusOr<Profile> From(const v1::ProfileConfig& config,
+                                      const PluginFinder& find = {});
   // Puts the plugins in order, and drops those that neither filter nor score.
   void Arrange();
+  bool HasAdvisers() const;
 };
 
 // kube-scheduler's default plugins with their weights, in its order.
@@ -46,7 +62,8 @@ struct Config {
   std::vector<Profile> profiles;
 
   // Checks the meaning and makes the plugins. Errors start with the field's path.
-  static absl::StatusOr<Config> From(const v1::Configuration& message);
+  static absl::StatusOr<Config> From(const v1::Configuration& message,
+                                     const PluginFinder& find = {});
 
   // Null for a name that is not ours.
   const Profile* Find(const Symbol& scheduler_name) const;
@@ -54,5 +71,7 @@ struct Config {
 
 // Suggests the nearest name if there is no such plugin.
 absl::StatusOr<const PluginType*> FindPluginType(std::string_view name);
+// Wherever it lives. Errors start with the field's name.
+absl::StatusOr<PluginType> FindPluginType(const v1::PluginConfig& config, const PluginFinder& find);
 
 }  // namespace berth

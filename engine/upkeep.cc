@@ -54,7 +54,9 @@ std::optional<std::vector<AnnotationPatch>> Upkeep::Next() {
   const PodPtr pod = std::move(due_.back());
   due_.pop_back();
   std::vector<AnnotationPatch> patches;
-  for (const ProfilePlugin& plugin : config_.Find(pod->scheduler_name)->plugins) {
+  const Profile* profile = config_.Find(pod->scheduler_name);
+  if (profile == nullptr) return patches;
+  for (const ProfilePlugin& plugin : profile->plugins) {
     std::ranges::move(plugin.plugin->Upkeep(*pod, cluster_), std::back_inserter(patches));
   }
   return patches;

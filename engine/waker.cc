@@ -47,48 +47,57 @@ bool Waker::IsPreempting(const Pod& pod) const {
          (node != nullptr && std::ranges::any_of(node->pods(), is_victim));
 }
 
-const NodeInfo* Waker::Choose(const Pod& pod, const Profile& profile,
+const NodeInfo* Waker::Choose(const Pod& pod, const Profile& profile, const Advice& advice,
                               const absl::flat_hash_set<Symbol>& tried) const {
-  // A plugin's fault is reported by the calls that meet it.
-  absl::StatusOr<Cycle> cycle = Cycle::Prepare(profile, {pod, cluster_});
-  if (!cycle.ok()) return nullptr;
-  const absl::StatusOr<Cycle::Filtered> filtered = cycle->Filter(cluster_.nodes());
-  if (!filtered.ok() || filtered->passed.empty()) return nullptr;
-  std::vector<const NodeInfo*> fresh = filtered->passed;
+  Cycle cycle = Cycle::Prepare(profile, {pod, cluster_}, &advice);
+  const Cycle::Filtered filtered = cycle.Filter(cluster_.nodes());
+  if (filtered.passed.empty()) return nullptr;
+  std::vector<const NodeInfo*> fresh = filtered.passed;
   std::erase_if(fresh, [&](const NodeInfo* node) { return tried.contains(node->name()); });
-  return cycle->Best(fresh.empty() ? filtered->passed : fresh).value_or(nullptr);
+  return cycle.Best(fresh.empty() ? filtered.passed : fresh).value_or(nullptr);
 }
 
-bool Waker::HasSomewhereToSend(const Pod& pod, const Profile& profile) const {
+bool Waker::HasSomewhereToSend(const Pod& pod, const Profile& profile, const Advice& advice) const {
   const auto waiting = waiting_.find(pod.uid);
-  if (waiting == waiting_.end()) return Choose(pod, profile, {}) != nullptr;
+  if (waiting == waiting_.end()) return Choose(pod, profile, advice, {}) != nullptr;
   return waiting->second.wakes < kMostHopefulWakes &&
-         Choose(pod, profile, waiting->second.tried) != nullptr;
+         Choose(pod, profile, advice, waiting->second.tried) != nullptr;
 }
 
-Waker::Sweep Waker::Run(size_t most) {
-  const absl::Time now = cluster_.now();
-  std::vector<Waiting*> due;
-  for (auto& [uid, waiting] : waiting_) {
-    if (waiting.due <= now && cluster_.FindPlacement(uid) == nullptr) due.push_back(&waiting);
+Waker::Due Waker::FindDue(size_t most) const {
+  std::vector<const Waiting*> due;
+  for (const auto& [uid, waiting] : waiting_) {
+    if (waiting.due <= cluster_.now() && cluster_.FindPlacement(uid) == nullptr)
+      due.push_back(&waiting);
   }
-  Sweep sweep{.more_due = due.size() > most};
-  if (sweep.more_due) {
+  Due result{.more = due.size() > most};
+  if (result.more) {
     std::ranges::nth_element(due, due.begin() + static_cast<ptrdiff_t>(most), {}, &Waiting::due);
     due.resize(most);
   }
-  std::ranges::sort(due, {}, [](const Waiting* waiting) {
-    return std::tuple(-int64_t{waiting->pod->priority}, waiting->pod->created, waiting->pod->key);
+  for (const Waiting* waiting : due) result.pods.push_back(waiting->pod);
+  std::ranges::sort(result.pods, {}, [](const PodPtr& pod) {
+    return std::tuple(-int64_t{pod->priority}, pod->created, pod->key);
   });
+  return result;
+}
 
+Waker::Sweep Waker::Run(const Due& due, std::span<const std::shared_ptr<const Advice>> advice) {
+  const absl::Time now = cluster_.now();
+  Sweep sweep{.more_due = due.more};
   Rehearsal rehearsal(cluster_);  // So that one free place wakes one pod.
-  for (Waiting* waiting : due) {
+  for (size_t i = 0; i < due.pods.size(); ++i) {
+    // It may have been placed, or lost its profile, while advisers were asked.
+    const auto found = waiting_.find(due.pods[i]->uid);
+    if (found == waiting_.end() || cluster_.FindPlacement(found->first) != nullptr) continue;
+    Waiting* waiting = &found->second;
     const PodPtr pod = waiting->pod;
     if (IsPreempting(*pod)) {
       waiting->due = now + kRecheck;
       continue;
     }
-    const NodeInfo* node = Choose(*pod, *config_.Find(pod->scheduler_name), waiting->tried);
+    const NodeInfo* node =
+        Choose(*pod, *config_.Find(pod->scheduler_name), *advice[i], waiting->tried);
     if (node == nullptr) {
       // A nomination keeps other pods off the node.
       if (waiting->tried.contains(pod->nominated_node)) sweep.wakes.push_back({pod});

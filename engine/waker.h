@@ -33,14 +33,20 @@ class Waker {
   bool IsStandingBack(const Symbol& uid) const;
 
   // Whether a wake is likely to place the pod: it fits a node that it has not been sent to in vain.
-  bool HasSomewhereToSend(const Pod& pod, const Profile& profile) const;
+  bool HasSomewhereToSend(const Pod& pod, const Profile& profile, const Advice& advice) const;
 
   struct Sweep {
     std::vector<Wake> wakes;
     bool more_due = false;
   };
-  // Looks at the `most` pods that have been due the longest.
-  Sweep Run(size_t most);
+  struct Due {
+    std::vector<PodPtr> pods;  // In the order that they would be scheduled.
+    bool more = false;
+  };
+  // The `most` pods that have been due the longest.
+  Due FindDue(size_t most) const;
+  // With the advice on each.
+  Sweep Run(const Due& due, std::span<const std::shared_ptr<const Advice>> advice);
 
  private:
   struct Waiting {
@@ -52,7 +58,7 @@ class Waker {
 
   bool IsPreempting(const Pod& pod) const;
   // Null if it fits nowhere. A node in `tried` is taken only for want of another.
-  const NodeInfo* Choose(const Pod& pod, const Profile& profile,
+  const NodeInfo* Choose(const Pod& pod, const Profile& profile, const Advice& advice,
                          const absl::flat_hash_set<Symbol>& tried) const;
 
   const Config& config_;

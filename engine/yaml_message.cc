@@ -4,6 +4,8 @@
 #include <absl/time/time.h>
 #include <google/protobuf/any.pb.h>
 #include <google/protobuf/duration.pb.h>
+#include <google/protobuf/struct.pb.h>
+#include <google/protobuf/util/json_util.h>
 
 #include <cmath>
 #include <utility>
@@ -126,6 +128,10 @@ class MessageReader {
 
   absl::Status ReadMap(const YamlNode& map, const std::string& path, pb::Message& message) const {
     if (map.type != YamlNode::Type::kMap) return ErrorAt(map.line, path, "must be a map");
+    if (message.GetDescriptor() == pb::Struct::descriptor()) {
+      const bool read = pb::util::JsonStringToMessage(map.ToJson(), &message).ok();
+      return read ? absl::OkStatus() : ErrorAt(map.line, path, "cannot be sent as JSON");
+    }
     for (const auto& [key, line, value] : map.members) {
       const auto field = FindField(*message.GetDescriptor(), key);
       if (!field.ok()) return ErrorAt(line, path, Message(field.status()));
@@ -202,6 +208,10 @@ absl::Status ReadMessage(const YamlNode& yaml, pb::Message& message) {
   return ReadMessage(yaml, message, [](const YamlNode&) {
     return Invalid("a field of type Any cannot be read here");
   });
+}
+
+absl::Duration DurationOf(const pb::Duration& message) {
+  return absl::Seconds(message.seconds()) + absl::Nanoseconds(message.nanos());
 }
 
 }  // namespace berth

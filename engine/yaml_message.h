@@ -1,12 +1,14 @@
 #pragma once
 
 #include <absl/functional/function_ref.h>
+#include <absl/time/time.h>
 
 #include "kube/decode/yaml.h"
 
 namespace google::protobuf {
+class Duration;
 class Message;
-}
+}  // namespace google::protobuf
 
 namespace berth {
 
@@ -20,5 +22,7 @@ absl::Status ReadMessage(const YamlNode& yaml, google::protobuf::Message& messag
                          AnyTypeOf any_type_of);
 // For a message that holds no Any.
 absl::Status ReadMessage(const YamlNode& yaml, google::protobuf::Message& message);
+
+absl::Duration DurationOf(const google::protobuf::Duration& message);
 
 }  // namespace berth

@@ -8,6 +8,8 @@
 
 #include <mutex>
 
+#include "base/clock.h"
+
 namespace berth {
 namespace {
 
@@ -48,6 +50,16 @@ struct Metrics::Families {
           .Name("berth_refusals_total")
           .Help("Nodes refused, by the first plugin to object.")
           .Register(registry);
+  prometheus::Family<prometheus::Counter>& faults =
+      prometheus::BuildCounter()
+          .Name("berth_plugin_failures_total")
+          .Help("Cycles in which a plugin failed, or its service was out of reach.")
+          .Register(registry);
+  prometheus::Family<prometheus::Counter>& reloads =
+      prometheus::BuildCounter()
+          .Name("berth_config_reloads_total")
+          .Help("Times that the configuration was read again.")
+          .Register(registry);
   prometheus::Counter& wakes = prometheus::BuildCounter()
                                    .Name("berth_wakes_total")
                                    .Help("Refused pods sent back to kube-scheduler.")
@@ -68,6 +80,7 @@ struct Metrics::Families {
   // Finding a series by its labels would cost more than most plugins do.
   std::mutex mutex;
   absl::flat_hash_map<Symbol, OfPlugin> by_plugin;
+  absl::flat_hash_map<Symbol, absl::Time> quiet_until;
 };
 
 Metrics::Metrics() : families_(std::make_unique<Families>()) {}
@@ -98,6 +111,19 @@ void Metrics::CountWork(std::span<const PluginWork> work) {
 }
 
 void Metrics::CountWake() { families_->wakes.Increment(); }
+
+bool Metrics::CountFault(const Symbol& plugin) {
+  families_->faults.Add({{"plugin", plugin.str()}}).Increment();
+  const std::lock_guard lock(families_->mutex);
+  absl::Time& quiet_until = families_->quiet_until[plugin];
+  if (SteadyNow() < quiet_until) return false;
+  quiet_until = SteadyNow() + absl::Seconds(10);
+  return true;
+}
+
+void Metrics::CountReload(const absl::Status& result) {
+  families_->reloads.Add({{"result", result.ok() ? "ok" : "error"}}).Increment();
+}
 
 std::string Metrics::Render(size_t bookings, absl::Duration cache_age) {
   families_->bookings.Set(static_cast<double>(bookings));

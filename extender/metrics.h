@@ -19,6 +19,9 @@ class Metrics {
                  absl::Duration time);
   void CountWork(std::span<const PluginWork> work);
   void CountWake();
+  // Returns whether to log it, which is at most every ten seconds for a plugin.
+  bool CountFault(const Symbol& plugin);
+  void CountReload(const absl::Status& result);
 
   // In Prometheus's text format. These two figures are read when asked for.
   std::string Render(size_t bookings, absl::Duration cache_age);

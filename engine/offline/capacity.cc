@@ -30,10 +30,9 @@ absl::StatusOr<int64_t> FillAtOnce(Pod pod, int64_t most, World& world, Simulati
   if (Admit(pod, world.cluster())) return 0;
   std::vector<std::pair<Symbol, int64_t>> rooms;
   {
-    ASSIGN_OR_RETURN(Cycle cycle,
-                     Cycle::Prepare(world.profiles().For(pod), {pod, world.cluster()}));
+    Cycle cycle = Cycle::Prepare(world.profiles().For(pod), {pod, world.cluster()});
     if (!cycle.KnowsRoom()) return 0;
-    ASSIGN_OR_RETURN(const Cycle::Filtered filtered, cycle.Filter(world.cluster().nodes()));
+    const Cycle::Filtered filtered = cycle.Filter(world.cluster().nodes());
     for (const NodeInfo* node : filtered.passed)
       rooms.emplace_back(node->name(), cycle.Room(*node));
   }

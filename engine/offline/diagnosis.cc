@@ -30,8 +30,8 @@ absl::StatusOr<absl::flat_hash_map<const NodeInfo*, std::vector<Reason>>> HeldFo
   for (const auto& [node, pods] : nominees.by_node()) {
     Rehearsal rehearsal(cluster);
     nominees.PlaceOn(*node, rehearsal);
-    ASSIGN_OR_RETURN(Cycle cycle, Cycle::Prepare(profile, {pod, cluster}));
-    ASSIGN_OR_RETURN(auto objections, cycle.Examine({&node, 1}));
+    Cycle cycle = Cycle::Prepare(profile, {pod, cluster});
+    auto objections = cycle.Examine({&node, 1});
     for (Reason& reason : ReasonsFrom(std::move(objections[0]))) {
       reason.message +=
           fmt::format(", counting {}, which is nominated there", pods.front()->key.ToString());
@@ -96,8 +96,8 @@ std::vector<Diagnosis::Cause> Diagnosis::Causes() const {
 absl::StatusOr<Diagnosis> Diagnose(const Pod& pod, const Profile& profile, ClusterState& cluster) {
   ASSIGN_OR_RETURN(auto held, HeldForNominees(pod, profile, cluster));
   const NodeSpan nodes = cluster.nodes();
-  ASSIGN_OR_RETURN(Cycle cycle, Cycle::Prepare(profile, {pod, cluster}));
-  ASSIGN_OR_RETURN(auto objections, cycle.Examine(nodes));
+  Cycle cycle = Cycle::Prepare(profile, {pod, cluster});
+  auto objections = cycle.Examine(nodes);
 
   Diagnosis diagnosis;
   std::vector<const NodeInfo*> passed;
@@ -128,8 +128,8 @@ absl::StatusOr<Diagnosis> Diagnose(const Pod& pod, const Profile& profile, Clust
 absl::StatusOr<size_t> CountFeasible(const Profile& profile, const Pod& pod, ClusterState& cluster,
                                      std::span<const Placement> evicted) {
   ASSIGN_OR_RETURN(const auto held, HeldForNominees(pod, profile, cluster));
-  ASSIGN_OR_RETURN(Cycle cycle, Cycle::Prepare(profile, {pod, cluster, evicted}));
-  ASSIGN_OR_RETURN(const Cycle::Filtered filtered, cycle.Filter(cluster.nodes()));
+  Cycle cycle = Cycle::Prepare(profile, {pod, cluster, evicted});
+  const Cycle::Filtered filtered = cycle.Filter(cluster.nodes());
   return std::ranges::count_if(filtered.passed,
                                [&](const NodeInfo* node) { return !held.contains(node); });
 }

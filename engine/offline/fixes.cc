@@ -89,9 +89,8 @@ class FixSearch {
     for (const Remedy& remedy : chain) remedy.apply(pod, rehearsal);
     const NodeInfo* node = cluster_.FindNode(name.view());
     if (node == nullptr) return Outcome{.findings = 1};
-    ASSIGN_OR_RETURN(Cycle cycle,
-                     Cycle::Prepare(profiles_.For(pod), {pod, cluster_, rehearsal.evicted()}));
-    ASSIGN_OR_RETURN(const auto objections, cycle.Examine({&node, 1}));
+    Cycle cycle = Cycle::Prepare(profiles_.For(pod), {pod, cluster_, rehearsal.evicted()});
+    const auto objections = cycle.Examine({&node, 1});
     Outcome outcome{static_cast<int>(objections[0].size())};
     for (const Cycle::Objection& objection : objections[0]) {
       if (outcome.remedies.empty() && objection.finding.remedies)

@@ -63,8 +63,8 @@ class VictimSearch {
   absl::StatusOr<std::vector<const NodeInfo*>> HopefulNodes() const {
     std::vector<const NodeInfo*> nodes;
     {
-      ASSIGN_OR_RETURN(Cycle cycle, Cycle::Prepare(stock_, {pod_, cluster_}));
-      ASSIGN_OR_RETURN(const Cycle::Filtered filtered, cycle.Filter(cluster_.nodes()));
+      Cycle cycle = Cycle::Prepare(stock_, {pod_, cluster_});
+      const Cycle::Filtered filtered = cycle.Filter(cluster_.nodes());
       for (const auto& [node, by, verdict] : filtered.refused) {
         if (verdict.resolvable && !nominees_.by_node().contains(node)) nodes.push_back(node);
       }
@@ -126,9 +126,9 @@ class VictimSearch {
 
   absl::StatusOr<Standing> FilterOne(const Profile& profile, const NodeInfo& node,
                                      std::span<const Placement> absent) const {
-    ASSIGN_OR_RETURN(Cycle cycle, Cycle::Prepare(profile, {pod_, cluster_, absent}));
+    Cycle cycle = Cycle::Prepare(profile, {pod_, cluster_, absent});
     const NodeInfo* only = &node;
-    ASSIGN_OR_RETURN(const Cycle::Filtered filtered, cycle.Filter({&only, 1}));
+    const Cycle::Filtered filtered = cycle.Filter({&only, 1});
     if (filtered.refused.empty()) return Standing::kFits;
     return filtered.refused[0].verdict.resolvable ? Standing::kHopeful : Standing::kHopeless;
   }

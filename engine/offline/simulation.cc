@@ -91,8 +91,8 @@ void Simulation::Displace(const PodPtr& pod) {
 }
 
 absl::StatusOr<const NodeInfo*> Simulation::Choose(const Pod& pod) const {
-  ASSIGN_OR_RETURN(Cycle cycle, Cycle::Prepare(profiles_.For(pod), {pod, cluster_}));
-  ASSIGN_OR_RETURN(const Cycle::Filtered filtered, cycle.Filter(cluster_.nodes()));
+  Cycle cycle = Cycle::Prepare(profiles_.For(pod), {pod, cluster_});
+  const Cycle::Filtered filtered = cycle.Filter(cluster_.nodes());
   if (filtered.passed.empty()) return nullptr;
   if (chooser_) return chooser_(filtered.passed);
   return cycle.Best(filtered.passed);

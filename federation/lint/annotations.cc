@@ -22,8 +22,8 @@ std::string PluginObjection(const std::string& key, const std::string& value) {
   cluster.Apply(std::move(node));
   Pod pod;
   pod.annotations.Set(Symbol(key), Symbol(value));
-  Cycle cycle = Cycle::Prepare(kConfig->profiles.front(), {pod, cluster}).value();
-  const auto objections = cycle.Examine(cluster.nodes()).value();
+  Cycle cycle = Cycle::Prepare(kConfig->profiles.front(), {pod, cluster});
+  const auto objections = cycle.Examine(cluster.nodes());
   for (const Cycle::Objection& objection : objections.front()) {
     if (objection.finding.cause.starts_with(key + ": "))
       return objection.finding.cause.substr(key.size() + 2);

@@ -20,6 +20,7 @@ class NodeInfo {
   // False while pods name a node that has not been seen or is gone. Plugins are offered none such.
   bool exists() const { return node_ != nullptr; }
   const Node& node() const { return *node_; }
+  const NodePtr& shared_node() const { return node_; }
   const Labels& labels() const { return node_->labels; }
 
   std::span<const PodPtr> pods() const { return pods_; }

@@ -32,7 +32,8 @@ struct Verdict {
   bool fits() const { return reason.empty(); }
 };
 
-// Each sets one result per node. An error is a fault of the plugin, and fails the whole cycle.
+// Each sets one result per node. An error is a fault of the plugin, and its results are then not
+// used.
 using FilterStage = std::function<absl::Status(NodeSpan, std::span<Verdict>)>;
 using ScoreStage = std::function<absl::Status(NodeSpan, std::span<int64_t>)>;
 

@@ -50,11 +50,27 @@ const std::map<std::string, PluginType, std::less<>>& PluginTypes();
 
 bool RegisterPlugin(std::string name, PluginType type);
 
+// The one thing that a plugin's library exports. Berth finds the stamp in the file, so a library
+// for another SDK is refused before it is loaded.
+struct PluginLibrary {
+  char stamp[160];  // "berth-sdk VERSION plugin NAME"
+  PluginType (*type)();
+};
+
 }  // namespace berth
 
+// berth_add_plugin() sets this for a library.
+#ifdef BERTH_LIBRARY_SDK
+#define REGISTER_PLUGIN_TYPE(name, ...)                                                            \
+  extern "C"                                                                                       \
+      [[gnu::visibility("default")]] constinit const ::berth::PluginLibrary berth_plugin_library { \
+    "berth-sdk " BERTH_LIBRARY_SDK " plugin " name, [] { return __VA_ARGS__; }                     \
+  }
+#else
 #define REGISTER_PLUGIN_TYPE(name, ...)                                       \
   [[maybe_unused]] static const bool BERTH_CONCAT(kRegistered, __COUNTER__) = \
       ::berth::RegisterPlugin(name, __VA_ARGS__)
+#endif
 
 #define REGISTER_PLUGIN(name, Args, create) \
   REGISTER_PLUGIN_TYPE(name, ::berth::PluginType::Taking<Args>(create))

@@ -1,0 +1,36 @@
+#include "cli/report/plugins.h"
+
+#include "cli/report/screen.h"
+#include "cli/report/value.h"
+
+namespace berth::report {
+
+std::string Text(std::span<const CatalogueEntry> plugins) {
+  Screen screen;
+  for (const CatalogueEntry& plugin : plugins) {
+    screen.Line(0, fmt::format("{} ({}{}{}){}{}", plugin.name, plugin.kind,
+                               plugin.source.empty() ? "" : " ", plugin.source,
+                               plugin.profiles.empty() ? "" : " in ", Join(plugin.profiles, ", ")));
+    size_t width = 0;
+    for (const auto& [name, type] : plugin.arguments) width = std::max(width, name.size());
+    for (const auto& [name, type] : plugin.arguments)
+      screen.Line(2, fmt::format("{:<{}}  {}", name, width, type));
+  }
+  return screen.Take();
+}
+
+std::string Json(std::span<const CatalogueEntry> plugins, std::string_view sdk_version) {
+  const auto argument = [](const CatalogueEntry::Argument& each) {
+    return Value{{"name", each.name}, {"type", each.type}};
+  };
+  const auto entry = [&](const CatalogueEntry& plugin) {
+    return Value{{"name", plugin.name},
+                 {"kind", plugin.kind},
+                 {"source", plugin.source},
+                 {"profiles", plugin.profiles},
+                 {"arguments", ListOf(plugin.arguments, argument)}};
+  };
+  return Dump({{"sdk", sdk_version}, {"plugins", ListOf(plugins, entry)}});
+}
+
+}  // namespace berth::report

@@ -1,0 +1,13 @@
+berth_library(host LINK berth_engine)
+target_link_libraries(berth_host PRIVATE berth_proto_grpc ${CMAKE_DL_LIBS})
+target_compile_definitions(berth_host PRIVATE BERTH_SDK_VERSION="${BERTH_SDK_VERSION}")
+
+file(GLOB template_files CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/sdk/template/*)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${template_files})
+set(template "")
+foreach(file ${template_files})
+  cmake_path(GET file FILENAME name)
+  file(READ ${file} text)
+  string(APPEND template "{\"${name}\", R\"template(${text})template\"},\n")
+endforeach()
+file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/generated/sdk/template.inc CONTENT "@template@" @ONLY)

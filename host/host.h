@@ -1,0 +1,18 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "engine/profile.h"
+
+// Plugins that are not built in.
+namespace berth {
+
+// Parses a configuration, loading the libraries that it names. Errors are "PATH:LINE: field:
+// cause".
+absl::StatusOr<Config> LoadConfig(const std::string& path);
+
+// A library must have been built against exactly this.
+std::string_view SdkVersion();
+
+}  // namespace berth

@@ -1,0 +1,159 @@
+#include "host/service.h"
+
+#include <grpcpp/create_channel.h>
+
+#include "base/text.h"
+#include "engine/yaml_message.h"
+#include "host/breaker.h"
+#include "proto/config.pb.h"
+#include "proto/plugin.grpc.pb.h"
+
+namespace berth {
+namespace {
+
+constexpr absl::Duration kDefaultCallTimeout = absl::Milliseconds(500);
+// kube-scheduler gives up on Berth's own answer after 30 s.
+constexpr absl::Duration kLongestCallTimeout = absl::Seconds(20);
+constexpr size_t kLongestRefusal = 256;
+
+// What one call is about, copied from the cluster.
+struct Subject {
+  Pod pod;
+  std::vector<std::pair<NodePtr, Resources>> nodes;
+};
+
+void Copy(const Labels& labels, google::protobuf::Map<std::string, std::string>* to) {
+  for (const auto& [key, value] : labels) (*to)[key.str()] = value.str();
+}
+
+void Copy(const Resources& amounts, google::protobuf::Map<std::string, int64_t>* to) {
+  amounts.ForEach([&](const Symbol& name, int64_t amount) { (*to)[name.str()] = amount; });
+}
+
+void Encode(const Subject& subject, v1::EvaluateRequest& request) {
+  v1::EvaluateRequest::Pod& pod = *request.mutable_pod();
+  pod.set_namespace_(subject.pod.key.ns.str());
+  pod.set_name(subject.pod.key.name.str());
+  pod.set_priority(subject.pod.priority);
+  Copy(subject.pod.labels, pod.mutable_labels());
+  Copy(subject.pod.annotations, pod.mutable_annotations());
+  Copy(subject.pod.request.total, pod.mutable_requests());
+  for (const auto& [known, requested] : subject.nodes) {
+    v1::EvaluateRequest::Node& node = *request.add_nodes();
+    node.set_name(known->name().str());
+    Copy(known->labels, node.mutable_labels());
+    Copy(known->annotations, node.mutable_annotations());
+    Copy(known->allocatable, node.mutable_allocatable());
+    Copy(requested, node.mutable_requested());
+  }
+}
+
+Opinions Decode(const v1::EvaluateResponse& response, const Subject& subject) {
+  if (std::cmp_not_equal(response.results_size(), subject.nodes.size()))
+    return Invalid("it gave {} results for {} nodes", response.results_size(),
+                   subject.nodes.size());
+  Opinions opinions(absl::in_place);
+  auto node = subject.nodes.begin();
+  for (const v1::EvaluateResponse::Result& result : response.results()) {
+    if (result.score() < 0 || result.score() > kMaxScore)
+      return Invalid("score {} is not from 0 to {}", result.score(), kMaxScore);
+    (*opinions)[(node++)->first->name()] = {result.score(),
+                                            Printable(result.refusal().substr(0, kLongestRefusal)),
+                                            result.resolvable()};
+  }
+  return opinions;
+}
+
+bool IsSilence(const grpc::Status& status) {
+  return status.error_code() == grpc::DEADLINE_EXCEEDED || status.error_code() == grpc::UNAVAILABLE;
+}
+
+class ServicePlugin final : public Adviser {
+ public:
+  ServicePlugin(v1::EvaluateRequest head, std::string address, absl::Duration timeout)
+      : head_(std::move(head)), address_(std::move(address)), timeout_(timeout) {}
+
+  Question Draft(const Pod& pod, NodeSpan nodes) const override {
+    auto subject = std::make_shared<Subject>(Subject{pod});
+    subject->nodes.reserve(nodes.size());
+    for (const NodeInfo* node : nodes)
+      subject->nodes.emplace_back(node->shared_node(), node->requested());
+    return [this, subject] { return Ask(subject); };
+  }
+
+ private:
+  Opinions Ask(const std::shared_ptr<const Subject>& subject) const {
+    const Breaker::Trial trial = [this, subject](const std::stop_token& stop) {
+      v1::EvaluateResponse unused;
+      return !IsSilence(Call(*subject, unused, stop));
+    };
+    RETURN_IF_ERROR(breaker_.Admit(trial));
+    v1::EvaluateResponse response;
+    const grpc::Status status = Call(*subject, response, {});
+    if (status.ok()) return Decode(response, *subject);
+    if (!IsSilence(status))
+      return Invalid("{} answered with an error: {}", address_, Quoted(status.error_message()));
+    absl::Status fault = absl::UnavailableError(
+        status.error_code() == grpc::UNAVAILABLE
+            ? fmt::format("{} cannot be reached", address_)
+            : fmt::format("{} did not answer within {}", address_, absl::FormatDuration(timeout_)));
+    breaker_.Trip(fault, trial);
+    return fault;
+  }
+
+  grpc::Status Call(const Subject& subject, v1::EvaluateResponse& response,
+                    const std::stop_token& stop) const {
+    // Not sooner: gRPC's threads must inherit the signal mask of a running server.
+    std::call_once(connected_, [&] {
+      grpc::ChannelArguments options;
+      options.SetInt(GRPC_ARG_ENABLE_HTTP_PROXY, 0);
+      options.SetInt(GRPC_ARG_INITIAL_RECONNECT_BACKOFF_MS, 250);
+      options.SetInt(GRPC_ARG_MAX_RECONNECT_BACKOFF_MS, 1000);
+      options.SetMaxReceiveMessageSize(64 << 20);
+      stub_ = v1::Plugin::NewStub(
+          grpc::CreateCustomChannel(address_, grpc::InsecureChannelCredentials(), options));
+    });
+    google::protobuf::Arena arena;
+    auto& request = *google::protobuf::Arena::CreateMessage<v1::EvaluateRequest>(&arena);
+    request = head_;
+    Encode(subject, request);
+    grpc::ClientContext context;
+    context.set_deadline(std::chrono::system_clock::now() + absl::ToChronoMicroseconds(timeout_));
+    const std::stop_callback cancel(stop, [&] { context.TryCancel(); });
+    return stub_->Evaluate(&context, request, &response);
+  }
+
+  const v1::EvaluateRequest head_;
+  const std::string address_;
+  const absl::Duration timeout_;
+  mutable std::once_flag connected_;
+  mutable std::unique_ptr<v1::Plugin::Stub> stub_;
+  mutable Breaker breaker_;
+};
+
+}  // namespace
+
+absl::StatusOr<PluginType> ServiceType(const v1::PluginConfig& config) {
+  const std::string& address = config.grpc().address();
+  const size_t colon = address.rfind(':');
+  const bool is_host_and_port = colon != std::string::npos &&
+                                address.find('/') == std::string::npos &&
+                                ParseInt(address.substr(colon + 1)).has_value();
+  if (!is_host_and_port && !address.starts_with("unix:"))
+    return Invalid("grpc.address: must be HOST:PORT or unix:PATH, not {}", Quoted(address));
+  const absl::Duration timeout =
+      config.grpc().has_timeout() ? DurationOf(config.grpc().timeout()) : kDefaultCallTimeout;
+  if (timeout <= absl::ZeroDuration() || timeout > kLongestCallTimeout)
+    return Invalid("grpc.timeout: must be above 0 and at most {}",
+                   absl::FormatDuration(kLongestCallTimeout));
+  return PluginType::Taking<google::protobuf::Struct>(
+      [name = config.name(), address, timeout](const google::protobuf::Struct& args) {
+        v1::EvaluateRequest head;
+        head.set_plugin(name);
+        *head.mutable_args() = args;
+        return std::unique_ptr<Plugin>(
+            std::make_unique<ServicePlugin>(std::move(head), address, timeout));
+      });
+}
+
+}  // namespace berth
