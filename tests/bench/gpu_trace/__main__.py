@@ -64,7 +64,7 @@ def main() -> None:
     print(markdown(table))
     if arguments.chart:
         title = f"GPUs allocated on Alibaba's openb trace, seed {arguments.seeds[0]}"
-        arguments.chart.write_text(bar_chart(title, table, "{:.1f}%"))
+        arguments.chart.write_text(bar_chart(title, table, "{:.2f}%"))
 
 
 if __name__ == "__main__":
