@@ -2,12 +2,7 @@
 
 namespace berth::spread {
 
-ObjectKey Groups::GroupOf(const Pod& pod) {
-  const Symbol& label = pod.labels[names::kGroup];
-  if (!label.empty()) return {pod.key.ns, label};
-  // A hand-written pod's owner may have no UID.
-  return {pod.key.ns, pod.owner.uid.empty() ? pod.owner.name : pod.owner.uid};
-}
+using group::GroupOf;
 
 Groups::CohortKey Groups::KeyOf(const Pod& pod) {
   const Symbol& hash = pod.labels[names::kPodTemplateHash];

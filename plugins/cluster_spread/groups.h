@@ -4,6 +4,7 @@
 #include <absl/functional/function_ref.h>
 
 #include "kube/model/cluster_state.h"
+#include "plugins/group_locality/wish.h"
 
 namespace berth::spread {
 
@@ -21,7 +22,7 @@ class Groups final : public Tracker {
 
   explicit Groups(const ClusterState& /*cluster*/) {}
 
-  static bool InGroup(const Pod& pod) { return !GroupOf(pod).name.empty(); }
+  static bool InGroup(const Pod& pod) { return !group::GroupOf(pod).name.empty(); }
 
   // Visits each cohort that counts for `pod`.
   void ForEachCohort(const Pod& pod, absl::FunctionRef<void(const Cohort&)> visit) const;
@@ -34,7 +35,6 @@ class Groups final : public Tracker {
  private:
   using CohortKey = std::pair<Symbol, Symbol>;  // Workload and revision.
 
-  static ObjectKey GroupOf(const Pod& pod);
   static CohortKey KeyOf(const Pod& pod);
 
   absl::flat_hash_map<ObjectKey, absl::flat_hash_map<CohortKey, Cohort>> groups_;

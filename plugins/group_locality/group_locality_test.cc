@@ -27,6 +27,13 @@ PodBuilder Racked(std::string_view name, int size, std::string_view ns = "defaul
   return Near(name, size, ns).Annotation("berth.dev/group-within", "rack");
 }
 
+PodBuilder Launcher() {
+  return PodBuilder("a-launcher", "default")
+      .Request("cpu", "1")
+      .Label("berth.dev/group", "a")
+      .Annotation("berth.dev/group-within", "rack");
+}
+
 // The node "xa1" is in rack "a" of block "x", and takes one pod.
 struct Hall {
   explicit Hall(std::string_view nodes, std::string_view args = "")
@@ -222,14 +229,14 @@ TEST(GroupHoldTest, NoneIsKeptForAMemberKnownToHaveFinished) {
 TEST(GroupHoldTest, IsNotRenewedByANewPodOrAnEdit) {
   Hall hall("xa1 xa2 xb1");
   hall.Run(Racked("a0", 2));
-  hall.Pass(100);
+  hall.Pass(50);
   hall.Delete(Racked("a0", 2));
   hall.Pass(1);
   EXPECT_EQ(hall.Run(Racked("a1", 2)), "xa1");
   for (const int size : {1, 2})
     Racked("a1", size).On("xa1", hall.cluster.now()).AddTo(hall.cluster);
   EXPECT_EQ(hall.Fitting(Plain()), "xa1 xb1");
-  hall.Pass(19);
+  hall.Pass(69);
   EXPECT_EQ(hall.Fitting(Plain()), "xa1 xa2 xb1");
 }
 
@@ -237,12 +244,12 @@ TEST(GroupHoldTest, IsNotRenewedByPodsThatAreBookedAndNeverBound) {
   Hall hall("xa1 xa2 xb1");
   const PodPtr first = Racked("a0", 2).Shared();
   BookBest(*hall.plugin, first, hall.cluster);
-  hall.Pass(100);
+  hall.Pass(50);
   hall.cluster.Unplace(first->uid);
   hall.Pass(1);
   BookBest(*hall.plugin, Racked("a1", 2).Shared(), hall.cluster);
   EXPECT_EQ(hall.Fitting(Plain()), "xa1 xb1");
-  hall.Pass(19);
+  hall.Pass(69);
   EXPECT_EQ(hall.Fitting(Plain()), "xa1 xa2 xb1");
 }
 
@@ -277,6 +284,99 @@ TEST(GroupHoldTest, AGroupAboveTheCapYieldsTheExcessButNotToAnotherGroup) {
   EXPECT_EQ(hall.Run(Racked("b0", 4, "other")), "");
 }
 
+TEST(LauncherTest, TakesTheRoomiestRackAndItsWorkersStillCheckForRoom) {
+  Hall hall("xa1 xb1 xb2 xb3");
+  EXPECT_EQ(hall.Run(Launcher()), "xb1");
+  hall.Pass(1000);
+  EXPECT_EQ(hall.Ask(Racked("a0", 3)).refused.at("xb2"),
+            "its rack has no room for the whole group");
+  EXPECT_EQ(hall.Run(Racked("a0", 2)), "xb2");
+  EXPECT_TRUE(hall.Ask(Plain()).refused.contains("xb3"));
+}
+
+TEST(LauncherTest, GoesOnlyWhereItsWaitingWorkersHaveRoom) {
+  Hall hall("xa1 xa2 xa3");
+  Hall::Host("xb1").Allocatable("cpu", "9").Label("ssd", "y").AddTo(hall.cluster);
+  Racked("a0", 2).Select("ssd", "y").AddTo(hall.cluster);
+  EXPECT_EQ(hall.Fitting(Launcher()), "xb1");
+}
+
+TEST(LauncherTest, NeitherCountsAsAWorkerNorTakesItsPlace) {
+  Hall hall("xa1 xa2 xa3");
+  hall.Run(Racked("a0", 2));
+  EXPECT_EQ(hall.Run(Launcher()), "xa3");
+  EXPECT_TRUE(hall.Ask(Plain()).refused.contains("xa2"));
+  EXPECT_EQ(hall.Run(Racked("a1", 2)), "xa2");
+}
+
+TEST(GroupHoldTest, AMemberWithoutTheRuleNeitherEndsNorMovesIt) {
+  Hall hall("xa1 xa2 xb1 xb2 xb3");
+  EXPECT_EQ(hall.Run(Racked("a0", 3)), "xb1");
+  Near("a1", 3).On("xa1", hall.cluster.now()).AddTo(hall.cluster);
+  EXPECT_EQ(hall.Fitting(Plain()), "xa1 xa2 xb1 xb3");
+  EXPECT_EQ(hall.Fitting(Racked("a2", 3)), "xb1 xb2 xb3");
+}
+
+TEST(GroupHoldTest, AMemberThatAsksForMoreIsCheckedLikeTheFirst) {
+  Hall hall("xa1 xa2 xa3 xa4");
+  hall.Run(Racked("a0", 1));
+  hall.Pass(1000);
+  EXPECT_EQ(hall.Fitting(Racked("a1", 1000000)), "");
+  EXPECT_EQ(hall.Run(Racked("a1", 3)), "xa2");
+  EXPECT_EQ(hall.Fitting(Plain()), "xa1 xa2 xa4");
+
+  Hall capped("xa1 xa2 xa3 xa4 xa5 xa6", "max_held_percent: 20");
+  capped.Run(Racked("a0", 1));
+  capped.Run(Racked("b0", 2));
+  EXPECT_THAT(capped.Ask(Racked("a1", 3)).refused.at("xa6"), HasSubstr("the namespace holds"));
+
+  Hall small("xa1 xa2");
+  EXPECT_EQ(small.Run(Launcher().Annotation("berth.dev/group-size", "3")), "xa1");
+  EXPECT_EQ(small.Fitting(Racked("a1", 3)), "");
+}
+
+TEST(GroupHoldTest, AGroupThatCouldNeverFitHoldsNoMoreThanTheCap) {
+  Hall hall("xa1 xa2 xa3 xa4 xa5 xa6");
+  Racked("a0", 1000000).On("xa1", hall.cluster.now()).AddTo(hall.cluster);
+  EXPECT_EQ(hall.Run(Racked("b0", 2, "other")), "xa5");
+  EXPECT_EQ(hall.Run(Racked("b1", 2, "other")), "xa6");
+}
+
+TEST(GroupHoldTest, AResubmittedGroupWaitsUntilItCanHold) {
+  for (const int age : {60, 120, 239}) {
+    Hall hall("xa1 xa2 xb1");
+    hall.Run(Racked("a0", 2));
+    hall.Pass(1);
+    hall.Delete(Racked("a0", 2));
+    hall.Pass(age - 1);
+    EXPECT_THAT(hall.Ask(Racked("a1", 2)).refused["xa1"], HasSubstr("wait for a new one")) << age;
+    hall.Pass(240 - age);
+    EXPECT_EQ(hall.Run(Racked("a1", 2)), "xa1");
+    hall.Pass(119);
+    EXPECT_EQ(hall.Fitting(Plain()), "xa1 xb1");
+  }
+}
+
+TEST(GroupLocalityTest, CountsNoRoomWhereSingleNumaNodeRefusesThePod) {
+  const auto starts = [](int size, const char* gpus, const char* policy) {
+    Hall hall("xb1");
+    Hall::Host("xa1")
+        .Allocatable("cpu", "64")
+        .Allocatable("nvidia.com/gpu", "6")
+        .Label("berth.dev/topology-manager-policy", policy)
+        .Annotation("berth.dev/gpu-topology",
+                    "GPU0 GPU1 GPU2 GPU3 GPU4 GPU5 CPU Affinity NUMA Affinity\n"
+                    "GPU0 X PIX PIX SYS SYS SYS 0-3 0\nGPU1 PIX X PIX SYS SYS SYS 0-3 0\n"
+                    "GPU2 PIX PIX X SYS SYS SYS 0-3 0\nGPU3 SYS SYS SYS X PIX PIX 4-7 1\n"
+                    "GPU4 SYS SYS SYS PIX X PIX 4-7 1\nGPU5 SYS SYS SYS PIX PIX X 4-7 1\n")
+        .AddTo(hall.cluster);
+    return hall.Fitting(Racked("a0", size).Request("nvidia.com/gpu", gpus)) == "xa1";
+  };
+  EXPECT_TRUE(starts(1, "4", "none"));
+  EXPECT_FALSE(starts(1, "4", "single-numa-node"));
+  EXPECT_TRUE(starts(2, "2", "single-numa-node"));
+}
+
 TEST(GroupLocalityTest, ExplainsWithFiguresAndRemediesThatWork) {
   Hall hall("xa1 xa2 xb1");
   const auto check = [&](const PodBuilder& builder, const char* node, const char* text) {
@@ -295,7 +395,7 @@ TEST(GroupLocalityTest, ExplainsWithFiguresAndRemediesThatWork) {
   check(Racked("a0", 3), "xa1", "rack x/a has room for 2 of the group's 3 pods");
   check(Near("a0", 2).Annotation("berth.dev/group-within", "rakc"), "xa1", "the label rakc");
   hall.Run(Racked("a0", 2));
-  check(Racked("a1", 2), "xb1", "this node is in x/b");
+  check(Racked("a1", 2), "xb1", "the group is in another rack, x/a; this node is in x/b");
   check(Plain(), "xa2", "default/a0, which has 1 of 2 pods; the hold ends within 2m");
 }
 

@@ -26,6 +26,19 @@ Remedy DeleteMembers(const Group& group) {
           }};
 }
 
+// Whether the nodes, if they were empty, would have the resources for `count` copies of the pod.
+bool CouldEverTake(NodeSpan nodes, const Pod& pod, int64_t count, const Inventory& inventory) {
+  for (const NodeInfo* node : nodes) {
+    int64_t copies = count;
+    pod.request.total.ForEach([&](const Symbol& resource, int64_t amount) {
+      if (inventory.Offers(resource))
+        copies = std::min(copies, node->Allocatable(resource) / amount);
+    });
+    count -= copies;
+  }
+  return count == 0;
+}
+
 }  // namespace
 
 Remedy Unconfine() {
@@ -47,7 +60,7 @@ absl::StatusOr<Holds> Holds::Against(const CycleInput& input, const Wish& wish,
     // The pod could evict these members, so holding room for them would only cost an eviction.
     if (claim.group->shape->priority < input.pod.priority) break;
     int64_t against_pod = wish.within.empty() ? claim.from_all : claim.from_groups;
-    if (claim.group->wish.group == wish.group && !wish.within.empty()) against_pod = 0;
+    if (claim.group->wish.group == wish.group && wish.sized) against_pod = 0;
     RETURN_IF_ERROR(holds.LayOut(claim, against_pod, all));
   }
   return holds;
@@ -92,12 +105,15 @@ std::vector<Holds::Claim> Holds::Apportion(const Wish& wish) {
 absl::Status Holds::LayOut(const Claim& claim, int64_t against_pod, Kept& all) {
   const Group& group = *claim.group;
   const Network network(input_.cluster, terms_.levels, group.wish.within);
-  const std::optional<DomainId> home = network.HomeOf(group);
+  const std::optional<DomainId> home = network.HomeOf(roster_.Confined(group.wish.group));
   if (!home) return absl::OkStatus();
   const std::vector<const NodeInfo*> nodes = network.NodesIn(*home);
   ASSIGN_OR_RETURN(const std::vector<int64_t> rooms,
                    terms_.room.Count({*group.shape, input_.cluster, input_.evicted}, nodes, all));
-  int64_t left = claim.from_groups;
+  // Room beyond the cap is kept so that a group can finish, which this one may never do.
+  int64_t left = CouldEverTake(nodes, *group.shape, roster_.Missing(group), inventory_)
+                     ? claim.from_groups
+                     : claim.from_all;
   for (size_t i = 0; i < nodes.size() && left > 0; ++i) {
     const int64_t count = std::min(rooms[i], left);
     if (count == 0) continue;

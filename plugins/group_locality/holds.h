@@ -13,6 +13,8 @@ struct Terms {
   double most_held = 0;  // For one namespace, as a share of the cluster.
   RoomCounter room;
 
+  // A group whose hold is this old may not start on it.
+  absl::Duration stale() const { return timeout / 2; }
   // A hold that was not used still counts against its namespace until it is this old.
   absl::Duration memory() const { return 2 * timeout; }
 };

@@ -52,9 +52,9 @@ std::optional<DomainId> Network::DomainOf(const NodeInfo& node) const {
   return tree_->Labelled(domain) ? std::optional(domain) : std::nullopt;
 }
 
-std::optional<DomainId> Network::HomeOf(const Group& group) const {
+std::optional<DomainId> Network::HomeOf(const NodeCounts& members) const {
   std::map<DomainId, int64_t> counts;
-  for (const auto& [node, count] : group.members) {
+  for (const auto& [node, count] : members) {
     if (!node->exists()) continue;
     if (const auto domain = DomainOf(*node)) counts[*domain] += count;
   }

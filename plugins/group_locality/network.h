@@ -23,8 +23,8 @@ class Network {
 
   // The rest need a `within`. A node that lacks that label is in no domain.
   std::optional<DomainId> DomainOf(const NodeInfo& node) const;
-  // The domain that has most of the group's members.
-  std::optional<DomainId> HomeOf(const Group& group) const;
+  // The domain that has most of the members.
+  std::optional<DomainId> HomeOf(const NodeCounts& members) const;
   std::vector<const NodeInfo*> NodesIn(DomainId domain) const;
   // The path to the node's domain, as "zone-a/block-1/rack-2".
   std::string NameOf(const NodeInfo& node) const;

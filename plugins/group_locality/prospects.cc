@@ -8,8 +8,26 @@ namespace berth::group {
 namespace {
 
 constexpr std::string_view kOverCap = "the namespace holds as much room for groups as it may";
+constexpr std::string_view kLapsed =
+    "the group left its last hold unused, and must wait for a new one";
 // Of the score, the part that chooses among domains of one level.
 constexpr int64_t kFinerPoints = 40;
+
+// The group's waiting member that states the largest size, or null.
+const Pod* LargestWaiting(const ClusterState& cluster, const Wish& wish) {
+  const Pod* largest = nullptr;
+  int64_t most = 0;
+  cluster.ForEach<Pod>([&](const Pod& pod) {
+    if (!pod.node_name.empty() || pod.deleting || pod.finished || GroupOf(pod) != wish.group)
+      return;
+    const Wish other = WishOf(pod).value_or(Wish{});
+    if (!other.sized || other.within != wish.within || other.size < most) return;
+    if (other.size == most && largest->key.name.view() < pod.key.name.view()) return;
+    largest = &pod;
+    most = other.size;
+  });
+  return largest;
+}
 
 }  // namespace
 
@@ -37,26 +55,51 @@ size_t Prospects::AreaAt(const NodeInfo& node, size_t level) const {
   return level < network_.depth() ? tree.PathOf(node)[level] : tree.size() + node.index();
 }
 
+void Prospects::CountMembers(const NodeCounts& counts) {
+  for (const auto& [node, count] : counts) {
+    if (!node->exists()) continue;
+    members_ += count;
+    for (size_t level = 0; level <= network_.depth(); ++level)
+      areas_[AreaAt(*node, level)].members += count;
+  }
+}
+
+void Prospects::Plan(const Group* own) {
+  const ClusterState& cluster = input_.cluster;
+  const auto& roster = cluster.Track<Roster>();
+  if (!wish_.within.empty()) home_ = network_.HomeOf(roster.Confined(wish_.group));
+  if (own != nullptr) CountMembers(own->members);
+  const int64_t counted = members_;
+  CountMembers(roster.Unsized(wish_.group));
+
+  if (!wish_.sized) {
+    starts_ = !home_;
+    // A launcher that comes first chooses the domain for its workers.
+    const Pod* worker =
+        starts_ && !wish_.group.name.empty() ? LargestWaiting(cluster, wish_) : nullptr;
+    if (worker == nullptr) return;
+    model_ = worker;
+    need_ = std::max<int64_t>(WishOf(*worker)->size - counted, 1);
+    return;
+  }
+  need_ = std::max<int64_t>(wish_.size - counted, 1);
+  share_ = static_cast<double>(need_ - 1) * cluster.Track<Inventory>().ShareOf(input_.pod);
+  starts_ = !home_ || counted == 0 || own->OutgrownBy(input_.pod, wish_);
+  if (!starts_ || need_ == 1 || own == nullptr || own->whole) return;
+  const absl::Duration age = roster.Now() - own->since;
+  if ((own->real || own->placed > 0) && age >= terms_.stale()) wait_ = terms_.memory() - age;
+}
+
 absl::Status Prospects::Survey() {
   const ClusterState& cluster = input_.cluster;
   const auto& roster = cluster.Track<Roster>();
   const Group* own = roster.Find(wish_.group);
-  if (own != nullptr && !wish_.within.empty()) home_ = network_.HomeOf(*own);
-  if (own != nullptr && (home_ || wish_.within.empty())) {
-    for (const auto& [node, count] : own->members) {
-      if (!node->exists()) continue;
-      members_ += count;
-      for (size_t level = 0; level <= network_.depth(); ++level)
-        areas_[AreaAt(*node, level)].members += count;
-    }
-  }
-  need_ = std::max<int64_t>(wish_.size - members_, 1);
-  share_ = static_cast<double>(need_ - 1) * cluster.Track<Inventory>().ShareOf(input_.pod);
+  Plan(own);
 
   const auto at_home = home_ ? network_.NodesIn(*home_) : std::vector<const NodeInfo*>();
   const NodeSpan nodes = home_ ? NodeSpan(at_home) : cluster.nodes();
   ASSIGN_OR_RETURN(const std::vector<int64_t> rooms,
-                   terms_.room.Count(input_, nodes, holds_.kept()));
+                   terms_.room.Count({*model_, cluster, input_.evicted}, nodes, holds_.kept()));
   for (size_t i = 0; i < nodes.size(); ++i) {
     for (size_t level = 0; level <= network_.depth(); ++level)
       areas_[AreaAt(*nodes[i], level)].room += rooms[i];
@@ -88,8 +131,10 @@ void Prospects::CountRival(const Group& rival) {
 Verdict Prospects::Check(const NodeInfo& node) const {
   const std::optional<DomainId> domain = network_.DomainOf(node);
   if (!domain) return Verdict::Unresolvable(unlabelled_);
-  if (home_) return domain == home_ ? holds_.Check(node) : Verdict::Unresolvable(elsewhere_);
+  if (home_ && domain != home_) return Verdict::Unresolvable(elsewhere_);
+  if (!starts_) return holds_.Check(node);
   if (areas_[*domain].room < need_) return Verdict::Refused(cramped_);
+  if (wait_ > absl::ZeroDuration()) return Verdict::Unresolvable(kLapsed);
   return holds_.Admit(share_) ? holds_.Check(node) : Verdict::Unresolvable(kOverCap);
 }
 
@@ -108,13 +153,14 @@ Finding Prospects::ExplainUnlabelled(const NodeInfo& node) const {
 Finding Prospects::ExplainCramped(const NodeInfo& node, int64_t room) const {
   return {
       cramped_,
-      fmt::format("{} {} has room for {} of the group's {} pods{}", wish_.within,
-                  network_.NameOf(node), room, need_,
+      fmt::format("{} {} has room for {} of the group's {} {}pods{}", wish_.within,
+                  network_.NameOf(node), room, need_, need_ < wish_.size ? "missing " : "",
                   holds_.kept().empty() ? "" : ", not counting room held for other groups"),
-      1 - static_cast<double>(room) / static_cast<double>(need_), [room] {
+      1 - static_cast<double>(room) / static_cast<double>(need_),
+      [room, placed = wish_.size - need_, sized = wish_.sized] {
         Remedies remedies{Unconfine()};
-        if (room == 0) return remedies;
-        const Symbol size(std::to_string(room));
+        if (room == 0 || !sized) return remedies;
+        const Symbol size(std::to_string(placed + room));
         remedies.push_back(EditPod(
             fmt::format("run a group of {0}, and set the annotation {1} to {0}", size, kSizeKey),
             Effort::kChangeCluster, [size](Pod& pod) { pod.annotations.Set(kSizeKey, size); }));
@@ -128,12 +174,19 @@ Findings Prospects::Explain(const NodeInfo& node) const {
   if (!domain) return {ExplainUnlabelled(node)};
   if (home_ && domain != home_) {
     return {{elsewhere_,
-             fmt::format("{}; this node is in {}, and {} of the group's {} pods are not",
-                         elsewhere_, network_.NameOf(node), areas_[*home_].members, wish_.size),
+             fmt::format("{}, {}; this node is in {}", elsewhere_,
+                         network_.NameOf(*network_.NodesIn(*home_).front()), network_.NameOf(node)),
              1, unconfine}};
   }
-  if (!home_ && areas_[*domain].room < need_) return {ExplainCramped(node, areas_[*domain].room)};
-  if (home_ || holds_.Admit(share_)) return holds_.Explain(node);
+  if (!starts_) return holds_.Explain(node);
+  if (areas_[*domain].room < need_) return {ExplainCramped(node, areas_[*domain].room)};
+  if (wait_ > absl::ZeroDuration()) {
+    return {{std::string(kLapsed),
+             fmt::format("{}, which it can have in {}", kLapsed,
+                         absl::FormatDuration(absl::Ceil(wait_, absl::Seconds(1)))),
+             1, unconfine}};
+  }
+  if (holds_.Admit(share_)) return holds_.Explain(node);
   return {{std::string(kOverCap),
            fmt::format("the namespace's other groups hold, or lately left unused, {:.0f}% of the "
                        "cluster; this one would hold {:.0f}%, and maxHeldPercent is {:.0f}",
@@ -184,7 +237,22 @@ void Prospects::Standing(const NodeInfo& node, std::span<int64_t> key) const {
   }
 }
 
+void Prospects::FavourRoomiest(NodeSpan nodes, std::span<int64_t> scores) const {
+  int64_t most = 0;
+  for (size_t i = 0; i < nodes.size(); ++i) {
+    const std::optional<DomainId> domain = network_.DomainOf(*nodes[i]);
+    scores[i] = domain ? areas_[*domain].room : 0;
+    most = std::max(most, scores[i]);
+  }
+  for (int64_t& score : scores) score = score == most ? kMaxScore : 0;
+}
+
 void Prospects::Score(NodeSpan nodes, std::span<int64_t> scores) const {
+  // Nothing is held for the pods that follow this one, so it leaves them the most room.
+  if (!wish_.sized && starts_ && !wish_.group.name.empty()) {
+    FavourRoomiest(nodes, scores);
+    return;
+  }
   const size_t width = 2 * network_.depth() + 4;
   std::vector<int64_t> keys(nodes.size() * width);
   const auto key = [&](size_t i) { return std::span(keys).subspan(i * width, width); };

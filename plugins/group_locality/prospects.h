@@ -35,10 +35,13 @@ class Prospects {
   Prospects(const CycleInput& input, const Wish& wish, const Terms& terms, Holds holds);
 
   absl::Status Survey();
+  void CountMembers(const NodeCounts& counts);
+  void Plan(const Group* own);
   void CountRival(const Group& rival);
   // The node's domains, widest first, and then the node.
   size_t AreaAt(const NodeInfo& node, size_t level) const;
   void Standing(const NodeInfo& node, std::span<int64_t> key) const;
+  void FavourRoomiest(NodeSpan nodes, std::span<int64_t> scores) const;
   Finding ExplainUnlabelled(const NodeInfo& node) const;
   Finding ExplainCramped(const NodeInfo& node, int64_t room) const;
 
@@ -49,8 +52,11 @@ class Prospects {
   Network network_;
   std::vector<Area> areas_;  // The tree's domains, and then the nodes.
   std::optional<DomainId> home_;
+  const Pod* model_ = &input_.pod;  // Room is counted in copies of it.
+  bool starts_ = false;             // The group's room has not been checked for what this pod asks.
+  absl::Duration wait_;             // Until the group can have a new hold.
   int64_t members_ = 0;
-  int64_t need_ = 0;  // This pod included.
+  int64_t need_ = 1;  // This pod included, if it states a size.
   double share_ = 0;  // Of the cluster, that the group would hold once this pod is placed.
   std::string unlabelled_;
   std::string elsewhere_;

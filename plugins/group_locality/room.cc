@@ -73,18 +73,10 @@ int64_t CopiesBeside(const Pod& pod, const NodeInfo& node, std::span<const Place
 
 absl::StatusOr<RoomCounter> RoomCounter::Create() {
   RoomCounter counter;
-  for (const std::string_view name : {"NodePorts", "InterPodAffinity"}) {
+  for (const std::string_view name : {"NodePorts", "InterPodAffinity", "GpuLocality"}) {
     ASSIGN_OR_RETURN(counter.filters_.emplace_back(), BuiltIn(name));
   }
-  ASSIGN_OR_RETURN(counter.gpu_links_, BuiltIn("GpuLocality"));
   return counter;
-}
-
-absl::Status RoomCounter::AskFilters(const CycleInput& input, NodeSpan nodes,
-                                     std::span<int64_t> rooms) const {
-  for (const auto& filter : filters_) RETURN_IF_ERROR(AskFilter(*filter, input, nodes, rooms));
-  if (!input.pod.annotations.Has(names::kGpuLink)) return absl::OkStatus();
-  return AskFilter(*gpu_links_, input, nodes, rooms);
 }
 
 absl::StatusOr<std::vector<int64_t>> RoomCounter::Count(const CycleInput& input, NodeSpan nodes,
@@ -98,7 +90,7 @@ absl::StatusOr<std::vector<int64_t>> RoomCounter::Count(const CycleInput& input,
     rooms[i] = CopiesBeside(
         pod, *nodes[i], here != kept.end() ? here->second : std::span<const Places>(), inventory);
   }
-  RETURN_IF_ERROR(AskFilters(input, nodes, rooms));
+  for (const auto& filter : filters_) RETURN_IF_ERROR(AskFilter(*filter, input, nodes, rooms));
   for (const PodAffinityTerm& term : pod.pod_affinity) {
     if (RepelsItsCopies(term, pod)) KeepOnePerValue(term.topology_key, nodes, rooms);
   }

@@ -32,10 +32,7 @@ class RoomCounter {
                                              const Kept& kept) const;
 
  private:
-  absl::Status AskFilters(const CycleInput& input, NodeSpan nodes, std::span<int64_t> rooms) const;
-
   std::vector<std::unique_ptr<Plugin>> filters_;
-  std::unique_ptr<Plugin> gpu_links_;
 };
 
 }  // namespace berth::group

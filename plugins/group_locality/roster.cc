@@ -25,6 +25,11 @@ auto Bulk(const Pod& pod) {
 
 }  // namespace
 
+bool Group::OutgrownBy(const Pod& pod, const Wish& asked) const {
+  return asked.size > wish.size || (wish.within.empty() && !asked.within.empty()) ||
+         (!was_whole && Bulk(pod) > Bulk(*shape));
+}
+
 Roster::Roster(const ClusterState& cluster) : cluster_(cluster) {
   cluster.ForEach<Pod>([this](const Pod& pod) {
     for (const absl::Time time : {pod.created, pod.scheduled_at}) {
@@ -61,22 +66,55 @@ void Roster::Expire(absl::Duration memory) const {
   }
 }
 
+const NodeCounts& Roster::CountsIn(const CountsByGroup& all, const ObjectKey& key) const {
+  const auto found = all.find(key);
+  return found != all.end() ? found->second : nowhere_;
+}
+
+void Roster::Locate(const Wish& wish, const NodeInfo& node, int change) {
+  const auto count = [&](CountsByGroup& all) {
+    NodeCounts& counts = all[wish.group];
+    counts[&node] += change;
+    if (counts[&node] == 0) counts.erase(&node);
+    if (counts.empty()) all.erase(wish.group);
+  };
+  if (!wish.within.empty()) count(confined_);
+  if (!wish.sized) count(unsized_);
+}
+
+Group& Roster::Enrol(const Pod& pod, const Wish& wish) {
+  const auto [entry, added] = groups_.try_emplace(wish.group);
+  Group& group = entry->second;
+  const bool begins = added || (group.placed == 0 && group.emptied != cluster_.now());
+  if (added || (begins && !group.real)) {
+    group = {.since = Now(), .turn = ++turns_, .noticed = cluster_.now()};
+  } else if (group.OutgrownBy(pod, wish)) {
+    const bool forgotten = pod.node_name.empty() && Now() >= group.since + memory_;
+    if (group.whole || forgotten) {
+      group.since = Now();
+      group.turn = ++turns_;
+    }
+  }
+  if (begins || Bulk(pod) >= Bulk(*group.shape)) group.shape = cluster_.FindPlacement(pod.uid)->pod;
+  if (begins || wish.size > group.wish.size) {
+    group.wish.size = wish.size;
+    group.whole = group.was_whole = false;
+  }
+  group.wish.group = wish.group;
+  if (begins || group.wish.within.empty() || Confined(wish.group).empty())
+    group.wish.within = wish.within;
+  return group;
+}
+
 void Roster::PodPlaced(const Pod& pod, const NodeInfo& node) {
   const std::optional<Wish> wish = MembershipOf(pod);
   if (!wish || pod.deleting) return;
-  const auto [entry, added] = groups_.try_emplace(wish->group);
-  Group& group = entry->second;
-  const bool begins = added || (group.placed == 0 && group.emptied != cluster_.now());
-  if (added || (begins && !group.real))
-    group = {.since = Now(), .turn = ++turns_, .noticed = cluster_.now()};
-  if (begins || Bulk(pod) >= Bulk(*group.shape)) group.shape = cluster_.FindPlacement(pod.uid)->pod;
-  if (begins || wish->size > group.wish.size) {
-    group.wish.size = wish->size;
-    group.whole = group.was_whole = false;
+  if (!wish->sized) {
+    Locate(*wish, node, 1);
+    return;
   }
-  group.wish.group = wish->group;
-  group.wish.within = wish->within;
-
+  Group& group = Enrol(pod, *wish);
+  Locate(*wish, node, 1);
   ++group.members[&node];
   ++group.placed;
   if (!pod.node_name.empty()) {
@@ -91,6 +129,8 @@ void Roster::PodPlaced(const Pod& pod, const NodeInfo& node) {
 void Roster::PodRemoved(const Pod& pod, const NodeInfo& node) {
   const std::optional<Wish> wish = MembershipOf(pod);
   if (!wish || pod.deleting) return;
+  Locate(*wish, node, -1);
+  if (!wish->sized) return;
   Group& group = groups_.at(wish->group);
   if (--group.members[&node] == 0) group.members.erase(&node);
   if (!pod.node_name.empty()) --group.bound;
@@ -110,7 +150,7 @@ void Roster::ObjectChanged(Kind kind, const Object* before, const Object* after)
 
 void Roster::CountFinished(const Pod& pod, int change) {
   if (!pod.finished) return;
-  if (const std::optional<Wish> wish = MembershipOf(pod)) {
+  if (const std::optional<Wish> wish = MembershipOf(pod); wish && wish->sized) {
     const std::pair key(wish->group, pod.owner.uid);
     finished_[key] += change;
     if (finished_[key] == 0) finished_.erase(key);
@@ -119,7 +159,7 @@ void Roster::CountFinished(const Pod& pod, int change) {
 
 void Roster::Settle(const Pod& pod) {
   const std::optional<Wish> wish = MembershipOf(pod);
-  const auto found = wish ? groups_.find(wish->group) : groups_.end();
+  const auto found = wish && wish->sized ? groups_.find(wish->group) : groups_.end();
   if (found == groups_.end()) return;
   Group& group = found->second;
   // A group that held room and never used it is remembered, so that it cannot start its time anew.

@@ -9,10 +9,16 @@
 
 namespace berth::group {
 
+using NodeCounts = absl::flat_hash_map<const NodeInfo*, int64_t>;
+
+// The members that state a size.
 struct Group {
-  Wish wish;     // With the largest size that a member has stated.
-  PodPtr shape;  // Its largest member, which stands for the missing ones.
-  absl::flat_hash_map<const NodeInfo*, int64_t> members;  // Bound or booked, and not terminating.
+  // Whether the pod asks for more than the members so far: a larger size or shape, or a rule.
+  bool OutgrownBy(const Pod& pod, const Wish& asked) const;
+
+  Wish wish;           // With the largest size that a member has stated, and the first rule.
+  PodPtr shape;        // Its largest member, which stands for the missing ones.
+  NodeCounts members;  // Bound or booked, and not terminating.
   int64_t placed = 0;
   int64_t bound = 0;
 
@@ -41,6 +47,10 @@ class Roster final : public Tracker {
   absl::Time Now() const { return cluster_.now() == absl::UnixEpoch() ? newest_ : cluster_.now(); }
 
   const Group* Find(const ObjectKey& key) const;
+  // Where the members with berth.dev/group-within are, whether or not they state a size.
+  const NodeCounts& Confined(const ObjectKey& key) const { return CountsIn(confined_, key); }
+  // Where the members that state no size are.
+  const NodeCounts& Unsized(const ObjectKey& key) const { return CountsIn(unsized_, key); }
   // The pods that are neither placed nor known to have finished.
   int64_t Missing(const Group& group) const;
 
@@ -58,6 +68,11 @@ class Roster final : public Tracker {
   void ObjectChanged(Kind kind, const Object* before, const Object* after) override;
 
  private:
+  using CountsByGroup = absl::flat_hash_map<ObjectKey, NodeCounts>;
+
+  const NodeCounts& CountsIn(const CountsByGroup& all, const ObjectKey& key) const;
+  void Locate(const Wish& wish, const NodeInfo& node, int change);
+  Group& Enrol(const Pod& pod, const Wish& wish);
   void CountFinished(const Pod& pod, int change);
   void Settle(const Pod& pod);
   void List(const Group& group);
@@ -67,6 +82,9 @@ class Roster final : public Tracker {
   absl::Time newest_ = absl::UnixEpoch();
   absl::Time latest_since_ = absl::InfinitePast();
   uint64_t turns_ = 0;
+  CountsByGroup confined_;
+  CountsByGroup unsized_;
+  const NodeCounts nowhere_;
   // By group and controller. Only a dump has any: the watch leaves finished pods out.
   absl::flat_hash_map<std::pair<ObjectKey, Symbol>, int64_t> finished_;
   mutable absl::node_hash_map<ObjectKey, Group> groups_;

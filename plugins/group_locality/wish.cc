@@ -7,18 +7,12 @@ namespace {
 
 constexpr int64_t kLargestGroup = 1'000'000;
 
-// The same pods that ClusterSpread takes for a group.
-ObjectKey GroupOf(const Pod& pod) {
-  const Symbol& label = pod.labels[names::kGroup];
-  if (!label.empty()) return {pod.key.ns, label};
-  return {pod.key.ns, pod.owner.uid.empty() ? pod.owner.name : pod.owner.uid};
-}
-
 }  // namespace
 
 absl::StatusOr<Wish> WishOf(const Pod& pod) {
   Wish wish{.group = GroupOf(pod)};
   if (const Symbol* size = pod.annotations.Find(kSizeKey)) {
+    wish.sized = true;
     wish.size = ParseInt(size->view()).value_or(0);
     if (wish.size < 1 || wish.size > kLargestGroup) {
       return Invalid("{}: {} is not a number of pods from 1 to {}", kSizeKey, Quoted(size->view()),

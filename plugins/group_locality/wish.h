@@ -12,8 +12,17 @@ inline const Symbol kWithinKey{"berth.dev/group-within"};
 struct Wish {
   ObjectKey group;
   int64_t size = 1;
-  Symbol within;  // Empty when closeness is only a preference.
+  bool sized = false;  // A pod that states no size is not one of `size`.
+  Symbol within;       // Empty when closeness is only a preference.
 };
+
+// The name is empty for a pod that is in no group.
+inline ObjectKey GroupOf(const Pod& pod) {
+  const Symbol& label = pod.labels[names::kGroup];
+  if (!label.empty()) return {pod.key.ns, label};
+  // A hand-written pod's owner may have no UID.
+  return {pod.key.ns, pod.owner.uid.empty() ? pod.owner.name : pod.owner.uid};
+}
 
 inline bool HasWish(const Pod& pod) {
   return pod.annotations.Has(kSizeKey) || pod.annotations.Has(kWithinKey);

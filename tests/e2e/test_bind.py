@@ -59,6 +59,7 @@ def test_bind_without_a_booking_checks_again(cluster, api, mode):
     assert node_of(api.get(second)) == ""
 
 
+# https://github.com/Project-HAMi/HAMi/issues/810
 def test_one_slow_bind_delays_no_other(cluster, api, proxy):
     slow, *others = api.create_all(pod(name) for name in ("slow", "same-node", "other-node"))
     extender = cluster.start_berth(kubeconfig=proxy.kubeconfig).extender
