@@ -110,9 +110,9 @@ absl::StatusOr<std::string> RunProgram(std::span<const std::string> argv,
     kill(*child, SIGKILL);
     waitpid(*child, &status, 0);
   } else if (status != 0) {
-    output = absl::UnknownError(WIFEXITED(status)
-                                    ? fmt::format("exited with status {}", WEXITSTATUS(status))
-                                    : fmt::format("was ended by signal {}", WTERMSIG(status)));
+    output = WIFEXITED(status)
+                 ? absl::UnknownError(fmt::format("exited with status {}", WEXITSTATUS(status)))
+                 : absl::AbortedError(fmt::format("was ended by signal {}", WTERMSIG(status)));
   }
   return Within(argv[0], std::move(output));
 }

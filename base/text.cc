@@ -104,11 +104,14 @@ std::string Printable(std::string_view text) {
   return out;
 }
 
+std::string_view Prefix(std::string_view text, size_t most) {
+  while (most > 0 && most < text.size() && IsContinuationByte(text[most])) --most;
+  return text.substr(0, most);
+}
+
 std::string Quoted(std::string_view text) {
-  if (text.size() <= kLongestQuoted) return fmt::format("\"{}\"", Printable(text));
-  size_t end = kLongestQuoted;
-  while (end > 0 && IsContinuationByte(text[end])) --end;
-  return fmt::format("\"{}...\"", Printable(text.substr(0, end)));
+  return fmt::format("\"{}{}\"", Printable(Prefix(text, kLongestQuoted)),
+                     text.size() > kLongestQuoted ? "..." : "");
 }
 
 size_t EditDistance(std::string_view a, std::string_view b) {

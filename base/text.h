@@ -25,6 +25,9 @@ std::string JsonString(std::string_view text);
 // `text` with control characters spelled out, so that it cannot steer a terminal.
 std::string Printable(std::string_view text);
 
+// At most so many bytes, and no part of a character.
+std::string_view Prefix(std::string_view text, size_t most);
+
 // A user's value for a message: in quotes, printable, and cut if it is long.
 std::string Quoted(std::string_view text);
 

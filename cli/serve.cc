@@ -1,3 +1,5 @@
+#include "base/file.h"
+#include "base/process.h"
 #include "cli/command.h"
 #include "cli/daemon.h"
 #include "cli/flags.h"
@@ -38,8 +40,18 @@ absl::StatusOr<Config> LoadServeConfig(const ServeFlags& flags, Metrics& metrics
   return config;
 }
 
+// Another process tries the file first: protobuf, for one, aborts if two libraries share a name.
+bool CrashesALoader(const std::string& path) {
+  const std::vector<std::string> argv = {"/proc/self/exe", "plugins", "--config", path};
+  return ReadFile(path).value_or("").find("library") != std::string::npos &&
+         absl::IsAborted(RunProgram(argv, {}, absl::Seconds(20)).status());
+}
+
 void Reload(const ServeFlags& flags, Engine& engine, Metrics& metrics) {
-  absl::StatusOr<Config> config = LoadServeConfig(flags, metrics);
+  absl::StatusOr<Config> config =
+      CrashesALoader(flags.config.path)
+          ? Invalid("{}: a library that it names crashes when it is loaded", flags.config.path)
+          : LoadServeConfig(flags, metrics);
   const absl::Status result = config.status();
   if (config.ok()) engine.Reconfigure(*std::move(config));
   metrics.CountReload(result);

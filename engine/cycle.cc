@@ -1,27 +1,23 @@
 #include "engine/cycle.h"
 
-#include <absl/cleanup/cleanup.h>
-
 #include <algorithm>
 #include <chrono>
+
+#include "engine/catching.h"
 
 namespace berth {
 namespace {
 
-// A plugin from outside the tree may throw.
 template <typename Run>
-auto Timed(PluginWork& work, Run run) -> decltype(run()) {
+auto Timed(PluginWork& work, Run run) {
   const auto start = std::chrono::steady_clock::now();
-  const absl::Cleanup count = [&] {
-    work.time += absl::FromChrono(std::chrono::steady_clock::now() - start);
-  };
-  try {
-    return run();
-  } catch (const std::exception& error) {
-    return absl::InternalError(fmt::format("it threw: {}", error.what()));
-  } catch (...) {
-    return absl::InternalError("it threw");
-  }
+  auto result = Catching(run);
+  work.time += absl::FromChrono(std::chrono::steady_clock::now() - start);
+  return result;
+}
+
+bool IsIn(Cycle::Part part, bool local) {
+  return part == Cycle::Part::kAll || (part == Cycle::Part::kLocal) == local;
 }
 
 absl::Status CheckRange(std::span<const int64_t> scores) {
@@ -63,7 +59,7 @@ Cycle Cycle::Prepare(const Profile& profile, const CycleInput& input, const Advi
 }
 
 void Cycle::Fail(Step& step, const absl::Status& fault) const {
-  if (profile_->report_fault) profile_->report_fault(step.plugin->name, fault);
+  profile_->Report(*step.plugin, fault);
   step.failed = std::exchange(step.stages, {});
   if (!step.plugin->skipped_on_failure)
     step.stages = RefuseEverywhere({{"the plugin failed", "the plugin failed: " + Message(fault)}});
@@ -78,25 +74,37 @@ void Cycle::RunFilter(Step& step, NodeSpan nodes, std::vector<Verdict>& verdicts
   RunFilter(step, nodes, verdicts);
 }
 
-Cycle::Filtered Cycle::Filter(NodeSpan nodes) {
-  Filtered result{.passed = {nodes.begin(), nodes.end()}};
-  std::vector<const NodeInfo*>& left = result.passed;
+void Cycle::Narrow(std::vector<const NodeInfo*>& nodes, Part part, std::vector<Refusal>* refused) {
   std::vector<Verdict> verdicts;
   for (Step& step : steps_) {
-    if (!step.stages.filter || left.empty()) continue;
-    RunFilter(step, left, verdicts);
+    if (!step.stages.filter || nodes.empty() || !IsIn(part, step.stages.filter_is_local)) continue;
+    RunFilter(step, nodes, verdicts);
     size_t kept = 0;
-    for (size_t i = 0; i < left.size(); ++i) {
-      if (verdicts[i].fits()) {
-        left[kept++] = left[i];
-      } else {
-        result.refused.push_back({left[i], step.plugin, verdicts[i]});
-      }
+    for (size_t i = 0; i < nodes.size(); ++i) {
+      if (refused != nullptr && !verdicts[i].fits())
+        refused->push_back({nodes[i], step.plugin, verdicts[i]});
+      nodes[kept] = nodes[i];
+      kept += verdicts[i].fits() ? 1 : 0;
     }
-    step.work.refused += left.size() - kept;
-    left.resize(kept);
+    step.work.refused += nodes.size() - kept;
+    nodes.resize(kept);
   }
+}
+
+Cycle::Filtered Cycle::Filter(NodeSpan nodes) {
+  Filtered result{.passed = {nodes.begin(), nodes.end()}};
+  Narrow(result.passed, Part::kAll, &result.refused);
   return result;
+}
+
+void Cycle::Sift(std::vector<const NodeInfo*>& nodes, Part part) { Narrow(nodes, part, nullptr); }
+
+uint64_t Cycle::LocalStages() const {
+  uint64_t pattern = 0;
+  for (const Step& step : steps_)
+    pattern =
+        pattern * 5 + (step.stages.filter_is_local ? 1 : 0) + (step.stages.score_is_local ? 2 : 0);
+  return pattern;
 }
 
 std::vector<std::vector<Cycle::Objection>> Cycle::Examine(NodeSpan nodes) {
@@ -107,7 +115,9 @@ std::vector<std::vector<Cycle::Objection>> Cycle::Examine(NodeSpan nodes) {
     RunFilter(step, nodes, verdicts);
     for (size_t i = 0; i < nodes.size(); ++i) {
       if (verdicts[i].fits()) continue;
-      Findings findings = step.stages.explain ? step.stages.explain(*nodes[i]) : Findings();
+      Findings findings;
+      if (step.stages.explain)
+        profile_->Try(*step.plugin, [&] { findings = step.stages.explain(*nodes[i]); });
       if (findings.empty())
         findings.push_back({std::string(verdicts[i].reason), std::string(verdicts[i].reason)});
       for (Finding& finding : findings)
@@ -121,7 +131,8 @@ std::vector<std::string> Cycle::Notes() const {
   std::vector<std::string> notes;
   for (const Step& step : steps_) {
     if (step.stages.filter && step.stages.notes)
-      std::ranges::move(step.stages.notes(), std::back_inserter(notes));
+      profile_->Try(*step.plugin,
+                    [&] { std::ranges::move(step.stages.notes(), std::back_inserter(notes)); });
   }
   return notes;
 }
@@ -131,19 +142,27 @@ bool Cycle::KnowsRoom() const {
                              [](const Step& s) { return !s.stages.filter || s.stages.room; });
 }
 
-int64_t Cycle::Room(const NodeInfo& node) const {
-  int64_t room = kMaxAmount;
+std::optional<std::vector<int64_t>> Cycle::Room(NodeSpan nodes) const {
+  std::vector<int64_t> rooms(nodes.size(), kMaxAmount);
   for (const Step& step : steps_) {
-    if (step.stages.filter) room = std::min(room, step.stages.room(node));
+    const auto lower = [&] {
+      for (size_t i = 0; i < nodes.size(); ++i)
+        rooms[i] = std::min(rooms[i], step.stages.room(*nodes[i]));
+    };
+    if (step.stages.filter && (!step.stages.room || !profile_->Try(*step.plugin, lower)))
+      return std::nullopt;
   }
-  return room;
+  // A node that passed has room for one.
+  if (std::ranges::any_of(rooms, [](int64_t room) { return room < 1; })) return std::nullopt;
+  return rooms;
 }
 
 absl::Status Cycle::Score(
-    NodeSpan nodes, absl::FunctionRef<void(const ProfilePlugin&, std::span<const int64_t>)> visit) {
+    NodeSpan nodes, absl::FunctionRef<void(const ProfilePlugin&, std::span<const int64_t>)> visit,
+    Part part) {
   std::vector<int64_t> scores;
   for (Step& step : steps_) {
-    if (!step.stages.score || nodes.empty()) continue;
+    if (!step.stages.score || nodes.empty() || !IsIn(part, step.stages.score_is_local)) continue;
     scores.assign(nodes.size(), 0);
     absl::Status status = Timed(step.work, [&] { return step.stages.score(nodes, scores); });
     if (status.ok()) status = CheckRange(scores);
@@ -159,11 +178,15 @@ absl::Status Cycle::Score(
   return absl::OkStatus();
 }
 
-absl::StatusOr<std::vector<int64_t>> Cycle::Score(NodeSpan nodes) {
+absl::StatusOr<std::vector<int64_t>> Cycle::Score(NodeSpan nodes, Part part) {
   std::vector<int64_t> totals(nodes.size());
-  RETURN_IF_ERROR(Score(nodes, [&](const ProfilePlugin& plugin, std::span<const int64_t> scores) {
-    for (size_t i = 0; i < scores.size(); ++i) totals[i] += scores[i] * plugin.weight;
-  }));
+  RETURN_IF_ERROR(Score(
+      nodes,
+      [&](const ProfilePlugin& plugin, std::span<const int64_t> scores) {
+        const int64_t weight = plugin.weight;
+        for (size_t i = 0; i < scores.size(); ++i) totals[i] += scores[i] * weight;
+      },
+      part));
   return totals;
 }
 

@@ -2,6 +2,7 @@
 
 #include <absl/functional/function_ref.h>
 
+#include <optional>
 #include <vector>
 
 #include "engine/profile.h"
@@ -34,27 +35,36 @@ class Cycle {
     Finding finding;
   };
 
-  // A plugin that fails is skipped if the profile says so. Otherwise it refuses every node, or once
-  // the nodes have passed, ends the cycle with an Internal error that names it. With `advice`,
+  // A plugin that fails is skipped if the profile says so. Otherwise it refuses every node from
+  // then on; if it was scoring, that gives an error, and the caller filters again. With `advice`,
   // which must outlive the cycle, no adviser is asked.
   static Cycle Prepare(const Profile& profile, const CycleInput& input,
                        const Advice* advice = nullptr);
 
+  // Which stages to run, by whether they promise to be local.
+  enum class Part : uint8_t { kAll, kLocal, kRest };
+
   Filtered Filter(NodeSpan nodes);
+  // The same without the reasons. It removes the nodes that are refused.
+  void Sift(std::vector<const NodeInfo*>& nodes, Part part = Part::kAll);
+  // Which stages are local. Cycles of one profile that differ in this cannot share results.
+  uint64_t LocalStages() const;
 
   // Runs every filter on every node, and returns all that each node fails.
   std::vector<std::vector<Objection>> Examine(NodeSpan nodes);
   std::vector<std::string> Notes() const;
 
-  // Whether Room can tell how many copies of the pod fit on a node that passed.
+  // Whether Room can tell how many copies of the pod fit on each node that passed.
   bool KnowsRoom() const;
-  int64_t Room(const NodeInfo& node) const;
+  // Unset if a plugin fails to say.
+  std::optional<std::vector<int64_t>> Room(NodeSpan nodes) const;
 
   // For nodes that passed: each plugin's scores, before its weight.
   absl::Status Score(NodeSpan nodes,
-                     absl::FunctionRef<void(const ProfilePlugin&, std::span<const int64_t>)> visit);
+                     absl::FunctionRef<void(const ProfilePlugin&, std::span<const int64_t>)> visit,
+                     Part part = Part::kAll);
   // The sum of the weighted scores.
-  absl::StatusOr<std::vector<int64_t>> Score(NodeSpan nodes);
+  absl::StatusOr<std::vector<int64_t>> Score(NodeSpan nodes, Part part = Part::kAll);
   // The sum that a node with full marks would get.
   int64_t top_score() const;
   // Of nodes that passed, at least one. Ties go to the lowest name, so that runs repeat.
@@ -72,6 +82,7 @@ class Cycle {
   };
 
   void Fail(Step& step, const absl::Status& fault) const;
+  void Narrow(std::vector<const NodeInfo*>& nodes, Part part, std::vector<Refusal>* refused);
   void RunFilter(Step& step, NodeSpan nodes, std::vector<Verdict>& verdicts) const;
 
   const Profile* profile_ = nullptr;

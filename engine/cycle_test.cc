@@ -101,5 +101,28 @@ TEST_F(CycleTest, AFailingFilterRefusesAllOrNone) {
   }
 }
 
+class Thrower final : public Plugin {
+ public:
+  absl::StatusOr<Stages> Prepare(const CycleInput& /*input*/) const override {
+    return Stages{.filter = EachNode([](const NodeInfo&) { return Verdict::Refused("no"); }),
+                  .explain = [](const NodeInfo&) -> Findings { throw std::runtime_error("x"); },
+                  .notes = []() -> std::vector<std::string> { throw std::runtime_error("x"); },
+                  .room = [](const NodeInfo&) -> int64_t { throw std::runtime_error("x"); }};
+  }
+};
+
+TEST_F(CycleTest, GoesOnWithoutWhatAPluginFailsToExplainOrCount) {
+  Add("a", "1");
+  const Pod pod = PodBuilder("p").Build();
+  int faults = 0;
+  const Profile profile{.plugins = {{.plugin = std::make_shared<Thrower>()}},
+                        .report_fault = [&](const Symbol&, const absl::Status&) { ++faults; }};
+  Cycle cycle = Cycle::Prepare(profile, {pod, cluster_});
+  EXPECT_EQ(cycle.Examine(cluster_.nodes())[0][0].finding.message, "no");
+  EXPECT_TRUE(cycle.Notes().empty());
+  EXPECT_EQ(cycle.Room(cluster_.nodes()), std::nullopt);
+  EXPECT_EQ(faults, 3);
+}
+
 }  // namespace
 }  // namespace berth

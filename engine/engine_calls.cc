@@ -2,6 +2,7 @@
 #include <algorithm>
 
 #include "engine/engine.h"
+#include "engine/node_finder.h"
 #include "kube/model/rehearsal.h"
 
 namespace berth {
@@ -45,8 +46,9 @@ Engine::Offered Engine::Resolve(const Offer& offer, Rehearsal& rehearsal) const 
     }
     offered.known.push_back(cluster_.FindNode(node->name().view()));
   }
+  const auto& finder = cluster_.Track<NodeFinder>();
   for (const std::string_view name : offer.node_names) {
-    if (const NodeInfo* node = cluster_.FindNode(name)) {
+    if (const NodeInfo* node = finder.Find(name)) {
       offered.known.push_back(node);
     } else {
       offered.unknown.emplace_back(name);
@@ -135,6 +137,18 @@ absl::StatusOr<FilterAnswer> Engine::Decide(const Offer& offer, const Profile& p
   Cycle cycle = Cycle::Prepare(profile, {*pod, cluster_}, &advice);
   Cycle::Filtered filtered = cycle.Filter(offered.known);
   std::vector<const NodeInfo*>& passed = filtered.passed;
+  if (profile.mode == Mode::kDecide && !passed.empty()) {
+    // Whatever stopped the pod there after we chose it may do so again.
+    const auto last = std::ranges::find(passed, attempt.last_winner, &NodeInfo::name);
+    if (last != passed.end() && passed.size() > 1) passed.erase(last);
+    if (const absl::StatusOr<const NodeInfo*> winner = cycle.Best(passed); winner.ok()) {
+      passed = {*winner};
+      attempt.last_winner = (*winner)->name();
+    } else {
+      filtered = cycle.Filter(offered.known);
+    }
+  }
+  const bool decides = profile.mode == Mode::kDecide && !passed.empty();
   attempt.refused = passed.empty();
 
   FilterAnswer answer;
@@ -142,15 +156,6 @@ absl::StatusOr<FilterAnswer> Engine::Decide(const Offer& offer, const Profile& p
       filtered.refused.size() + offered.unknown.size() <= options.most_needless_reasons) {
     AddFailures(filtered.refused, answer);
     AddFailures(offered.unknown, kUnknownNode, answer);
-  }
-  const bool decides = profile.mode == Mode::kDecide && !passed.empty();
-  if (decides) {
-    // Whatever stopped the pod there after we chose it may do so again.
-    const auto last = std::ranges::find(passed, attempt.last_winner, &NodeInfo::name);
-    if (last != passed.end() && passed.size() > 1) passed.erase(last);
-    ASSIGN_OR_RETURN(const NodeInfo* winner, cycle.Best(passed));
-    passed = {winner};
-    attempt.last_winner = winner->name();
   }
   for (const NodeInfo* node : passed) answer.passed.push_back(node->name());
   answer.work = cycle.work();

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "engine/catching.h"
 #include "engine/yaml_message.h"
 #include "proto/config.pb.h"
 
@@ -30,7 +31,10 @@ absl::StatusOr<ProfilePlugin> MakeProfilePlugin(const v1::PluginConfig& config,
     args.reset(type.default_args().New());
     if (!config.args().UnpackTo(args.get())) return Invalid("args: not {}'s", config.name());
   }
-  ASSIGN_OR_RETURN(std::unique_ptr<Plugin> plugin, Under("args", type.create(args.get())));
+  absl::StatusOr<std::unique_ptr<Plugin>> made = Catching([&] { return type.create(args.get()); });
+  if (absl::IsInternal(made.status())) return Within("args", made.status());
+  ASSIGN_OR_RETURN(std::unique_ptr<Plugin> plugin, Under("args", std::move(made)));
+  if (!plugin) return Invalid("name: {} made no plugin", config.name());
   return ProfilePlugin{
       Symbol(config.name()),
       type.origin,
@@ -70,7 +74,7 @@ absl::StatusOr<PluginType> FindPluginType(const v1::PluginConfig& config,
   }
   if (!config.library().empty() && config.has_grpc())
     return Invalid("grpc: give library or grpc, not both");
-  if (!IsLabelKey(config.name()))
+  if (!IsLabelKey(config.name()) || config.name().find_first_of("./") != std::string::npos)
     return Invalid("name: must be letters and digits, not {}", Quoted(config.name()));
   if (PluginTypes().contains(config.name()))
     return Invalid("name: {} is built in; give yours another name", config.name());
@@ -127,6 +131,19 @@ void Profile::Arrange() {
 bool Profile::HasAdvisers() const {
   return std::ranges::any_of(plugins,
                              [](const ProfilePlugin& p) { return p.adviser() != nullptr; });
+}
+
+void Profile::Report(const ProfilePlugin& plugin, const absl::Status& fault) const {
+  if (report_fault) report_fault(plugin.name, fault);
+}
+
+bool Profile::Try(const ProfilePlugin& plugin, absl::FunctionRef<void()> run) const {
+  const absl::Status status = Catching([&] {
+    run();
+    return absl::OkStatus();
+  });
+  if (!status.ok()) Report(plugin, status);
+  return status.ok();
 }
 
 absl::StatusOr<Config> Config::From(const v1::Configuration& message, const PluginFinder& find) {

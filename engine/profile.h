@@ -1,5 +1,7 @@
 #pragma once
 
+#include <absl/functional/function_ref.h>
+
 #include <memory>
 #include <string>
 #include <vector>
@@ -52,6 +54,9 @@ struct Profile {
   // Puts the plugins in order, and drops those that neither filter nor score.
   void Arrange();
   bool HasAdvisers() const;
+  void Report(const ProfilePlugin& plugin, const absl::Status& fault) const;
+  // For a plugin's code that returns no status. False, and reported, if it throws.
+  bool Try(const ProfilePlugin& plugin, absl::FunctionRef<void()> run) const;
 };
 
 // kube-scheduler's default plugins with their weights, in its order.

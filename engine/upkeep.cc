@@ -57,7 +57,9 @@ std::optional<std::vector<AnnotationPatch>> Upkeep::Next() {
   const Profile* profile = config_.Find(pod->scheduler_name);
   if (profile == nullptr) return patches;
   for (const ProfilePlugin& plugin : profile->plugins) {
-    std::ranges::move(plugin.plugin->Upkeep(*pod, cluster_), std::back_inserter(patches));
+    profile->Try(plugin, [&] {
+      std::ranges::move(plugin.plugin->Upkeep(*pod, cluster_), std::back_inserter(patches));
+    });
   }
   return patches;
 }

@@ -5,7 +5,6 @@
 #include <google/protobuf/any.pb.h>
 #include <google/protobuf/duration.pb.h>
 #include <google/protobuf/struct.pb.h>
-#include <google/protobuf/util/json_util.h>
 
 #include <cmath>
 #include <utility>
@@ -122,6 +121,29 @@ absl::StatusOr<const pb::FieldDescriptor*> FindField(const pb::Descriptor& type,
   return Invalid("{}", UnknownName("field", key, valid));
 }
 
+// With no schema to say otherwise, whatever is written as a number is one.
+pb::Value ValueOf(const YamlNode& node) {
+  using enum YamlNode::Type;
+  pb::Value value;
+  double number = 0;
+  if (node.type == kMap) {
+    auto& fields = *value.mutable_struct_value()->mutable_fields();
+    for (const auto& [key, line, inner] : node.members) fields[key] = ValueOf(*inner);
+  } else if (node.type == kList) {
+    pb::ListValue& list = *value.mutable_list_value();
+    for (const YamlPtr& item : node.items) *list.add_values() = ValueOf(*item);
+  } else if (node.type == kNull) {
+    value.set_null_value(pb::NULL_VALUE);
+  } else if (node.type == kPlain && absl::SimpleAtod(node.text, &number) && std::isfinite(number)) {
+    value.set_number_value(number);
+  } else if (const std::string json = node.ToJson(); json == "true" || json == "false") {
+    value.set_bool_value(json == "true");
+  } else {
+    value.set_string_value(node.text);
+  }
+  return value;
+}
+
 class MessageReader {
  public:
   explicit MessageReader(AnyTypeOf any_type_of) : any_type_of_(any_type_of) {}
@@ -129,8 +151,8 @@ class MessageReader {
   absl::Status ReadMap(const YamlNode& map, const std::string& path, pb::Message& message) const {
     if (map.type != YamlNode::Type::kMap) return ErrorAt(map.line, path, "must be a map");
     if (message.GetDescriptor() == pb::Struct::descriptor()) {
-      const bool read = pb::util::JsonStringToMessage(map.ToJson(), &message).ok();
-      return read ? absl::OkStatus() : ErrorAt(map.line, path, "cannot be sent as JSON");
+      static_cast<pb::Struct&>(message) = ValueOf(map).struct_value();
+      return absl::OkStatus();
     }
     for (const auto& [key, line, value] : map.members) {
       const auto field = FindField(*message.GetDescriptor(), key);

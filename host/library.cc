@@ -1,11 +1,16 @@
 #include "host/library.h"
 
 #include <dlfcn.h>
+#include <elf.h>
+#include <sys/mman.h>
+#include <unistd.h>
 
+#include <cstring>
 #include <map>
 #include <mutex>
 
 #include "base/file.h"
+#include "base/log.h"
 #include "base/text.h"
 #include "host/host.h"
 
@@ -31,9 +36,22 @@ absl::Status CheckStamp(std::string_view bytes, std::string_view plugin) {
   return absl::OkStatus();
 }
 
-absl::StatusOr<PluginType> OpenLibrary(const std::filesystem::path& path) {
-  // With a slash in it, the name is not looked for on the linker's path.
-  void* library = dlopen(std::filesystem::absolute(path).c_str(), RTLD_NOW | RTLD_LOCAL);
+// A linker puts the table of sections last.
+bool IsWhole(std::string_view bytes) {
+  Elf64_Ehdr header{};
+  std::memcpy(&header, bytes.data(), std::min(sizeof header, bytes.size()));
+  return header.e_shoff <= bytes.size() &&
+         size_t{header.e_shnum} * header.e_shentsize <= bytes.size() - header.e_shoff;
+}
+
+// From a copy in memory, which nothing can write over. It stays open, so that no other has its
+// name.
+absl::StatusOr<PluginType> OpenLibrary(const std::string& plugin, std::string_view bytes) {
+  if (!IsWhole(bytes)) return Invalid("it is cut short");
+  const int copy = memfd_create(plugin.c_str(), MFD_CLOEXEC);
+  if (copy < 0 || write(copy, bytes.data(), bytes.size()) != std::ssize(bytes))
+    return Invalid("cannot copy it to memory: {}", std::generic_category().message(errno));
+  void* library = dlopen(fmt::format("/proc/self/fd/{}", copy).c_str(), RTLD_NOW | RTLD_LOCAL);
   const void* entry = library != nullptr ? dlsym(library, "berth_plugin_library") : nullptr;
   // NOLINTNEXTLINE(concurrency-mt-unsafe): glibc keeps the message for each thread.
   if (entry == nullptr) return Invalid("{}", dlerror());
@@ -47,6 +65,7 @@ absl::StatusOr<PluginType> OpenLibrary(const std::filesystem::path& path) {
 absl::StatusOr<PluginType> LoadLibrary(const std::string& plugin,
                                        const std::filesystem::path& path) {
   struct Loaded {
+    std::filesystem::path path;
     uint64_t hash = 0;
     PluginType type;
   };
@@ -58,11 +77,16 @@ absl::StatusOr<PluginType> LoadLibrary(const std::string& plugin,
   const std::lock_guard lock(mutex);
   if (const auto known = loaded.find(plugin); known != loaded.end()) {
     if (known->second.hash == StableHash(bytes)) return known->second.type;
+    if (known->second.path == path) {
+      Log(LogLevel::kWarning, "kept the loaded build of a plugin",
+          {{"plugin", plugin}, {"advice", "restart Berth to replace it"}});
+      return known->second.type;
+    }
     return Invalid("{}: another build of {} is loaded; restart Berth to replace it", path.string(),
                    plugin);
   }
-  ASSIGN_OR_RETURN(PluginType type, OpenLibrary(path));
-  loaded[plugin] = {StableHash(bytes), type};
+  ASSIGN_OR_RETURN(PluginType type, Within(path.string(), OpenLibrary(plugin, bytes)));
+  loaded[plugin] = {path, StableHash(bytes), type};
   return type;
 }
 

@@ -57,9 +57,8 @@ Opinions Decode(const v1::EvaluateResponse& response, const Subject& subject) {
   for (const v1::EvaluateResponse::Result& result : response.results()) {
     if (result.score() < 0 || result.score() > kMaxScore)
       return Invalid("score {} is not from 0 to {}", result.score(), kMaxScore);
-    (*opinions)[(node++)->first->name()] = {result.score(),
-                                            Printable(result.refusal().substr(0, kLongestRefusal)),
-                                            result.resolvable()};
+    (*opinions)[(node++)->first->name()] = {
+        result.score(), Printable(Prefix(result.refusal(), kLongestRefusal)), result.resolvable()};
   }
   return opinions;
 }
@@ -136,10 +135,11 @@ class ServicePlugin final : public Adviser {
 absl::StatusOr<PluginType> ServiceType(const v1::PluginConfig& config) {
   const std::string& address = config.grpc().address();
   const size_t colon = address.rfind(':');
-  const bool is_host_and_port = colon != std::string::npos &&
-                                address.find('/') == std::string::npos &&
-                                ParseInt(address.substr(colon + 1)).has_value();
-  if (!is_host_and_port && !address.starts_with("unix:"))
+  const int64_t port =
+      colon != std::string::npos ? ParseInt(address.substr(colon + 1)).value_or(0) : 0;
+  const bool is_host_and_port =
+      address.find('/') == std::string::npos && port > 0 && port <= UINT16_MAX;
+  if (!is_host_and_port && (!address.starts_with("unix:") || address == "unix:"))
     return Invalid("grpc.address: must be HOST:PORT or unix:PATH, not {}", Quoted(address));
   const absl::Duration timeout =
       config.grpc().has_timeout() ? DurationOf(config.grpc().timeout()) : kDefaultCallTimeout;

@@ -25,22 +25,34 @@ PodPtr Heap(const Pod& pod, int64_t copies, const Symbol& node) {
   return heap;
 }
 
-// Where each node's room is its own affair, sums them and fills the nodes. Otherwise does nothing.
-absl::StatusOr<int64_t> FillAtOnce(Pod pod, int64_t most, World& world, Simulation& simulation) {
-  if (Admit(pod, world.cluster())) return 0;
-  std::vector<std::pair<Symbol, int64_t>> rooms;
-  {
-    Cycle cycle = Cycle::Prepare(world.profiles().For(pod), {pod, world.cluster()});
-    if (!cycle.KnowsRoom()) return 0;
-    const Cycle::Filtered filtered = cycle.Filter(world.cluster().nodes());
-    for (const NodeInfo* node : filtered.passed)
-      rooms.emplace_back(node->name(), cycle.Room(*node));
-  }
-  most = std::min(simulation.quotas().Room(pod), most);
+using Rooms = std::vector<std::pair<const NodeInfo*, int64_t>>;
+
+// Unset unless each node's room for the admitted pod is its own affair.
+std::optional<Rooms> RoomsFor(const Pod& pod, World& world) {
+  Cycle cycle = Cycle::Prepare(world.profiles().For(pod), {pod, world.cluster()});
+  if (!cycle.KnowsRoom()) return std::nullopt;
+  std::vector<const NodeInfo*> nodes(world.cluster().nodes().begin(),
+                                     world.cluster().nodes().end());
+  cycle.Sift(nodes);
+  const std::optional<std::vector<int64_t>> counts = cycle.Room(nodes);
+  if (!counts) return std::nullopt;
+  Rooms rooms(nodes.size());
+  for (size_t i = 0; i < nodes.size(); ++i) rooms[i] = {nodes[i], (*counts)[i]};
+  return rooms;
+}
+
+// Sums the nodes' room, where that can be done, and unless it is hasty, fills them.
+std::optional<int64_t> FillAtOnce(Pod pod, const CapacityOptions& options, World& world,
+                                  Simulation& simulation) {
+  const std::optional<Rooms> rooms =
+      Admit(pod, world.cluster()) ? std::nullopt : RoomsFor(pod, world);
+  if (!rooms) return std::nullopt;
+  const int64_t most = std::min(simulation.quotas().Room(pod), options.most);
   int64_t total = 0;
-  for (const auto& [node, room] : rooms) {
+  for (const auto& [node, room] : *rooms) {
     const int64_t copies = std::min(room, most - total);
-    if (copies > 0) simulation.rehearsal().Place(Heap(pod, copies, node), node);
+    if (copies > 0 && !options.hasty)
+      simulation.rehearsal().Place(Heap(pod, copies, node->name()), node->name());
     total += copies;
   }
   simulation.quotas().Charge(pod, total);
@@ -82,7 +94,9 @@ absl::StatusOr<Capacity> CountInOrder(World& world, Replicator replicator,
   if (ObjectPtr owner = replicator.MissingOwner()) simulation.rehearsal().Apply(std::move(owner));
   Capacity capacity;
   Replica next = replicator.Next();
-  ASSIGN_OR_RETURN(capacity.replicas, FillAtOnce(*next.pod, options.most, world, simulation));
+  const std::optional<int64_t> summed = FillAtOnce(*next.pod, options, world, simulation);
+  capacity.replicas = summed.value_or(0);
+  if (summed && options.hasty) return capacity;
   for (; capacity.replicas < options.most; next = replicator.Next()) {
     if (options.progress) options.progress(capacity.replicas, 0);
     simulation.Create(std::move(next));

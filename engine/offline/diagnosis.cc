@@ -74,6 +74,37 @@ void AddGroups(std::vector<NodeReport> refused, const Symbol& target, Diagnosis&
   }
 }
 
+// Fails if a plugin fails to score, after which that plugin refuses every node.
+absl::StatusOr<Diagnosis> DiagnoseIn(Cycle& cycle, const Pod& pod, NodeSpan nodes,
+                                     const auto& held) {
+  auto objections = cycle.Examine(nodes);
+
+  Diagnosis diagnosis;
+  std::vector<const NodeInfo*> passed;
+  std::vector<NodeReport> refused;
+  for (size_t i = 0; i < nodes.size(); ++i) {
+    NodeReport report{nodes[i]->name(), nodes[i]->labels()[names::kZone],
+                      ReasonsFrom(std::move(objections[i]))};
+    if (report.feasible() && held.contains(nodes[i])) report.reasons = held.at(nodes[i]);
+    if (report.feasible()) passed.push_back(nodes[i]);
+    (report.feasible() ? diagnosis.nodes : refused).push_back(std::move(report));
+  }
+  RETURN_IF_ERROR(
+      cycle.Score(passed, [&](const ProfilePlugin& plugin, std::span<const int64_t> scores) {
+        for (size_t i = 0; i < scores.size(); ++i) {
+          diagnosis.nodes[i].scores.emplace_back(plugin.name, scores[i] * plugin.weight);
+          diagnosis.nodes[i].total += scores[i] * plugin.weight;
+        }
+      }));
+  std::ranges::sort(diagnosis.nodes, {}, [](const NodeReport& node) {
+    return std::pair(-node.total, node.name.view());
+  });
+  diagnosis.feasible = passed.size();
+  AddGroups(std::move(refused), pod.TargetNode(), diagnosis);
+  if (passed.empty()) diagnosis.notes = cycle.Notes();
+  return diagnosis;
+}
+
 }  // namespace
 
 std::vector<Diagnosis::Cause> Diagnosis::Causes() const {
@@ -94,35 +125,10 @@ std::vector<Diagnosis::Cause> Diagnosis::Causes() const {
 }
 
 absl::StatusOr<Diagnosis> Diagnose(const Pod& pod, const Profile& profile, ClusterState& cluster) {
-  ASSIGN_OR_RETURN(auto held, HeldForNominees(pod, profile, cluster));
-  const NodeSpan nodes = cluster.nodes();
+  ASSIGN_OR_RETURN(const auto held, HeldForNominees(pod, profile, cluster));
   Cycle cycle = Cycle::Prepare(profile, {pod, cluster});
-  auto objections = cycle.Examine(nodes);
-
-  Diagnosis diagnosis;
-  std::vector<const NodeInfo*> passed;
-  std::vector<NodeReport> refused;
-  for (size_t i = 0; i < nodes.size(); ++i) {
-    NodeReport report{nodes[i]->name(), nodes[i]->labels()[names::kZone],
-                      ReasonsFrom(std::move(objections[i]))};
-    if (report.feasible() && held.contains(nodes[i])) report.reasons = std::move(held[nodes[i]]);
-    if (report.feasible()) passed.push_back(nodes[i]);
-    (report.feasible() ? diagnosis.nodes : refused).push_back(std::move(report));
-  }
-  RETURN_IF_ERROR(
-      cycle.Score(passed, [&](const ProfilePlugin& plugin, std::span<const int64_t> scores) {
-        for (size_t i = 0; i < scores.size(); ++i) {
-          diagnosis.nodes[i].scores.emplace_back(plugin.name, scores[i] * plugin.weight);
-          diagnosis.nodes[i].total += scores[i] * plugin.weight;
-        }
-      }));
-  std::ranges::sort(diagnosis.nodes, {}, [](const NodeReport& node) {
-    return std::pair(-node.total, node.name.view());
-  });
-  diagnosis.feasible = passed.size();
-  AddGroups(std::move(refused), pod.TargetNode(), diagnosis);
-  if (passed.empty()) diagnosis.notes = cycle.Notes();
-  return diagnosis;
+  absl::StatusOr<Diagnosis> diagnosis = DiagnoseIn(cycle, pod, cluster.nodes(), held);
+  return diagnosis.ok() ? std::move(diagnosis) : DiagnoseIn(cycle, pod, cluster.nodes(), held);
 }
 
 absl::StatusOr<size_t> CountFeasible(const Profile& profile, const Pod& pod, ClusterState& cluster,

@@ -90,12 +90,14 @@ void Simulation::Displace(const PodPtr& pod) {
   queue_.push_back(std::move(again));
 }
 
-absl::StatusOr<const NodeInfo*> Simulation::Choose(const Pod& pod) const {
-  Cycle cycle = Cycle::Prepare(profiles_.For(pod), {pod, cluster_});
-  const Cycle::Filtered filtered = cycle.Filter(cluster_.nodes());
-  if (filtered.passed.empty()) return nullptr;
-  if (chooser_) return chooser_(filtered.passed);
-  return cycle.Best(filtered.passed);
+const NodeInfo* Simulation::Choose(const Pod& pod) {
+  const Profile& profile = profiles_.For(pod);
+  if (shortlists_) return shortlists_->Choose(profile, pod);
+  Cycle cycle = Cycle::Prepare(profile, {pod, cluster_});
+  std::vector<const NodeInfo*> nodes(cluster_.nodes().begin(), cluster_.nodes().end());
+  cycle.Sift(nodes);
+  if (nodes.empty()) return nullptr;
+  return chooser_ ? chooser_(nodes) : cycle.Best(nodes).value_or(nullptr);
 }
 
 absl::StatusOr<const NodeInfo*> Simulation::Preempt(const Pod& pod) {
@@ -103,6 +105,7 @@ absl::StatusOr<const NodeInfo*> Simulation::Preempt(const Pod& pod) {
   ASSIGN_OR_RETURN(const std::optional<Preemption> preemption,
                    FindPreemption(pod, profiles_.For(pod), *budgets_, cluster_));
   if (!preemption) return nullptr;
+  if (shortlists_) shortlists_->Clear();
   for (const PodPtr& victim : preemption->victims) {
     evictions_.push_back({victim, pod.key});
     for (const DisruptionBudget* budget : budgets_->Covering(*victim)) budgets_->Spend(*budget);
@@ -116,7 +119,7 @@ absl::StatusOr<const NodeInfo*> Simulation::Preempt(const Pod& pod) {
 }
 
 absl::StatusOr<bool> Simulation::Schedule(const PodPtr& pod, Preempting preempting) {
-  ASSIGN_OR_RETURN(const NodeInfo* node, Choose(*pod));
+  const NodeInfo* node = Choose(*pod);
   if (node == nullptr && preempting == Preempting::kYes) {
     ASSIGN_OR_RETURN(node, Preempt(*pod));
   }
@@ -130,6 +133,7 @@ absl::StatusOr<bool> Simulation::Schedule(const PodPtr& pod, Preempting preempti
   bound->node_name = node->name();
   bound->unready = false;
   rehearsal_.Apply(bound);
+  if (shortlists_) shortlists_->PodPlacedOn(*node);
   placed_.push_back(std::move(bound));
   return true;
 }
@@ -147,6 +151,8 @@ void Simulation::RequeueIfStale(size_t stale) {
 absl::Status Simulation::Run(Preempting preempting) {
   for (Replica& replica : std::exchange(over_quota_, {}))
     Submit(std::move(replica), /*may_retry=*/false);
+  constexpr size_t kWorthShortlists = 8;
+  if (queue_.size() >= kWorthShortlists && !chooser_) shortlists_.emplace(cluster_);
   size_t done = 0;
   while (!queue_.empty()) {
     const std::vector<PodPtr> round = ByPriority(std::exchange(queue_, {}));
@@ -167,6 +173,7 @@ absl::Status Simulation::Run(Preempting preempting) {
     }
     RequeueIfStale(stale);
   }
+  shortlists_.reset();
   return absl::OkStatus();
 }
 

@@ -7,6 +7,7 @@
 #include "engine/offline/profiles.h"
 #include "engine/offline/quotas.h"
 #include "engine/offline/replicas.h"
+#include "engine/offline/shortlists.h"
 #include "kube/model/budgets.h"
 #include "kube/model/rehearsal.h"
 
@@ -64,7 +65,7 @@ class Simulation {
   Quotas& quotas() { return quotas_; }
 
  private:
-  absl::StatusOr<const NodeInfo*> Choose(const Pod& pod) const;
+  const NodeInfo* Choose(const Pod& pod);
   absl::StatusOr<const NodeInfo*> Preempt(const Pod& pod);
   // False if the pod is now among the stuck.
   absl::StatusOr<bool> Schedule(const PodPtr& pod, Preempting preempting);
@@ -78,7 +79,8 @@ class Simulation {
   Quotas quotas_;
   const Progress progress_;
   Chooser chooser_;
-  std::optional<Budgets> budgets_;  // Made on first need.
+  std::optional<Shortlists> shortlists_;  // During a Run that is long enough to gain by them.
+  std::optional<Budgets> budgets_;        // Made on first need.
   absl::flat_hash_map<ObjectKey, Reason> rejected_claims_;
   std::vector<Replica> over_quota_;  // Their controllers try again, when others may have gone.
   std::vector<PodPtr> queue_;

@@ -99,7 +99,7 @@ class Allocation {
     if (held < offer.ceiling) return "";
     const Share* share = ShareOf(offer);
     if (share != nullptr && share->max == offer.ceiling) return "maxReplicas";
-    return offer.capacity == offer.ceiling ? clusters_[IndexOf(offer.name)].capacity_reason : "";
+    return offer.capacity == offer.ceiling ? clusters_[IndexOf(offer.name)].why_full() : "";
   }
 
   void Duplicate() {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <span>
 #include <string>
@@ -14,7 +15,7 @@ struct ClusterFacts {
   const Member* member = nullptr;
   int64_t current = 0;
   std::optional<int64_t> capacity;  // With the workload's own replicas. Unset for no limit.
-  std::string capacity_reason = "capacity";
+  std::function<std::string()> why_full = [] { return "capacity"; };  // Asked only if it is.
   double load = 0;
   bool lost = false;    // Gone, and its replicas with it.
   bool pinned = false;  // It keeps `current`, as far as the policy allows, and gets no more.

@@ -21,29 +21,6 @@ std::optional<Reason> AddClaims(std::span<const ClaimPtr> claims, Simulation& si
   return std::nullopt;
 }
 
-// The fullest of the resources that the pod asks for, over the nodes that it may use.
-double LoadFor(Pod pod, std::span<const PodPtr> own, const ClusterState& cluster) {
-  Admit(pod, cluster);
-  Resources total;
-  Resources used;
-  for (const NodeInfo* node : cluster.nodes()) {
-    if (!pod.MayUse(node->node())) continue;
-    total.Add(node->allocatable());
-    used.Add(node->requested());
-  }
-  for (const PodPtr& mine : own) {
-    const NodeInfo* node = cluster.FindNode(mine->node_name.view());
-    if (node != nullptr && pod.MayUse(node->node())) used.Subtract(mine->request.total);
-  }
-  double load = 0;
-  pod.request.total.ForEach([&](const Symbol& resource, int64_t) {
-    load = std::max(load, total[resource] > 0 ? static_cast<double>(used[resource]) /
-                                                    static_cast<double>(total[resource])
-                                              : 1);
-  });
-  return std::min(load, 1.0);
-}
-
 // "insufficient memory: asks 2Gi, 1.5Gi free on the best node"
 std::string PhraseOf(const Reason& reason) {
   const std::string_view message = reason.message;
@@ -98,11 +75,37 @@ int64_t MemberModel::Current(Kind kind, const ObjectKey& key) const {
   return std::ssize(PodsOf(named, world_->cluster()));
 }
 
-absl::StatusOr<MemberModel::Estimate> MemberModel::Measure(const Delivery& delivery, int64_t most) {
+double MemberModel::Load(const Workload& workload) const {
+  const ClusterState& cluster = world_->cluster();
+  const std::vector<PodPtr> own = PodsOf(workload, cluster);
+  Pod pod = *workload.pod_template;
+  Admit(pod, cluster);
+  Resources total;
+  Resources used;
+  for (const NodeInfo* node : cluster.nodes()) {
+    if (!pod.MayUse(node->node())) continue;
+    total.Add(node->allocatable());
+    used.Add(node->requested());
+  }
+  for (const PodPtr& mine : own) {
+    const NodeInfo* node = cluster.FindNode(mine->node_name.view());
+    if (node != nullptr && pod.MayUse(node->node())) used.Subtract(mine->request.total);
+  }
+  double load = 0;
+  pod.request.total.ForEach([&](const Symbol& resource, int64_t) {
+    load = std::max(load, total[resource] > 0 ? static_cast<double>(used[resource]) /
+                                                    static_cast<double>(total[resource])
+                                              : 1);
+  });
+  return std::min(load, 1.0);
+}
+
+absl::StatusOr<MemberModel::Estimate> MemberModel::Measure(const Delivery& delivery, int64_t most,
+                                                           Haste haste) {
   const ClusterState& cluster = world_->cluster();
   Simulation trial(world_->profiles(), world_->cluster(), kept_.quotas());
   const std::vector<PodPtr> own = PodsOf(*delivery.workload, cluster);
-  Estimate estimate{.load = LoadFor(*delivery.workload->pod_template, own, cluster)};
+  Estimate estimate;
   if (const std::optional<Reason> rejection = AddClaims(delivery.claims, trial)) {
     estimate.reason = rejection->message;
     return estimate;
@@ -121,6 +124,7 @@ absl::StatusOr<MemberModel::Estimate> MemberModel::Measure(const Delivery& deliv
                    CountCapacity(*world_, delivery.workload,
                                  {.most = std::max<int64_t>(most - estimate.capacity, 0),
                                   .cautious = true,
+                                  .hasty = haste == Haste::kYes,
                                   .quotas = &trial.quotas()}));
   estimate.capacity += more.replicas;
   std::vector<std::string> phrases;

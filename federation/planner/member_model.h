@@ -30,11 +30,13 @@ class MemberModel {
 
   struct Estimate {
     int64_t capacity = 0;  // With the workload's own pods.
-    std::string reason;
-    double load = 0;
+    std::string reason;    // A hasty one may have none.
   };
+  enum class Haste : uint8_t { kNo, kYes };
   // Counts no further than `most`.
-  absl::StatusOr<Estimate> Measure(const Delivery& delivery, int64_t most);
+  absl::StatusOr<Estimate> Measure(const Delivery& delivery, int64_t most, Haste haste);
+  // The fullest of the resources that the pod asks for, over the nodes that it may use.
+  double Load(const Workload& workload) const;
   // Runs so many of the workload from now on, for the workloads that are planned after it.
   absl::Status Keep(Delivery delivery, int64_t replicas);
 

@@ -110,7 +110,7 @@ class Planner {
   }
 
   absl::StatusOr<ClusterFacts> FactsOf(const Member& member, const Subject& subject,
-                                       const WorkloadPlan& result) const {
+                                       const WorkloadPlan& result) {
     const Binding& binding = *result.binding;
     const Placement& placement = binding.policy().placement;
     MemberModel* model = ModelOf(member);
@@ -124,7 +124,7 @@ class Planner {
     if (const auto given = observations_.capacity.find(member.name);
         given != observations_.capacity.end()) {
       facts.capacity = given->second;
-      facts.capacity_reason = fmt::format("capacity is {}", given->second);
+      facts.why_full = [room = given->second] { return fmt::format("capacity is {}", room); };
     }
     if (!IsMeasured(member) || !WhyBarred(placement, subject, member).empty()) return facts;
     // One past what it could be given, to tell whether room is what holds it back.
@@ -133,13 +133,18 @@ class Planner {
     // Retained counts may be far above the total.
     const bool whole = placement.strategy.strategy->NeedsWholeCapacity() ||
                        !placement.groups.empty() || binding.policy().handling.retain_replicas;
+    const int64_t most = whole ? kMostReplicas : std::min(enough, kMostReplicas);
     ASSIGN_OR_RETURN(const Delivery delivery, DeliveryOf(binding, member));
-    ASSIGN_OR_RETURN(
-        MemberModel::Estimate estimate,
-        model->Measure(delivery, whole ? kMostReplicas : std::min(enough, kMostReplicas)));
+    ASSIGN_OR_RETURN(const MemberModel::Estimate estimate,
+                     model->Measure(delivery, most, MemberModel::Haste::kYes));
     facts.capacity = estimate.capacity;
-    facts.capacity_reason = std::move(estimate.reason);
-    facts.load = estimate.load;
+    facts.why_full = [=, reason = estimate.reason] {
+      if (!reason.empty()) return reason;
+      const auto again = model->Measure(delivery, most, MemberModel::Haste::kNo);
+      return again.ok() ? again->reason : Message(again.status());
+    };
+    if (placement.strategy.strategy->NeedsLoad()) facts.load = model->Load(*delivery.workload);
+    deliveries_[member.name] = delivery;
     return facts;
   }
 
@@ -154,7 +159,9 @@ class Planner {
     }
     result.total = std::min(policy.placement.total.value_or(binding.workload.replicas),
                             binding.workload.MostReplicas());
+    deliveries_.clear();
     std::vector<ClusterFacts> clusters;
+    clusters.reserve(hub_.members.size());
     for (const Member& member : hub_.members) {
       ASSIGN_OR_RETURN(ClusterFacts facts, FactsOf(member, subject, result));
       clusters.push_back(std::move(facts));
@@ -169,8 +176,11 @@ class Planner {
     for (const Plan::Cluster& cluster : result.plan.clusters) {
       const Member& member = *hub_.FindMember(cluster.name);
       if (!IsMeasured(member) || cluster.replicas + cluster.current == 0) continue;
-      ASSIGN_OR_RETURN(Delivery delivery, DeliveryOf(*result.binding, member));
-      RETURN_IF_ERROR(ModelOf(member)->Keep(std::move(delivery), cluster.replicas));
+      Delivery& delivery = deliveries_[member.name];
+      if (!delivery.workload) {
+        ASSIGN_OR_RETURN(delivery, DeliveryOf(*result.binding, member));
+      }
+      RETURN_IF_ERROR(ModelOf(member)->Keep(delivery, cluster.replicas));
     }
     return absl::OkStatus();
   }
@@ -180,6 +190,7 @@ class Planner {
   Observations& observations_;
   Problems& problems_;
   std::vector<WorkloadPlan> plans_;
+  std::map<Symbol, Delivery> deliveries_;  // Of the workload in hand, by member.
   size_t planned_ = 0;
 };
 

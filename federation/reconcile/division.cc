@@ -37,7 +37,8 @@ class LiveDivision {
   void Freeze(ClusterFacts& facts, std::string why) {
     (facts.current > 0 ? facts.pinned : facts.lost) = true;
     if (facts.pinned) facts.capacity = facts.current;
-    reasons_[facts.member->name] = facts.capacity_reason = std::move(why);
+    facts.why_full = [why] { return why; };
+    reasons_[facts.member->name] = std::move(why);
   }
 
   void SetFooting(ClusterFacts& facts) {
@@ -68,7 +69,7 @@ class LiveDivision {
         part->limit->replicas >= facts.capacity.value_or(kMostReplicas))
       return false;
     facts.capacity = part->limit->replicas;
-    facts.capacity_reason = part->limit->why.message;
+    facts.why_full = [part] { return part->limit->why.message; };
     return true;
   }
 

@@ -62,6 +62,8 @@ class Reconciler {
   bool AwaitsFirstProbe(absl::Time now) const;
   void ActOnMembers(Scene& scene);
   void ActOnWorkloads(Scene& scene);
+  bool AreAllMembersBusy() const;
+  void Publish(Scene& scene);
   void SweepScopes(Scene& scene);
 
   const Settings& settings_;
@@ -73,12 +75,14 @@ class Reconciler {
   uint64_t access_changes_ = 0;
   bool members_changed_ = true;
   bool room_changed_ = false;
+  absl::Time next_clock_check_ = absl::InfinitePast();
   absl::Time next_room_check_ = absl::InfinitePast();
   absl::Time next_rebalance_ = absl::InfinitePast();
   bool hub_was_current_ = true;
   std::set<Symbol> to_read_;
   std::map<Symbol, std::set<ObjectId>> to_plan_;  // By namespace.
   std::set<ObjectId> to_dispatch_;
+  std::set<ObjectId> to_record_;
   std::set<ObjectId> to_publish_;  // Policies.
   std::set<Symbol> to_sweep_;
   std::set<Symbol> to_describe_;  // Members.

@@ -13,6 +13,8 @@ namespace {
 
 // Plans wait so long for a new member. One made without it might stay lopsided for good.
 constexpr absl::Duration kFirstProbeWait = absl::Seconds(5);
+// It walks every workload, so it is not done for each piece of news.
+constexpr absl::Duration kClockCheckInterval = absl::Milliseconds(90);
 
 }  // namespace
 
@@ -55,6 +57,8 @@ void Reconciler::ReadScopes() {
 }
 
 void Reconciler::FindDue(absl::Time now) {
+  if (now < next_clock_check_) return;
+  next_clock_check_ = now + kClockCheckInterval;
   for (const ObjectId& id : hub_.TakeDue(now)) Touch({}, id);
   for (auto& [name, view] : members_) {
     for (const ObjectId& id : view.store.TakeDue(now)) Touch(name, id);
@@ -126,8 +130,33 @@ void Reconciler::ActOnWorkloads(Scene& scene) {
       continue;
     if (Dispatch(*workload, scene) == Sequel::kPlanAgain) to_plan_[id.key.ns].insert(id);
     workload->reported = true;
-    PublishRecord(*workload, scene);
+    // A Job is not sent until its record has been written.
+    if (workload->IsJob()) {
+      PublishRecord(*workload, scene);
+    } else {
+      to_record_.insert(id);
+    }
     to_publish_.insert(ObjectId::Of(workload->binding->policy()));
+  }
+}
+
+// Then what the hub would be told is about to be out of date, and the replicas come first. One slow
+// member does not make it so.
+bool Reconciler::AreAllMembersBusy() const {
+  constexpr size_t kBacklog = 100;
+  size_t writable = 0;
+  size_t busy = 0;
+  for (const auto& [name, view] : members_) {
+    writable += view.IsWritable() ? 1 : 0;
+    busy += view.IsWritable() && view.store.writes_in_flight() > kBacklog ? 1 : 0;
+  }
+  return busy > 0 && busy == writable;
+}
+
+void Reconciler::Publish(Scene& scene) {
+  for (const ObjectId& id : std::exchange(to_record_, {})) {
+    Tracked* workload = Find(id);
+    if (workload != nullptr && workload->reported) PublishRecord(*workload, scene);
   }
   for (const ObjectId& id : std::exchange(to_publish_, {})) {
     const auto scope = scopes_.find(id.key.ns);
@@ -152,6 +181,7 @@ std::map<Symbol, std::vector<Write>> Reconciler::Act(absl::Time now, bool hub_is
   Scene scene{hub_, members_, hub_id_, settings_.timing, now, hub_is_current};
   ActOnMembers(scene);
   ActOnWorkloads(scene);
+  if (!AreAllMembersBusy()) Publish(scene);
   SweepScopes(scene);
   std::map<Symbol, std::vector<Write>> writes;
   writes[{}] = hub_.TakeWrites();

@@ -71,6 +71,7 @@ bool Store::Send(Write write, absl::Time now) {
   attempt.body_hash = body_hash;
   attempt.base_version = write.base_version;
   attempt.in_flight = true;
+  ++in_flight_;
   attempt.due = false;
   queued_.push_back(std::move(write));
   return true;
@@ -80,7 +81,7 @@ void Store::Finish(const ObjectId& id, Outcome outcome, absl::Time now) {
   const auto found = attempts_.find(id);
   if (found == attempts_.end()) return;
   Attempt& attempt = found->second;
-  attempt.in_flight = false;
+  in_flight_ -= std::exchange(attempt.in_flight, false) ? 1 : 0;
   attempt.outcome = std::move(outcome);
   const bool moved_on = attempt.base_version != VersionOf(id);
   const bool unchanged = attempt.outcome.result == Outcome::Result::kUnchanged;
@@ -100,6 +101,7 @@ void Store::Finish(const ObjectId& id, Outcome outcome, absl::Time now) {
 void Store::AbandonWrites() {
   queued_.clear();
   attempts_.clear();
+  in_flight_ = 0;
 }
 
 std::vector<ObjectId> Store::TakeDue(absl::Time now) {

@@ -77,6 +77,7 @@ class Store {
 
   // Why the last write of it failed. Null if it did not.
   const Notice* FaultAt(const ObjectId& id) const;
+  size_t writes_in_flight() const { return in_flight_; }
   bool IsWriting(const ObjectId& id) const;
   bool MayBeShrinking(const ObjectId& id) const;
 
@@ -103,6 +104,7 @@ class Store {
   std::map<ObjectId, Attempt> attempts_;
   std::set<ObjectId> verified_;
   std::vector<Write> queued_;
+  size_t in_flight_ = 0;
 };
 
 }  // namespace berth::federation

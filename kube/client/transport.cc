@@ -4,6 +4,7 @@
 #include <curl/curl.h>
 
 #include <array>
+#include <condition_variable>
 #include <mutex>
 #include <vector>
 
@@ -13,7 +14,11 @@
 namespace berth {
 namespace {
 
-constexpr size_t kMostIdleChannels = 64;
+constexpr size_t kMostIdleChannels = 256;
+// A handshake costs both sides more than several requests do. So once this many are under way, the
+// next waits a little for one of their connections before it opens its own.
+constexpr int kRequestsWithoutWaiting = 8;
+constexpr auto kWaitForAChannel = std::chrono::milliseconds(500);
 
 template <auto Free>
 struct Freer {
@@ -202,20 +207,29 @@ class CurlTransport final : public Transport {
       headers.Add(fmt::format("{}: {}", name, value));
     }
 
-    std::unique_ptr<Channel> channel = Borrow();
+    std::unique_ptr<Channel> channel = Borrow(request);
     channel->Configure(connection_, *credentials);
     absl::StatusOr<ApiReply> reply = channel->Exchange(address_, request, headers);
     if (reply.ok() && reply->code == 401) credentials_.Reject(*credentials);
 
     const std::lock_guard lock(mutex_);
+    busy_ -= request.on_line ? 0 : 1;
+    returned_.notify_one();
     // What broke one connection has probably broken those that sit idle.
     if (absl::IsUnavailable(reply.status())) idle_.clear();
     if (reply.ok() && idle_.size() < kMostIdleChannels) idle_.push_back(std::move(channel));
     return reply;
   }
 
-  std::unique_ptr<Channel> Borrow() {
-    const std::lock_guard lock(mutex_);
+  std::unique_ptr<Channel> Borrow(const ApiRequest& request) {
+    std::unique_lock lock(mutex_);
+    if (!request.on_line) {
+      const auto patience =
+          std::min(kWaitForAChannel, absl::ToChronoMilliseconds(request.timeout / 10));
+      returned_.wait_for(lock, patience,
+                         [&] { return !idle_.empty() || busy_ < kRequestsWithoutWaiting; });
+      ++busy_;
+    }
     if (idle_.empty()) return std::make_unique<Channel>();
     std::unique_ptr<Channel> channel = std::move(idle_.back());
     idle_.pop_back();
@@ -226,6 +240,8 @@ class CurlTransport final : public Transport {
   const Address address_;
   CredentialSource credentials_{connection_};
   std::mutex mutex_;
+  std::condition_variable returned_;
+  int busy_ = 0;  // Requests, but not watches.
   std::vector<std::unique_ptr<Channel>> idle_;
 };
 

@@ -15,7 +15,7 @@ DomainTree::DomainTree(const ClusterState& cluster, std::span<const Symbol> keys
           std::tuple(domain, labelled, node->labels()[keys[level]]), static_cast<DomainId>(size()));
       if (added) {
         parents_.push_back(domain);
-        labelled_.push_back(labelled);
+        labelled_.push_back(labelled ? 1 : 0);
       }
       domain = paths_[node->index() * depth_ + level] = child->second;
     }

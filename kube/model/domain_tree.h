@@ -23,7 +23,7 @@ class DomainTree {
   size_t size() const { return parents_.size(); }
   // A parent's id is lower than its children's.
   DomainId Parent(DomainId domain) const { return parents_[domain]; }
-  bool Labelled(DomainId domain) const { return labelled_[domain]; }
+  bool Labelled(DomainId domain) const { return labelled_[domain] != 0; }
   DomainId TopOf(const NodeInfo& node) const { return paths_[node.index() * depth_]; }
   // The node's domain at each level, widest first. The node must exist.
   std::span<const DomainId> PathOf(const NodeInfo& node) const {
@@ -33,7 +33,7 @@ class DomainTree {
  private:
   size_t depth_;
   std::vector<DomainId> parents_{kRoot};
-  std::vector<bool> labelled_{true};
+  std::vector<uint8_t> labelled_{1};
   std::vector<DomainId> paths_;
 };
 

@@ -21,6 +21,8 @@ class NodeInfo {
   bool exists() const { return node_ != nullptr; }
   const Node& node() const { return *node_; }
   const NodePtr& shared_node() const { return node_; }
+  // Whether it is tainted or cordoned. Most nodes are not, and this spares a look at theirs.
+  bool repels() const { return repels_; }
   const Labels& labels() const { return node_->labels; }
 
   std::span<const PodPtr> pods() const { return pods_; }
@@ -43,6 +45,7 @@ class NodeInfo {
   void Count(const Pod& pod);
 
   NodeIndex index_ = 0;
+  bool repels_ = false;
   Symbol name_;
   NodePtr node_;
   Resources allocatable_;  // A copy, so that the hottest loop follows no pointer.

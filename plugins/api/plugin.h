@@ -53,6 +53,11 @@ struct Stages {
   // How many copies of the pod the filter would let onto a node that passed. Leave it unset if that
   // depends on the copies on other nodes; they are then placed one by one.
   std::function<int64_t(const NodeInfo&)> room;
+
+  // Promises that the stage's result for a node follows from the pod's spec, the Node objects and
+  // the pods on that one node. A simulation then reuses it for the next pod with that spec.
+  bool filter_is_local = false;
+  bool score_is_local = false;
 };
 
 struct CycleInput {

@@ -49,6 +49,8 @@ class Strategy {
 
   // Otherwise capacity is counted only until it passes the total, which is quicker.
   virtual bool NeedsWholeCapacity() const { return false; }
+  // Otherwise `load` is not worked out, and is 0.
+  virtual bool NeedsLoad() const { return false; }
   // Otherwise a listed cluster needs no weight.
   virtual bool HeedsListedWeights() const { return false; }
 };

@@ -1,8 +1,8 @@
 #include "plugins/cluster_spread/balance.h"
 
 #include <algorithm>
+#include <array>
 
-#include "kube/model/pod_volumes.h"
 #include "plugins/cluster_spread/groups.h"
 #include "plugins/cluster_spread/other_replicas.h"
 
@@ -15,73 +15,24 @@ std::vector<Symbol> KeysOf(const Levels& levels) {
   return keys;
 }
 
-bool CanBeServedOn(const PodVolumes::Waiting& waiting, const Node& node) {
-  if (!waiting.pinned_to.empty()) return waiting.pinned_to == node.name();
-  return (waiting.storage_class->CanProvision() && waiting.storage_class->Allows(node)) ||
-         std::ranges::any_of(waiting.candidates,
-                             [&](const Volume* volume) { return volume->AffinityAllows(node); });
-}
-
-// Whether only other pods could keep this one off the node.
-bool CouldEverRun(const Pod& pod, const PodVolumes& volumes, const NodeInfo& info) {
-  const Node& node = info.node();
-  if (!pod.MayUse(node)) return false;
-  const Resources& asked = pod.request.total;
-  const Resources& total = info.allocatable();
-  return asked.cpu <= total.cpu && asked.memory <= total.memory &&
-         std::ranges::all_of(volumes.bound,
-                             [&](const PodVolumes::Bound& bound) {
-                               return bound.volume->AffinityAllows(node) &&
-                                      bound.volume->ZoneAllows(node);
-                             }) &&
-         std::ranges::all_of(volumes.waiting, [&](const PodVolumes::Waiting& waiting) {
-           return CanBeServedOn(waiting, node);
-         });
-}
-
-// An extended resource that no node has is one that kube-scheduler was told to ignore.
-std::vector<std::pair<Symbol, int64_t>> CountedExtras(const Pod& pod, const ClusterState& cluster) {
-  auto extras = pod.request.total.others;
-  std::erase_if(extras, [&](const auto& extra) { return !cluster.Offers(extra.first); });
-  return extras;
-}
-
 }  // namespace
 
 Balance::Balance(const Pod& pod, const ClusterState& cluster, Levels levels,
                  const Symbol& weight_by)
     : levels_(std::move(levels)),
       tree_(cluster.Track<DomainTrees>().For(KeysOf(levels_))),
-      domains_(tree_->size()) {
+      weights_(cluster.Track<DomainWeights>().For(pod, levels_, *tree_, weight_by)),
+      pods_(tree_->size()) {
   cluster.Track<Groups>().ForEachCohort(pod, [&](const Groups::Cohort& cohort) {
     for (const auto& [node, count] : cohort.counts) {
       if (!node->exists()) continue;
-      for (const DomainId domain : tree_->PathOf(*node)) domains_[domain].pods += count;
+      for (const DomainId domain : tree_->PathOf(*node))
+        pods_[domain] += static_cast<int32_t>(count);
     }
   });
-  Weigh(pod, cluster, weight_by);
   CountOthers(pod, cluster);
-  FindEmptiest();
-}
-
-void Balance::Weigh(const Pod& pod, const ClusterState& cluster, const Symbol& weight_by) {
-  const PodVolumes volumes =
-      pod.claims.empty() ? PodVolumes() : cluster.Track<VolumeAssumptions>().Resolve(pod);
-  const auto extras = CountedExtras(pod, cluster);
-  for (const NodeInfo* node : cluster.nodes()) {
-    const auto too_small = [&](const auto& extra) {
-      return extra.second > node->Allocatable(extra.first);
-    };
-    if (MissingLevel(*node) || !CouldEverRun(pod, volumes, *node) ||
-        std::ranges::any_of(extras, too_small)) {
-      continue;
-    }
-    const int64_t size = weight_by.empty() ? 0 : node->Allocatable(weight_by);
-    for (const DomainId domain : tree_->PathOf(*node)) {
-      int64_t& weight = domains_[domain].weight;
-      weight = std::max<int64_t>(SaturatingAdd(weight, size), 1);
-    }
-  }
+  if (std::ranges::any_of(levels_, [](const Level& level) { return level.max_skew.has_value(); }))
+    FindEmptiest();
 }
 
 void Balance::CountOthers(const Pod& pod, const ClusterState& cluster) {
@@ -93,39 +44,38 @@ void Balance::CountOthers(const Pod& pod, const ClusterState& cluster) {
   const std::vector<ZoneCount> counts = OtherReplicasOf(pod, cluster);
   if (counts.empty() || zone_level == levels_.size()) return;
 
-  std::vector<bool> counted(domains_.size());
+  others_.resize(pods_.size());
+  std::vector<bool> counted(pods_.size());
   for (const NodeInfo* node : cluster.nodes()) {
     const std::span<const DomainId> path = tree_->PathOf(*node);
     if (counted[path[zone_level]]) continue;
     counted[path[zone_level]] = true;
     const auto count = std::ranges::find(counts, node->labels()[names::kZone], &ZoneCount::zone);
     if (count == counts.end()) continue;
-    const auto add_to = [&](Domain& domain) {
-      domain.others += count->replicas;
+    const auto add_to = [&](Others& domain) {
+      domain.replicas += count->replicas;
       domain.listed_at = std::min<size_t>(domain.listed_at, count - counts.begin());
     };
-    add_to(domains_[path[zone_level]]);
-    if (region_level + 1 == zone_level) add_to(domains_[path[region_level]]);
+    add_to(others_[path[zone_level]]);
+    if (region_level + 1 == zone_level) add_to(others_[path[region_level]]);
   }
 }
 
 Turn Balance::TurnOf(DomainId id, int64_t pods) const {
-  const Domain& domain = domains_[id];
-  return {static_cast<double>(2 * (pods + domain.others) + 1) /
-              static_cast<double>(std::max<int64_t>(domain.weight, 1)),
-          domain.listed_at};
+  const Others others = others_.empty() ? Others() : others_[id];
+  return {static_cast<double>(2 * (pods + others.replicas) + 1) /
+              static_cast<double>(std::max<int64_t>(WeightOf(id), 1)),
+          others.listed_at};
 }
 
 void Balance::FindEmptiest() {
-  for (DomainId id = DomainTree::kRoot + 1; id < domains_.size(); ++id) {
-    const Domain& domain = domains_[id];
-    if (domain.weight == 0) continue;
-    DomainId& emptiest = domains_[tree_->Parent(id)].emptiest_child;
-    const Domain& rival = domains_[emptiest];
-    if (emptiest == DomainTree::kRoot ||
-        absl::int128{domain.pods} * rival.weight < absl::int128{rival.pods} * domain.weight) {
-      emptiest = id;
-    }
+  emptiest_child_.assign(pods_.size(), DomainTree::kRoot);
+  for (DomainId id = DomainTree::kRoot + 1; id < pods_.size(); ++id) {
+    if (WeightOf(id) == 0) continue;
+    DomainId& rival = emptiest_child_[tree_->Parent(id)];
+    if (rival == DomainTree::kRoot ||
+        absl::int128{pods_[id]} * WeightOf(rival) < absl::int128{pods_[rival]} * WeightOf(id))
+      rival = id;
   }
 }
 
@@ -136,17 +86,16 @@ bool Balance::Lacks(const NodeInfo& node, size_t level) const {
 bool Balance::Skews(const NodeInfo& node, size_t level) const {
   const std::optional<int64_t>& max_skew = levels_[level].max_skew;
   const DomainId id = tree_->PathOf(node)[level];
-  const Domain& domain = domains_[id];
-  if (!max_skew || domain.weight == 0) return false;
+  if (!max_skew || WeightOf(id) == 0) return false;
   // With equal weights this is: pods + 1 - fewest > max_skew.
-  const Domain& emptiest = EmptiestBeside(id);
-  return absl::int128{domain.pods + 1 - *max_skew} * emptiest.weight >
-         absl::int128{emptiest.pods} * domain.weight;
+  const DomainId emptiest = EmptiestBeside(id);
+  return absl::int128{int64_t{pods_[id]} + 1 - *max_skew} * WeightOf(emptiest) >
+         absl::int128{pods_[emptiest]} * WeightOf(id);
 }
 
 std::pair<int64_t, int64_t> Balance::PodsAndFewest(const NodeInfo& node, size_t level) const {
   const DomainId id = tree_->PathOf(node)[level];
-  return {domains_[id].pods, EmptiestBeside(id).pods};
+  return {pods_[id], pods_[EmptiestBeside(id)]};
 }
 
 std::optional<size_t> Balance::MissingLevel(const NodeInfo& node) const {
@@ -171,7 +120,7 @@ std::vector<uint32_t> Balance::Rank(NodeSpan nodes) const {
     absl::flat_hash_map<Standing, uint32_t> rank_of;
     for (size_t i = 0; i < nodes.size(); ++i) {
       const DomainId domain = tree_->PathOf(*nodes[i])[level];
-      standings[i] = {ranks[i], TurnOf(domain, domains_[domain].pods)};
+      standings[i] = {ranks[i], TurnOf(domain, pods_[domain])};
       rank_of.try_emplace(standings[i]);
     }
     std::vector<Standing> distinct;
@@ -181,6 +130,37 @@ std::vector<uint32_t> Balance::Rank(NodeSpan nodes) const {
     for (size_t i = 0; i < nodes.size(); ++i) ranks[i] = rank_of[standings[i]];
   }
   return ranks;
+}
+
+// Nodes stand alike if their narrowest domains are siblings with the same turn, as most are. So
+// only those that differ from the last such sibling are ranked.
+void Balance::Score(NodeSpan nodes, int64_t best, std::span<int64_t> scores) const {
+  struct Sibling {
+    DomainId parent = std::numeric_limits<DomainId>::max();
+    int32_t pods = 0;
+    int64_t weight = 0;
+    int64_t sample = 0;
+  };
+  std::array<Sibling, 64> last;
+  std::vector<const NodeInfo*> samples;
+  const DomainTree& tree = *tree_;
+  const std::span<const int64_t> weights = *weights_;
+  for (size_t i = 0; i < nodes.size(); ++i) {
+    const DomainId domain = tree.PathOf(*nodes[i]).back();
+    const DomainId parent = tree.Parent(domain);
+    Sibling& sibling = last[parent % last.size()];
+    const bool is_listed = !others_.empty() && others_[domain].listed_at != Others().listed_at;
+    if (sibling.parent != parent || sibling.pods != pods_[domain] ||
+        sibling.weight != weights[domain] || is_listed) {
+      sibling = {is_listed ? Sibling().parent : parent, pods_[domain], weights[domain],
+                 std::ssize(samples)};
+      samples.push_back(nodes[i]);
+    }
+    scores[i] = sibling.sample;
+  }
+  std::vector<uint32_t> marks = Rank(samples);
+  for (uint32_t& rank : marks) rank = best / (1 + rank);
+  for (int64_t& score : scores) score = marks[score];
 }
 
 }  // namespace berth::spread

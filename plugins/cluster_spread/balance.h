@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "kube/model/domain_tree.h"
-#include "plugins/cluster_spread/spread_spec.h"
+#include "plugins/cluster_spread/weights.h"
 
 namespace berth::spread {
 
@@ -37,29 +37,30 @@ class Balance {
   // The widest hard level at which one more pod on the node would be too many.
   std::optional<size_t> SkewedLevel(const NodeInfo& node) const;
 
-  // 0 for the nodes where a pod evens things most, 1 for the next best, and so on. A wider level
-  // decides before a narrower one.
-  std::vector<uint32_t> Rank(NodeSpan nodes) const;
+  // `best` for the nodes where a pod evens things most, half of it for the next best, a third for
+  // the next. A wider level decides before a narrower one.
+  void Score(NodeSpan nodes, int64_t best, std::span<int64_t> scores) const;
 
  private:
-  struct Domain {
-    int64_t pods = 0;
-    int64_t weight = 0;  // Relative to its siblings'. Zero where the pod can never run.
-    int64_t others = 0;  // Other clusters' replicas, which no hard limit counts.
+  // Other clusters' replicas in a domain, which no hard limit counts.
+  struct Others {
+    int64_t replicas = 0;
     size_t listed_at = std::numeric_limits<size_t>::max();
-    DomainId emptiest_child = DomainTree::kRoot;  // The root stands for none.
   };
 
-  void Weigh(const Pod& pod, const ClusterState& cluster, const Symbol& weight_by);
   void CountOthers(const Pod& pod, const ClusterState& cluster);
   void FindEmptiest();
-  const Domain& EmptiestBeside(DomainId domain) const {
-    return domains_[domains_[tree_->Parent(domain)].emptiest_child];
-  }
+  std::vector<uint32_t> Rank(NodeSpan nodes) const;
+  int64_t WeightOf(DomainId domain) const { return (*weights_)[domain]; }
+  DomainId EmptiestBeside(DomainId domain) const { return emptiest_child_[tree_->Parent(domain)]; }
 
   Levels levels_;
   std::shared_ptr<const DomainTree> tree_;
-  std::vector<Domain> domains_;
+  // The rest by domain.
+  std::shared_ptr<const Weights> weights_;
+  std::vector<int32_t> pods_;
+  std::vector<Others> others_;            // Empty if there are none.
+  std::vector<DomainId> emptiest_child_;  // For hard levels. The root stands for none.
 };
 
 }  // namespace berth::spread

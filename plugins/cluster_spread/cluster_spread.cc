@@ -90,17 +90,20 @@ class ClusterSpread final : public Plugin {
 
     const bool hard =
         std::ranges::any_of(*levels, [](const Level& l) { return l.max_skew.has_value(); });
-    const auto balance =
-        std::make_shared<const Balance>(pod, input.cluster, *std::move(levels), weight_by_);
+    std::shared_ptr<const Balance> balance;
     Stages stages;
     if (hard) {
+      balance = std::make_shared<const Balance>(pod, input.cluster, *levels, weight_by_);
       stages.filter = HardLimits(balance);
       stages.explain = [balance](const NodeInfo& node) { return ExplainLimits(*balance, node); };
     }
     const int64_t best = pod.annotations.Has(names::kSpread) ? kMaxScore : kMaxDefaultScore;
-    stages.score = [balance, best](NodeSpan nodes, std::span<int64_t> scores) {
-      const std::vector<uint32_t> ranks = balance->Rank(nodes);
-      for (size_t i = 0; i < nodes.size(); ++i) scores[i] = best / (1 + ranks[i]);
+    // Many cycles score nothing.
+    stages.score = [this, input, levels = *std::move(levels), balance, best](
+                       NodeSpan nodes, std::span<int64_t> scores) {
+      (balance ? balance
+               : std::make_shared<const Balance>(input.pod, input.cluster, levels, weight_by_))
+          ->Score(nodes, best, scores);
       return absl::OkStatus();
     };
     if (Groups::InGroup(pod) && KeepsDeletionCost(pod)) {

@@ -1,9 +1,8 @@
-#include <absl/container/inlined_vector.h>
-
 #include <algorithm>
 #include <cmath>
 
 #include "plugins/api/registry.h"
+#include "plugins/stock/resource_reader.h"
 #include "plugins/stock/scored_resources.h"
 
 namespace berth {
@@ -32,23 +31,22 @@ class BalancedAllocation final : public Plugin {
   }
 
   absl::StatusOr<Stages> Prepare(const CycleInput& input) const override {
-    std::vector<std::pair<Symbol, int64_t>> asked;
-    for (const ScoredResource& resource : ScoredFor(input.pod, scored_)) {
+    std::vector<std::pair<ResourceReader, int64_t>> asked;
+    for (const ScoredResource& resource : ScoredFor(input.pod, scored_))
       asked.emplace_back(resource.name, input.pod.Request(resource.name));
-    }
     // Pods that ask for nothing would all go to the one best node.
     if (std::ranges::all_of(asked, [](const auto& entry) { return entry.second == 0; }))
       return Stages{};
-    return Stages{.score = EachNode([asked = std::move(asked)](const NodeInfo& node) {
-                    absl::InlinedVector<double, 4> shares;
-                    for (const auto& [resource, amount] : asked) {
-                      const auto total = static_cast<double>(node.Allocatable(resource));
-                      const auto used =
-                          static_cast<double>(SaturatingAdd(node.requested()[resource], amount));
-                      if (total > 0) shares.push_back(std::min(used / total, 1.0));
-                    }
-                    return static_cast<int64_t>((1 - Deviation(shares)) * kMaxScore);
-                  })};
+    auto score = [asked, shares = std::vector<double>(asked.size())](const NodeInfo& node) mutable {
+      size_t count = 0;
+      for (const auto& [of, amount] : asked) {
+        const auto total = static_cast<double>(of(node.allocatable()));
+        const auto used = static_cast<double>(SaturatingAdd(of(node.requested()), amount));
+        if (total > 0) shares[count++] = std::min(used / total, 1.0);
+      }
+      return static_cast<int64_t>((1 - Deviation(std::span(shares).first(count))) * kMaxScore);
+    };
+    return Stages{.score = EachNode(std::move(score)), .score_is_local = true};
   }
 
  private:

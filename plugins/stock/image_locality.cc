@@ -68,7 +68,8 @@ absl::StatusOr<Stages> PrepareImageLocality(const CycleInput& input) {
                   return sum <= kLeastBytes ? 0
                                             : ShareOf(std::min(sum, most) - kLeastBytes,
                                                       most - kLeastBytes, kMaxScore);
-                })};
+                }),
+                .score_is_local = true};
 }
 
 REGISTER_PLUGIN_TYPE("ImageLocality", PluginType::Of(PrepareImageLocality, Origin::kStock));

@@ -71,6 +71,7 @@ class NodeAffinity final : public Plugin {
         return findings;
       };
       stages.room = AnyNumber;
+      stages.filter_is_local = true;
     }
     if (pod.node_preferences.empty() && preferred_.empty()) return stages;
     stages.score = [this, &pod](NodeSpan nodes, std::span<int64_t> scores) {

@@ -55,7 +55,8 @@ absl::StatusOr<Stages> PrepareNodePorts(const CycleInput& input) {
                              : Verdict::Fits();
                 }),
                 .explain = [input](const NodeInfo& node) { return ExplainPorts(input, node); },
-                .room = [](const NodeInfo&) { return 1; }};
+                .room = [](const NodeInfo&) { return 1; },
+                .filter_is_local = input.evicted.empty()};
 }
 
 REGISTER_PLUGIN_TYPE("NodePorts", PluginType::Of(PrepareNodePorts, Origin::kStock));

@@ -38,13 +38,15 @@ class NodeResourcesFit final : public Plugin {
   absl::StatusOr<Stages> Prepare(const CycleInput& input) const override {
     const auto needs = std::make_shared<const ResourceNeeds>(
         input, [this](const Symbol& r) { return Ignores(r); });
-    return Stages{
-        .filter = EachNode([needs](const NodeInfo& node) { return needs->Check(node); }),
-        .score = EachNode([this, &pod = input.pod, scored = ScoredFor(input.pod, scored_)](
-                              const NodeInfo& node) { return Score(pod, scored, node); }),
-        .explain = [needs](const NodeInfo& node) { return needs->Explain(node); },
-        .notes = [needs] { return needs->Notes(); },
-        .room = [needs](const NodeInfo& node) { return needs->Room(node); }};
+    return Stages{.filter = EachNode([needs](const NodeInfo& node) { return needs->Check(node); }),
+                  .score = EachNode([this, terms = TermsFor(input.pod)](const NodeInfo& node) {
+                    return Score(terms, node);
+                  }),
+                  .explain = [needs](const NodeInfo& node) { return needs->Explain(node); },
+                  .notes = [needs] { return needs->Notes(); },
+                  .room = [needs](const NodeInfo& node) { return needs->Room(node); },
+                  .filter_is_local = true,
+                  .score_is_local = true};
   }
 
  private:
@@ -58,13 +60,30 @@ class NodeResourcesFit final : public Plugin {
             lists(args_.ignored_resource_groups(), name.substr(0, name.find('/'))));
   }
 
-  // What the node would hold with the pod on it.
-  static int64_t UsedWith(const Pod& pod, const NodeInfo& node, const Symbol& resource) {
-    const CpuAndMemory& asked = pod.request.scored_arriving;
-    if (resource == names::kCpu) return SaturatingAdd(node.scored_requested().cpu, asked.cpu);
-    if (resource == names::kMemory)
-      return SaturatingAdd(node.scored_requested().memory, asked.memory);
-    return SaturatingAdd(node.requested()[resource], pod.Request(resource));
+  // One resource's part in the score.
+  struct Term {
+    ResourceReader of;
+    int64_t weight = 1;
+    int64_t asked = 0;
+    // CPU and memory are scored with a default for each container that asks for none.
+    int64_t CpuAndMemory::* scored = nullptr;
+
+    int64_t UsedWithThePod(const NodeInfo& node) const {
+      return SaturatingAdd(
+          scored != nullptr ? node.scored_requested().*scored : of(node.requested()), asked);
+    }
+  };
+
+  std::vector<Term> TermsFor(const Pod& pod) const {
+    std::vector<Term> terms;
+    for (const auto& [resource, weight] : ScoredFor(pod, scored_)) {
+      Term& term =
+          terms.emplace_back(Term{ResourceReader(resource), weight, pod.Request(resource)});
+      if (resource == names::kCpu) term.scored = &CpuAndMemory::cpu;
+      if (resource == names::kMemory) term.scored = &CpuAndMemory::memory;
+      if (term.scored != nullptr) term.asked = pod.request.scored_arriving.*term.scored;
+    }
+    return terms;
   }
 
   int64_t AlongShape(int64_t utilization) const {
@@ -80,21 +99,20 @@ class NodeResourcesFit final : public Plugin {
                                        (next->utilization() - last.utilization());
   }
 
-  int64_t Score(const Pod& pod, std::span<const ScoredResource> scored,
-                const NodeInfo& node) const {
+  int64_t Score(std::span<const Term> terms, const NodeInfo& node) const {
     const bool shaped = args_.strategy() == FitArgs::RequestedToCapacityRatio;
     int64_t sum = 0;
     int64_t weights = 0;
-    for (const auto& [resource, weight] : scored) {
-      const int64_t total = node.Allocatable(resource);
+    for (const Term& term : terms) {
+      const int64_t total = term.of(node.allocatable());
       if (total == 0) continue;
-      const int64_t used = std::min(UsedWith(pod, node, resource), total);
+      const int64_t used = std::min(term.UsedWithThePod(node), total);
       int64_t score = ShareOf(args_.strategy() == FitArgs::LeastAllocated ? total - used : used,
                               total, kMaxScore);
       if (shaped) score = AlongShape(score);
-      sum += weight * score;
+      sum += term.weight * score;
       // This strategy alone leaves zeros out of the mean, and rounds it.
-      if (!shaped || score > 0) weights += weight;
+      if (!shaped || score > 0) weights += term.weight;
     }
     if (weights == 0) return 0;
     return shaped ? (2 * sum + weights) / (2 * weights) : sum / weights;

@@ -6,11 +6,13 @@ namespace {
 
 absl::StatusOr<Stages> PrepareNodeUnschedulable(const CycleInput& input) {
   return Stages{.filter = EachNode([&pod = input.pod](const NodeInfo& node) {
-                  return pod.ToleratesCordonOf(node.node()) ? Verdict::Fits()
-                                                            : Verdict::Unresolvable("cordoned");
+                  return !node.repels() || pod.ToleratesCordonOf(node.node())
+                             ? Verdict::Fits()
+                             : Verdict::Unresolvable("cordoned");
                 }),
                 .explain = [](const NodeInfo& node) { return Findings{CordonFinding(node)}; },
-                .room = AnyNumber};
+                .room = AnyNumber,
+                .filter_is_local = true};
 }
 
 REGISTER_PLUGIN_TYPE("NodeUnschedulable", PluginType::Of(PrepareNodeUnschedulable, Origin::kStock));

@@ -44,7 +44,7 @@ ResourceNeeds::ResourceNeeds(const CycleInput& input,
   });
 }
 
-Verdict ResourceNeeds::Check(const NodeInfo& node) const {
+Verdict ResourceNeeds::Refuse(const NodeInfo& node) const {
   Verdict verdict;
   for (const Need& need : needs_) {
     if (need.amount <= node.Free(need.resource)) continue;

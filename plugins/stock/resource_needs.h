@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "plugins/api/plugin.h"
+#include "plugins/stock/resource_reader.h"
 
 namespace berth {
 
@@ -12,7 +13,13 @@ class ResourceNeeds {
  public:
   ResourceNeeds(const CycleInput& input, absl::FunctionRef<bool(const Symbol&)> ignored);
 
-  Verdict Check(const NodeInfo& node) const;
+  Verdict Check(const NodeInfo& node) const {
+    for (const Need& need : needs_) {
+      if (need.amount > need.of(node.allocatable()) - need.of(node.requested()))
+        return Refuse(node);
+    }
+    return Verdict::Fits();
+  }
   Findings Explain(const NodeInfo& node) const;
   std::vector<std::string> Notes() const;
   int64_t Room(const NodeInfo& node) const;
@@ -22,6 +29,7 @@ class ResourceNeeds {
     Symbol resource;
     int64_t amount = 0;
     std::string reason;
+    ResourceReader of{resource};
   };
   // Over the nodes that the pod's selectors and tolerations allow.
   struct Supply {
@@ -35,6 +43,7 @@ class ResourceNeeds {
     }
   };
 
+  Verdict Refuse(const NodeInfo& node) const;
   Supply SupplyOf(const Need& need) const;
   Remedies Propose(const Need& need, const NodeInfo& node) const;
 

@@ -111,12 +111,12 @@ int64_t SpreadCounts::Tally::Beside(const NodeInfo& node) const {
 }
 
 void SpreadCounts::FindFewest(Tally& tally) const {
-  std::vector<bool> seen(tally.pods.size());
+  std::vector<uint8_t> seen(tally.pods.size());
   int64_t fewest = kMaxAmount;
   for (const NodeInfo* node : input_.cluster.nodes()) {
     const DomainId domain = tally.pods.DomainOf(*node);
-    if (seen[domain] || !Includes(tally, *node)) continue;
-    seen[domain] = true;
+    if (seen[domain] != 0 || !Includes(tally, *node)) continue;
+    seen[domain] = 1;
     ++tally.domains;
     fewest = std::min(fewest, tally.pods[*node]);
   }
@@ -166,9 +166,9 @@ absl::Status SpreadCounts::Score(NodeSpan nodes, std::span<int64_t> scores) cons
   }
   std::vector<double> crowding(nodes.size());
   for (const Tally& tally : tallies_) {
-    std::vector<bool> seen(tally.pods.size());
-    for (const size_t i : scored) seen[tally.pods.DomainOf(*nodes[i])] = true;
-    const auto domains = tally.by_node() ? std::ssize(scored) : std::ranges::count(seen, true);
+    std::vector<uint8_t> seen(tally.pods.size());
+    for (const size_t i : scored) seen[tally.pods.DomainOf(*nodes[i])] = 1;
+    const auto domains = tally.by_node() ? std::ssize(scored) : std::ranges::count(seen, 1);
     // A pod weighs more where there are more domains to choose from.
     const double weight = std::log(static_cast<double>(domains + 2));
     for (const size_t i : scored) {

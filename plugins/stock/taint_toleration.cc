@@ -7,6 +7,29 @@
 namespace berth {
 namespace {
 
+// Counts the PreferNoSchedule taints.
+class SoftTaints final : public Tracker {
+ public:
+  explicit SoftTaints(const ClusterState& cluster) {
+    for (const NodeInfo* node : cluster.nodes())
+      count_ += node->repels() ? CountOn(&node->node()) : 0;
+  }
+
+  bool any() const { return count_ > 0; }
+  void ObjectChanged(Kind kind, const Object* before, const Object* after) override {
+    if (kind == Kind::kNode) count_ += CountOn(after) - CountOn(before);
+  }
+
+ private:
+  static int64_t CountOn(const Object* node) {
+    return node == nullptr
+               ? 0
+               : std::ranges::count(node->As<Node>()->taints, false, &Taint::BlocksScheduling);
+  }
+
+  int64_t count_ = 0;
+};
+
 // The toleration that was probably meant for the taint.
 const Toleration* MeantFor(const Taint& taint, const Pod& pod) {
   const auto found = std::ranges::find_if(pod.tolerations, [&](const Toleration& t) {
@@ -78,6 +101,7 @@ absl::StatusOr<Stages> PrepareTaintToleration(const CycleInput& input) {
   const Pod& pod = input.pod;
   const auto score = [&pod](NodeSpan nodes, std::span<int64_t> scores) {
     for (size_t i = 0; i < nodes.size(); ++i) {
+      if (!nodes[i]->repels()) continue;
       scores[i] = std::ranges::count_if(nodes[i]->node().taints, [&](const Taint& taint) {
         return !taint.BlocksScheduling() && !pod.Tolerates(taint);
       });
@@ -87,13 +111,16 @@ absl::StatusOr<Stages> PrepareTaintToleration(const CycleInput& input) {
     return absl::OkStatus();
   };
   return Stages{.filter = EachNode([&pod](const NodeInfo& node) {
-                  return pod.ToleratesTaintsOf(node.node())
+                  return !node.repels() || pod.ToleratesTaintsOf(node.node())
                              ? Verdict::Fits()
                              : Verdict::Unresolvable("a taint is not tolerated");
                 }),
                 .score = score,
                 .explain = [&pod](const NodeInfo& node) { return ExplainTaints(pod, node); },
-                .room = AnyNumber};
+                .room = AnyNumber,
+                .filter_is_local = true,
+                // Otherwise each score is scaled by the highest.
+                .score_is_local = !input.cluster.Track<SoftTaints>().any()};
 }
 
 REGISTER_PLUGIN_TYPE("TaintToleration", PluginType::Of(PrepareTaintToleration, Origin::kStock));

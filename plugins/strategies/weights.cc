@@ -47,6 +47,7 @@ class LeastLoaded final : public Strategy {
       return std::max<int64_t>(std::llround(100 * (1 - cluster.load)), 1);
     });
   }
+  bool NeedsLoad() const override { return true; }
 };
 
 template <typename T>

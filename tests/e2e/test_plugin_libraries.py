@@ -1,6 +1,8 @@
 """Plugins that are built outside the checkout, against the installed SDK."""
 
+import json
 import shutil
+import signal
 
 import pytest
 
@@ -11,6 +13,7 @@ from tests.e2e.offline import cli_fixture  # noqa: F401
 from tests.e2e.plugging import installed_berth_fixture, prefix_fixture  # noqa: F401
 from tests.lab.objects import node, pod
 from tests.lab.placement import wait_node
+from tests.lab.wait import wait_for
 
 PRICE = "example.com/price"
 PRICED = [
@@ -134,3 +137,29 @@ def test_a_reload_brings_in_a_library_and_refuses_a_second_build(sandbox, serve,
     rebuilt.write_bytes(library.read_bytes() + b"\0")
     config.write_text(priced(rebuilt))
     assert "restart Berth" in berth.wait_event("kept the old configuration")["error"]
+
+
+def test_no_state_of_a_library_file_brings_down_a_running_berth(sandbox, serve, node_price):
+    whole = (node_price / "build/node_price.so").read_bytes()
+    library, twin = sandbox.dir / "price.so", sandbox.dir / "twin.so"
+    library.write_bytes(whole)
+    config = sandbox.write("berth.yaml", priced(library))
+    berth = serve(PRICED, "--config", config)
+
+    def refusals():
+        return [e["error"] for e in berth.events() if e["event"] == "kept the old configuration"]
+
+    # Its arguments come from a .proto file of the same name.
+    renamed = whole.replace(b"plugin NodePrice", b"plugin NodePrize")
+    both = json.loads(priced(library))
+    both["profiles"][0]["plugins"].append({"name": "NodePrize", "library": str(twin)})
+    twin.write_bytes(renamed)
+    config.write_text(json.dumps(both))
+    assert "crashes when it is loaded" in wait_for(refusals, "a refusal")[0]
+
+    twin.write_bytes(renamed[:-1000])
+    berth.process.popen.send_signal(signal.SIGHUP)
+    assert "cut short" in wait_for(lambda: refusals()[1:], "a second refusal")[0]
+
+    library.write_bytes(b"")
+    assert berth.extender.passing(p.WEB, ["a-small", "big"]) == ["big"]

@@ -109,7 +109,7 @@ def test_the_python_example_serves_offline_and_live(
 
 
 def test_one_call_carries_the_pod_its_arguments_and_every_node(served, service):
-    berth = served("advise", args={"level": 3, "tags": ["x"]})
+    berth = served("advise", args={"level": 3.0, "tags": ["x"]})
     assert berth.extender.passing(p.WEB, BOTH) == BOTH
     assert berth.extender.prioritize(p.WEB, BOTH) == {"b": 9}
     assert berth.extender.bind(p.WEB, "b") == ""
@@ -182,6 +182,7 @@ def test_a_faulty_answer_counts_for_nothing(cli, service, says, results):
     [
         ({"grpc": {}}, "grpc.address: must be HOST:PORT"),
         ({"grpc": {"address": "http://localhost:1"}}, "grpc.address: must be HOST:PORT"),
+        ({"grpc": {"address": "localhost:99999"}}, "grpc.address: must be HOST:PORT"),
         ({"grpc": {"address": "localhost:1", "timeout": "0s"}}, "grpc.timeout: must be above 0"),
         ({"grpc": {"address": "localhost:1"}, "library": "x.so"}, "not both"),
         ({"grpc": {"address": "localhost:1"}, "onFailure": "skipp"}, 'did you mean "skip"'),
@@ -190,3 +191,18 @@ def test_a_faulty_answer_counts_for_nothing(cli, service, says, results):
 def test_a_bad_service_entry_is_named(cli, fields, says):
     config = cli.write("c.yaml", p.config({"name": "Mine", **fields}))
     assert says in cli.error("plugins", "--config", config)
+
+
+def test_a_failure_to_score_refuses_the_pod_like_any_other(cli, served, service):
+    service.results = FAULTS["score 101 is not from 0 to 100"]
+    fields = {"onFailure": "refuse", "filter": False}
+    config = "--config", cli.write("c.yaml", p.config(service.plugin(**fields)))
+    assert "score 101" in o.reasons(cli.explain("web", [*p.NODES, p.WEB], *config))["a"][0]
+    assert o.placed(cli.simulate([*p.NODES, p.WEB], *config, status=1)) == {}
+    assert served(**fields).extender.passing(p.WEB, BOTH) == []
+
+
+def test_a_long_refusal_is_cut_between_characters(served, service):
+    service.results = lambda request: [{"refusal": "x" + "é" * 200}] * 2
+    refusals = served().extender.filter(p.WEB, BOTH)["FailedAndUnresolvableNodes"]
+    assert refusals["a"].endswith("x" + "é" * 127)

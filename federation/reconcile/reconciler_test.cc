@@ -1,0 +1,107 @@
+#include "federation/reconcile/reconciler.h"
+
+#include <gtest/gtest.h>
+
+#include "engine/config_file.h"
+
+namespace berth::federation {
+namespace {
+
+// The members a and b, which have unlimited room and take every write.
+class ReconcilerTest : public testing::Test {
+ protected:
+  ReconcilerTest() {
+    for (const char* name : {"a", "b"}) {
+      Show("", "KubeFedCluster",
+           {{"metadata",
+             {{"name", name},
+              {"namespace", kSystemNamespace},
+              {"annotations", {{"berth.dev/estimate", "false"}}}}}});
+    }
+    reconciler.Decide(now);
+    for (const char* name : {"a", "b"}) {
+      auto ns = std::make_shared<Namespace>();
+      ns->key.name = Symbol("shop");
+      reconciler.SawInWorld(Symbol(name), Kind::kNamespace, ns->key, ns);
+      reconciler.Probed(Symbol(name), {Probe::Sight::kCurrent});
+    }
+  }
+
+  void Show(std::string_view site, std::string_view kind, Json object) {
+    object["metadata"]["resourceVersion"] = std::to_string(++version);
+    JsonDocument document;
+    const ObjectPtr stored =
+        DecodeObject(KeptWhole(*FindHubKind(kind)), *document.Parse(Dump(object)));
+    reconciler.Saw(Symbol(site), {stored->key, Symbol(kind)},
+                   std::static_pointer_cast<const Stored>(stored));
+  }
+
+  void Prefer(const std::string& name, int total, std::string_view cluster = "*") {
+    Json preference =
+        Json::parse(R"({"spec": {"rebalance": true, "targetTemplate": {"apiVersion": "apps/v1",
+      "kind": "Deployment", "spec": {"template": {"spec": {"containers": [{"name": "web"}]}}}}}})");
+    preference["metadata"] = {{"name", name}, {"namespace", "shop"}};
+    preference["spec"]["targetTemplate"]["metadata"]["name"] = name;
+    preference["spec"]["totalReplicas"] = total;
+    preference["spec"]["clusters"].push_back({{"name", cluster}, {"weight", 1}});
+    Show("", "ReplicaSchedulingPreference", preference);
+  }
+
+  std::map<Symbol, std::vector<Write>> Step(bool hub_is_current = true) {
+    reconciler.Decide(now);
+    return reconciler.Act(now, hub_is_current);
+  }
+
+  // Carries out the members' writes, with every replica ready at once. Returns them, as "a=2 b=0".
+  std::string StepAndApply(bool hub_is_current = true) {
+    std::string told;
+    for (const auto& [site, writes] : Step(hub_is_current)) {
+      for (const Write& write : site.empty() ? std::span<const Write>() : writes) {
+        Json copy = Json::parse(write.body);
+        const int replicas = copy["spec"].is_object() ? copy["spec"]["replicas"].get<int>() : 0;
+        told += fmt::format("{}{}={}", told.empty() ? "" : " ", site, replicas);
+        reconciler.Wrote(site, write.id, {}, now);
+        copy["status"]["readyReplicas"] = replicas;
+        if (write.verb == Write::Verb::kDelete) reconciler.Saw(site, write.id, nullptr);
+        if (write.verb != Write::Verb::kDelete) Show(site.view(), "Deployment", copy);
+      }
+    }
+    return told;
+  }
+
+  const absl::Time now = absl::FromUnixSeconds(1000);
+  const Settings settings{.profiles = *Profiles::Make(*DefaultConfig())};
+  Reconciler reconciler{settings, Symbol("hub")};
+  int version = 0;
+};
+
+TEST_F(ReconcilerTest, StaleHubDataLetsCopiesGrowButNotShrink) {
+  Prefer("web", 4);
+  EXPECT_EQ(StepAndApply(), "a=2 b=2");
+  EXPECT_EQ(StepAndApply(), "");
+  Prefer("web", 4, "a");
+  EXPECT_EQ(StepAndApply(/*hub_is_current=*/false), "a=4");
+  EXPECT_EQ(StepAndApply(/*hub_is_current=*/false), "");
+  EXPECT_EQ(StepAndApply() + StepAndApply(), "b=0");
+}
+
+TEST_F(ReconcilerTest, StaleHubDataDeletesNothing) {
+  Prefer("web", 2);
+  StepAndApply();
+  reconciler.SawAll({}, Symbol("ReplicaSchedulingPreference"), {});
+  EXPECT_EQ(StepAndApply(/*hub_is_current=*/false), "");
+  EXPECT_EQ(StepAndApply() + StepAndApply(), "a=0 b=0");
+}
+
+TEST_F(ReconcilerTest, StatusesWaitForABacklogOnlyIfEveryMemberHasOne) {
+  const auto hub_writes_after = [&](std::string_view cluster) {
+    for (int i = 0; i < 120; ++i) Prefer(fmt::format("{}{}", cluster, i), 1, cluster);
+    return std::ranges::count(Step()[{}], Symbol("shop"),
+                              [](const Write& write) { return write.id.key.ns; });
+  };
+  EXPECT_EQ(hub_writes_after("a"), 240) << "a record and a finalizer for each";
+  EXPECT_EQ(hub_writes_after("b"), 0);
+}
+
+}  // namespace
+}  // namespace berth::federation
