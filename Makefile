@@ -4,7 +4,7 @@ export PATH := $(PATH):$(TOOLS)/bin
 PYTHON ?= /usr/bin/python3
 JOBS ?= $(shell nproc)
 
-.PHONY: build install configure demo demo-federation test differential lint format clean
+.PHONY: bench build install configure demo demo-federation test differential lint format clean
 .NOTPARALLEL:
 
 build: configure
@@ -31,6 +31,11 @@ test: configure
 	cmake --build build -j $(JOBS)
 	ctest --test-dir build -j $(JOBS) --output-on-failure
 	$(PYTHON) -m pytest
+
+bench: build
+	@hack/setup.sh control-plane
+	cmake --build build -j $(JOBS) --target idle_extender plan_bench
+	$(PYTHON) -m tests.bench.speed $(BENCH)
 
 differential: build
 	@hack/setup.sh control-plane

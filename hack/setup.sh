@@ -48,7 +48,7 @@ for part in "$@"; do
         libgtest-dev libgmock-dev librapidcheck-dev libbenchmark-dev
       ;;
     control-plane)
-      debian openssl python3-pytest python3-yaml python3-grpcio python3-protobuf
+      debian openssl time python3-pytest python3-yaml python3-grpcio python3-protobuf
       kubernetes='kubernetes-server=1.34.3'
       conda_forge etcd:etcd=3.4.16 "kube-apiserver:$kubernetes" "kube-scheduler:$kubernetes" \
         "kube-controller-manager:$kubernetes" kubectl:kubernetes-client=1.34.3 grpcurl:grpcurl=1.9.3 \

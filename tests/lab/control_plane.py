@@ -39,7 +39,7 @@ class ControlPlane:
             f"--advertise-client-urls={etcd}",
             f"--listen-peer-urls=http://127.0.0.1:{peer_port}",
         )
-        self._etcd, self._port = etcd, port
+        self.etcd, self._port = etcd, port
         self._token = secrets.token_hex(16)
         self._key = sandbox.dir / "service-account.key"
         subprocess.run(
@@ -75,7 +75,7 @@ class ControlPlane:
         tokens = self._sandbox.write("tokens.csv", f"{self._token},admin,admin,system:masters\n")
         return self._sandbox.spawn(
             "kube-apiserver",
-            f"--etcd-servers={self._etcd}",
+            f"--etcd-servers={self.etcd}",
             f"--cert-dir={self._sandbox.dir}",
             "--bind-address=127.0.0.1",
             "--advertise-address=127.0.0.1",

@@ -1,0 +1,139 @@
+"""`berth serve` on a full cluster: its memory, and how long a Filter call takes."""
+
+import itertools
+import json
+import multiprocessing
+import os
+import re
+import socket
+import statistics
+import time
+from collections.abc import Iterator
+from functools import partial
+from pathlib import Path
+
+from tests.bench.speed import scenes
+from tests.bench.speed.pairs import Figure, ratios, take_turns
+from tests.bench.speed.stage import Etcd, guests
+from tests.lab import Json
+from tests.lab.berth import Berth
+from tests.lab.control_plane import ControlPlane
+from tests.lab.extender import filter_args
+from tests.lab.objects import pod, with_uid
+from tests.lab.placement import wait_node
+from tests.lab.sandbox import Process, Sandbox
+from tests.lab.scheduler import STOCK, start_scheduler, stock_config
+
+_EVENTS_A_SECOND = 1000
+_CALLS = 1000
+_BETWEEN_CALLS = 0.004
+
+
+def _running(count: int) -> Iterator[Json]:
+    status = {"phase": "Running", "conditions": [{"type": "Ready", "status": "True"}]}
+    for i, each in enumerate(scenes.mixed(count, STOCK)):
+        spec = each["spec"] | {"nodeName": f"node-{i % scenes.NODES:05}"}
+        yield each | {"spec": spec, "status": status}
+
+
+def _resident_megabytes(process: Process) -> float:
+    status = Path(f"/proc/{process.popen.pid}/status").read_text()
+    return int(re.findall(r"VmRSS:\s+(\d+)", status)[0]) / 1000
+
+
+def _stand_aside(pid: int) -> None:
+    """It gets a core only when the call does not need one, as if it had a machine of its own."""
+    for thread in Path(f"/proc/{pid}/task").iterdir():
+        os.sched_setscheduler(int(thread.name), os.SCHED_IDLE, os.sched_param(0))
+
+
+def _change_pods(plane: ControlPlane) -> None:
+    _stand_aside(os.getpid())
+    etcd, batch = Etcd(plane), 10
+    pods = itertools.cycle(_running(10_000))
+    start = time.monotonic()
+    for tick in itertools.count():
+        time.sleep(max(start + tick * batch / _EVENTS_A_SECOND - time.monotonic(), 0))
+        status = {"status": {"phase": "Running", "message": str(tick)}}
+        etcd.put(each | status for each in itertools.islice(pods, batch))
+        if time.monotonic() > start + 1 + tick * batch / _EVENTS_A_SECOND:
+            raise RuntimeError("the events have fallen a second behind")
+
+
+def _filter_requests(round_: int) -> list[bytes]:
+    names = [each["metadata"]["name"] for each in scenes.nodes()]
+    pods = itertools.islice(scenes.mixed(scenes.PODS, "berth"), round_, None, scenes.PODS // _CALLS)
+    requests = []
+    for each in pods:
+        new = each | {"metadata": each["metadata"] | {"name": f"new-{each['metadata']['name']}"}}
+        body = json.dumps(filter_args(with_uid(new), names), separators=(",", ":")).encode()
+        head = f"POST /filter HTTP/1.1\r\nHost: berth\r\nContent-Length: {len(body)}\r\n\r\n"
+        requests.append(head.encode() + body)
+    return requests
+
+
+def _milliseconds(berth: Berth, requests: list[bytes]) -> list[float]:
+    host, _, port = berth.addresses["http"].rpartition(":")
+    times = []
+    with socket.create_connection((host, int(port))) as connection:
+        connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        for request in requests:
+            time.sleep(_BETWEEN_CALLS)
+            start, reply = time.perf_counter(), b""
+            connection.sendall(request)
+            while b'"Error":' not in reply[-300:]:
+                reply += connection.recv(1 << 20)
+            times.append(1000 * (time.perf_counter() - start))
+            if not re.search(rb'"NodeNames":\["node-\d+"\]', reply):
+                raise RuntimeError(f"no node was chosen: {reply[:500]!r}")
+    return times
+
+
+class FullCluster:
+    def __init__(self, sandbox: Sandbox) -> None:
+        self._sandbox = sandbox
+        self._plane = ControlPlane(sandbox)
+        self._plane.api_server.kill()
+        Etcd(self._plane).put(itertools.chain(scenes.nodes(), _running(scenes.PODS)))
+        self._plane.start_api_server()
+        for process in sandbox.processes:
+            if process.popen.poll() is None:
+                _stand_aside(process.popen.pid)
+        self._probes = itertools.count()
+        self.calls: list[list[float]] = []
+
+    def kube_scheduler(self) -> float:
+        """Its memory once it has bound a pod, and so has listed them all."""
+        api = self._plane.api
+        probe = api.create(pod(f"probe-{next(self._probes)}", scheduler=STOCK))
+        with guests(self._sandbox):
+            process = start_scheduler(self._sandbox, self._plane.kubeconfig, stock_config(), 0)
+            wait_node(api, probe, 600)
+            return _resident_megabytes(process)
+
+    def berth(self) -> float:
+        """Its memory after a round of calls, whose times are kept."""
+        requests = _filter_requests(len(self.calls))
+        with guests(self._sandbox):
+            berth = Berth(self._sandbox, "--kubeconfig", self._plane.kubeconfig)
+            berth.process.wait_until(berth.ready, "to be ready", 300)
+            # The first calls build the indexes.
+            _milliseconds(berth, requests[:50])
+            events = multiprocessing.Process(target=partial(_change_pods, self._plane))
+            events.start()
+            self.calls.append(_milliseconds(berth, requests))
+            kept_up = events.is_alive()
+            events.kill()
+            if not kept_up:
+                raise RuntimeError("the stream of pod events stopped")
+            return _resident_megabytes(berth.process)
+
+
+def run(sandbox: Sandbox, rounds: int) -> Iterator[Figure]:
+    cluster = FullCluster(sandbox)
+    memory = take_turns({"kube-scheduler": cluster.kube_scheduler, "Berth": cluster.berth}, rounds)
+    yield from (Figure(f"memory, {side}", memory[side], " MB") for side in memory)
+    yield Figure("memory, Berth / alone", ratios(memory["Berth"], memory["kube-scheduler"]), "x")
+    for percentile in (50, 99):
+        times = [statistics.quantiles(calls, n=100)[percentile - 1] for calls in cluster.calls]
+        yield Figure(f"Filter, p{percentile}", times, " ms")

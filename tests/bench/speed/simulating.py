@@ -1,0 +1,72 @@
+"""`berth simulate`: against kube-scheduler, by kind of pod, and as the cluster grows."""
+
+import itertools
+import json
+import subprocess
+import time
+from collections.abc import Iterable, Iterator
+from functools import partial
+from pathlib import Path
+
+from tests.bench.speed import scenes
+from tests.bench.speed.pairs import Figure, Side, ratios, take_turns
+from tests.bench.speed.throughput import EVERY_NODE, Race
+from tests.lab import Json
+from tests.lab.berth import binary, write_dump
+from tests.lab.sandbox import Sandbox
+from tests.lab.scheduler import STOCK
+
+_SLICE = 300
+_FEWER = 6000
+
+
+def _simulate(dump: Path) -> tuple[float, float]:
+    """The whole command's seconds, and its peak memory in MB."""
+    report, peak = dump.with_suffix(".out"), dump.with_suffix(".kb")
+    # A child of ours would inherit this process's peak.
+    command = "/usr/bin/time", "-f%M", f"-o{peak}", binary(), "simulate", "-f", dump, "-o", "json"
+    start = time.monotonic()
+    with report.open("w") as out:
+        subprocess.run(command, stdout=out, check=True)
+    return time.monotonic() - start, int(peak.read_text()) / 1000
+
+
+def _rate(dump: Path, pods: int) -> float:
+    return pods / _simulate(dump)[0]
+
+
+def _dump(sandbox: Sandbox, pods: Iterable[Json], nodes: int = scenes.NODES) -> Path:
+    return write_dump(sandbox, [*scenes.nodes(nodes), *pods])
+
+
+def against_kube_scheduler(sandbox: Sandbox, rounds: int) -> Iterator[Figure]:
+    dump = _dump(sandbox, scenes.mixed(scenes.PODS, "berth"))
+    # Evenly spaced, so that it has the mix of the whole.
+    sample = itertools.islice(scenes.mixed(scenes.PODS, "berth"), 0, None, scenes.PODS // _SLICE)
+    race = Race(sandbox)
+    sides: dict[str, Side] = {
+        "kube-scheduler": race.side("slice", race.alone, sample, EVERY_NODE),
+        "Berth": partial(_rate, dump, scenes.PODS),
+    }
+    rates = take_turns(sides, rounds)
+    placed = len(json.loads(dump.with_suffix(".out").read_text())["placed"])
+    if placed != scenes.PODS:
+        raise RuntimeError(f"only {placed} pods were placed")
+    yield from (Figure(f"simulate, {side}", rates[side], " pods/s") for side in rates)
+    yield Figure("simulate, Berth / alone", ratios(rates["Berth"], rates["kube-scheduler"]), "x")
+
+
+def stock_costs(sandbox: Sandbox, rounds: int) -> Iterator[Figure]:
+    kinds = scenes.plain, scenes.spread_over_zones, scenes.one_to_a_node, scenes.near_each_other
+    dumps = {k.__name__: _dump(sandbox, scenes.mixed(_FEWER, STOCK, {k: 1})) for k in kinds}
+    rates = take_turns({name: partial(_rate, dump, _FEWER) for name, dump in dumps.items()}, rounds)
+    for name, samples in rates.items():
+        yield Figure(f"stock plugins, {name}", [1e6 / rate for rate in samples], " µs a pod")
+
+
+def growth(sandbox: Sandbox, rounds: int) -> Iterator[Figure]:
+    for nodes in (500, 5000, 50_000):
+        dump = _dump(sandbox, scenes.mixed(_FEWER, "berth"), nodes)
+        seconds, megabytes = zip(*(_simulate(dump) for _ in range(rounds)), strict=True)
+        yield Figure(f"growth, {nodes} nodes, time", seconds, " s")
+        yield Figure(f"growth, {nodes} nodes, memory", megabytes, " MB")
