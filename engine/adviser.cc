@@ -44,7 +44,7 @@ absl::StatusOr<Stages> Adviser::Prepare(const CycleInput& input) const {
 }
 
 Stages Adviser::StagesFrom(const Opinions& opinions) {
-  return StagesAsking([&opinions](NodeSpan) -> const Opinions& { return opinions; });
+  return StagesAsking([given = &opinions](NodeSpan) -> const Opinions& { return *given; });
 }
 
 Advice Advice::WithoutResolvable() const {

@@ -99,12 +99,11 @@ Cycle::Filtered Cycle::Filter(NodeSpan nodes) {
 
 void Cycle::Sift(std::vector<const NodeInfo*>& nodes, Part part) { Narrow(nodes, part, nullptr); }
 
-uint64_t Cycle::LocalStages() const {
-  uint64_t pattern = 0;
+std::vector<bool> Cycle::LocalStages() const {
+  std::vector<bool> local;
   for (const Step& step : steps_)
-    pattern =
-        pattern * 5 + (step.stages.filter_is_local ? 1 : 0) + (step.stages.score_is_local ? 2 : 0);
-  return pattern;
+    local.insert(local.end(), {step.stages.filter_is_local, step.stages.score_is_local});
+  return local;
 }
 
 std::vector<std::vector<Cycle::Objection>> Cycle::Examine(NodeSpan nodes) {

@@ -48,7 +48,7 @@ class Cycle {
   // The same without the reasons. It removes the nodes that are refused.
   void Sift(std::vector<const NodeInfo*>& nodes, Part part = Part::kAll);
   // Which stages are local. Cycles of one profile that differ in this cannot share results.
-  uint64_t LocalStages() const;
+  std::vector<bool> LocalStages() const;
 
   // Runs every filter on every node, and returns all that each node fails.
   std::vector<std::vector<Objection>> Examine(NodeSpan nodes);

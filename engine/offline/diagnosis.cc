@@ -128,6 +128,7 @@ absl::StatusOr<Diagnosis> Diagnose(const Pod& pod, const Profile& profile, Clust
   ASSIGN_OR_RETURN(const auto held, HeldForNominees(pod, profile, cluster));
   Cycle cycle = Cycle::Prepare(profile, {pod, cluster});
   absl::StatusOr<Diagnosis> diagnosis = DiagnoseIn(cycle, pod, cluster.nodes(), held);
+  // The second time, the plugin that failed is among the reasons.
   return diagnosis.ok() ? std::move(diagnosis) : DiagnoseIn(cycle, pod, cluster.nodes(), held);
 }
 

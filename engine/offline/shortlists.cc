@@ -41,7 +41,7 @@ absl::Status Shortlists::Judge(std::vector<const NodeInfo*> nodes, Cycle& cycle,
 
 absl::StatusOr<const Shortlists::Shortlist*> Shortlists::Refresh(const Profile& profile,
                                                                  const Pod& pod, Cycle& cycle) {
-  const uint64_t local_stages = cycle.LocalStages();
+  const std::vector<bool> local_stages = cycle.LocalStages();
   const auto known = std::ranges::find_if(lists_, [&](const Shortlist& list) {
     return list.profile == &profile && list.local_stages == local_stages && list.spec == pod.spec();
   });
@@ -54,13 +54,12 @@ absl::StatusOr<const Shortlists::Shortlist*> Shortlists::Refresh(const Profile& 
   if (lists_.size() == kMostShortlists)
     lists_.erase(std::ranges::min_element(lists_, {}, &Shortlist::changes_seen));
   const size_t slots = cluster_.node_slots();
-  Shortlist& list = lists_.emplace_front(Shortlist{&profile,
-                                                   local_stages,
-                                                   pod.spec(),
-                                                   changed_.size(),
-                                                   {},
-                                                   std::vector(slots, kUnlisted),
-                                                   std::vector<int64_t>(slots)});
+  Shortlist& list = lists_.emplace_front(Shortlist{.profile = &profile,
+                                                   .local_stages = local_stages,
+                                                   .spec = pod.spec(),
+                                                   .changes_seen = changed_.size(),
+                                                   .positions = std::vector(slots, kUnlisted),
+                                                   .scores = std::vector<int64_t>(slots)});
   RETURN_IF_ERROR(Judge({cluster_.nodes().begin(), cluster_.nodes().end()}, cycle, list));
   return &list;
 }
@@ -82,6 +81,7 @@ absl::StatusOr<const NodeInfo*> Shortlists::TryToChoose(const Profile& profile, 
   int64_t highest = -1;
   for (size_t i = 0; i < nodes.size(); ++i) {
     const NodeIndex index = nodes[i]->index();
+    // One number, so that the many ties cost no branch.
     const int64_t merit = (scores[i] + list->scores[index]) << 32 | tie_breaks_[index];
     if (merit > highest) std::tie(best, highest) = std::pair(nodes[i], merit);
   }

@@ -23,7 +23,7 @@ class Shortlists {
   // The nodes that pass the local filters, and the sums of their local scores.
   struct Shortlist {
     const Profile* profile = nullptr;
-    uint64_t local_stages = 0;
+    std::vector<bool> local_stages;
     PodSpec spec;
     size_t changes_seen = 0;
     std::vector<const NodeInfo*> nodes;

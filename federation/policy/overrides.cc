@@ -190,6 +190,20 @@ absl::Status ApplyChecked(Json& manifest, const Override& change, Problems& prob
   return absl::OkStatus();
 }
 
+absl::Status CheckShape(Json& manifest, const Member& member, const Resource& resource,
+                        Problems& problems) {
+  for (const char* path : {"/metadata", "/metadata/labels", "/metadata/annotations", "/spec"}) {
+    if (const Json* part = At(manifest, path); part == nullptr || part->is_object()) continue;
+    const std::string message =
+        fmt::format("cluster {}: {} {}: with its overrides, {} is not a map", member.name,
+                    resource.kind, resource.key.ToString(), path);
+    problems.push_back(
+        {resource.place, "override-fails", Severity::kUnusable, message + "; mend it"});
+    return Invalid("{}:{}: {}", resource.place.file, resource.place.line, message);
+  }
+  return absl::OkStatus();
+}
+
 // The last write wins: a namespace's policies over the cluster's, a closer match, a later name.
 std::vector<const OverridePolicy*> PoliciesFor(const Resource& resource,
                                                std::span<const OverridePolicy> policies) {
@@ -239,15 +253,7 @@ absl::StatusOr<std::string> ManifestFor(const Member& member, const Resource& re
       }
     }
   }
-  for (const char* path : {"/metadata", "/metadata/labels", "/metadata/annotations", "/spec"}) {
-    if (const Json* part = At(manifest, path); part == nullptr || part->is_object()) continue;
-    const std::string message =
-        fmt::format("cluster {}: {} {}: with its overrides, {} is not a map", member.name,
-                    resource.kind, resource.key.ToString(), path);
-    problems.push_back(
-        {resource.place, "override-fails", Severity::kUnusable, message + "; mend it"});
-    return Invalid("{}:{}: {}", resource.place.file, resource.place.line, message);
-  }
+  RETURN_IF_ERROR(CheckShape(manifest, member, resource, problems));
   return Dump(manifest);
 }
 

@@ -49,8 +49,8 @@ class Strategy {
 
   // Otherwise capacity is counted only until it passes the total, which is quicker.
   virtual bool NeedsWholeCapacity() const { return false; }
-  // Otherwise `load` is not worked out, and is 0.
-  virtual bool NeedsLoad() const { return false; }
+  // Otherwise `load` is 0, which saves a walk over each cluster's nodes.
+  virtual bool NeedsLoad() const { return true; }
   // Otherwise a listed cluster needs no weight.
   virtual bool HeedsListedWeights() const { return false; }
 };

@@ -136,31 +136,34 @@ std::vector<uint32_t> Balance::Rank(NodeSpan nodes) const {
 // only those that differ from the last such sibling are ranked.
 void Balance::Score(NodeSpan nodes, int64_t best, std::span<int64_t> scores) const {
   struct Sibling {
-    DomainId parent = std::numeric_limits<DomainId>::max();
-    int32_t pods = 0;
+    DomainId parent = 0;
+    int32_t pods = -1;  // Until one has been seen.
     int64_t weight = 0;
-    int64_t sample = 0;
+    uint32_t sample = 0;
   };
   std::array<Sibling, 64> last;
   std::vector<const NodeInfo*> samples;
+  std::vector<uint32_t> sample_of(nodes.size());
   const DomainTree& tree = *tree_;
   const std::span<const int64_t> weights = *weights_;
   for (size_t i = 0; i < nodes.size(); ++i) {
     const DomainId domain = tree.PathOf(*nodes[i]).back();
     const DomainId parent = tree.Parent(domain);
-    Sibling& sibling = last[parent % last.size()];
-    const bool is_listed = !others_.empty() && others_[domain].listed_at != Others().listed_at;
+    // Other clusters' replicas set a zone apart from its siblings.
+    Sibling apart;
+    Sibling& sibling =
+        !others_.empty() && others_[domain].listed() ? apart : last[parent % last.size()];
     if (sibling.parent != parent || sibling.pods != pods_[domain] ||
-        sibling.weight != weights[domain] || is_listed) {
-      sibling = {is_listed ? Sibling().parent : parent, pods_[domain], weights[domain],
-                 std::ssize(samples)};
+        sibling.weight != weights[domain]) {
+      sibling = {parent, pods_[domain], weights[domain], static_cast<uint32_t>(samples.size())};
       samples.push_back(nodes[i]);
     }
-    scores[i] = sibling.sample;
+    sample_of[i] = sibling.sample;
   }
-  std::vector<uint32_t> marks = Rank(samples);
-  for (uint32_t& rank : marks) rank = best / (1 + rank);
-  for (int64_t& score : scores) score = marks[score];
+  std::vector<int64_t> marks;
+  marks.reserve(samples.size());
+  for (const uint32_t rank : Rank(samples)) marks.push_back(best / (1 + rank));
+  for (size_t i = 0; i < nodes.size(); ++i) scores[i] = marks[sample_of[i]];
 }
 
 }  // namespace berth::spread

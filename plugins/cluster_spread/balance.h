@@ -46,6 +46,8 @@ class Balance {
   struct Others {
     int64_t replicas = 0;
     size_t listed_at = std::numeric_limits<size_t>::max();
+
+    bool listed() const { return listed_at != std::numeric_limits<size_t>::max(); }
   };
 
   void CountOthers(const Pod& pod, const ClusterState& cluster);

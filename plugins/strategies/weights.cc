@@ -22,6 +22,7 @@ class StaticWeight final : public Strategy {
     return WeighEach(clusters, [](const ClusterOffer& cluster) { return cluster.listed_weight; });
   }
   bool HeedsListedWeights() const override { return true; }
+  bool NeedsLoad() const override { return false; }
 };
 
 // By capacity, and not by spare room: a plan would change that, and so the next plan.
@@ -36,6 +37,7 @@ class DynamicWeight final : public Strategy {
         clusters, [&](const ClusterOffer& cluster) { return cluster.capacity.value_or(largest); });
   }
   bool NeedsWholeCapacity() const override { return true; }
+  bool NeedsLoad() const override { return false; }
 };
 
 class LeastLoaded final : public Strategy {
@@ -47,7 +49,6 @@ class LeastLoaded final : public Strategy {
       return std::max<int64_t>(std::llround(100 * (1 - cluster.load)), 1);
     });
   }
-  bool NeedsLoad() const override { return true; }
 };
 
 template <typename T>

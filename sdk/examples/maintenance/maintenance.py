@@ -34,7 +34,7 @@ def judge(node: Any, runs_for: float, horizon: float, now: datetime) -> Any:
 
 
 def evaluate(request: Any, _context: Any) -> Any:
-    horizon = request.args["horizonHours"] if "horizonHours" in request.args else 168
+    horizon = dict(request.args.items()).get("horizonHours", 168)
     try:
         runs_for = max(0.0, float(request.pod.annotations.get(RUNS_FOR, "0")))
     except ValueError:

@@ -14,7 +14,8 @@ namespace {
 constexpr int kClusters = 100;
 constexpr int kNodesEach = 5000;
 
-Hub HubWith(std::string_view strategy, int64_t total) {
+Hub HubWith(std::string_view strategy, int64_t total,
+            std::string_view spread = "topology.kubernetes.io/zone") {
   const std::string text = fmt::format(R"(
 apiVersion: scheduling.federation.k8s.io/v1alpha1
 kind: ReplicaSchedulingPreference
@@ -28,11 +29,12 @@ spec:
     metadata: {{name: web}}
     spec:
       template:
+        metadata: {{annotations: {{berth.dev/spread: "{}"}}}}
         spec:
           schedulerName: berth
           containers: [{{name: web, image: web, resources: {{requests: {{cpu: 2, memory: 4Gi}}}}}}]
 )",
-                                       total, strategy);
+                                       total, strategy, spread);
   const Documents documents = {
       std::make_shared<Document>(Document{"web", 0, ParseYamlFile("web", text).value()})};
   Hub hub = Hub::Read(documents, Symbol("default"));
@@ -67,7 +69,8 @@ void TimeDecisions(benchmark::State& state, const Hub& hub, Observations& observ
     milliseconds.push_back(
         std::chrono::duration<double, std::milli>(std::chrono::steady_clock::now() - start)
             .count());
-    if (plans.value().front().plan.phase != Phase::kScheduled) state.SkipWithError("not scheduled");
+    if (plans.value().front().plan.phase == Phase::kNoSchedule)
+      state.SkipWithError("not scheduled");
   }
   std::ranges::sort(milliseconds);
   for (const size_t percentile : {50, 99})
@@ -85,18 +88,35 @@ void KnownCapacity(benchmark::State& state) {
 }
 BENCHMARK(KnownCapacity)->Iterations(5000);
 
-// This strategy needs all of each cluster's room counted, and not only enough of it.
-void CountedCapacity(benchmark::State& state) {
-  static const Hub kHub = HubWith("DynamicWeight", 10'000);
+Observations& CountedMembers(const Hub& hub) {
   static Observations& observations = *new Observations;
-  for (const Member& member : kHub.members) {
+  for (const Member& member : hub.members) {
     if (!observations.models.contains(member.name))
       observations.models[member.name] = MemberOfManyNodes(member);
   }
-  state.SetLabel("counted capacity");
-  TimeDecisions(state, kHub, observations);
+  return observations;
 }
-BENCHMARK(CountedCapacity)->Iterations(20);
+
+void CountedCapacity(benchmark::State& state, const char* label, const Hub& hub, bool more_follow) {
+  Observations& observations = CountedMembers(hub);
+  observations.more_follow = more_follow;
+  state.SetLabel(label);
+  TimeDecisions(state, hub, observations);
+}
+// This strategy needs all of each cluster's room counted, and not only enough of it.
+BENCHMARK_CAPTURE(CountedCapacity, plain, "counted capacity", HubWith("DynamicWeight", 10'000),
+                  false)
+    ->Iterations(21);
+BENCHMARK_CAPTURE(CountedCapacity, full, "every cluster full", HubWith("StaticWeight", 10'000'000),
+                  false)
+    ->Iterations(1);
+BENCHMARK_CAPTURE(CountedCapacity, spread, "100 replicas with a hard spread",
+                  HubWith("StaticWeight", 100, "topology.kubernetes.io/zone=1"), false)
+    ->Iterations(1);
+// Last, since its replicas stay.
+BENCHMARK_CAPTURE(CountedCapacity, kept, "100 replicas kept for the next workload",
+                  HubWith("StaticWeight", 100), true)
+    ->Iterations(1);
 
 }  // namespace
 }  // namespace berth::federation

@@ -10,6 +10,7 @@ from tests.lab.sandbox import Sandbox
 BENCHMARKS = {
     "throughput": throughput.run,
     "simulate": simulating.against_kube_scheduler,
+    "shuffled": simulating.worst_order,
     "stock": simulating.stock_costs,
     "growth": simulating.growth,
     "serve": serving.run,

@@ -15,6 +15,8 @@ def run(_sandbox: Sandbox, rounds: int) -> Iterator[Figure]:
     output = subprocess.run((native("plan_bench"), *flags), capture_output=True, check=True).stdout
     samples = defaultdict(list)
     for result in json.loads(output)["benchmarks"]:
-        for percentile in ("p50", "p99") if result["run_type"] == "iteration" else ():
-            samples[f"plan, {result['label']}, {percentile}"].append(result[percentile])
+        if result["run_type"] != "iteration":
+            continue
+        percentile = "p99" if result["iterations"] >= 1000 else "p50"
+        samples[f"plan, {result['label']}, {percentile}"].append(result[percentile])
     yield from (Figure(name, times, " ms") for name, times in samples.items())

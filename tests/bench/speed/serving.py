@@ -9,6 +9,7 @@ import socket
 import statistics
 import time
 from collections.abc import Iterator
+from contextlib import closing
 from functools import partial
 from pathlib import Path
 
@@ -36,9 +37,9 @@ def _running(count: int) -> Iterator[Json]:
         yield each | {"spec": spec, "status": status}
 
 
-def _resident_megabytes(process: Process) -> float:
+def _peak_megabytes(process: Process) -> float:
     status = Path(f"/proc/{process.popen.pid}/status").read_text()
-    return int(re.findall(r"VmRSS:\s+(\d+)", status)[0]) / 1000
+    return int(re.findall(r"VmHWM:\s+(\d+)", status)[0]) / 1000
 
 
 def _stand_aside(pid: int) -> None:
@@ -56,8 +57,6 @@ def _change_pods(plane: ControlPlane) -> None:
         time.sleep(max(start + tick * batch / _EVENTS_A_SECOND - time.monotonic(), 0))
         status = {"status": {"phase": "Running", "message": str(tick)}}
         etcd.put(each | status for each in itertools.islice(pods, batch))
-        if time.monotonic() > start + 1 + tick * batch / _EVENTS_A_SECOND:
-            raise RuntimeError("the events have fallen a second behind")
 
 
 def _filter_requests(round_: int) -> list[bytes]:
@@ -82,7 +81,9 @@ def _milliseconds(berth: Berth, requests: list[bytes]) -> list[float]:
             start, reply = time.perf_counter(), b""
             connection.sendall(request)
             while b'"Error":' not in reply[-300:]:
-                reply += connection.recv(1 << 20)
+                if not (more := connection.recv(1 << 20)):
+                    raise ConnectionError("Berth closed the connection")
+                reply += more
             times.append(1000 * (time.perf_counter() - start))
             if not re.search(rb'"NodeNames":\["node-\d+"\]', reply):
                 raise RuntimeError(f"no node was chosen: {reply[:500]!r}")
@@ -101,6 +102,17 @@ class FullCluster:
                 _stand_aside(process.popen.pid)
         self._probes = itertools.count()
         self.calls: list[list[float]] = []
+        self.events: list[float] = []
+
+    def _pod_events_sent(self) -> float:
+        """By the API server's own count. Only Berth is watching."""
+        with closing(self._plane.api.connect()) as connection:
+            connection.request("GET", "/metrics", headers=self._plane.api.authorization)
+            text = connection.getresponse().read().decode()
+        counts = re.findall(
+            r'^apiserver_watch_events_total\{.*"(?:pods|Pod)".*\} (\S+)$', text, re.M
+        )
+        return sum(map(float, counts))
 
     def kube_scheduler(self) -> float:
         """Its memory once it has bound a pod, and so has listed them all."""
@@ -109,7 +121,7 @@ class FullCluster:
         with guests(self._sandbox):
             process = start_scheduler(self._sandbox, self._plane.kubeconfig, stock_config(), 0)
             wait_node(api, probe, 600)
-            return _resident_megabytes(process)
+            return _peak_megabytes(process)
 
     def berth(self) -> float:
         """Its memory after a round of calls, whose times are kept."""
@@ -120,13 +132,13 @@ class FullCluster:
             # The first calls build the indexes.
             _milliseconds(berth, requests[:50])
             events = multiprocessing.Process(target=partial(_change_pods, self._plane))
+            before, began = self._pod_events_sent(), time.monotonic()
             events.start()
             self.calls.append(_milliseconds(berth, requests))
-            kept_up = events.is_alive()
+            elapsed = time.monotonic() - began
             events.kill()
-            if not kept_up:
-                raise RuntimeError("the stream of pod events stopped")
-            return _resident_megabytes(berth.process)
+            self.events.append((self._pod_events_sent() - before) / elapsed)
+            return _peak_megabytes(berth.process)
 
 
 def run(sandbox: Sandbox, rounds: int) -> Iterator[Figure]:
@@ -137,3 +149,4 @@ def run(sandbox: Sandbox, rounds: int) -> Iterator[Figure]:
     for percentile in (50, 99):
         times = [statistics.quantiles(calls, n=100)[percentile - 1] for calls in cluster.calls]
         yield Figure(f"Filter, p{percentile}", times, " ms")
+    yield Figure("Filter, pod events that arrived", cluster.events, " a second")

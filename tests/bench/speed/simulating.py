@@ -2,6 +2,7 @@
 
 import itertools
 import json
+import random
 import subprocess
 import time
 from collections.abc import Iterable, Iterator
@@ -18,6 +19,7 @@ from tests.lab.scheduler import STOCK
 
 _SLICE = 300
 _FEWER = 6000
+_SHUFFLED = 15_000
 
 
 def _simulate(dump: Path) -> tuple[float, float]:
@@ -62,6 +64,20 @@ def stock_costs(sandbox: Sandbox, rounds: int) -> Iterator[Figure]:
     rates = take_turns({name: partial(_rate, dump, _FEWER) for name, dump in dumps.items()}, rounds)
     for name, samples in rates.items():
         yield Figure(f"stock plugins, {name}", [1e6 / rate for rate in samples], " µs a pod")
+
+
+def _shuffled() -> list[Json]:
+    """With an image for each workload too, so that hardly two pods in a row are alike."""
+    pods = list(scenes.mixed(_SHUFFLED, "berth"))
+    for each in pods:
+        each["spec"]["containers"][0]["image"] = each["metadata"]["labels"]["app"]
+    random.Random(1).shuffle(pods)
+    return pods
+
+
+def worst_order(sandbox: Sandbox, rounds: int) -> Iterator[Figure]:
+    dump = _dump(sandbox, _shuffled())
+    yield Figure("simulate, shuffled", [_rate(dump, _SHUFFLED) for _ in range(rounds)], " pods/s")
 
 
 def growth(sandbox: Sandbox, rounds: int) -> Iterator[Figure]:
