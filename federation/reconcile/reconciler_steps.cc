@@ -71,7 +71,7 @@ void Reconciler::FindDue(absl::Time now) {
   if (check_room) next_room_check_ = now + settings_.timing.probe_interval;
   for (const auto& [ns, scope] : scopes_) {
     for (const auto& [id, workload] : scope.workloads) {
-      const bool wants_room = workload.tight || !workload.report.ready;
+      const bool wants_room = workload.tight || (workload.report.applied && !workload.report.ready);
       if (workload.wake_at <= now || (check_room && wants_room && !workload.IsHeld()))
         to_plan_[ns].insert(id);
     }
@@ -181,7 +181,7 @@ std::map<Symbol, std::vector<Write>> Reconciler::Act(absl::Time now, bool hub_is
   Scene scene{hub_, members_, hub_id_, settings_.timing, now, hub_is_current};
   ActOnMembers(scene);
   ActOnWorkloads(scene);
-  if (!AreAllMembersBusy()) Publish(scene);
+  if (!AwaitsFirstProbe(now) && !AreAllMembersBusy()) Publish(scene);
   SweepScopes(scene);
   std::map<Symbol, std::vector<Write>> writes;
   writes[{}] = hub_.TakeWrites();

@@ -105,13 +105,12 @@ class FullCluster:
         self.events: list[float] = []
 
     def _pod_events_sent(self) -> float:
-        """By the API server's own count. Only Berth is watching."""
+        """By the API server's own count."""
         with closing(self._plane.api.connect()) as connection:
             connection.request("GET", "/metrics", headers=self._plane.api.authorization)
             text = connection.getresponse().read().decode()
-        counts = re.findall(
-            r'^apiserver_watch_events_total\{.*"(?:pods|Pod)".*\} (\S+)$', text, re.M
-        )
+        series = r'^apiserver_watch_cache_events_dispatched_total\{.*"pods".*\} (\S+)$'
+        counts = re.findall(series, text, re.MULTILINE)
         return sum(map(float, counts))
 
     def kube_scheduler(self) -> float:
