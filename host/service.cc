@@ -146,14 +146,18 @@ absl::StatusOr<PluginType> ServiceType(const v1::PluginConfig& config) {
   if (timeout <= absl::ZeroDuration() || timeout > kLongestCallTimeout)
     return Invalid("grpc.timeout: must be above 0 and at most {}",
                    absl::FormatDuration(kLongestCallTimeout));
-  return PluginType::Taking<google::protobuf::Struct>(
-      [name = config.name(), address, timeout](const google::protobuf::Struct& args) {
-        v1::EvaluateRequest head;
-        head.set_plugin(name);
-        *head.mutable_args() = args;
-        return std::unique_ptr<Plugin>(
-            std::make_unique<ServicePlugin>(std::move(head), address, timeout));
-      });
+  using google::protobuf::Message;
+  return PluginType{.default_args = []() -> const Message& {
+                      return google::protobuf::Struct::default_instance();
+                    },
+                    .create =
+                        [name = config.name(), address, timeout](const Message* args) {
+                          v1::EvaluateRequest head;
+                          head.set_plugin(name);
+                          if (args != nullptr) head.mutable_args()->CheckTypeAndMergeFrom(*args);
+                          return std::unique_ptr<Plugin>(
+                              std::make_unique<ServicePlugin>(std::move(head), address, timeout));
+                        }};
 }
 
 }  // namespace berth
