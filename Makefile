@@ -4,7 +4,8 @@ export PATH := $(PATH):$(TOOLS)/bin
 PYTHON ?= /usr/bin/python3
 JOBS ?= $(shell nproc)
 
-.PHONY: bench build install configure demo demo-federation test differential lint format clean
+.PHONY: bench build clean configure demo demo-federation differential faults format fuzz install \
+	lint manifests package sanitize soak test
 .NOTPARALLEL:
 
 build: configure
@@ -13,6 +14,16 @@ build: configure
 install: configure
 	cmake --build build -j $(JOBS) --target berth berth_sdk_testing
 	cmake --install build --prefix $(or $(PREFIX),/usr/local)
+
+package: configure
+	@hack/setup.sh package
+	cmake --build build -j $(JOBS) --target berth berth_sdk_testing
+	hack/package.sh
+
+manifests:
+	@hack/setup.sh control-plane
+	$(PYTHON) -m hack.crds
+	$(PYTHON) -m hack.manifests
 
 configure:
 	@hack/setup.sh build
@@ -27,7 +38,7 @@ demo-federation: build
 	@$(PYTHON) -m hack.demo.federation
 
 test: configure
-	@hack/setup.sh control-plane
+	@hack/setup.sh control-plane package
 	cmake --build build -j $(JOBS)
 	ctest --test-dir build -j $(JOBS) --output-on-failure
 	$(PYTHON) -m pytest
@@ -40,6 +51,22 @@ bench: build
 differential: build
 	@hack/setup.sh control-plane
 	$(PYTHON) -m tests.differential --pods $(or $(PODS),10000) --seed $(or $(SEED),1)
+
+faults: build
+	@hack/setup.sh control-plane
+	$(PYTHON) -m tests.faults --faults $(or $(FAULTS),200) --seed $(or $(SEED),1)
+
+soak: build
+	@hack/setup.sh control-plane
+	$(PYTHON) -m tests.faults --soak-minutes $(or $(MINUTES),30) --seed $(or $(SEED),1)
+
+sanitize:
+	@hack/setup.sh build sanitizers
+	JOBS=$(JOBS) hack/sanitize.sh
+
+fuzz:
+	@hack/setup.sh build sanitizers
+	JOBS=$(JOBS) hack/fuzz.sh $(or $(FUZZ_SECONDS),300)
 
 lint: configure
 	@hack/setup.sh lint

@@ -2,24 +2,44 @@
 # Installs what is missing: libraries and linters from Debian, the control plane from conda-forge.
 #
 #   hack/setup.sh build            compiler and libraries
-#   hack/setup.sh control-plane    etcd, Kubernetes, grpcurl, conftest and pytest
+#   hack/setup.sh control-plane    etcd, Kubernetes, helm, promtool, grpcurl, conftest and pytest
 #   hack/setup.sh lint             formatters and linters
+#   hack/setup.sh package          what makes the .deb and the image
+#   hack/setup.sh sanitizers       clang, its sanitizers and libFuzzer
 set -euo pipefail
 
 tools=${BERTH_TOOLS:-${XDG_CACHE_HOME:-$HOME/.cache}/berth/tools}
 PATH=$PATH:$tools/bin
+as_root=()
+((EUID == 0)) || as_root=(sudo)
+
+update_debian_index() { "${as_root[@]}" apt-get -qq update; }
 
 debian() {
-  local missing=() package as_root=()
+  local missing=() package
   for package in "$@"; do
     dpkg-query -W -f '${Status}' "$package" 2>/dev/null | grep -q ' installed' || missing+=("$package")
   done
   ((${#missing[@]})) || return 0
-  ((EUID == 0)) || as_root=(sudo)
   echo "Installing ${missing[*]}"
-  "${as_root[@]}" apt-get -qq update
+  update_debian_index
   "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive \
     apt-get -qq install --no-install-recommends "${missing[@]}" >/dev/null
+}
+
+# Takes one program out of a package that would start a service if it were installed.
+debian_program() {
+  local program=$1 package=$2 scratch
+  command -v "$program" >/dev/null && return 0
+  echo "Unpacking $program into $tools"
+  scratch=$(mktemp -d)
+  (cd "$scratch" && apt-get -qq download "$package" 2>/dev/null) || {
+    update_debian_index
+    (cd "$scratch" && apt-get -qq download "$package")
+  }
+  dpkg-deb --extract "$scratch"/*.deb "$scratch/root"
+  install -D "$scratch/root/usr/bin/$program" "$tools/bin/$program"
+  rm -r "$scratch"
 }
 
 # Takes PROGRAM:PACKAGE pairs, and installs the packages whose program is not on PATH.
@@ -52,14 +72,21 @@ for part in "$@"; do
       kubernetes='kubernetes-server=1.34.3'
       conda_forge etcd:etcd=3.4.16 "kube-apiserver:$kubernetes" "kube-scheduler:$kubernetes" \
         "kube-controller-manager:$kubernetes" kubectl:kubernetes-client=1.34.3 grpcurl:grpcurl=1.9.3 \
-        conftest:conftest=0.68.0
+        conftest:conftest=0.68.0 helm:kubernetes-helm=4.2.0
+      debian_program promtool prometheus
       ;;
     lint)
       debian clang-format-19 clang-tidy-19 shellcheck mypy python3-typeshed
       conda_forge ruff:ruff=0.16.9
       ;;
+    package)
+      debian dpkg-dev file umoci
+      ;;
+    sanitizers)
+      debian clang-19 libclang-rt-19-dev llvm-19
+      ;;
     *)
-      echo "Unknown part '$part'. Use build, control-plane or lint." >&2
+      echo "Unknown part '$part'. Use build, control-plane, lint, package or sanitizers." >&2
       exit 2
       ;;
   esac

@@ -109,7 +109,7 @@ class FullCluster:
         with closing(self._plane.api.connect()) as connection:
             connection.request("GET", "/metrics", headers=self._plane.api.authorization)
             text = connection.getresponse().read().decode()
-        series = r'^apiserver_watch_cache_events_dispatched_total\{.*"pods".*\} (\S+)$'
+        series = r'^apiserver_watch_cache_events_received_total\{.*"pods".*\} (\S+)$'
         counts = re.findall(series, text, re.MULTILINE)
         return sum(map(float, counts))
 
