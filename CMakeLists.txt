@@ -27,6 +27,8 @@ add_subdirectory(agent)
 add_subdirectory(cli)
 add_subdirectory(sdk)
 
+install(DIRECTORY manifests profiles DESTINATION ${CMAKE_INSTALL_DATADIR}/berth)
+
 if(BUILD_TESTING)
   add_subdirectory(tests)
 endif()

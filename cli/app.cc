@@ -51,11 +51,18 @@ int Run(int argc, char** argv) {
       as_plugin ? "kubectl berth" : "berth");
   berth.set_version_flag("--version", "berth " BERTH_VERSION);
   berth.require_subcommand(0, 1);
-  const std::vector<Command> commands = {AddExplain(berth),  AddSimulate(berth), AddCapacity(berth),
-                                         AddSnapshot(berth), AddPlan(berth),     AddLint(berth),
-                                         AddConvert(berth),  AddFederate(berth), AddJoin(berth),
-                                         AddUnjoin(berth),   AddGet(berth),      AddServe(berth),
-                                         AddAgent(berth),    AddPlugins(berth)};
+  const std::vector<Command> commands = {
+      AddExplain(berth), AddSimulate(berth), AddCapacity(berth),  AddSnapshot(berth),
+      AddPlan(berth),    AddLint(berth),     AddConvert(berth),   AddFederate(berth),
+      AddJoin(berth),    AddUnjoin(berth),   AddGet(berth),       AddServe(berth),
+      AddAgent(berth),   AddPlugins(berth),  AddCompletion(berth)};
+  // Last, or a command with no examples of its own would inherit these.
+  berth.footer(
+      "Exits with 0 for yes, 1 for no, and 2 for bad usage or input.\n\n"
+      "Examples:\n"
+      "  berth explain shop/web-7d4b9-x2x4f\n"
+      "  berth simulate -f web.yaml\n"
+      "  berth plan --help");
   try {
     berth.parse(Arguments(std::span(argv, argc).subspan(1), commands));
   } catch (const CLI::ParseError& error) {

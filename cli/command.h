@@ -31,5 +31,6 @@ Command AddFederate(CLI::App& berth);
 Command AddJoin(CLI::App& berth);
 Command AddUnjoin(CLI::App& berth);
 Command AddGet(CLI::App& berth);
+Command AddCompletion(CLI::App& berth);
 
 }  // namespace berth::cli

@@ -25,7 +25,7 @@ Command AddConvert(CLI::App& berth) {
       *berth.add_subcommand("convert", "Rewrite KubeFed's and Karmada's policies in Berth's kinds");
   app.footer(
       "Each field that Berth does not honour is named on standard error.\n\n"
-      "Example:\n"
+      "Examples:\n"
       "  berth convert -f karmada/ > policies.yaml");
   const auto flags = std::make_shared<InputFlags>();
   flags->AddTo(app);

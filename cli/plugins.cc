@@ -57,7 +57,7 @@ Command AddPlugins(CLI::App& berth) {
   AddOutputFlag(app, flags->output, {"json"});
   CLI::App* start =
       app.add_subcommand("new", "Write a C++ project that builds, with a passing test");
-  start->footer("Example:\n  berth plugins new NodePrice --dir plugins/node_price");
+  start->footer("Examples:\n  berth plugins new NodePrice --dir plugins/node_price");
   start->add_option("NAME", flags->name, "As NodePrice or node-price")->required();
   start->add_option("--dir", flags->folder, "Default: NAME")->type_name("DIR")->check(NotEmpty);
   return {&app,
