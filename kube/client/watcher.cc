@@ -47,6 +47,8 @@ absl::Duration Watcher::Step(const std::stop_token& stop) {
     MarkCurrent();
     return kAbsentKindPoll;
   }
+  // A 410 is how an outage ends: the server is back, so the list need not wait as long.
+  if (absl::IsOutOfRange(status) && !std::exchange(expired_, true)) failures_ = 0;
   Log(absl::IsUnavailable(status) ? outage_level_ : LogLevel::kWarning, "watch failed",
       {{"kind", kind_.name}, {"error", Message(status)}});
   return Jittered(std::min(kFirstBackoff * (1 << std::min(failures_++, 10)), kLongestBackoff));
@@ -89,6 +91,7 @@ absl::Status Watcher::Watch(const std::stop_token& stop) {
     return absl::UnavailableError("the watch ended early and brought nothing");
   }
   failures_ = 0;
+  expired_ = false;
   MarkCurrent();
   return absl::OkStatus();
 }

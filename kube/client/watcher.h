@@ -50,6 +50,7 @@ class Watcher {
   std::minstd_rand jitter_{std::random_device()()};
   std::string version_;  // Empty when a list is due.
   int failures_ = 0;
+  bool expired_ = false;  // Whether one of those failures was a 410.
   bool absent_ = false;
   std::atomic<absl::StatusCode> last_failure_{absl::StatusCode::kOk};
   std::atomic<int64_t> current_at_nanos_{0};

@@ -137,6 +137,16 @@ TEST_F(WatcherTest, BacksOffUpToTenSecondsUntilAWatchWorks) {
   EXPECT_TRUE(wait > absl::ZeroDuration() && wait <= absl::Milliseconds(200)) << wait;
 }
 
+TEST_F(WatcherTest, ListsAtOnceAfterThe410ThatEndsAnOutageButBacksOffFromMore) {
+  Play({Page("", 5), {503}, {503}, {503}, {503}, {503}, {503}, {503}});
+  for (const int most : {200, 400, 800}) {
+    transport.replies = {{410}, Page("", 6)};
+    const absl::Duration wait = watcher.Step({});
+    EXPECT_TRUE(wait > absl::Milliseconds(most / 2) && wait <= absl::Milliseconds(most)) << wait;
+    watcher.Step({});
+  }
+}
+
 TEST_F(WatcherTest, AMissingCustomResourceIsAnEmptyOne) {
   Watcher replicas(transport, ApiKindOf(Kind::kVolumeReplica), sink, absl::Minutes(1));
   transport.replies = {{404}, Page(Item("a", 1), 5)};
