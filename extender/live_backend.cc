@@ -10,6 +10,10 @@ constexpr absl::Duration kIdlePause = absl::Milliseconds(200);
 constexpr absl::Duration kPauseAfterFailure = absl::Seconds(5);
 // Chores hold the engine's lock for at most one part in this many.
 constexpr int kChoreShare = 10;
+// No other replica can have taken kube-scheduler's lease, and lost it again, in so short a time.
+constexpr absl::Duration kSurelyStillLeading = absl::Seconds(5);
+constexpr absl::Duration kLongestDoubt = absl::Minutes(5);
+constexpr absl::Duration kPauseInDoubt = absl::Seconds(1);
 
 // The pod changed or went, which the watch is about to tell us.
 bool LostARace(const absl::Status& status) {
@@ -18,6 +22,15 @@ bool LostARace(const absl::Status& status) {
 
 absl::Status AsRefusal(const absl::Status& status) {
   return absl::FailedPreconditionError(status.message());
+}
+
+// What a read of the pod says of its Binding. Unset if the read failed.
+std::optional<BindOutcome> OutcomeShownBy(const absl::StatusOr<PodPtr>& read, const Pod& pod,
+                                          const Symbol& node) {
+  if (absl::IsNotFound(read.status())) return BindOutcome::kRefused;
+  if (!read.ok()) return std::nullopt;
+  const bool there = (*read)->uid == pod.uid && (*read)->node_name == node;
+  return there ? BindOutcome::kBound : BindOutcome::kRefused;
 }
 
 }  // namespace
@@ -29,7 +42,8 @@ LiveBackend::LiveBackend(std::unique_ptr<Transport> transport, Engine& engine, M
       metrics_(metrics),
       mirror_(*transport_, engine, max_cache_age),
       waker_(Repeat(&LiveBackend::WakePods)),
-      patcher_(Repeat(&LiveBackend::PatchPods)) {}
+      patcher_(Repeat(&LiveBackend::PatchPods)),
+      settler_(Repeat(&LiveBackend::SettleDoubts)) {}
 
 std::jthread LiveBackend::Repeat(absl::Duration (LiveBackend::*step)(const std::stop_token&)) {
   return std::jthread([this, step](const std::stop_token& stop) {
@@ -45,14 +59,61 @@ absl::StatusOr<PodPtr> LiveBackend::FetchPod(const ObjectKey& key) {
 }
 
 absl::Status LiveBackend::Bind(const Pod& pod, const Symbol& node, const Labels& annotations) {
+  if (MayHaveMissedBindings() && engine_.Serves(pod)) {
+    return absl::FailedPreconditionError(
+        "the watch on pods is broken, and another replica may have bound pods meanwhile");
+  }
+  RETURN_IF_ERROR(WriteBinding(pod, node, annotations));
+  const std::lock_guard lock(mutex_);
+  last_bound_ = SteadyNow();
+  return absl::OkStatus();
+}
+
+bool LiveBackend::MayHaveMissedBindings() {
+  if (!mirror_.IsFailing(Kind::kPod)) return false;
+  const std::lock_guard lock(mutex_);
+  return SteadyNow() - last_bound_ > kSurelyStillLeading;
+}
+
+absl::Status LiveBackend::WriteBinding(const Pod& pod, const Symbol& node,
+                                       const Labels& annotations) {
   absl::Status posted = PostBinding(*transport_, pod, node, annotations);
   if (posted.ok()) return posted;
   const bool lost = absl::IsUnavailable(posted) || absl::IsDeadlineExceeded(posted);
   if (!lost && !absl::IsAborted(posted)) return AsRefusal(posted);
   // A repeat of a Binding that went through is a conflict too.
-  const absl::StatusOr<PodPtr> now = GetPod(*transport_, pod.key);
-  if (now.ok() && (*now)->uid == pod.uid && (*now)->node_name == node) return absl::OkStatus();
-  return lost || !now.ok() ? posted : AsRefusal(posted);
+  const std::optional<BindOutcome> shown = OutcomeShownBy(GetPod(*transport_, pod.key), pod, node);
+  if (shown == BindOutcome::kBound) return absl::OkStatus();
+  if (!shown) HoldInDoubt(pod, node);
+  return lost || !shown ? posted : AsRefusal(posted);
+}
+
+// Whatever hid the reply may hold up the watch too, for longer than a booking lasts.
+void LiveBackend::HoldInDoubt(const Pod& pod, const Symbol& node) {
+  PodPtr known = engine_.FindPod(pod.key, pod.uid);
+  if (!known || !engine_.BeginBind(known, {.node = node}).value_or(std::nullopt)) return;
+  const std::lock_guard lock(mutex_);
+  doubts_.push_back({std::move(known), node, SteadyNow() + kLongestDoubt});
+}
+
+std::optional<BindOutcome> LiveBackend::LookInto(const Doubt& doubt, const std::stop_token& stop) {
+  const Pod& pod = *doubt.pod;
+  const PodPtr watched = engine_.FindPod(pod.key, pod.uid);
+  const bool moot = !watched || !watched->node_name.empty();
+  if (moot || SteadyNow() >= doubt.give_up_at) return BindOutcome::kUnknown;
+  return OutcomeShownBy(GetPod(*transport_, pod.key, stop), pod, doubt.node);
+}
+
+absl::Duration LiveBackend::SettleDoubts(const std::stop_token& stop) {
+  std::unique_lock lock(mutex_);
+  for (Doubt& doubt : std::exchange(doubts_, {})) {
+    lock.unlock();
+    const std::optional<BindOutcome> outcome = LookInto(doubt, stop);
+    if (outcome) engine_.EndBind(doubt.pod, *outcome);
+    lock.lock();
+    if (!outcome) doubts_.push_back(std::move(doubt));
+  }
+  return kPauseInDoubt;
 }
 
 absl::Duration LiveBackend::WakePods(const std::stop_token& stop) {

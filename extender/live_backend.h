@@ -1,7 +1,9 @@
 #pragma once
 
 #include <memory>
+#include <mutex>
 #include <thread>
+#include <vector>
 
 #include "extender/backend.h"
 #include "extender/metrics.h"
@@ -10,7 +12,7 @@
 namespace berth {
 
 // Keeps the engine current with an API server, and writes back what it decides: Bindings on the
-// caller's thread, wakes and annotations on a thread each.
+// caller's thread, wakes and annotations on a thread each. A third looks into lost Bindings.
 class LiveBackend final : public Backend {
  public:
   LiveBackend(std::unique_ptr<Transport> transport, Engine& engine, Metrics& metrics,
@@ -22,17 +24,36 @@ class LiveBackend final : public Backend {
   absl::Status Bind(const Pod& pod, const Symbol& node, const Labels& annotations) override;
 
  private:
+  // A Binding that may or may not have been stored. To the engine, its Bind is still under way.
+  struct Doubt {
+    PodPtr pod;
+    Symbol node;
+    absl::Time give_up_at;
+  };
+
+  absl::Status WriteBinding(const Pod& pod, const Symbol& node, const Labels& annotations);
+  // Whether another replica may have bound pods that the cache does not show.
+  bool MayHaveMissedBindings();
+  void HoldInDoubt(const Pod& pod, const Symbol& node);
+  // Unset while there is no telling.
+  std::optional<BindOutcome> LookInto(const Doubt& doubt, const std::stop_token& stop);
+
   // Each does a little, and returns how long to pause.
   absl::Duration WakePods(const std::stop_token& stop);
   absl::Duration PatchPods(const std::stop_token& stop);
+  absl::Duration SettleDoubts(const std::stop_token& stop);
   std::jthread Repeat(absl::Duration (LiveBackend::*step)(const std::stop_token&));
 
   const std::unique_ptr<Transport> transport_;
   Engine& engine_;
   Metrics& metrics_;
+  std::mutex mutex_;  // Guards the next two.
+  absl::Time last_bound_ = absl::InfinitePast();
+  std::vector<Doubt> doubts_;
   Mirror mirror_;
   std::jthread waker_;
   std::jthread patcher_;
+  std::jthread settler_;
 };
 
 }  // namespace berth

@@ -53,6 +53,12 @@ bool Mirror::IsCurrent() const {
          });
 }
 
+bool Mirror::IsFailing(Kind kind) const {
+  return std::ranges::any_of(watchers_, [&](const Watcher& watcher) {
+    return watcher.kind().kind == kind && watcher.last_failure() != absl::StatusCode::kOk;
+  });
+}
+
 const ApiKind* Mirror::Withheld() const {
   const auto found = std::ranges::find_if(watchers_, [](const Watcher& watcher) {
     return !watcher.kind().optional &&

@@ -28,6 +28,8 @@ class Mirror {
   absl::Status Check() const;
   // Stricter: every kind has been listed or found absent, and none is failing at this moment.
   bool IsCurrent() const;
+  // Whether the last list or watch of the kind failed. A stalled one has not failed yet.
+  bool IsFailing(Kind kind) const;
   // A required kind that the API server will not show to these credentials. Null if there is none.
   const ApiKind* Withheld() const;
 

@@ -36,9 +36,11 @@ absl::Status MergePatch(Transport& transport, std::string path, std::string_view
 
 }  // namespace
 
-absl::StatusOr<PodPtr> GetPod(Transport& transport, const ObjectKey& key) {
-  ASSIGN_OR_RETURN(const std::string body,
-                   Call(transport, {.path = PodPath(key), .timeout = kPodCallTimeout}));
+absl::StatusOr<PodPtr> GetPod(Transport& transport, const ObjectKey& key,
+                              const std::stop_token& stop) {
+  ASSIGN_OR_RETURN(
+      const std::string body,
+      Call(transport, {.path = PodPath(key), .timeout = kPodCallTimeout, .stop = stop}));
   JsonDocument document;
   ASSIGN_OR_RETURN(const Field object, document.Parse(body));
   PodPtr pod = Decode<Pod>(object);

@@ -8,7 +8,8 @@
 // All that Berth does to pods. Errors are those of StatusOfReply.
 namespace berth {
 
-absl::StatusOr<PodPtr> GetPod(Transport& transport, const ObjectKey& key);
+absl::StatusOr<PodPtr> GetPod(Transport& transport, const ObjectKey& key,
+                              const std::stop_token& stop = {});
 
 // Refused if the name now belongs to a pod with another UID.
 absl::Status PostBinding(Transport& transport, const Pod& pod, const Symbol& node,
