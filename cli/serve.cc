@@ -1,3 +1,5 @@
+#include <malloc.h>
+
 #include "base/file.h"
 #include "base/process.h"
 #include "cli/command.h"
@@ -19,9 +21,32 @@ struct ServeFlags {
   std::string listen = "127.0.0.1:8888";
   std::string grpc_listen = "127.0.0.1:8889";
   std::string metrics_listen = "127.0.0.1:8890";
+  TlsFiles tls;
+  bool allow_unauthenticated = false;
   absl::Duration max_cache_age = absl::Seconds(30);
   LogLevel log_level{};
 };
+
+// glibc would learn from a few large requests to keep such blocks, in each of its arenas.
+void ReturnLargeBlocksAtOnce() {
+  constexpr int kLargeBlock = 2 << 20;
+  ::mallopt(M_MMAP_THRESHOLD, kLargeBlock);
+  ::mallopt(M_TRIM_THRESHOLD, 2 * kLargeBlock);
+}
+
+// Whoever reaches one of these addresses can bind pods.
+absl::StatusOr<Address> GuardedAddress(std::string_view text, const ServeFlags& flags) {
+  ASSIGN_OR_RETURN(Address address, Address::Parse(text));
+  if (address.IsLoopback() || !flags.tls.client_authority.empty()) return address;
+  if (!flags.allow_unauthenticated) {
+    return Invalid(
+        "{} is not loopback, and whoever reaches it can bind pods. Require mutual TLS with "
+        "--tls-cert-file, --tls-key-file and --tls-client-ca-file, or pass --allow-unauthenticated",
+        address.ToString());
+  }
+  Log(LogLevel::kWarning, "callers are not authenticated", {{"address", address.ToString()}});
+  return address;
+}
 
 absl::StatusOr<Config> LoadServeConfig(const ServeFlags& flags, Metrics& metrics) {
   ASSIGN_OR_RETURN(Config config, flags.config.Load());
@@ -63,13 +88,16 @@ void Reload(const ServeFlags& flags, Engine& engine, Metrics& metrics) {
 }
 
 absl::StatusOr<Answer> Serve(const ServeFlags& flags) {
-  ASSIGN_OR_RETURN(const Address http_address, Within("--listen", Address::Parse(flags.listen)));
+  StartDaemon(flags.log_level);
+  ReturnLargeBlocksAtOnce();
+  ASSIGN_OR_RETURN(const Address http_address,
+                   Within("--listen", GuardedAddress(flags.listen, flags)));
   ASSIGN_OR_RETURN(const Address grpc_address,
-                   Within("--grpc-listen", Address::Parse(flags.grpc_listen)));
+                   Within("--grpc-listen", GuardedAddress(flags.grpc_listen, flags)));
   ASSIGN_OR_RETURN(const Address metrics_address,
                    Within("--metrics-listen", Address::Parse(flags.metrics_listen)));
   if (flags.max_cache_age < absl::Seconds(2)) return Invalid("--max-cache-age: must be 2s or more");
-  StartDaemon(flags.log_level);
+  const auto tls = flags.tls.certificate.empty() ? std::nullopt : std::optional(flags.tls);
   Metrics metrics;
   FileWatch files({flags.config.path, flags.config.scheduler_path});
   ASSIGN_OR_RETURN(Config config, LoadServeConfig(flags, metrics));
@@ -88,12 +116,14 @@ absl::StatusOr<Answer> Serve(const ServeFlags& flags) {
     backend =
         std::make_unique<LiveBackend>(std::move(transport), engine, metrics, flags.max_cache_age);
   ExtenderService service(engine, *backend, metrics);
-  const auto render = [&] { return metrics.Render(engine.CountBookings(), backend->CacheAge()); };
+  const auto render = [&] {
+    return metrics.Render({engine.CountBookings(), backend->CacheAge(), engine.CountPending()});
+  };
   const auto ready = [&] { return backend->CheckReady(); };
 
   // They stop in the reverse order, each once its calls are answered.
-  ASSIGN_OR_RETURN(const auto grpc, GrpcServer::Start(grpc_address, service, *backend));
-  ASSIGN_OR_RETURN(const auto http, HttpServer::Start(http_address, ExtenderRoutes(service)));
+  ASSIGN_OR_RETURN(const auto grpc, GrpcServer::Start(grpc_address, service, *backend, tls));
+  ASSIGN_OR_RETURN(const auto http, HttpServer::Start(http_address, ExtenderRoutes(service), tls));
   ASSIGN_OR_RETURN(const auto monitoring,
                    HttpServer::Start(metrics_address, MonitoringRoutes(render, ready)));
   Log(LogLevel::kInfo, "listening",
@@ -106,6 +136,25 @@ absl::StatusOr<Answer> Serve(const ServeFlags& flags) {
     if (hung_up || files.Poll()) Reload(flags, engine, metrics);
   });
   return Answer::kYes;
+}
+
+void AddTlsFlags(CLI::App& app, ServeFlags& flags) {
+  const auto add_file = [&](const char* name, std::string& path, const char* help) {
+    return app.add_option(name, path, help)
+        ->check(CLI::ExistingFile.description(""))
+        ->type_name("FILE");
+  };
+  CLI::Option* certificate = add_file("--tls-cert-file", flags.tls.certificate,
+                                      "Serves HTTP and gRPC over TLS; read again when it changes");
+  CLI::Option* key = add_file("--tls-key-file", flags.tls.key, "The certificate's key");
+  CLI::Option* authority = add_file("--tls-client-ca-file", flags.tls.client_authority,
+                                    "Callers need a certificate that this authority signed");
+  certificate->needs(key);
+  key->needs(certificate);
+  authority->needs(certificate);
+  app.add_flag("--allow-unauthenticated", flags.allow_unauthenticated,
+               "Serves off loopback without mutual TLS, so that anyone there can bind pods")
+      ->excludes(authority);
 }
 
 }  // namespace
@@ -126,6 +175,7 @@ Command AddServe(CLI::App& berth) {
   AddAddressFlag(app, "--grpc-listen", flags->grpc_listen, "For berth.v1.Extender");
   AddAddressFlag(app, "--metrics-listen", flags->metrics_listen,
                  "For /metrics, /livez and /readyz");
+  AddTlsFlags(app, *flags);
   AddDurationFlag(app, "--max-cache-age", flags->max_cache_age,
                   "How long a watch may be dead before Berth turns unready");
   AddLogLevelFlag(app, flags->log_level);

@@ -53,6 +53,8 @@ class Engine final : public ObjectSink {
   void PatchFailed(const ObjectKey& pod);
 
   size_t CountBookings();
+  // For each profile, by its name.
+  std::vector<std::pair<Symbol, int64_t>> CountPending();
 
  private:
   // What is remembered of a pod from its Filter until it is bound or gone.

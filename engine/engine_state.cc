@@ -2,6 +2,7 @@
 #include <absl/container/flat_hash_set.h>
 
 #include "engine/engine.h"
+#include "engine/pending_pods.h"
 
 namespace berth {
 namespace {
@@ -141,6 +142,16 @@ void Engine::PatchFailed(const ObjectKey& pod) {
 size_t Engine::CountBookings() {
   const auto lock = Enter();
   return bookings_.all().size();
+}
+
+std::vector<std::pair<Symbol, int64_t>> Engine::CountPending() {
+  const auto lock = Enter();
+  const auto& pending = cluster_.Track<PendingPods>();
+  std::vector<std::pair<Symbol, int64_t>> counts;
+  counts.reserve(config_.profiles.size());
+  for (const Profile& profile : config_.profiles)
+    counts.emplace_back(profile.scheduler_name, pending.Of(profile.scheduler_name));
+  return counts;
 }
 
 }  // namespace berth

@@ -1,5 +1,7 @@
 #include "extender/address.h"
 
+#include <arpa/inet.h>
+
 #include "base/text.h"
 
 namespace berth {
@@ -20,6 +22,14 @@ absl::StatusOr<Address> Address::Parse(std::string_view text) {
 std::string Address::ToString() const {
   return host.find(':') == std::string::npos ? fmt::format("{}:{}", host, port)
                                              : fmt::format("[{}]:{}", host, port);
+}
+
+bool Address::IsLoopback() const {
+  if (in_addr v4{}; ::inet_pton(AF_INET, host.c_str(), &v4) == 1)
+    return ntohl(v4.s_addr) >> IN_CLASSA_NSHIFT == IN_LOOPBACKNET;
+  if (in6_addr v6{}; ::inet_pton(AF_INET6, host.c_str(), &v6) == 1)
+    return IN6_IS_ADDR_LOOPBACK(&v6);
+  return host == "localhost";
 }
 
 }  // namespace berth

@@ -14,6 +14,8 @@ struct Address {
   // "127.0.0.1:8888", "[::1]:8888", or ":8888" for every interface.
   static absl::StatusOr<Address> Parse(std::string_view text);
   std::string ToString() const;
+  // Whether only this host can reach it. Of names, only localhost is trusted to be so.
+  bool IsLoopback() const;
 };
 
 }  // namespace berth

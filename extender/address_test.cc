@@ -18,5 +18,13 @@ TEST(AddressTest, RefusesAllElse) {
   }
 }
 
+TEST(AddressTest, OnlyWhatNoOtherHostCanReachIsLoopback) {
+  for (const char* host : {"127.0.0.1", "127.8.9.10", "::1", "0:0:0:0:0:0:0:1", "localhost"})
+    EXPECT_TRUE(Address{host}.IsLoopback()) << host;
+  for (const char* host :
+       {"0.0.0.0", "::", "10.0.0.127", "128.0.0.1", "127.0.0.1.example", "berth"})
+    EXPECT_FALSE(Address{host}.IsLoopback()) << host;
+}
+
 }  // namespace
 }  // namespace berth

@@ -5,6 +5,7 @@
 #include <grpc/support/log.h>
 #include <grpcpp/ext/proto_server_reflection_plugin.h>
 #include <grpcpp/health_check_service_interface.h>
+#include <grpcpp/resource_quota.h>
 #include <grpcpp/server.h>
 #include <grpcpp/server_builder.h>
 
@@ -12,6 +13,7 @@
 #include <thread>
 
 #include "base/log.h"
+#include "extender/grpc_tls.h"
 #include "extender/limits.h"
 #include "kube/decode/kinds.h"
 #include "proto/extender.grpc.pb.h"
@@ -133,6 +135,22 @@ class ExtenderRpcs final : public v1::Extender::Service {
   std::atomic<bool> draining_ = false;
 };
 
+void SetLimits(grpc::ServerBuilder& builder) {
+  const auto milliseconds = [](absl::Duration time) {
+    return static_cast<int>(absl::ToInt64Milliseconds(time));
+  };
+  builder.SetMaxReceiveMessageSize(static_cast<int>(limits::kGrpcMessageBytes));
+  builder.AddChannelArgument(GRPC_ARG_MAX_CONCURRENT_STREAMS, limits::kGrpcCalls);
+  builder.AddChannelArgument(GRPC_ARG_MAX_CONNECTION_IDLE_MS, milliseconds(limits::kIdle));
+  builder.AddChannelArgument(GRPC_ARG_SERVER_HANDSHAKE_TIMEOUT_MS, milliseconds(limits::kTransfer));
+  // A message is inflated before its size is checked.
+  builder.SetCompressionAlgorithmSupportStatus(GRPC_COMPRESS_DEFLATE, false);
+  builder.SetCompressionAlgorithmSupportStatus(GRPC_COMPRESS_GZIP, false);
+  // Besides a thread for each call, up to two wait for the next.
+  builder.SetResourceQuota(
+      grpc::ResourceQuota().SetMaxThreads(limits::kGrpcCalls + 2).Resize(limits::kHeldBytes));
+}
+
 class RunningGrpcServer final : public GrpcServer {
  public:
   explicit RunningGrpcServer(ExtenderService& service) : rpcs_(service) {}
@@ -146,7 +164,8 @@ class RunningGrpcServer final : public GrpcServer {
     server_->Shutdown(std::chrono::system_clock::now() + std::chrono::milliseconds(500));
   }
 
-  absl::Status Listen(const Address& address, const Backend& backend) {
+  absl::Status Listen(const Address& address, const Backend& backend,
+                      const std::optional<TlsFiles>& tls) {
     gpr_set_log_function([](gpr_log_func_args* entry) {
       Log(LogLevel::kDebug, "gRPC", {{"message", entry->message}});
     });
@@ -154,10 +173,11 @@ class RunningGrpcServer final : public GrpcServer {
     grpc::health::v1::HealthCheckRequest::descriptor();  // Links its descriptors in.
     grpc::reflection::InitProtoReflectionServerBuilderPlugin();
     address_ = address;
+    ASSIGN_OR_RETURN(credentials_, OpenGrpcCredentials(tls));
     grpc::ServerBuilder builder;
-    builder.AddListeningPort(address.ToString(), grpc::InsecureServerCredentials(), &address_.port);
+    builder.AddListeningPort(address.ToString(), credentials_, &address_.port);
     builder.AddChannelArgument(GRPC_ARG_ALLOW_REUSEPORT, 0);
-    builder.SetMaxReceiveMessageSize(static_cast<int>(limits::kBodyBytes));
+    SetLimits(builder);
     builder.RegisterService(&rpcs_);
     server_ = builder.BuildAndStart();
     if (!server_) {
@@ -184,6 +204,7 @@ class RunningGrpcServer final : public GrpcServer {
 
   ExtenderRpcs rpcs_;
   Address address_;
+  std::shared_ptr<grpc::ServerCredentials> credentials_;
   std::unique_ptr<grpc::Server> server_;
   std::optional<bool> reported_;
   std::jthread health_;
@@ -193,9 +214,10 @@ class RunningGrpcServer final : public GrpcServer {
 
 absl::StatusOr<std::unique_ptr<GrpcServer>> GrpcServer::Start(const Address& address,
                                                               ExtenderService& service,
-                                                              const Backend& backend) {
+                                                              const Backend& backend,
+                                                              const std::optional<TlsFiles>& tls) {
   auto server = std::make_unique<RunningGrpcServer>(service);
-  RETURN_IF_ERROR(server->Listen(address, backend));
+  RETURN_IF_ERROR(server->Listen(address, backend, tls));
   return server;
 }
 

@@ -4,6 +4,7 @@
 
 #include "extender/address.h"
 #include "extender/service.h"
+#include "extender/tls.h"
 
 namespace berth {
 
@@ -13,7 +14,8 @@ class GrpcServer {
   // Health follows `backend`.
   static absl::StatusOr<std::unique_ptr<GrpcServer>> Start(const Address& address,
                                                            ExtenderService& service,
-                                                           const Backend& backend);
+                                                           const Backend& backend,
+                                                           const std::optional<TlsFiles>& tls);
   // Finishes the calls under way, and takes no more.
   virtual ~GrpcServer() = default;
 

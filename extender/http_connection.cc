@@ -1,5 +1,6 @@
 #include "extender/http_connection.h"
 
+#include <absl/strings/ascii.h>
 #include <poll.h>
 #include <sys/socket.h>
 #include <unistd.h>
@@ -20,13 +21,28 @@ constexpr size_t kChunkOverhead = size_t{1} << 20;
 
 bool WouldBlock() { return errno == EAGAIN || errno == EINTR; }
 
+// Wakes the connection's thread. A polite close would leave a peer that is still sending to hang.
+void Abort(int socket) {
+  const linger reset{.l_onoff = 1, .l_linger = 0};
+  ::setsockopt(socket, SOL_SOCKET, SO_LINGER, &reset, sizeof reset);
+  ::shutdown(socket, SHUT_RDWR);
+}
+
 }  // namespace
 
 std::string BodyTooLarge() {
   return fmt::format("the body is over the limit of {} MiB", limits::kBodyBytes >> 20);
 }
 
+HttpConnection::HttpConnection(int socket, int stopping, std::unique_ptr<TlsSession> tls,
+                               Crowd& crowd)
+    : socket_(socket),
+      stopping_(stopping),
+      tls_(std::move(tls)),
+      seat_(std::make_unique<Crowd::Seat>(crowd, [socket] { Abort(socket); })) {}
+
 HttpConnection::~HttpConnection() {
+  seat_.reset();                     // Before the socket's number can be another's.
   deadline_ = absl::InfinitePast();  // A farewell is not worth waiting for.
   if (tls_) Send(tls_->Close());
   ::close(socket_);
@@ -86,9 +102,13 @@ bool HttpConnection::Fill(absl::Duration grace) {
 
 bool HttpConnection::BeginRequest() {
   deadline_ = SteadyNow() + limits::kIdle;
+  seat_->Await();
   if (stopped_ || (unread_.empty() && !Fill(absl::ZeroDuration()))) return false;
+  seat_->Await();  // Its time at rest is not held against a request.
+  if (!seat_->Hold(unread_.size())) return false;
   deadline_ = SteadyNow() + (stopped_ ? kGraceMidRequest : limits::kTransfer);
   budget_ = limits::kHeaderBytes;
+  fields_ = 0;
   in_body_ = false;
   return true;
 }
@@ -96,6 +116,12 @@ bool HttpConnection::BeginRequest() {
 void HttpConnection::BeginBody() {
   budget_ = limits::kBodyBytes + kChunkOverhead;
   in_body_ = true;
+}
+
+bool HttpConnection::BeginWork(size_t body_bytes) {
+  if (body_bytes > limits::kBodyBytes) Reject(413, BodyTooLarge());
+  if (!rejected_ && !seat_->Work(body_bytes)) Reject(503, "too much is in work; try again");
+  return !rejected_;
 }
 
 void HttpConnection::Reject(int code, std::string_view error) {
@@ -114,14 +140,28 @@ ssize_t HttpConnection::read(char* data, size_t size) {
            fmt::format("the headers are over the limit of {} KiB", limits::kHeaderBytes >> 10));
   }
   // What is waiting to be sent here is "100 Continue".
-  if (!rejected_ && unread_.empty() && !(Flush() && Fill(kGraceMidRequest))) {
+  if (!rejected_ && unread_.empty() &&
+      !(Flush() && Fill(kGraceMidRequest) && seat_->Hold(unread_.size()))) {
     Reject(SteadyNow() < deadline_ ? 400 : 408, "the request did not arrive whole");
   }
   if (rejected_) return -1;
   const size_t count = unread_.copy(data, std::min(size, budget_));
   unread_.remove_prefix(count);
   budget_ -= count;
+  if (!in_body_) std::for_each_n(data, count, [this](char next) { CheckHead(next); });
   return static_cast<ssize_t>(count);
+}
+
+// httplib takes twenty times a short field's size to keep it, and reads Range with a regular
+// expression that takes megabytes of stack. Both happen before it asks us anything.
+void HttpConnection::CheckHead(char next) {
+  constexpr std::string_view kRange = "range:";
+  if ((next == '\n' || next == '&') && ++fields_ > limits::kHeaderFields)
+    Reject(431, fmt::format("the headers are over the limit of {} fields", limits::kHeaderFields));
+  if (next == '\n') line_start_.clear();
+  if (next == '\n' || line_start_.size() == kRange.size()) return;
+  line_start_ += absl::ascii_tolower(next);
+  if (line_start_ == kRange) Reject(416, "parts of a reply are not served");
 }
 
 ssize_t HttpConnection::write(const char* data, size_t size) {
@@ -139,7 +179,8 @@ bool HttpConnection::EndRequest() {
   const bool failed =
       reply_.empty() || reply_.starts_with("HTTP/1.1 4") || reply_.starts_with("HTTP/1.1 5");
   deadline_ = SteadyNow() + (stopped_ ? kGraceMidRequest : limits::kTransfer);
-  if (!Flush()) return false;
+  seat_->Await();
+  if (!seat_->Hold(reply_.size()) || !Flush()) return false;
   if (failed) Linger();
   return !failed;
 }

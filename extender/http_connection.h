@@ -8,6 +8,7 @@
 #include <string>
 #include <string_view>
 
+#include "extender/crowd.h"
 #include "extender/tls.h"
 
 namespace berth {
@@ -19,8 +20,7 @@ class HttpConnection final : public httplib::Stream {
  public:
   // Owns `socket`. `stopping` is a descriptor that turns readable when the server stops. `tls` is
   // null for plain HTTP.
-  HttpConnection(int socket, int stopping, std::unique_ptr<TlsSession> tls)
-      : socket_(socket), stopping_(stopping), tls_(std::move(tls)) {}
+  HttpConnection(int socket, int stopping, std::unique_ptr<TlsSession> tls, Crowd& crowd);
   HttpConnection(const HttpConnection&) = delete;
   HttpConnection& operator=(const HttpConnection&) = delete;
   ~HttpConnection() override;
@@ -28,6 +28,8 @@ class HttpConnection final : public httplib::Stream {
   // Waits for a first byte. False if there will be none.
   bool BeginRequest();
   void BeginBody();
+  // The request is whole. False if it has been rejected instead.
+  bool BeginWork(size_t body_bytes);
   // Answers with this error, whatever httplib goes on to write, and reads no more.
   void Reject(int code, std::string_view error);
   // Sends the reply. False if the connection cannot be used again.
@@ -50,13 +52,17 @@ class HttpConnection final : public httplib::Stream {
   bool Fill(absl::Duration grace);
   bool Flush();
   void Linger();
+  void CheckHead(char next);
 
   const int socket_;
   const int stopping_;
   const std::unique_ptr<TlsSession> tls_;
+  std::unique_ptr<Crowd::Seat> seat_;
   bool stopped_ = false;
   absl::Time deadline_;
   size_t budget_ = 0;
+  size_t fields_ = 0;
+  std::string line_start_;
   bool in_body_ = false;
   bool rejected_ = false;
   std::array<char, 32768> buffer_;

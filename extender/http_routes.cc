@@ -1,8 +1,10 @@
 #include "extender/http_routes.h"
 
+#include <algorithm>
 #include <mutex>
 
 #include "base/log.h"
+#include "extender/limits.h"
 #include "extender/wire.h"
 
 namespace berth {
@@ -10,8 +12,6 @@ namespace {
 
 // kube-scheduler shows reasons only when no node passes, and decodes them slowly.
 constexpr size_t kMostNeedlessReasons = 100;
-
-constexpr size_t kLargestKeptBody = size_t{256} << 10;
 
 // Decodes `args`, calls the service and encodes its answer.
 using Verb = std::function<absl::StatusOr<std::string>(const Field& args, JsonDocument& document)>;
@@ -25,17 +25,39 @@ HttpReply ReplyTo(const absl::Status& failure, Errors errors) {
   return {errors == Errors::kInReply ? 200 : code, wire::EncodeError("Berth: " + Message(failure))};
 }
 
+// Parsing costs more by the value than by the byte. Marks inside strings are counted too.
+absl::Status CheckValues(std::string_view body) {
+  const auto starts_value = [](char c) { return c == ',' || c == '[' || c == '{'; };
+  if (body.size() <= limits::kJsonValues ||
+      std::cmp_less_equal(std::ranges::count_if(body, starts_value), limits::kJsonValues)) {
+    return absl::OkStatus();
+  }
+  return Invalid("the body is over the limit of {} JSON values", limits::kJsonValues);
+}
+
+// kube-scheduler filters one pod at a time, so one set of buffers serves nearly every call.
+struct KeptDocument {
+  std::mutex mutex;
+  JsonDocument document;
+};
+
+absl::StatusOr<std::string> Run(const Verb& verb, std::string_view body, KeptDocument& kept) {
+  RETURN_IF_ERROR(CheckValues(body));
+  std::unique_lock lock(kept.mutex, std::defer_lock);
+  JsonDocument passing;
+  JsonDocument& document =
+      body.size() <= limits::kSmallBodyBytes && lock.try_lock() ? kept.document : passing;
+  ASSIGN_OR_RETURN(const Field args, document.Parse(body));
+  if (!args.IsObject()) return Invalid("the body must be a JSON object");
+  return verb(args, document);
+}
+
 HttpRoute Route(ExtenderService& service, const std::string& name, Errors errors, Verb verb) {
+  const auto kept = std::make_shared<KeptDocument>();
   return {"POST", '/' + name, [=, &service, verb = std::move(verb)](std::string_view body) {
             HttpReply reply;
             const absl::Status status = service.Measure(name, "http", [&] {
-              // A connection keeps its buffers for the next call, unless they would be large.
-              thread_local JsonDocument kept;
-              JsonDocument passing;
-              JsonDocument& document = body.size() <= kLargestKeptBody ? kept : passing;
-              ASSIGN_OR_RETURN(const Field args, document.Parse(body));
-              if (!args.IsObject()) return Invalid("the body must be a JSON object");
-              ASSIGN_OR_RETURN(reply.body, verb(args, document));
+              ASSIGN_OR_RETURN(reply.body, Run(verb, body, *kept));
               return absl::OkStatus();
             });
             return status.ok() ? std::move(reply) : ReplyTo(status, errors);

@@ -3,6 +3,7 @@
 #include <poll.h>
 #include <sys/eventfd.h>
 
+#include <algorithm>
 #include <atomic>
 #include <list>
 #include <system_error>
@@ -17,6 +18,9 @@
 namespace berth {
 namespace {
 
+// httplib tells a handler nothing of the stream that it serves.
+thread_local HttpConnection* this_connection = nullptr;
+
 void SetReply(HttpReply reply, httplib::Response& response) {
   response.status = reply.code;
   response.body = std::move(reply.body);
@@ -30,14 +34,16 @@ void Admit(httplib::Request& request, HttpConnection& connection) {
       request.get_header_value("Content-Encoding") != "identity") {
     connection.Reject(415, "compressed bodies are not accepted");
   }
+  // A web page could otherwise have its reader's browser bind pods through loopback.
+  if (request.method == "POST" && request.has_header("Origin"))
+    connection.Reject(403, "calls from a web page are not accepted");
   if (!request.has_header("Content-Length")) request.set_header("Content-Length", "0");
   const int64_t length = ParseInt(request.get_header_value("Content-Length")).value_or(-1);
   if (length < 0) connection.Reject(400, "Content-Length is not a number of bytes");
   if (std::cmp_greater(length, limits::kBodyBytes)) connection.Reject(413, BodyTooLarge());
-  // These would have httplib parse a form, or compress or slice the reply. curl -d sends the first.
+  // These would have httplib parse a form, or compress the reply. curl -d sends the first.
   request.headers.erase("Content-Type");
   request.headers.erase("Accept-Encoding");
-  request.ranges.clear();
 }
 
 // httplib parses and routes. Its accept loop and thread pool are not used.
@@ -48,15 +54,14 @@ class ThreadedServer final : public HttpServer, httplib::Server {
     for (const HttpRoute& route : routes_) {
       const Handler handler = [&route](const httplib::Request& request,
                                        httplib::Response& response) {
-        SetReply(request.body.size() > limits::kBodyBytes
-                     ? HttpReply{413, wire::EncodeError(BodyTooLarge())}
-                     : route.handle(request.body),
-                 response);
+        if (this_connection->BeginWork(request.body.size()))
+          SetReply(route.handle(request.body), response);
       };
       route.method == "GET" ? Get(route.path, handler) : Post(route.path, handler);
     }
-    set_error_handler(Handler([this](const httplib::Request& request, httplib::Response& response) {
-      if (response.body.empty()) SetReply(Explain(request, response.status), response);
+    set_error_handler(Handler([](const httplib::Request&, httplib::Response& response) {
+      if (response.body.empty())
+        SetReply({response.status, wire::EncodeError("not a well-formed HTTP request")}, response);
       response.set_header("Connection", "close");
     }));
     set_post_routing_handler([](const httplib::Request&, httplib::Response& response) {
@@ -99,14 +104,16 @@ class ThreadedServer final : public HttpServer, httplib::Server {
     std::jthread thread;
   };
 
-  HttpReply Explain(const httplib::Request& request, int code) const {
-    if (code != 404) return {code, wire::EncodeError("not a well-formed HTTP request")};
-    std::vector<std::string> valid;
-    for (const HttpRoute& route : routes_) {
-      if (route.path == request.path) return {405, wire::EncodeError("use " + route.method)};
-      valid.push_back(route.path);
+  // Before the body is read, which for no route would be wasted memory.
+  void CheckRoute(const httplib::Request& request, HttpConnection& connection) const {
+    const auto route = std::ranges::find(routes_, request.path, &HttpRoute::path);
+    if (route == routes_.end()) {
+      std::vector<std::string> valid(routes_.size());
+      std::ranges::transform(routes_, valid.begin(), &HttpRoute::path);
+      connection.Reject(404, UnknownName("path", request.path, valid));
+    } else if (route->method != (request.method == "HEAD" ? "GET" : request.method)) {
+      connection.Reject(405, "use " + route->method);
     }
-    return {code, wire::EncodeError(UnknownName("path", request.path, valid))};
   }
 
   void AcceptUntilStopped() {
@@ -115,26 +122,36 @@ class ThreadedServer final : public HttpServer, httplib::Server {
       if (watched[0].revents == 0) continue;
       workers_.remove_if([](const Worker& worker) { return worker.done.load(); });
       // At a limit, ours or the system's, new callers wait in the backlog.
-      const int socket = workers_.size() < limits::kConnections
-                             ? ::accept4(svr_sock_, nullptr, nullptr, SOCK_CLOEXEC)
-                             : -1;
-      if (socket < 0) {
-        SleepFor(absl::Milliseconds(10), {});
-        continue;
-      }
-      Worker& worker = workers_.emplace_back();
-      worker.thread = std::jthread([this, socket, &worker] {
-        Converse(socket);
-        worker.done = true;
-      });
+      if (!crowd_.MakeRoom() || !Accept()) SleepFor(absl::Milliseconds(10), {});
     }
   }
 
-  void Converse(int socket) {
-    HttpConnection connection(socket, stopping_, tls_ ? tls_->NewSession() : nullptr);
+  bool Accept() {
+    const int socket = ::accept4(svr_sock_, nullptr, nullptr, SOCK_CLOEXEC);
+    if (socket < 0) return false;
+    auto connection = std::make_unique<HttpConnection>(socket, stopping_,
+                                                       tls_ ? tls_->NewSession() : nullptr, crowd_);
+    Worker& worker = workers_.emplace_back();
+    try {
+      worker.thread = std::jthread([this, &worker, connection = std::move(connection)]() mutable {
+        Converse(*connection);
+        connection.reset();
+        worker.done = true;
+      });
+    } catch (const std::system_error&) {  // The system allows no more threads.
+      workers_.pop_back();
+      return false;
+    }
+    return true;
+  }
+
+  void Converse(HttpConnection& connection) {
+    this_connection = &connection;
     for (bool last = false; !last && connection.BeginRequest();) {
-      process_request(connection, /*close_connection=*/false, last,
-                      [&](httplib::Request& request) { Admit(request, connection); });
+      process_request(connection, /*close_connection=*/false, last, [&](httplib::Request& request) {
+        CheckRoute(request, connection);
+        Admit(request, connection);
+      });
       last |= !connection.EndRequest();
     }
   }
@@ -143,6 +160,7 @@ class ThreadedServer final : public HttpServer, httplib::Server {
   const std::unique_ptr<TlsContext> tls_;
   const int stopping_ = ::eventfd(0, EFD_CLOEXEC);
   Address address_;
+  Crowd crowd_;
   std::thread acceptor_;
   std::list<Worker> workers_;
 };

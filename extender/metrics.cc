@@ -65,17 +65,6 @@ struct Metrics::Families {
                                    .Help("Refused pods sent back to kube-scheduler.")
                                    .Register(registry)
                                    .Add({});
-  prometheus::Gauge& bookings =
-      prometheus::BuildGauge()
-          .Name("berth_bookings")
-          .Help("Pods held on a node that the watch does not show there yet.")
-          .Register(registry)
-          .Add({});
-  prometheus::Gauge& cache_age = prometheus::BuildGauge()
-                                     .Name("berth_cache_age_seconds")
-                                     .Help("Time since the stalest watch was heard from.")
-                                     .Register(registry)
-                                     .Add({});
 
   // Finding a series by its labels would cost more than most plugins do.
   std::mutex mutex;
@@ -125,10 +114,24 @@ void Metrics::CountReload(const absl::Status& result) {
   families_->reloads.Add({{"result", result.ok() ? "ok" : "error"}}).Increment();
 }
 
-std::string Metrics::Render(size_t bookings, absl::Duration cache_age) {
-  families_->bookings.Set(static_cast<double>(bookings));
-  families_->cache_age.Set(absl::ToDoubleSeconds(cache_age));
-  return prometheus::TextSerializer().Serialize(families_->registry.Collect());
+std::string Metrics::Render(const Readings& now) {
+  // Made afresh, so that a profile's series goes when the profile does.
+  prometheus::Registry gauges;
+  const auto gauge = [&](const char* name, const char* help) -> auto& {
+    return prometheus::BuildGauge().Name(name).Help(help).Register(gauges);
+  };
+  gauge("berth_bookings", "Pods held on a node that the watch does not show there yet.")
+      .Add({})
+      .Set(static_cast<double>(now.bookings));
+  gauge("berth_cache_age_seconds", "Time since the stalest watch was heard from.")
+      .Add({})
+      .Set(absl::ToDoubleSeconds(now.cache_age));
+  auto& pending = gauge("berth_pending_pods", "Pods that name the profile and have no node yet.");
+  for (const auto& [profile, count] : now.pending)
+    pending.Add({{"profile", profile.str()}}).Set(static_cast<double>(count));
+
+  const prometheus::TextSerializer text;
+  return text.Serialize(families_->registry.Collect()) + text.Serialize(gauges.Collect());
 }
 
 }  // namespace berth

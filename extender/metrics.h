@@ -4,6 +4,8 @@
 #include <span>
 #include <string>
 #include <string_view>
+#include <utility>
+#include <vector>
 
 #include "engine/cycle.h"
 
@@ -23,8 +25,14 @@ class Metrics {
   bool CountFault(const Symbol& plugin);
   void CountReload(const absl::Status& result);
 
-  // In Prometheus's text format. These two figures are read when asked for.
-  std::string Render(size_t bookings, absl::Duration cache_age);
+  // Figures that are read when asked for, not counted as they change.
+  struct Readings {
+    size_t bookings = 0;
+    absl::Duration cache_age;
+    std::vector<std::pair<Symbol, int64_t>> pending;  // By profile.
+  };
+  // In Prometheus's text format.
+  std::string Render(const Readings& now);
 
  private:
   struct Families;

@@ -17,12 +17,13 @@ std::string TakeTlsError() {
 }
 
 // Contents are compared, not times: a mounted Secret changes by a link, perhaps twice in one tick.
-absl::StatusOr<std::string> ReadTlsFiles(const TlsFiles& files) {
-  ASSIGN_OR_RETURN(const std::string certificate, ReadFile(files.certificate));
-  ASSIGN_OR_RETURN(const std::string key, ReadFile(files.key));
-  if (files.client_authority.empty()) return certificate + key;
-  ASSIGN_OR_RETURN(const std::string authority, ReadFile(files.client_authority));
-  return certificate + key + authority;
+absl::StatusOr<TlsPem> ReadTlsFiles(const TlsFiles& files) {
+  TlsPem pem;
+  ASSIGN_OR_RETURN(pem.certificate, ReadFile(files.certificate));
+  ASSIGN_OR_RETURN(pem.key, ReadFile(files.key));
+  if (files.client_authority.empty()) return pem;
+  ASSIGN_OR_RETURN(pem.client_authority, ReadFile(files.client_authority));
+  return pem;
 }
 
 absl::StatusOr<std::shared_ptr<SSL_CTX>> LoadTlsFiles(const TlsFiles& files) {
@@ -101,22 +102,33 @@ absl::StatusOr<std::unique_ptr<TlsContext>> TlsContext::Open(TlsFiles files) {
   std::unique_ptr<TlsContext> tls(new TlsContext(std::move(files)));
   ASSIGN_OR_RETURN(tls->last_read_, ReadTlsFiles(tls->files_));
   ASSIGN_OR_RETURN(tls->context_, LoadTlsFiles(tls->files_));
+  tls->in_use_ = tls->last_read_;
   return tls;
 }
 
 std::unique_ptr<TlsSession> TlsContext::NewSession() {
   const std::lock_guard lock(mutex_);
-  const absl::StatusOr<std::string> read = ReadTlsFiles(files_);
-  if (const std::string now = read.value_or(""); std::exchange(last_read_, now) != now) {
-    const auto loaded = read.ok() ? LoadTlsFiles(files_) : read.status();
-    if (loaded.ok()) {
-      context_ = *loaded;
-      Log(LogLevel::kInfo, "reloaded the certificate", {{"file", files_.certificate}});
-    } else {
-      Log(LogLevel::kWarning, "keeping the old certificate", {{"error", Message(loaded.status())}});
-    }
-  }
+  FollowFiles();
   return std::make_unique<TlsSession>(*context_);
+}
+
+TlsPem TlsContext::Pem() {
+  const std::lock_guard lock(mutex_);
+  FollowFiles();
+  return in_use_;
+}
+
+void TlsContext::FollowFiles() {
+  const absl::StatusOr<TlsPem> read = ReadTlsFiles(files_);
+  if (const TlsPem now = read.value_or(TlsPem{}); std::exchange(last_read_, now) == now) return;
+  const auto loaded = read.ok() ? LoadTlsFiles(files_) : read.status();
+  if (!loaded.ok()) {
+    Log(LogLevel::kWarning, "keeping the old certificate", {{"error", Message(loaded.status())}});
+    return;
+  }
+  context_ = *loaded;
+  in_use_ = last_read_;
+  Log(LogLevel::kInfo, "reloaded the certificate", {{"file", files_.certificate}});
 }
 
 }  // namespace berth

@@ -20,6 +20,15 @@ struct TlsFiles {
   std::string client_authority;  // If set, a client needs a certificate that it signed.
 };
 
+// What they hold.
+struct TlsPem {
+  std::string certificate;
+  std::string key;
+  std::string client_authority;
+
+  bool operator==(const TlsPem&) const = default;
+};
+
 // The server's side of one connection. It touches no socket, so whoever moves its bytes keeps
 // control of deadlines and signals.
 class TlsSession {
@@ -48,13 +57,17 @@ class TlsContext {
   static absl::StatusOr<std::unique_ptr<TlsContext>> Open(TlsFiles files);
 
   std::unique_ptr<TlsSession> NewSession();
+  // For gRPC, which makes its own sessions.
+  TlsPem Pem();
 
  private:
   explicit TlsContext(TlsFiles files) : files_(std::move(files)) {}
+  void FollowFiles();
 
   const TlsFiles files_;
-  std::mutex mutex_;
-  std::string last_read_;
+  std::mutex mutex_;  // Guards all that follows.
+  TlsPem last_read_;
+  TlsPem in_use_;
   std::shared_ptr<SSL_CTX> context_;
 };
 

@@ -3,6 +3,7 @@
 #include <absl/container/flat_hash_set.h>
 
 #include "base/text.h"
+#include "extender/limits.h"
 #include "kube/decode/kinds.h"
 
 namespace berth::wire {
@@ -17,6 +18,12 @@ Field RequireAnyCase(const Field& object, std::string_view key) {
 PodPtr DecodePodOf(const Field& args) { return Decode<Pod>(RequireAnyCase(args, "Pod")); }
 
 Field WholeNodesOf(const Field& args) { return args.AnyCase("Nodes")["items"]; }
+
+bool IsWithinLimit(const Field& nodes) {
+  const bool within = nodes.ListSize() <= limits::kNodes;
+  if (!within) nodes.Fail(fmt::format("is over the limit of {} nodes", limits::kNodes));
+  return within;
+}
 
 // Writes the commas between the members of an object or list.
 class Commas {
@@ -62,14 +69,15 @@ bool HasWholeNodes(const Field& args) {
 
 Offer DecodeOffer(const Field& args) {
   Offer offer{.pod = DecodePodOf(args)};
+  const Field nodes = HasWholeNodes(args) ? WholeNodesOf(args) : RequireAnyCase(args, "NodeNames");
+  if (!IsWithinLimit(nodes)) return offer;
   if (HasWholeNodes(args)) {
-    WholeNodesOf(args).ForEach([&](Field node) { offer.nodes.push_back(Decode<Node>(node)); });
+    nodes.ForEach([&](Field node) { offer.nodes.push_back(Decode<Node>(node)); });
     return offer;
   }
-  const Field names = RequireAnyCase(args, "NodeNames");
-  offer.node_names.reserve(names.ListSize());
-  names.ForEach([&](Field name) {
-    if (offer.node_names.emplace_back(name.String()).empty()) names.Fail("a name is empty");
+  offer.node_names.reserve(nodes.ListSize());
+  nodes.ForEach([&](Field name) {
+    if (offer.node_names.emplace_back(name.String()).empty()) nodes.Fail("a name is empty");
   });
   return offer;
 }

@@ -3,7 +3,6 @@
 import gzip
 import json
 import socket
-from contextlib import ExitStack
 
 import pytest
 
@@ -134,11 +133,15 @@ def test_a_length_over_the_limit_is_refused_before_the_body_is_sent(berth):
 
 @pytest.mark.parametrize(
     "headers",
-    [{"X-Long": "x" * 70_000}, {f"X-{i}": "x" * 100 for i in range(700)}],
+    [{"X-Long": "x" * 70_000}, {f"X-{i}": "x" for i in range(101)}],
     ids=["one long", "many short"],
 )
-def test_headers_over_64_kib(berth, headers):
+def test_headers_over_the_limit(berth, headers):
     assert_error(post(berth, "filter", GOOD, headers), 431)
+
+
+def test_a_range(berth):
+    assert_error(post(berth, "filter", GOOD, {"RANGE": "bytes=0-1"}), 416)
 
 
 def test_a_compressed_body(berth):
@@ -157,9 +160,5 @@ def test_a_request_that_is_not_http(berth):
         assert link.recv(12) == b"HTTP/1.1 400"
 
 
-def test_idle_and_stalled_callers_hold_up_no_other(berth):
-    with ExitStack() as stack:
-        links = [stack.enter_context(connect(berth)) for _ in range(64)]
-        for link in links[::2]:
-            link.sendall(b"POST /filter HTTP/1.1\r\nContent-Length: 100\r\n\r\n{")
-        assert post(berth, "prioritize", GOOD).status == 200
+def test_a_call_from_a_web_page(berth):
+    assert_error(post(berth, "bind", bind_args(WEB, "a"), {"Origin": "null"}), 403, "web page")

@@ -27,6 +27,16 @@ def test_metrics_follow_a_pod_through_its_calls(serve):
         assert berth.metric("berth_call_seconds_count", verb=verb) == 1
 
 
+def test_pending_pods_are_counted_by_profile(serve):
+    gated = pod("gated", schedulingGates=[{"name": "quota"}])
+    others = [pod("other", schedulerName="default-scheduler"), pod("placed", nodeName="pcie-0")]
+    berth = serve([*NODES, TRAIN, *map(with_uid, [pod("web"), gated, *others])])
+    assert berth.metric("berth_pending_pods", profile="berth") == 2
+    assert berth.extender.bind(TRAIN, "mesh") == ""
+    assert berth.metric("berth_pending_pods") == 1
+    assert 'berth_pending_pods{profile="berth-gpu"} 0' in berth.probe("/metrics").body.decode()
+
+
 def test_a_bad_request_is_counted_apart(serve):
     berth = serve(NODES)
     berth.extender.filter(TRAIN, NAMES)
