@@ -39,6 +39,8 @@ debian_program() {
   }
   dpkg-deb --extract "$scratch"/*.deb "$scratch/root"
   install -D "$scratch/root/usr/bin/$program" "$tools/bin/$program"
+  # Without this, conda would refuse to add to a folder that it did not make.
+  mkdir -p "$tools/conda-meta" && touch "$tools/conda-meta/history"
   rm -r "$scratch"
 }
 
@@ -80,7 +82,7 @@ for part in "$@"; do
       conda_forge ruff:ruff=0.16.9
       ;;
     package)
-      debian dpkg-dev file umoci
+      debian ca-certificates dpkg-dev file fish umoci zsh
       ;;
     sanitizers)
       debian clang-19 libclang-rt-19-dev llvm-19
