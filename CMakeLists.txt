@@ -24,6 +24,7 @@ add_subdirectory(host)
 add_subdirectory(extender)
 add_subdirectory(federation)
 add_subdirectory(agent)
+add_subdirectory(doctor)
 add_subdirectory(cli)
 add_subdirectory(sdk)
 

@@ -3,8 +3,8 @@ target_link_libraries(berth_report PRIVATE nlohmann_json::nlohmann_json)
 
 berth_library(completion FOLDER completion LINK berth_base)
 
-berth_library(cli LINK berth_admission berth_agent berth_completion berth_controller berth_extender
-  berth_report CLI11::CLI11 absl::leak_check)
+berth_library(cli LINK berth_admission berth_agent berth_completion berth_controller berth_doctor
+  berth_extender berth_report CLI11::CLI11 absl::leak_check)
 target_compile_definitions(berth_cli PUBLIC BERTH_VERSION="${PROJECT_VERSION}")
 
 add_executable(berth main.cc)

@@ -31,6 +31,7 @@ Command AddFederate(CLI::App& berth);
 Command AddJoin(CLI::App& berth);
 Command AddUnjoin(CLI::App& berth);
 Command AddGet(CLI::App& berth);
+Command AddDoctor(CLI::App& berth);
 Command AddCompletion(CLI::App& berth);
 
 }  // namespace berth::cli

@@ -24,7 +24,7 @@ std::string FunctionOf(std::string_view path) {
 
 std::string ActionOf(const Value& value) {
   if (value.is_path) return "_files";
-  return value.choices.empty() ? " " : fmt::format("({})", Join(value.choices, " "));
+  return fmt::format("({})", Join(value.choices, " "));
 }
 
 std::string SpecsOf(const Flag& flag) {

@@ -1,0 +1,1 @@
+berth_library(doctor LINK berth_extender berth_members)

@@ -1,0 +1,29 @@
+#pragma once
+
+#include <absl/time/time.h>
+
+#include <span>
+
+#include "doctor/installation.h"
+#include "federation/members/roster.h"
+
+// Whether the parts are there, run, and fit the cluster.
+namespace berth::doctor {
+
+// Takes the API server's gitVersion, such as v1.34.3-eks-1.
+Findings CheckVersions(std::string_view cluster, std::span<const Deployed> workloads);
+
+Findings CheckWorkloads(const Installation& installation);
+
+// `spec` is absent if there is no such Lease.
+Findings CheckLease(const ObjectKey& lease, const Field& spec, Program program, absl::Time now);
+
+// Takes a group version's discovery document.
+bool ServesResource(const Field& discovery, std::string_view resource);
+
+// `lacking` names resources, or their status subresources.
+Findings CheckCrds(std::span<const std::string> lacking);
+
+Findings CheckMembers(std::span<const federation::Registration> roster);
+
+}  // namespace berth::doctor
