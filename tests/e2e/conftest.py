@@ -9,7 +9,6 @@ from tests.lab.cluster import Cluster
 from tests.lab.federation import Federation
 from tests.lab.proxy import Proxy
 from tests.lab.sandbox import Sandbox
-from tests.lab.scheduler import shipped_config
 
 
 def show_logs(processes):
@@ -38,7 +37,11 @@ def api(cluster):
 
 @pytest.fixture
 def proxy(cluster):
-    with closing(Proxy(cluster.sandbox, cluster.api)) as proxy:
+    """It passes requests on with the rights of the chart's scheduler."""
+    with (
+        closing(cluster.plane.api_for(cluster.shipped.token)) as api,
+        closing(Proxy(cluster.sandbox, api)) as proxy,
+    ):
         yield proxy
 
 
@@ -49,11 +52,11 @@ def mode(request):
 
 @pytest.fixture
 def schedule(cluster):
-    """Starts Berth and the shipped kube-scheduler. Pods created beforehand arrive as one burst."""
+    """Starts the chart's Berth and kube-scheduler. Pods created beforehand arrive as one burst."""
 
     def start(mode, *flags, kubeconfig=None):
         berth = cluster.start_berth("--mode", mode, *flags, kubeconfig=kubeconfig)
-        cluster.start_scheduler(shipped_config(berth.url))
+        cluster.shipped.start_kube_scheduler(berth)
         return berth
 
     return start

@@ -1,6 +1,7 @@
 """kubectl against a real API server, which calls the shipped webhook configuration over TLS."""
 
 import base64
+import copy
 import json
 
 import pytest
@@ -10,10 +11,12 @@ from tests.e2e import hub as h
 from tests.e2e.federating import RSP, wait_gone, wait_settled
 from tests.lab import ROOT
 from tests.lab.api import ApiError, collection
+from tests.lab.chart import shipped
+from tests.lab.pod import find
 from tests.lab.site import run
 from tests.lab.wait import wait_for
 
-MANIFEST = ROOT / "manifests/webhook.yaml"
+CONFIGURATION = "ValidatingWebhookConfiguration"
 PAYMENTS = {"data-class": "payments"}
 
 
@@ -32,7 +35,6 @@ class Webhook:
         self.key = self.hub.sandbox.write("tls.key", "")
         self.issue()
         self.controller = federation.start(
-            "--webhook-listen=127.0.0.1:0",
             f"--tls-cert-file={self.certificate}",
             f"--tls-key-file={self.key}",
             f"--rules={ROOT / 'manifests/gate/rules.yaml'}",
@@ -44,7 +46,7 @@ class Webhook:
         run("openssl", *request, "-addext", address, "-out", self.certificate, "-keyout", self.key)
 
     def register(self):
-        configuration = yaml.safe_load(MANIFEST.read_text())
+        configuration = copy.deepcopy(find(shipped("federation"), CONFIGURATION, "berth"))
         for webhook in configuration["webhooks"]:
             webhook["clientConfig"] = {
                 "url": f"https://{self.controller.addresses['webhook']}/validate",
@@ -81,7 +83,7 @@ def webhook(federation):
         wait_for(webhook.is_asked, "the hub to call the webhook")
         yield webhook
     finally:
-        federation.hub.kubectl("delete", "-f", MANIFEST)
+        federation.hub.delete(CONFIGURATION, "berth")
         wait_for(lambda: not webhook.objection(unsound("probe")), "the hub to forget the webhook")
 
 

@@ -1,22 +1,18 @@
 """`berth agent` against a real API server."""
 
-import json
 import subprocess
 from contextlib import closing
-from pathlib import Path
 
 import pytest
-import yaml
 
-from tests.lab import ROOT
-from tests.lab.api import Api, ApiError
+from tests.lab.api import ApiError
 from tests.lab.berth import binary
-from tests.lab.control_plane import write_kubeconfig
+from tests.lab.chart import grant, shipped
 from tests.lab.gpu_machine import QUERY, Agent, GpuMachine
 from tests.lab.objects import GPU_LINK, GPU_TOPOLOGY, GPUS_IN_USE, node, pod
+from tests.lab.pod import Pod
 from tests.lab.wait import wait_for
 
-MANIFEST = ROOT / "manifests/agent.yaml"
 OFTEN = "--resync-interval=50ms"
 CHECKED = "berth_gpu_pods_checked_total"
 WORSE = "berth_gpu_pods_worse_than_predicted_total"
@@ -30,10 +26,18 @@ def machine(cluster, api):
 
 
 @pytest.fixture
-def start(cluster, machine):
-    def start_agent(*flags, kubeconfig=cluster.kubeconfig):
-        flags = ("--kubeconfig", kubeconfig, "--node=a", *machine.flags, *flags)
-        return Agent(cluster.sandbox, *flags)
+def agent_pod(cluster, api, machine):
+    """The chart's, on a."""
+    grant(api, "agent")
+    made = Pod(cluster.plane, shipped("agent"), "berth-agent", node="a")
+    yield made
+    api.delete_all("Pod", made.namespace)
+
+
+@pytest.fixture
+def start(cluster, machine, agent_pod):
+    def start_agent(*flags):
+        return Agent(cluster.sandbox, *agent_pod.flags("berth", *machine.flags, *flags))
 
     return start_agent
 
@@ -162,26 +166,14 @@ def test_the_scheduler_goes_by_what_it_publishes(cluster, api, machine, start):
 
 
 @pytest.fixture
-def confined(cluster, api, machine):
-    """The shipped manifest, and a kubeconfig and a client with the token of its pod on a."""
-
-    def kubectl(*arguments):
-        command = ["kubectl", "--kubeconfig", cluster.kubeconfig, "-nberth-agent", *arguments]
-        command += ["--cache-dir", cluster.sandbox.dir / "kubectl"]
-        return subprocess.check_output(command, text=True)
-
-    kubectl("apply", "-f", MANIFEST)
-    made = pod("agent", nodeName="a", serviceAccountName="berth-agent")
-    made["metadata"]["namespace"] = "berth-agent"
-    made = api.create(made)
-    bound = ("--bound-object-kind=Pod", "--bound-object-name=agent")
-    tokens = [kubectl("create", "token", "berth-agent", *flags).strip() for flags in (bound, ())]
-    server = json.loads(cluster.kubeconfig.read_text())["clusters"][0]["cluster"]
-    address = int(server["server"].rpartition(":")[2]), Path(server["certificate-authority"])
-    with closing(Api(*address, tokens[0])) as own, closing(Api(*address, tokens[1])) as unbound:
-        yield write_kubeconfig(cluster.sandbox, server, {"token": tokens[0]}), own, unbound
-    api.delete(made)
-    api.request("DELETE", "/apis/apps/v1/namespaces/berth-agent/daemonsets/berth-agent")
+def confined(cluster, agent_pod):
+    """Clients with the token of the agent's pod, and with one of its account alone."""
+    plane = cluster.plane
+    with (
+        closing(plane.api_for(agent_pod.token)) as own,
+        closing(plane.api_for(plane.token(agent_pod.namespace, "berth-agent"))) as unbound,
+    ):
+        yield own, unbound
 
 
 def refusal(client, name, change):
@@ -192,15 +184,15 @@ def refusal(client, name, change):
     return ""
 
 
-def test_the_manifest_confines_it_to_two_annotations_of_its_own_node(api, machine, start, confined):
-    kubeconfig, own, unbound = confined
+def test_the_chart_confines_it_to_two_annotations_of_its_own_node(api, machine, start, confined):
+    own, unbound = confined
     api.create(node("b"))
     ours = {"metadata": {"annotations": {GPUS_IN_USE: "0"}}}
     wait_for(lambda: "only the node that its pod runs on" in refusal(own, "b", ours), "the policy")
     assert "only the node that its pod runs on" in refusal(unbound, "a", ours)
 
     admit(api, machine, "train", [2])
-    agent = start(kubeconfig=kubeconfig).wait_ready()
+    agent = start().wait_ready()
     assert published(api)[GPUS_IN_USE] == "2"
 
     annotate(api, "a", {"team": "data"})
@@ -220,8 +212,6 @@ def test_the_manifest_confines_it_to_two_annotations_of_its_own_node(api, machin
     wait_in_use(api, None)
 
 
-def test_the_daemon_set_gives_flags_that_the_agent_takes(machine):
-    *_, daemon_set = yaml.safe_load_all(MANIFEST.read_text())
-    (container,) = daemon_set["spec"]["template"]["spec"]["containers"]
-    command = [binary(), *container["command"][1:], "--dry-run", *machine.flags]
+def test_the_daemon_set_gives_arguments_that_the_agent_takes(machine, agent_pod):
+    command = [binary(), *agent_pod.arguments("berth", "--dry-run", *machine.flags)]
     assert GPU_TOPOLOGY in subprocess.check_output(command, text=True)

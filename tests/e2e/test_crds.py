@@ -126,7 +126,6 @@ def test_kubectl_scales_both_kinds_of_policy_and_shows_their_progress(unjoined):
 
 def test_kubectl_shows_a_members_health_and_room(unjoined):
     hub = unjoined.hub
-    hub.kubectl("apply", "-f", ROOT / "manifests/federate-rbac.yaml")  # For the namespace.
     hub.kubectl("apply", "-f", "-", stdin=json.dumps(h.member("east")))
     status = {"region": "us-east", "nodes": 3, "free": {"cpu": "2", "memory": "1Gi"}}
     status["conditions"] = [{"type": "Ready", "status": "True"}]

@@ -86,10 +86,10 @@ def test_what_belongs_to_the_hub_is_left_out(federation):
         "ownerReferences": [owner],
     }
     service = f.service()
-    service["spec"]["clusterIP"] = "10.96.0.7"
+    service["spec"]["clusterIP"] = "127.96.0.7"
     # The member has given that address to something else.
     taken = f.service("taken")
-    taken["spec"]["clusterIP"] = "10.96.0.7"
+    taken["spec"]["clusterIP"] = "127.96.0.7"
     federation.a.create_namespace()
     federation.a.create(taken)
     federation.hub.create(app, service, f.preference(1, a=1))

@@ -3,10 +3,10 @@
     with Cluster() as cluster:
         cluster.api.create_all([node("a"), pod("web")])
         berth = cluster.start_berth()
-        cluster.start_scheduler(shipped_config(berth.url))
+        cluster.shipped.start_kube_scheduler(berth)
         print(wait_bound(cluster.api, 1))
 
-Needs etcd, kube-apiserver, kube-controller-manager, kube-scheduler and openssl on PATH.
+Needs etcd, kube-apiserver, kube-controller-manager, kube-scheduler, helm and openssl on PATH.
 Nothing here is global, so several clusters can run at once.
 """
 

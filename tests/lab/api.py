@@ -10,6 +10,8 @@ from pathlib import Path
 
 from tests.lab import Json
 
+_ADMISSION = "/apis/admissionregistration.k8s.io/v1"
+_RBAC = "/apis/rbac.authorization.k8s.io/v1"
 _STORAGE = "/apis/storage.k8s.io/v1"
 _FEDERATED = "/apis/types.kubefed.io/v1beta1/namespaces/{}"
 _POLICIES = "/apis/scheduling.karmada.io/v1alpha1/namespaces/{}"
@@ -17,10 +19,11 @@ _COLLECTIONS = {
     "CSIDriver": f"{_STORAGE}/csidrivers",
     "CSINode": f"{_STORAGE}/csinodes",
     "CSIStorageCapacity": f"{_STORAGE}/namespaces/{{}}/csistoragecapacities",
-    "ClusterRole": "/apis/rbac.authorization.k8s.io/v1/clusterroles",
-    "ClusterRoleBinding": "/apis/rbac.authorization.k8s.io/v1/clusterrolebindings",
+    "ClusterRole": f"{_RBAC}/clusterroles",
+    "ClusterRoleBinding": f"{_RBAC}/clusterrolebindings",
     "ConfigMap": "/api/v1/namespaces/{}/configmaps",
     "CustomResourceDefinition": "/apis/apiextensions.k8s.io/v1/customresourcedefinitions",
+    "DaemonSet": "/apis/apps/v1/namespaces/{}/daemonsets",
     "Deployment": "/apis/apps/v1/namespaces/{}/deployments",
     "Event": "/api/v1/namespaces/{}/events",
     "FederatedDeployment": f"{_FEDERATED}/federateddeployments",
@@ -45,12 +48,17 @@ _COLLECTIONS = {
     "ReplicaSet": "/apis/apps/v1/namespaces/{}/replicasets",
     "ReplicationController": "/api/v1/namespaces/{}/replicationcontrollers",
     "ResourceQuota": "/api/v1/namespaces/{}/resourcequotas",
+    "Role": f"{_RBAC}/namespaces/{{}}/roles",
+    "RoleBinding": f"{_RBAC}/namespaces/{{}}/rolebindings",
     "RuntimeClass": "/apis/node.k8s.io/v1/runtimeclasses",
     "Secret": "/api/v1/namespaces/{}/secrets",
     "Service": "/api/v1/namespaces/{}/services",
     "ServiceAccount": "/api/v1/namespaces/{}/serviceaccounts",
     "StatefulSet": "/apis/apps/v1/namespaces/{}/statefulsets",
     "StorageClass": f"{_STORAGE}/storageclasses",
+    "ValidatingAdmissionPolicy": f"{_ADMISSION}/validatingadmissionpolicies",
+    "ValidatingAdmissionPolicyBinding": f"{_ADMISSION}/validatingadmissionpolicybindings",
+    "ValidatingWebhookConfiguration": f"{_ADMISSION}/validatingwebhookconfigurations",
     "VolumeAttachment": f"{_STORAGE}/volumeattachments",
 }
 

@@ -3,6 +3,7 @@
 import json
 import os
 import re
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Self
 
@@ -15,6 +16,12 @@ from tests.lab.sandbox import Process, Sandbox
 
 def binary() -> Path:
     return Path(os.environ.get("BERTH") or ROOT / "build/berth")
+
+
+def replacing(flags: Iterable[object], *own: object) -> list[str]:
+    """`flags` and then `own`, less each --name=value of `flags` that `own` gives again."""
+    names = {str(flag).partition("=")[0] for flag in own if str(flag).startswith("--")}
+    return [*(str(f) for f in flags if str(f).partition("=")[0] not in names), *map(str, own)]
 
 
 def write_config(sandbox: Sandbox, **fields: object) -> Path:
@@ -80,14 +87,13 @@ class Berth(Daemon):
         self.url = f"http://{self.addresses['http']}"
 
     def _start(self) -> None:
-        self.process = self._sandbox.spawn(
-            binary(),
-            "serve",
-            *("--listen", self.addresses["http"]),
-            *("--grpc-listen", self.addresses["grpc"]),
-            *("--metrics-listen", self.addresses["metrics"]),
-            *self._flags,
+        flags = replacing(
+            self._flags,
+            f"--listen={self.addresses['http']}",
+            f"--grpc-listen={self.addresses['grpc']}",
+            f"--metrics-listen={self.addresses['metrics']}",
         )
+        self.process = self._sandbox.spawn(binary(), "serve", *flags)
         listening = self.wait_event("listening")
         self.addresses = {name: listening[name] for name in self.addresses}
 

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from tests.lab import Json
 from tests.lab.berth import Berth
+from tests.lab.chart import ShippedScheduler
 from tests.lab.control_plane import ControlPlane
 from tests.lab.kubelet import Kubelet
 from tests.lab.provisioner import Provisioner
@@ -35,12 +36,13 @@ class Cluster:
     def __init__(self) -> None:
         with ExitStack() as stack:
             self.sandbox = stack.enter_context(Sandbox())
-            plane = ControlPlane(self.sandbox)
+            self.plane = plane = ControlPlane(self.sandbox)
             plane.start_controllers(*_CONTROLLERS)
             self.kubeconfig = plane.kubeconfig
             self.api = stack.enter_context(closing(plane.api))
             stack.enter_context(closing(Kubelet(self.api)))
             self.provisioner = stack.enter_context(closing(Provisioner(self.api)))
+            self.shipped = ShippedScheduler(plane)
             self._permanent = len(self.sandbox.processes)
             self._stack = stack.pop_all()
 
@@ -51,12 +53,13 @@ class Cluster:
         self._stack.close()
 
     def start_scheduler(self, config: Json, verbosity: int = 0) -> Process:
+        """As the administrator, and with no election. `shipped` starts the chart's."""
         return start_scheduler(self.sandbox, self.kubeconfig, config, verbosity)
 
     def start_berth(self, *flags: str | Path, kubeconfig: Path | None = None) -> Berth:
-        """Returns once it is ready, and so knows every object created before."""
-        kubeconfig = kubeconfig or self.kubeconfig
-        return Berth(self.sandbox, "--kubeconfig", kubeconfig, *flags).wait_ready()
+        """The chart's. Returns once it is ready, and so knows every object created before."""
+        access = [f"--kubeconfig={kubeconfig}"] if kubeconfig else []
+        return self.shipped.start_berth(*access, *flags)
 
     def guests(self) -> list[Process]:
         """The schedulers and Berths started since the last reset."""

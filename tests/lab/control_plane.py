@@ -8,7 +8,7 @@ from contextlib import closing
 from pathlib import Path
 
 from tests.lab import Json
-from tests.lab.api import Api, ApiError
+from tests.lab.api import Api, ApiError, collection
 from tests.lab.sandbox import Process, Sandbox, free_ports
 
 
@@ -28,7 +28,7 @@ class ControlPlane:
     """Runs until its sandbox closes. A sandbox holds one."""
 
     def __init__(self, sandbox: Sandbox) -> None:
-        self._sandbox = sandbox
+        self.sandbox = sandbox
         client_port, peer_port, port = free_ports(3)
         etcd = f"http://127.0.0.1:{client_port}"
         sandbox.spawn(
@@ -47,15 +47,26 @@ class ControlPlane:
         )
         self._certificate = sandbox.dir / "apiserver.crt"
         self.start_api_server()
-        self.api = Api(port, self._certificate, self._token)
+        self.api = self.api_for(self._token)
         self.kubeconfig = self.kubeconfig_for(self._token)
+
+    def token(self, namespace: str, account: str, pod: Json | None = None) -> str:
+        """A service account's. With `pod`, it names that pod's node and ends with that pod."""
+        spec: Json = {"expirationSeconds": 86400}
+        if pod:
+            spec["boundObjectRef"] = {"kind": "Pod", "name": pod["metadata"]["name"]}
+        path = f"{collection('ServiceAccount', namespace)}/{account}/token"
+        return str(self.api.request("POST", path, {"spec": spec})["status"]["token"])
+
+    def api_for(self, token: str) -> Api:
+        return Api(self._port, self._certificate, token)
 
     def kubeconfig_for(self, token: str) -> Path:
         cluster = {
             "server": f"https://127.0.0.1:{self._port}",
             "certificate-authority": str(self._certificate),
         }
-        return write_kubeconfig(self._sandbox, cluster, {"token": token})
+        return write_kubeconfig(self.sandbox, cluster, {"token": token})
 
     def start_api_server(self, *flags: str) -> None:
         """Returns once it answers. A successor has the same port, certificate and data."""
@@ -64,19 +75,22 @@ class ControlPlane:
             try:
                 with closing(Api(self._port, self._certificate, self._token)) as api:
                     api.request("GET", "/api/v1/namespaces/default")
+                    # Its system roles exist by then. Controllers give up after 10 s without it.
+                    with closing(api.connect()) as connection:
+                        connection.request("GET", "/healthz", headers=api.authorization)
+                        return connection.getresponse().status == 200
             except (FileNotFoundError, ssl.SSLError, ApiError):
                 return False
-            return True
 
         self.api_server = self._spawn_api_server(*flags)
         self.api_server.wait_until(answering, "to answer", 120)
 
     def _spawn_api_server(self, *flags: str) -> Process:
-        tokens = self._sandbox.write("tokens.csv", f"{self._token},admin,admin,system:masters\n")
-        return self._sandbox.spawn(
+        tokens = self.sandbox.write("tokens.csv", f"{self._token},admin,admin,system:masters\n")
+        return self.sandbox.spawn(
             "kube-apiserver",
             f"--etcd-servers={self.etcd}",
-            f"--cert-dir={self._sandbox.dir}",
+            f"--cert-dir={self.sandbox.dir}",
             "--bind-address=127.0.0.1",
             "--advertise-address=127.0.0.1",
             "--endpoint-reconciler-type=none",
@@ -86,7 +100,8 @@ class ControlPlane:
             f"--service-account-key-file={self._key}",
             f"--service-account-signing-key-file={self._key}",
             "--service-account-issuer=https://127.0.0.1",
-            "--service-cluster-ip-range=10.96.0.0/24",
+            # The API server dials a webhook's Service, and that must not leave this machine.
+            "--service-cluster-ip-range=127.96.0.0/24",
             "--delete-collection-workers=8",
             # Each waits for something that does not run here: a token, a kubelet, a finalizer.
             "--disable-admission-plugins="
@@ -95,7 +110,7 @@ class ControlPlane:
         )
 
     def start_controllers(self, *controllers: str) -> Process:
-        return self._sandbox.spawn(
+        return self.sandbox.spawn(
             "kube-controller-manager",
             f"--kubeconfig={self.kubeconfig}",
             f"--service-account-private-key-file={self._key}",

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from tests.lab.berth import Daemon, binary
+from tests.lab.berth import Daemon, binary, replacing
 from tests.lab.sandbox import Sandbox
 
 # Short, but longer than a busy two-core machine keeps a process waiting.
@@ -20,9 +20,8 @@ class Controller(Daemon):
 
     def __init__(self, sandbox: Sandbox, *flags: str | Path, **durations: str) -> None:
         timing = [f"--{k.replace('_', '-')}={v}" for k, v in (QUICK | durations).items()]
-        self.process = sandbox.spawn(
-            binary(), "federate", "--metrics-listen=127.0.0.1:0", *timing, *flags
-        )
+        complete = replacing(flags, "--metrics-listen=127.0.0.1:0", *timing)
+        self.process = sandbox.spawn(binary(), "federate", *complete)
         listening = self.wait_event("listening")
         self.addresses = {k: listening[k] for k in ("metrics", "webhook") if k in listening}
 

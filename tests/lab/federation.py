@@ -7,7 +7,6 @@ with Federation() as federation:
     federation.wait_ready(a=2, b=2)
 """
 
-import functools
 import itertools
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
@@ -15,12 +14,12 @@ from contextlib import ExitStack, closing
 from pathlib import Path
 from typing import TypeVar
 
-import yaml
-
 from tests.lab import ROOT, Json
 from tests.lab.berth import binary
+from tests.lab.chart import grant, shipped
 from tests.lab.controller import Controller
 from tests.lab.member import Member
+from tests.lab.pod import Pod
 from tests.lab.sandbox import Sandbox
 from tests.lab.site import Site, run
 from tests.lab.wait import wait_for
@@ -29,7 +28,6 @@ T = TypeVar("T")
 
 SYSTEM = "kube-federation-system"
 REGIONS = {"a": "us-east", "b": "us-east", "c": "eu-west"}
-_RBAC = ROOT / "manifests/federate-rbac.yaml"
 _CLEARED_KINDS = (
     "ReplicaSchedulingPreference",
     "PropagationPolicy",
@@ -62,6 +60,7 @@ class Federation:
                 self.hub = stack.enter_context(closing(Site("hub", hub_sandbox)))
                 self.hub.kubectl("apply", "-f", ROOT / "manifests/crds")
                 self.hub.kubectl("wait", "crd", "--all", "--for=condition=Established")
+                grant(self.hub.api, "federation")
                 self.members = {m.name: stack.enter_context(closing(m)) for m in members}
             self.a, self.b, self.c = self.members.values()
             self.controllers: list[Controller] = []
@@ -105,19 +104,14 @@ class Federation:
     def patch_cluster(self, name: str, change: Json) -> None:
         self.hub.api.patch(self.cluster(name), change)
 
-    @functools.cached_property
-    def _controller_kubeconfig(self) -> Path:
-        self.hub.kubectl("apply", "-f", _RBAC)
-        objects = yaml.safe_load_all(_RBAC.read_text())
-        (account,) = (o["metadata"] for o in objects if o and o["kind"] == "ServiceAccount")
-        return self.hub.plane.kubeconfig_for(self.hub.token(account["namespace"], account["name"]))
-
     def start_standby(
         self, *flags: str | Path, kubeconfig: Path | None = None, **durations: str
     ) -> Controller:
-        """Starts `berth federate` with the shipped service account, which may or may not lead."""
-        access = f"--kubeconfig={kubeconfig or self._controller_kubeconfig}"
-        self.controllers.append(Controller(self.hub.sandbox, access, *flags, **durations))
+        """Starts `berth federate` as the chart does. It may or may not lead."""
+        access = [f"--kubeconfig={kubeconfig}"] if kubeconfig else []
+        pod = Pod(self.hub.plane, shipped("federation"), "berth-federate")
+        complete = pod.flags("berth", "--webhook-listen=127.0.0.1:0", *access, *flags)
+        self.controllers.append(Controller(self.hub.sandbox, *complete, **durations))
         return self.controllers[-1]
 
     def start(

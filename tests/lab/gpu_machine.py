@@ -6,7 +6,7 @@ import tempfile
 from collections.abc import Callable
 from pathlib import Path
 
-from tests.lab.berth import Daemon, binary
+from tests.lab.berth import Daemon, binary, replacing
 from tests.lab.objects import GPU
 from tests.lab.sandbox import Sandbox
 
@@ -107,9 +107,8 @@ class Agent(Daemon):
     """Listens once constructed, but may not be ready yet."""
 
     def __init__(self, sandbox: Sandbox, *flags: str | Path) -> None:
-        self.process = sandbox.spawn(
-            binary(), "agent", "--interval=20ms", "--metrics-listen=127.0.0.1:0", *flags
-        )
+        complete = replacing(flags, "--interval=20ms", "--metrics-listen=127.0.0.1:0")
+        self.process = sandbox.spawn(binary(), "agent", *complete)
         self.addresses = {"metrics": self.wait_event("listening")["metrics"]}
 
     def wait_metric(self, name: str, least: float) -> None:

@@ -4,11 +4,12 @@ from contextlib import AbstractContextManager
 
 from tests.lab import Json
 from tests.lab.berth import Berth
+from tests.lab.chart import ShippedScheduler
 from tests.lab.kubelet import Kubelet
 from tests.lab.objects import node
 from tests.lab.placement import is_ready, node_of
 from tests.lab.sandbox import Sandbox
-from tests.lab.scheduler import shipped_config, start_scheduler, stock_config
+from tests.lab.scheduler import start_scheduler, stock_config
 from tests.lab.site import Site
 from tests.lab.wait import wait_for
 
@@ -68,8 +69,9 @@ class Member(Site):
 
     def start_berth(self) -> Berth:
         """Serves the pods whose schedulerName is one of Berth's, until the next reset."""
-        berth = Berth(self.sandbox, "--kubeconfig", self.kubeconfig).wait_ready()
-        start_scheduler(self.sandbox, self.kubeconfig, shipped_config(berth.url), 0)
+        shipped = ShippedScheduler(self.plane)
+        berth = shipped.start_berth()
+        shipped.start_kube_scheduler(berth)
         return berth
 
     @property

@@ -100,6 +100,4 @@ class Site:
         )
 
     def token(self, namespace: str, service_account: str) -> str:
-        path = f"{collection('ServiceAccount', namespace)}/{service_account}/token"
-        reply = self.api.request("POST", path, {"spec": {"expirationSeconds": 86400}})
-        return str(reply["status"]["token"])
+        return self.plane.token(namespace, service_account)

@@ -1,15 +1,25 @@
-# What `berth federate` needs in the hub. Its rights in the members come from `berth join`.
+{{- if .Values.federation.enabled }}
+{{- $self := list "berth-federate" "kube-federation-system" }}
+{{- /* `berth join` may have made the namespace, and Helm refuses to take over what is another's. */}}
+{{- $found := lookup "v1" "Namespace" "" (last $self) }}
+{{- if or (not $found) (eq .Release.Name (dig "metadata" "annotations" "meta.helm.sh/release-name" "" $found)) }}
+# It holds the members and their tokens. So Helm keeps it, and it lacks the labels to delete by.
 apiVersion: v1
 kind: Namespace
-metadata: {name: kube-federation-system}
+metadata:
+  name: {{ last $self }}
+  labels: {pod-security.kubernetes.io/enforce: restricted}
+  annotations: {helm.sh/resource-policy: keep}
 ---
-apiVersion: v1
-kind: ServiceAccount
-metadata: {name: berth-federate, namespace: kube-federation-system}
+{{- end }}
+{{ include "berth.identity" $self }}
 ---
+{{ include "berth.replicated" $self }}
+---
+# What `berth federate` needs in the hub. Its rights in the members come from `berth join`.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
-metadata: {name: berth-federate}
+{{ include "berth.metadata" (list "berth-federate") }}
 rules:
   # Patches set the finalizer and the status.
   - apiGroups: [core.kubefed.io]
@@ -70,29 +80,5 @@ rules:
     resources: [events]
     verbs: [create]
 ---
-apiVersion: rbac.authorization.k8s.io/v1
-kind: ClusterRoleBinding
-metadata: {name: berth-federate}
-roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: berth-federate}
-subjects:
-  - {kind: ServiceAccount, name: berth-federate, namespace: kube-federation-system}
----
-apiVersion: rbac.authorization.k8s.io/v1
-kind: Role
-metadata: {name: berth-federate, namespace: kube-federation-system}
-rules:
-  # RBAC cannot limit a create by name.
-  - apiGroups: [coordination.k8s.io]
-    resources: [leases]
-    verbs: [create]
-  - apiGroups: [coordination.k8s.io]
-    resources: [leases]
-    resourceNames: [berth-federate]
-    verbs: [get, update]
----
-apiVersion: rbac.authorization.k8s.io/v1
-kind: RoleBinding
-metadata: {name: berth-federate, namespace: kube-federation-system}
-roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: berth-federate}
-subjects:
-  - {kind: ServiceAccount, name: berth-federate, namespace: kube-federation-system}
+{{ include "berth.binding" (dict "name" (first $self) "namespace" (last $self) "kind" "ClusterRole" "role" (first $self)) }}
+{{- end }}

@@ -1,9 +1,35 @@
-# Has the hub ask `berth federate --webhook-listen` before it stores an object. Add your caBundle to
-# the clientConfig; see docs/admission.md.
+{{- if .Values.federation.enabled }}
+{{- $self := list "berth-federate" "kube-federation-system" }}
+{{- $client := dict "service" (dict "name" (first $self) "namespace" (last $self) "port" 8443 "path" "/validate") }}
+{{- if .Values.federation.generateCertificate }}
+{{- /* An upgrade keeps the certificate, or the webhook would fail until the pods saw the new one. */}}
+{{- $data := (lookup "v1" "Secret" (last $self) "berth-federate-tls").data | default dict }}
+{{- if not (hasKey $data "ca.crt") }}
+  {{- $host := printf "%s.svc" (join "." $self) }}
+  {{- $authority := genCA "berth" 3650 }}
+  {{- $pair := genSignedCert $host nil (list $host) 3650 $authority }}
+  {{- $data = dict "ca.crt" (b64enc $authority.Cert) "tls.crt" (b64enc $pair.Cert) "tls.key" (b64enc $pair.Key) }}
+{{- end }}
+{{- $_ := set $client "caBundle" (get $data "ca.crt") }}
+apiVersion: v1
+kind: Secret
+{{ include "berth.metadata" (list "berth-federate-tls" (last $self)) }}
+type: kubernetes.io/tls
+data: {{ toJson $data }}
+---
+{{- end }}
+# A standby answers too.
+apiVersion: v1
+kind: Service
+{{ include "berth.metadata" $self }}
+spec:
+  selector: {app.kubernetes.io/name: berth-federate}
+  ports:
+    - {name: webhook, port: 8443, targetPort: webhook}
+---
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingWebhookConfiguration
-metadata:
-  name: berth
+{{ include "berth.metadata" (list "berth") }}
 webhooks:
   # While Berth is down, policies cannot be edited, but they can be deleted and lose finalizers.
   - name: policies.berth.dev
@@ -11,8 +37,7 @@ webhooks:
     timeoutSeconds: 10
     sideEffects: None
     admissionReviewVersions: [v1]
-    clientConfig: &berth
-      service: {namespace: kube-federation-system, name: berth-federate, port: 443, path: /validate}
+    clientConfig: {{ toJson $client }}
     rules:
       - operations: [CREATE, UPDATE]
         apiGroups: [scheduling.federation.k8s.io]
@@ -45,7 +70,7 @@ webhooks:
     timeoutSeconds: 3
     sideEffects: None
     admissionReviewVersions: [v1]
-    clientConfig: *berth
+    clientConfig: {{ toJson $client }}
     rules:
       - operations: [CREATE, UPDATE]
         apiGroups: [core.kubefed.io]
@@ -67,7 +92,7 @@ webhooks:
     timeoutSeconds: 3
     sideEffects: None
     admissionReviewVersions: [v1]
-    clientConfig: *berth
+    clientConfig: {{ toJson $client }}
     rules:
       - operations: [CREATE, UPDATE]
         apiGroups: [apps]
@@ -87,3 +112,4 @@ webhooks:
         expression: "!request.namespace.startsWith('kube-')"
       - name: not-a-revision
         expression: request.resource.resource != 'replicasets' || !has(object.metadata.ownerReferences)
+{{- end }}

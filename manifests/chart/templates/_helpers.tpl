@@ -1,0 +1,138 @@
+{{/* Takes a part's name. */}}
+{{- define "berth.labels" -}}
+{app.kubernetes.io/name: {{ . }}, app.kubernetes.io/part-of: berth}
+{{- end }}
+
+{{/* Takes a name, and a namespace unless the kind has none. */}}
+{{- define "berth.metadata" -}}
+metadata:
+  name: {{ first . }}
+  {{- range rest . }}
+  namespace: {{ quote . }}
+  {{- end }}
+  labels: {{ include "berth.labels" (first .) }}
+{{- end }}
+
+{{/*
+A part's account and priority. Takes its name and namespace. Some managed clusters keep the system
+priority classes to kube-system, so each part has the highest class that a user may make.
+*/}}
+{{- define "berth.identity" -}}
+apiVersion: v1
+kind: ServiceAccount
+{{ include "berth.metadata" . }}
+---
+apiVersion: scheduling.k8s.io/v1
+kind: PriorityClass
+{{ include "berth.metadata" (list (first .)) }}
+value: 1000000000
+{{- end }}
+
+{{/* Takes the part's name and namespace, and the role's kind and name. */}}
+{{- define "berth.binding" -}}
+apiVersion: rbac.authorization.k8s.io/v1
+kind: {{ .kind }}Binding
+{{- $name := eq .role .name | ternary .name (printf "%s:%s" .name .role) }}
+metadata:
+  name: {{ $name }}
+  {{- if eq .kind "Role" }}
+  namespace: {{ quote .namespace }}
+  {{- end }}
+  labels: {{ include "berth.labels" .name }}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: {{ .kind }}, name: {{ quote .role }}}
+subjects:
+  - {kind: ServiceAccount, name: {{ .name }}, namespace: {{ quote .namespace }}}
+{{- end }}
+
+{{/* The right to elect a leader, and a budget that keeps one. Takes a name and a namespace. */}}
+{{- define "berth.replicated" -}}
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+{{ include "berth.metadata" . }}
+rules:
+  # RBAC cannot limit a create by name.
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    verbs: [create]
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    resourceNames: [{{ first . }}]
+    verbs: [get, update]
+---
+{{ include "berth.binding" (dict "name" (first .) "namespace" (last .) "kind" "Role" "role" (first .)) }}
+---
+apiVersion: policy/v1
+kind: PodDisruptionBudget
+{{ include "berth.metadata" . }}
+spec:
+  maxUnavailable: 1
+  unhealthyPodEvictionPolicy: AlwaysAllow
+  selector:
+    matchLabels: {app.kubernetes.io/name: {{ first . }}}
+{{- end }}
+
+{{/* What every pod's spec has. Takes the part's name and the values. */}}
+{{- define "berth.pod" -}}
+serviceAccountName: {{ first . }}
+priorityClassName: {{ first . }}
+# Berth never waits for itself.
+schedulerName: default-scheduler
+{{- with (last .).imagePullSecrets }}
+imagePullSecrets:
+  {{- range . }}
+  - name: {{ quote . }}
+  {{- end }}
+{{- end }}
+{{- end }}
+
+{{/* The same for a Deployment, whose replicas keep apart and meet the restricted level. */}}
+{{- define "berth.replica" -}}
+{{ include "berth.pod" . }}
+nodeSelector: {{ merge (dict "kubernetes.io/os" "linux") ((last .).nodeSelector | default dict) | toJson }}
+{{- with (last .).tolerations }}
+tolerations: {{ toJson . }}
+{{- end }}
+topologySpreadConstraints:
+  {{- range list "topology.kubernetes.io/zone" "kubernetes.io/hostname" }}
+  - topologyKey: {{ . }}
+    maxSkew: 1
+    whenUnsatisfiable: ScheduleAnyway
+    matchLabelKeys: [pod-template-hash]
+    labelSelector:
+      matchLabels: {app.kubernetes.io/name: {{ first $ }}}
+  {{- end }}
+securityContext: {runAsNonRoot: true, runAsUser: 65532, runAsGroup: 65532, fsGroup: 65532}
+{{- end }}
+
+{{- define "berth.confined" -}}
+securityContext:
+  allowPrivilegeEscalation: false
+  readOnlyRootFilesystem: true
+  capabilities: {drop: [ALL]}
+  seccompProfile: {type: RuntimeDefault}
+{{- end }}
+
+{{/* Listening on it suits either IP family. Berth takes both in brackets. */}}
+{{- define "berth.podIP" -}}
+- name: POD_IP
+  valueFrom: {fieldRef: {fieldPath: status.podIP}}
+{{- end }}
+
+{{- define "berth.probes" -}}
+livenessProbe:
+  httpGet: {path: /livez, port: metrics}
+  timeoutSeconds: 5
+readinessProbe:
+  httpGet: {path: /readyz, port: metrics}
+  timeoutSeconds: 5
+{{- end }}
+
+{{/* For a Prometheus that goes by annotations. Takes the port. */}}
+{{- define "berth.scrape" -}}
+prometheus.io/scrape: "true"
+prometheus.io/port: {{ quote . }}
+{{- end }}
+
+{{- define "berth.config" -}}
+{{ .Values.config | default (.Files.Get "files/berth.yaml") }}
+{{- end }}

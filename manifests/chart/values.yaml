@@ -1,0 +1,56 @@
+image: berth:0.1.0
+# Names of Secrets, which must exist in the namespace of each part that is enabled.
+imagePullSecrets: []
+# Berth's configuration, as text: --set-file config=berth.yaml. Empty means the three shipped profiles.
+config: ""
+# Where the scheduler and the federation controller may run.
+nodeSelector: {}
+tolerations: []
+
+scheduler:
+  enabled: true
+  # The way out in an emergency: kube-scheduler serves the same profiles alone, and Berth does not run.
+  bypass: false
+  replicas: 2
+  # More flags for `berth serve`.
+  args: []
+  resources:
+    requests: {cpu: 100m, memory: 128Mi}
+    limits: {memory: 1Gi}
+  kubeScheduler:
+    # Keep it at the cluster's minor version.
+    image: registry.k8s.io/kube-scheduler:v1.34.3
+    resources:
+      requests: {cpu: 100m, memory: 256Mi}
+      limits: {memory: 4Gi}
+
+federation:
+  # Apply manifests/crds/ first.
+  enabled: false
+  replicas: 2
+  # More flags for `berth federate`.
+  args: []
+  # The gate, as text: --set-file federation.rules=rules.yaml.
+  rules: ""
+  # With false, you supply the Secret berth-federate-tls and the webhooks' caBundle.
+  generateCertificate: true
+  resources:
+    requests: {cpu: 100m, memory: 128Mi}
+    limits: {memory: 2Gi}
+
+agent:
+  enabled: false
+  # More flags for `berth agent`.
+  args: []
+  # The label and the runtime class of NVIDIA's GPU Operator.
+  nodeSelector: {nvidia.com/gpu.present: "true"}
+  runtimeClassName: nvidia
+  resources:
+    requests: {cpu: 10m, memory: 64Mi}
+    limits: {memory: 256Mi}
+
+monitoring:
+  # A PodMonitor, the alerts and the dashboard. Needs the Prometheus Operator's CRDs.
+  enabled: false
+  # Those by which your Prometheus selects monitors and rules.
+  labels: {}

@@ -1,0 +1,124 @@
+"""What the Helm chart renders, with no cluster."""
+
+import subprocess
+
+import pytest
+import yaml
+
+from hack.manifests import CHART, PLAIN, ChartError, plain_files, profile_copies, render
+from tests.lab import ROOT
+from tests.lab.berth import binary
+from tests.lab.chart import shipped
+from tests.lab.pod import containers, find
+from tests.lab.scheduler import STOCK, shipped_config
+
+PARTS = {"scheduler": "Deployment", "federation": "Deployment", "agent": "DaemonSet"}
+
+
+def scheduler_files(objects):
+    data = find(objects, "ConfigMap", "berth-scheduler")["data"]
+    return {name: yaml.safe_load(text) for name, text in data.items()}
+
+
+def template(objects, kind="Deployment"):
+    (workload,) = (obj for obj in objects if obj["kind"] == kind)
+    return workload["spec"]["template"]
+
+
+def config(*names):
+    return yaml.safe_dump({"profiles": [{"schedulerName": name} for name in names]})
+
+
+def test_the_generated_files_are_current():
+    plain = plain_files()
+    for path, text in (profile_copies() | plain).items():
+        assert path.read_text() == text, f"{path} is stale; run `make manifests`"
+    assert set(PLAIN.glob("*/*")) == set(plain)
+
+
+def test_the_plain_manifests_hold_no_secret():
+    for path in PLAIN.glob("*/berth.yaml"):
+        assert "Secret" not in {obj["kind"] for obj in yaml.safe_load_all(path.read_text())}
+
+
+def test_helm_finds_nothing_to_object_to():
+    everything = "federation.enabled=true,agent.enabled=true,monitoring.enabled=true"
+    subprocess.run(["helm", "lint", "--strict", CHART, "--set", everything], check=True)
+
+
+def test_the_chart_and_its_image_have_the_programs_version():
+    version = subprocess.check_output([binary(), "--version"], text=True).split()[1]
+    chart = yaml.safe_load((CHART / "Chart.yaml").read_text())
+    assert chart["version"] == chart["appVersion"] == version
+    assert yaml.safe_load((CHART / "values.yaml").read_text())["image"] == f"berth:{version}"
+
+
+def test_the_scheduler_runs_the_files_of_profiles():
+    want = shipped_config()
+    want["leaderElection"]["resourceNamespace"] = "berth-system"
+    assert scheduler_files(shipped("scheduler")) == {
+        "kube-scheduler.yaml": want,
+        "berth.yaml": yaml.safe_load((ROOT / "profiles/berth.yaml").read_text()),
+    }
+
+
+def test_kube_scheduler_gets_the_profiles_of_your_configuration_and_restarts():
+    objects = render({"config": config("berth-gpu", "cheap")})
+    gpu = shipped_config()["profiles"][2]
+    profiles = scheduler_files(objects)["kube-scheduler.yaml"]["profiles"]
+    assert profiles == [gpu, {"schedulerName": "cheap"}]
+    assert template(objects)["metadata"] != template(shipped("scheduler"))["metadata"]
+
+
+def test_only_the_pod_itself_can_reach_bind():
+    arguments = containers(template(shipped("scheduler"))["spec"])["berth"]["args"]
+    assert {"--listen=127.0.0.1:8888", "--grpc-listen=127.0.0.1:8889"} <= set(arguments)
+    assert "--allow-unauthenticated" not in arguments
+
+
+@pytest.mark.parametrize("part", PARTS)
+def test_every_pod_is_the_stock_schedulers_and_is_probed_and_bounded(part):
+    spec = template(shipped(part), PARTS[part])["spec"]
+    assert spec["schedulerName"] == STOCK
+    for container in containers(spec).values():
+        assert {"livenessProbe", "readinessProbe"} <= container.keys()
+        assert container["resources"]["requests"].keys() == {"cpu", "memory"}
+        assert "memory" in container["resources"]["limits"]
+
+
+def test_values_reach_the_pods_as_text():
+    odd = 'a: "b" #{{ c }}'
+    toleration = {"key": "reserved", "operator": "Exists"}
+    values = {"image": "mine:1", "imagePullSecrets": ["123"], "tolerations": [toleration]}
+    values |= {"nodeSelector": {"pool": "true"}, "scheduler": {"enabled": False}}
+    federation = {"enabled": True, "args": [f"--context={odd}"], "rules": f"{odd}\n---\n"}
+    objects = render(values | {"federation": federation})
+
+    spec = template(objects)["spec"]
+    assert spec["imagePullSecrets"] == [{"name": "123"}]
+    assert spec["nodeSelector"] == {"kubernetes.io/os": "linux", "pool": "true"}
+    assert spec["tolerations"] == [toleration]
+    assert spec["containers"][0]["image"] == "mine:1"
+    assert spec["containers"][0]["args"][-2:] == [
+        "--rules=/etc/berth/rules.yaml",
+        f"--context={odd}",
+    ]
+    assert find(objects, "ConfigMap", "berth-federate")["data"] == {"rules.yaml": f"{odd}\n---\n"}
+
+
+@pytest.mark.parametrize(
+    ("values", "named"),
+    [
+        ({"scheduler": {"replica": 3}}, "replica"),
+        ({"scheduler": {"bypass": "false"}}, "bypass"),
+        ({"agent": {"args": ["interval=1s"]}}, "args"),
+        ({"image": ""}, "image"),
+        ({"config": "profiles: ["}, "config: .*line 1"),
+        ({"config": "kind: Configuration"}, "config: it has no profiles"),
+        ({"config": "profiles: [{mode: advise}]"}, "config: a profile has no schedulerName"),
+        ({"config": config("berth", STOCK)}, "config: the profile default-scheduler"),
+    ],
+)
+def test_a_bad_value_is_named(values, named):
+    with pytest.raises(ChartError, match=named):
+        render(values)
