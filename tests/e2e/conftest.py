@@ -5,6 +5,7 @@ from contextlib import closing
 import pytest
 
 from tests.lab.berth import Berth, write_dump
+from tests.lab.chart import denials
 from tests.lab.cluster import Cluster
 from tests.lab.federation import Federation
 from tests.lab.proxy import Proxy
@@ -27,7 +28,9 @@ def shared_cluster():
 def cluster(shared_cluster):
     yield shared_cluster
     show_logs(shared_cluster.guests())
+    denied = denials(shared_cluster.guests())
     shared_cluster.reset()
+    assert not denied, "the chart lacks an RBAC rule"
 
 
 @pytest.fixture
@@ -89,8 +92,10 @@ def shared_federation():
 def unjoined(shared_federation):
     """A hub with the CRDs, three clusters that have not joined it, and a fresh namespace."""
     yield shared_federation
-    show_logs(controller.process for controller in shared_federation.controllers)
+    processes = [controller.process for controller in shared_federation.controllers]
+    show_logs(processes)
     shared_federation.reset()
+    assert not denials(processes), "the chart lacks an RBAC rule"
 
 
 @pytest.fixture

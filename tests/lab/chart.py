@@ -1,6 +1,8 @@
 """The Helm chart's accounts and rights, in a lab's API server."""
 
 import functools
+import re
+from collections.abc import Iterable
 from contextlib import suppress
 
 from hack.manifests import NAMESPACE, RELEASE_NAMESPACE, render
@@ -10,6 +12,7 @@ from tests.lab.berth import Berth
 from tests.lab.control_plane import ControlPlane
 from tests.lab.pod import Pod
 from tests.lab.sandbox import Process
+from tests.lab.wait import wait_for
 
 _ACCESS_KINDS = (
     "Namespace",
@@ -30,6 +33,27 @@ def shipped(part: str) -> list[Json]:
     return [*namespace, *render({"scheduler": {"enabled": False}} | {part: {"enabled": True}})]
 
 
+def _in_force(api: Api, binding: Json) -> bool:
+    """Whether the authorizer's cache allows the last rule of the binding's role."""
+    (account,) = binding["subjects"]
+    namespace, role = account["namespace"], binding["roleRef"]
+    named = {"kind": role["kind"], "metadata": {"name": role["name"], "namespace": namespace}}
+    rule = api.get(named)["rules"][-1]
+    resource, _, subresource = rule["resources"][0].partition("/")
+    attributes = {
+        "verb": rule["verbs"][0],
+        "group": rule["apiGroups"][0],
+        "resource": resource,
+        "subresource": subresource,
+        "namespace": namespace,
+        "name": rule.get("resourceNames", [""])[0],
+    }
+    user = f"system:serviceaccount:{namespace}:{account['name']}"
+    review = {"spec": {"user": user, "resourceAttributes": attributes}}
+    reply = api.request("POST", "/apis/authorization.k8s.io/v1/subjectaccessreviews", review)
+    return bool(reply["status"]["allowed"])
+
+
 def grant(api: Api, part: str) -> None:
     """Creates the part's account and rights, unless they exist, and none of its workloads."""
     for obj in shipped(part):
@@ -39,6 +63,14 @@ def grant(api: Api, part: str) -> None:
             except ApiError as error:
                 if error.status != 409:
                     raise
+    bindings = [obj for obj in shipped(part) if obj["kind"].endswith("RoleBinding")]
+    wait_for(lambda: all(_in_force(api, each) for each in bindings), f"the rights of the {part}")
+
+
+def denials(processes: Iterable[Process]) -> list[str]:
+    """What the API server denied the chart's accounts. A program may well go on without it."""
+    denial = r'serviceaccount:[\w-]+:berth-(?:scheduler|federate|agent)\\*" cannot .*'
+    return [found for process in processes for found in re.findall(denial, process.log())]
 
 
 class ShippedScheduler:
