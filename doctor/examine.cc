@@ -164,7 +164,8 @@ class Visit {
     const bool has_run =
         installation_.Runs(Program::kFederate) || (lease.ok() && (*lease)["spec"].present());
     if (has_run) AskForLeader(FederateLease(), Program::kFederate);
-    if ((!has_run && request_.caller_runs != Program::kFederate) || !AskForCrds()) return;
+    const bool is_hub = has_run || request_.caller_runs == Program::kFederate;
+    if (!AskForCrds(is_hub) || !is_hub) return;
     if (const auto roster = federation::ReadRoster(api_); Has(roster, "member clusters")) {
       report_.checked.emplace_back("member clusters");
       report_.Add(CheckMembers(*roster));
@@ -172,7 +173,7 @@ class Visit {
   }
 
   // Returns whether all are there.
-  bool AskForCrds() {
+  bool AskForCrds(bool needed) {
     std::vector<std::string> lacking;
     for (const ApiKind& kind : federation::OwnKinds()) {
       const absl::StatusOr<federation::Fetched> discovery = ReadDiscovery(api_, kind);
@@ -185,7 +186,7 @@ class Visit {
       }
     }
     report_.checked.emplace_back("CustomResourceDefinitions");
-    report_.Add(CheckCrds(lacking));
+    report_.Add(CheckCrds(lacking, needed));
     return lacking.empty();
   }
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "federation/policy/hub_kinds.h"
 
 namespace berth::doctor {
 namespace {
@@ -81,7 +82,9 @@ Findings CheckLease(const ObjectKey& lease, const Field& spec, Program program, 
   if (!spec["holderIdentity"].String().empty() && expires >= now) return {};
   return {{"no-leader", Severity::kError, "Lease " + lease.ToString(),
            fmt::format("no {} holds it, so none is at work", NameOf(program)),
-           fmt::format("start {}, or see in its log why it does not lead", NameOf(program))}};
+           fmt::format(
+               "start {}, or see in its log why it does not lead{}", NameOf(program),
+               program == Program::kFederate ? "; if it is gone for good, delete the Lease" : "")}};
 }
 
 bool ServesResource(const Field& discovery, std::string_view resource) {
@@ -90,9 +93,9 @@ bool ServesResource(const Field& discovery, std::string_view resource) {
   return found;
 }
 
-Findings CheckCrds(std::span<const std::string> lacking) {
-  if (lacking.empty()) return {};
-  return {{"crds", Severity::kError, "CustomResourceDefinitions",
+Findings CheckCrds(std::span<const std::string> lacking, bool needed) {
+  if (lacking.empty() || (!needed && lacking.size() == federation::OwnKinds().size())) return {};
+  return {{"crds", needed ? Severity::kError : Severity::kWarning, "CustomResourceDefinitions",
            fmt::format("berth federate needs {}", Join(lacking, ", ")),
            "run `kubectl apply -f manifests/crds/`"}};
 }

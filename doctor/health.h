@@ -21,8 +21,8 @@ Findings CheckLease(const ObjectKey& lease, const Field& spec, Program program, 
 // Takes a group version's discovery document.
 bool ServesResource(const Field& discovery, std::string_view resource);
 
-// `lacking` names resources, or their status subresources.
-Findings CheckCrds(std::span<const std::string> lacking);
+// `lacking` names resources, or their status subresources. With no federation, having none is fine.
+Findings CheckCrds(std::span<const std::string> lacking, bool needed);
 
 Findings CheckMembers(std::span<const federation::Registration> roster);
 

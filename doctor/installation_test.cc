@@ -2,6 +2,7 @@
 
 #include "doctor/health.h"
 #include "doctor/waiting_pods.h"
+#include "federation/policy/hub_kinds.h"
 #include "plugins/testing/matchers.h"
 
 namespace berth::doctor {
@@ -139,6 +140,13 @@ TEST_F(InstallationTest, OneReadyReplicaOfTwoIsAWarningAndWaitingForItselfAnErro
   EXPECT_EQ(CheckWorkloads(installation).at(0).severity, Severity::kWarning);
   installation.workloads[0].scheduler_name = "berth";
   EXPECT_THAT(Rules(CheckWorkloads(installation)), ElementsAre("not-ready", "schedules-itself"));
+}
+
+TEST_F(InstallationTest, OnlyAHubNeedsTheCrdsButHalfOfThemIsASlip) {
+  const std::vector<std::string> all(federation::OwnKinds().size(), "some");
+  EXPECT_THAT(CheckCrds(all, false), IsEmpty());
+  EXPECT_EQ(CheckCrds(all, true).at(0).severity, Severity::kError);
+  EXPECT_EQ(CheckCrds(std::span(all).first(1), false).at(0).severity, Severity::kWarning);
 }
 
 TEST_F(InstallationTest, ALeaseMustBeHeldAndRenewed) {

@@ -72,15 +72,14 @@ libraries() {
 
 # The licence of each package that a file came from, and the record that image scanners read.
 credit() {
-  local file package
+  local patterns package
   # dpkg knows a library by its path either with /usr or without.
-  for file in "$@"; do
-    file=$(realpath "$file")
-    dpkg-query --search "$file" 2>/dev/null || dpkg-query --search "${file#/usr}"
-  done | grep -v '^diversion' | sed 's/: .*//' | sort -u | while read -r package; do
-    dpkg-query --status "$package" | write "$root/var/lib/dpkg/status.d/${package%:*}"
-    write "$root/usr/share/doc/${package%:*}/copyright" <"/usr/share/doc/${package%:*}/copyright"
-  done
+  mapfile -t patterns < <(realpath "$@" | sed -E 's|^(/usr)?|*|')
+  dpkg-query --search "${patterns[@]}" | grep -v '^diversion' | sed 's/: .*//' | sort -u |
+    while read -r package; do
+      dpkg-query --status "$package" | write "$root/var/lib/dpkg/status.d/${package%:*}"
+      write "$root/usr/share/doc/${package%:*}/copyright" <"/usr/share/doc/${package%:*}/copyright"
+    done
 }
 
 fill_root() {
