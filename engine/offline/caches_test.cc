@@ -1,4 +1,5 @@
 #include "engine/config_file.h"
+#include "engine/offline/capacity.h"
 #include "engine/offline/diagnosis.h"
 #include "engine/offline/simulation.h"
 #include "plugins/testing/builders.h"
@@ -129,6 +130,26 @@ TEST(CachesTest, ShortlistsChooseAsWholeCyclesOnAFreshClusterDo) {
       pod->node_name = chosen->name();
       cluster.Apply(std::move(pod));
       shortlists.PodPlacedOn(*chosen);
+    }
+  });
+}
+
+TEST(CachesTest, AHastyCountIsThatOfPlacingEachReplicaByItsScores) {
+  CheckProperty([] {
+    World world(*Profiles::Make(*DefaultConfig()), absl::UnixEpoch());
+    for (int i = 0; i < 25; ++i) AnyEvent(world.cluster());
+    // More than are tried at a time.
+    for (int i = 0; i < 20; ++i) {
+      auto node = std::make_shared<Node>(*AnyNode());
+      node->key.name = Symbol(fmt::format("more{}", i));
+      node->labels.Set(names::kHostname, node->key.name);
+      world.cluster().Apply(std::move(node));
+    }
+    for (int i = 0; i < 4; ++i) {
+      const Pod pod = AnyPod("new");
+      Require(CountCapacity(world, pod, {.hasty = true})->replicas ==
+                  CountCapacity(world, pod)->replicas,
+              "the counts are the same");
     }
   });
 }

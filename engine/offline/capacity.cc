@@ -85,6 +85,17 @@ absl::Status SayWhatStops(const Simulation::Stuck& next, World& world, Capacity&
   return absl::OkStatus();
 }
 
+// One rule that ties replicas to each other ends at the same count in any order. Two may not; nor
+// may affinity or a volume, where the first pod decides for the rest.
+bool OrderMayMatter(const Pod& pod) {
+  auto ties = std::ranges::count(pod.spread, true, &SpreadConstraint::hard) +
+              std::ranges::count(pod.annotations[names::kSpread].view(), '=');
+  for (const PodAffinityTerm& term : pod.pod_affinity) {
+    if (term.required()) ties += term.anti ? 1 : 2;
+  }
+  return ties > 1 || !pod.claims.empty();
+}
+
 absl::StatusOr<Capacity> CountInOrder(World& world, Replicator replicator,
                                       const CapacityOptions& options, Simulation::Chooser chooser) {
   Simulation simulation(world.profiles(), world.cluster(),
@@ -97,11 +108,16 @@ absl::StatusOr<Capacity> CountInOrder(World& world, Replicator replicator,
   const std::optional<int64_t> summed = FillAtOnce(*next.pod, options, world, simulation);
   capacity.replicas = summed.value_or(0);
   if (summed && options.hasty) return capacity;
+  // A group stays in the domain that the scores give its first pod.
+  const bool in_any_order = options.hasty && !OrderMayMatter(*next.pod) &&
+                            !next.pod->annotations.Has(Symbol("berth.dev/group-within"));
+  if (in_any_order) simulation.TakeAnyNode();
   for (; capacity.replicas < options.most; next = replicator.Next()) {
     if (options.progress) options.progress(capacity.replicas, 0);
     simulation.Create(std::move(next));
     RETURN_IF_ERROR(simulation.Run(Simulation::Preempting::kNo));
     if (!simulation.stuck().empty()) {
+      if (in_any_order) return capacity;
       RETURN_IF_ERROR(SayWhatStops(simulation.stuck().front(), world, capacity));
       return capacity;
     }
@@ -109,18 +125,6 @@ absl::StatusOr<Capacity> CountInOrder(World& world, Replicator replicator,
   }
   capacity.limited_by = "the count stops here";
   return capacity;
-}
-
-// One rule that ties replicas to each other ends at the same count in any order. Two may not; nor
-// may affinity or a volume, where the first pod decides for the rest.
-bool OrderMayMatter(const Replica& replica) {
-  const Pod& pod = *replica.pod;
-  auto ties = std::ranges::count(pod.spread, true, &SpreadConstraint::hard) +
-              std::ranges::count(pod.annotations[names::kSpread].view(), '=');
-  for (const PodAffinityTerm& term : pod.pod_affinity) {
-    if (term.required()) ties += term.anti ? 1 : 2;
-  }
-  return ties > 1 || !pod.claims.empty();
 }
 
 // The n-th starts from the n-th node. Even ones then keep to one seeded order, and odd ones roam.
@@ -137,7 +141,7 @@ Simulation::Chooser NthOrder(size_t n) {
 absl::StatusOr<Capacity> CountCopies(World& world, const Replicator& replicator,
                                      const CapacityOptions& options) {
   ASSIGN_OR_RETURN(Capacity least, CountInOrder(world, replicator, options, {}));
-  if (!options.cautious || !OrderMayMatter(Replicator(replicator).Next())) return least;
+  if (!options.cautious || !OrderMayMatter(*Replicator(replicator).Next().pod)) return least;
   int64_t checks = 0;
   for (size_t n = 0; n < kMostOrders && least.replicas > 1 && checks < kMostNodeChecks; ++n) {
     ASSIGN_OR_RETURN(Capacity other, CountInOrder(world, replicator, options, NthOrder(n)));

@@ -19,8 +19,8 @@ struct CapacityOptions {
   int64_t most = std::numeric_limits<int32_t>::max();  // The count stops here.
   // Where the order of placement may change the count, also tries other orders and gives the least.
   bool cautious = false;
-  // Where the nodes' room can be summed, does not go on to say what stops the next, which costs
-  // more.
+  // Where no order of placement changes the count, scores no node, and does not go on to say what
+  // stops the next.
   bool hasty = false;
   const Quotas* quotas = nullptr;  // Those of a simulation that is under way.
   Progress progress;

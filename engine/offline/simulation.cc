@@ -94,10 +94,24 @@ const NodeInfo* Simulation::Choose(const Pod& pod) {
   const Profile& profile = profiles_.For(pod);
   if (shortlists_) return shortlists_->Choose(profile, pod);
   Cycle cycle = Cycle::Prepare(profile, {pod, cluster_});
+  if (next_node_) return NextThatPasses(cycle, *next_node_);
   std::vector<const NodeInfo*> nodes(cluster_.nodes().begin(), cluster_.nodes().end());
   cycle.Sift(nodes);
   if (nodes.empty()) return nullptr;
   return chooser_ ? chooser_(nodes) : cycle.Best(nodes).value_or(nullptr);
+}
+
+const NodeInfo* Simulation::NextThatPasses(Cycle& cycle, size_t& position) const {
+  const NodeSpan all = cluster_.nodes();
+  for (size_t seen = 0, batch = 8; seen < all.size(); batch *= 2) {
+    const NodeSpan some = all.subspan(position, std::min(batch, all.size() - position));
+    std::vector<const NodeInfo*> nodes(some.begin(), some.end());
+    cycle.Sift(nodes);
+    if (!nodes.empty()) return nodes.front();
+    seen += some.size();
+    position = (position + some.size()) % all.size();
+  }
+  return nullptr;
 }
 
 absl::StatusOr<const NodeInfo*> Simulation::Preempt(const Pod& pod) {

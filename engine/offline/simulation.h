@@ -53,6 +53,9 @@ class Simulation {
   using Chooser = std::function<const NodeInfo*(NodeSpan)>;
   void ChooseWith(Chooser chooser) { chooser_ = std::move(chooser); }
 
+  // Takes the next node that passes, and looks no further. For a count that no order changes.
+  void TakeAnyNode() { next_node_ = 0; }
+
   enum class Preempting : uint8_t { kNo, kYes };
   // Takes the queue by priority, and then in order, until no more can be placed.
   absl::Status Run(Preempting preempting = Preempting::kYes);
@@ -66,6 +69,7 @@ class Simulation {
 
  private:
   const NodeInfo* Choose(const Pod& pod);
+  const NodeInfo* NextThatPasses(Cycle& cycle, size_t& position) const;
   absl::StatusOr<const NodeInfo*> Preempt(const Pod& pod);
   // False if the pod is now among the stuck.
   absl::StatusOr<bool> Schedule(const PodPtr& pod, Preempting preempting);
@@ -79,6 +83,7 @@ class Simulation {
   Quotas quotas_;
   const Progress progress_;
   Chooser chooser_;
+  std::optional<size_t> next_node_;       // Set if any node will do.
   std::optional<Shortlists> shortlists_;  // During a Run that is long enough to gain by them.
   std::optional<Budgets> budgets_;        // Made on first need.
   absl::flat_hash_map<ObjectKey, Reason> rejected_claims_;

@@ -112,7 +112,7 @@ BENCHMARK_CAPTURE(CountedCapacity, full, "every cluster full", HubWith("StaticWe
     ->Iterations(1);
 BENCHMARK_CAPTURE(CountedCapacity, spread, "100 replicas with a hard spread",
                   HubWith("StaticWeight", 100, "topology.kubernetes.io/zone=1"), false)
-    ->Iterations(1);
+    ->Iterations(5);
 // Last, since its replicas stay.
 BENCHMARK_CAPTURE(CountedCapacity, kept, "100 replicas kept for the next workload",
                   HubWith("StaticWeight", 100), true)
