@@ -1,5 +1,10 @@
 TOOLS := $(or $(BERTH_TOOLS),$(or $(XDG_CACHE_HOME),$(HOME)/.cache)/berth/tools)
 export PATH := $(PATH):$(TOOLS)/bin
+ifdef KUBERNETES
+# Another version has a folder of its own, which is searched first.
+export KUBERNETES
+export PATH := $(TOOLS)-$(KUBERNETES)/bin:$(PATH)
+endif
 # Debian's, which sees the packages that apt installed.
 PYTHON ?= /usr/bin/python3
 JOBS ?= $(shell nproc)

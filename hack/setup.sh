@@ -46,18 +46,28 @@ debian_program() {
 
 # Takes PROGRAM:PACKAGE pairs, and installs the packages whose program is not on PATH.
 conda_forge() {
-  local missing=() pair installer verb=create
+  local missing=() pair
   for pair in "$@"; do
     command -v "${pair%%:*}" >/dev/null || missing+=("${pair#*:}")
   done
-  ((${#missing[@]})) || return 0
+  ((${#missing[@]} == 0)) || conda_install "$tools" "${missing[@]}"
+}
+
+other_kubernetes() {
+  [[ -x $tools-$1/bin/kube-scheduler ]] ||
+    conda_install "$tools-$1" "kubernetes-server=$1" "kubernetes-client=$1"
+}
+
+conda_install() {
+  local prefix=$1 installer verb=create
+  shift
   installer=$(command -v micromamba || command -v mamba || command -v conda) || {
-    echo "Cannot install ${missing[*]}: put micromamba, mamba or conda on PATH, or the programs themselves." >&2
+    echo "Cannot install $*: put micromamba, mamba or conda on PATH, or the programs themselves." >&2
     return 1
   }
-  [[ -d $tools/conda-meta ]] && verb=install
-  echo "Installing ${missing[*]} into $tools"
-  "$installer" "$verb" --quiet --yes --prefix "$tools" --override-channels --channel conda-forge "${missing[@]}" >/dev/null
+  [[ -d $prefix/conda-meta ]] && verb=install
+  echo "Installing $* into $prefix"
+  "$installer" "$verb" --quiet --yes --prefix "$prefix" --override-channels --channel conda-forge "$@" >/dev/null
 }
 
 for part in "$@"; do
@@ -76,6 +86,7 @@ for part in "$@"; do
         "kube-controller-manager:$kubernetes" kubectl:kubernetes-client=1.34.3 grpcurl:grpcurl=1.9.3 \
         conftest:conftest=0.68.0 helm:kubernetes-helm=4.2.0
       debian_program promtool prometheus
+      [[ -z ${KUBERNETES:-} ]] || other_kubernetes "$KUBERNETES"
       ;;
     lint)
       debian clang-format-19 clang-tidy-19 shellcheck mypy python3-typeshed
