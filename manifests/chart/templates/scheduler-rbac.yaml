@@ -28,7 +28,7 @@ rules:
   - apiGroups: [longhorn.io]
     resources: [replicas]
     verbs: [list, watch]
-  # Patches wake a pod and set its deletion cost.
+  # The patches mend a deletion cost, and wake a pod.
   - apiGroups: [""]
     resources: [pods]
     verbs: [get, patch]
