@@ -45,7 +45,9 @@ PodBuilder& PodBuilder::OfDeployment(std::string_view deployment, std::string_vi
 }
 
 PodBuilder& PodBuilder::Request(std::string_view resource, std::string_view quantity) {
-  requests_.containers.back().requests.emplace_back(resource, Quantity::Parse(quantity).value());
+  auto& requests = requests_.containers.back().requests;
+  std::erase_if(requests, [&](const auto& request) { return request.first == resource; });
+  requests.emplace_back(resource, Quantity::Parse(quantity).value());
   return *this;
 }
 

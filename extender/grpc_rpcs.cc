@@ -1,0 +1,117 @@
+#include "extender/grpc_rpcs.h"
+
+#include <google/protobuf/util/json_util.h>
+
+#include "kube/decode/kinds.h"
+
+namespace berth {
+namespace {
+
+template <typename T>
+absl::StatusOr<std::shared_ptr<const T>> DecodeStruct(const google::protobuf::Struct& object) {
+  std::string json;
+  if (object.fields().empty()) return Invalid("must be set");
+  if (!google::protobuf::util::MessageToJsonString(object, &json).ok()) {
+    return Invalid("cannot be written as JSON");
+  }
+  JsonDocument document;
+  ASSIGN_OR_RETURN(const Field root, document.Parse(json));
+  std::shared_ptr<const T> decoded = Decode<T>(root);
+  RETURN_IF_ERROR(document.status());
+  return decoded;
+}
+
+template <typename Request>
+absl::StatusOr<Offer> OfferOf(const Request& request) {
+  Offer offer{.node_names = {request.node_names().begin(), request.node_names().end()},
+              .every_node = request.node_names().empty() && request.nodes().empty()};
+  ASSIGN_OR_RETURN(offer.pod, Within("pod", DecodeStruct<Pod>(request.pod())));
+  for (const google::protobuf::Struct& object : request.nodes()) {
+    const std::string place = fmt::format("nodes[{}]", offer.nodes.size());
+    ASSIGN_OR_RETURN(NodePtr node, Within(place, DecodeStruct<Node>(object)));
+    offer.nodes.push_back(std::move(node));
+  }
+  return offer;
+}
+
+}  // namespace
+
+void ExtenderRpcs::Drain() {
+  draining_ = true;
+  for (int count = in_flight_; count > 0; count = in_flight_) in_flight_.wait(count);
+}
+
+grpc::Status ExtenderRpcs::Filter(grpc::ServerContext* /*context*/,
+                                  const v1::FilterRequest* request, v1::FilterResponse* response) {
+  return Answer("filter", [&] {
+    ASSIGN_OR_RETURN(const Offer offer, OfferOf(*request));
+    ASSIGN_OR_RETURN(const FilterAnswer answer,
+                     service_.Filter(offer, {.dry_run = request->dry_run()}));
+    for (const Symbol& node : answer.passed) response->add_node_names(node.str());
+    for (const auto& [node, reason, resolvable] : answer.failures) {
+      auto& failed = resolvable ? *response->mutable_failed_nodes()
+                                : *response->mutable_failed_and_unresolvable_nodes();
+      failed[node.str()] = answer.reasons[reason];
+    }
+    return absl::OkStatus();
+  });
+}
+
+grpc::Status ExtenderRpcs::Prioritize(grpc::ServerContext* /*context*/,
+                                      const v1::PrioritizeRequest* request,
+                                      v1::PrioritizeResponse* response) {
+  return Answer("prioritize", [&] {
+    ASSIGN_OR_RETURN(const Offer offer, OfferOf(*request));
+    ASSIGN_OR_RETURN(const PrioritizeAnswer answer, service_.Prioritize(offer));
+    for (const auto& [node, score] : answer.scores) {
+      v1::PrioritizeResponse::HostScore& entry = *response->add_scores();
+      entry.set_host(node.str());
+      entry.set_score(static_cast<int32_t>(score));
+    }
+    return absl::OkStatus();
+  });
+}
+
+grpc::Status ExtenderRpcs::Bind(grpc::ServerContext* /*context*/, const v1::BindRequest* request,
+                                v1::BindResponse* /*response*/) {
+  return Answer("bind", [&] {
+    if (request->pod_name().empty()) return Invalid("pod_name: must be set");
+    if (request->pod_namespace().empty()) return Invalid("pod_namespace: must be set");
+    if (request->node().empty()) return Invalid("node: must be set");
+    return service_.Bind({.pod = {Symbol(request->pod_namespace()), Symbol(request->pod_name())},
+                          .uid = Symbol(request->pod_uid()),
+                          .node = Symbol(request->node()),
+                          .dry_run = request->dry_run()});
+  });
+}
+
+grpc::Status ExtenderRpcs::Preempt(grpc::ServerContext* /*context*/,
+                                   const v1::PreemptRequest* request,
+                                   v1::PreemptResponse* response) {
+  return Answer("preempt", [&] {
+    PreemptCall call;
+    ASSIGN_OR_RETURN(call.pod, Within("pod", DecodeStruct<Pod>(request->pod())));
+    for (const auto& [node, victims] : request->victims_by_node()) {
+      call.candidates.push_back({Symbol(node), std::vector<Symbol>(victims.pod_uids().begin(),
+                                                                   victims.pod_uids().end())});
+    }
+    ASSIGN_OR_RETURN(const std::vector<Candidate> kept, service_.Preempt(call));
+    for (const Candidate& candidate : kept) {
+      const std::string node = candidate.node.str();
+      (*response->mutable_victims_by_node())[node] = request->victims_by_node().at(node);
+    }
+    return absl::OkStatus();
+  });
+}
+
+grpc::Status ExtenderRpcs::Answer(std::string_view verb, absl::FunctionRef<absl::Status()> call) {
+  ++in_flight_;
+  const absl::Status status = draining_ ? absl::UnavailableError("Berth is stopping")
+                                        : service_.Measure(verb, "grpc", call);
+  --in_flight_;
+  in_flight_.notify_all();
+  // The two share their codes.
+  return {static_cast<grpc::StatusCode>(status.code()), Message(status)};
+}
+
+}  // namespace berth
