@@ -42,6 +42,7 @@ std::vector<std::string> PathOfError(std::string_view message) {
 absl::StatusOr<Config> ParseConfig(std::string_view name, std::string_view text,
                                    const PluginFinder& find) {
   ASSIGN_OR_RETURN(const YamlNode yaml, ParseYamlFile(name, text));
+  if (yaml.type == YamlNode::Type::kNull) return Invalid("{}: the file is empty", name);
   v1::Configuration message;
   const auto args_type_of = [&](const YamlNode& plugin) { return ArgsTypeOf(plugin, find); };
   if (const absl::Status read = ReadMessage(yaml, message, args_type_of); !read.ok()) {

@@ -40,6 +40,7 @@ TEST(ConfigFileTest, NamesTheFileTheLineTheFieldAndTheNearestName) {
     std::string_view want;
   } cases[] = {
       {"profile: []", R"(c.yaml:1: unknown field "profile"; did you mean "profiles"?)"},
+      {"# Nothing yet.\n", "c.yaml: the file is empty"},
       {"profiles: []", "c.yaml:1: profiles: must list at least one"},
       {"profiles: 3", "c.yaml:1: profiles: must be a list"},
       {"\nbookingTtl: 10", "c.yaml:2: bookingTtl: must be a duration"},

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "kube/decode/json_tree.h"
 #include "kube/model/object.h"
 
 namespace berth::federation {
@@ -11,26 +12,6 @@ namespace {
 std::vector<std::string> Words(std::string_view text) {
   const std::vector<std::string_view> words = Split(text, " ");
   return {words.begin(), words.end()};
-}
-
-YamlNode TreeOf(const Field& value) {
-  using enum YamlNode::Type;
-  YamlNode node{.line = 1};
-  if (value.IsObject()) {
-    node.type = kMap;
-    value.ForEachMember([&](std::string_view key, Field inner) {
-      node.members.push_back({std::string(key), 1, std::make_shared<YamlNode>(TreeOf(inner))});
-    });
-  } else if (value.IsList()) {
-    node.type = kList;
-    value.ForEach(
-        [&](Field item) { node.items.push_back(std::make_shared<YamlNode>(TreeOf(item))); });
-  } else if (const std::string text = value.Text();
-             value.IsString() || (value.present() && text != "null")) {
-    node.type = value.IsString() ? kQuoted : kPlain;
-    node.text = text;
-  }
-  return node;
 }
 
 }  // namespace

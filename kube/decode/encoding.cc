@@ -1,6 +1,7 @@
 #include "kube/decode/encoding.h"
 
 #include <iconv.h>
+#include <simdjson.h>
 
 #include <algorithm>
 
@@ -33,6 +34,8 @@ absl::StatusOr<std::string> ToUtf8(std::string text, const char* encoding) {
 
 }  // namespace
 
+bool IsUtf8(std::string_view text) { return simdjson::validate_utf8(text); }
+
 absl::StatusOr<std::unique_ptr<Utf8Input>> Utf8Input::Open(std::istream& source) {
   std::unique_ptr<Utf8Input> input(new Utf8Input(source));
   input->ReadBlock();
@@ -41,7 +44,7 @@ absl::StatusOr<std::unique_ptr<Utf8Input>> Utf8Input::Open(std::istream& source)
     while (input->ReadBlock()) whole += input->block_;
     ASSIGN_OR_RETURN(input->block_, ToUtf8(std::move(whole), encoding));
   }
-  if (input->block_.starts_with("\xEF\xBB\xBF")) input->block_.erase(0, 3);
+  if (input->block_.starts_with(kUtf8Mark)) input->block_.erase(0, kUtf8Mark.size());
   if (input->block_.find('\0') != std::string::npos) return Invalid("not a text file");
   input->lines_end_with_cr_ = input->block_.find('\n') == std::string::npos;
   input->Offer();
@@ -57,9 +60,6 @@ bool Utf8Input::ReadBlock() {
 
 void Utf8Input::Offer() {
   if (lines_end_with_cr_) std::ranges::replace(block_, '\r', '\n');
-  // The search for a tab alone is much the faster, and almost always ends it.
-  indents_with_tabs_ = indents_with_tabs_ || (block_.find('\t') != std::string::npos &&
-                                              block_.find("\n\t") != std::string::npos);
   setg(block_.data(), block_.data(), block_.data() + block_.size());
 }
 

@@ -4,10 +4,16 @@
 #include <memory>
 #include <streambuf>
 #include <string>
+#include <string_view>
 
 #include "base/status.h"
 
 namespace berth {
+
+inline constexpr std::string_view kUtf8Mark = "\xEF\xBB\xBF";
+inline constexpr std::string_view kNoBreakSpace = "\xC2\xA0";
+
+bool IsUtf8(std::string_view text);
 
 // Reads a user's file as UTF-8 without a byte order mark, whether it was saved as UTF-8 or UTF-16.
 // UTF-8 is passed on a block at a time, so pipes and huge files work.
@@ -17,11 +23,6 @@ class Utf8Input final : public std::streambuf {
 
   // The start of the text, without consuming it. Call it before reading.
   std::string_view Head() const { return block_; }
-
-  // What may be added to a syntax error in the text read so far. Often empty.
-  std::string_view Hint() const {
-    return indents_with_tabs_ ? "; a line starts with a tab, which YAML does not allow" : "";
-  }
 
  private:
   explicit Utf8Input(std::istream& source) : source_(source) {}
@@ -33,7 +34,6 @@ class Utf8Input final : public std::streambuf {
   std::istream& source_;
   std::string block_;
   bool lines_end_with_cr_ = false;
-  bool indents_with_tabs_ = false;
 };
 
 }  // namespace berth

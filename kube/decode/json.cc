@@ -5,6 +5,7 @@
 #include <bit>
 #include <cmath>
 #include <limits>
+#include <type_traits>
 
 #include "base/text.h"
 
@@ -52,13 +53,24 @@ std::string_view TypeName(Element element) {
   return element.is_bool() ? "a boolean" : "a number";
 }
 
+// For a string where a number or a boolean is wanted. YAML's 3.0, 010 and yes are such strings.
+std::string AboutString(std::string_view text, bool boolean_wanted) {
+  const std::optional<int64_t> number = ParseInt(text);
+  const bool only_quoted = boolean_wanted ? text == "true" || text == "false"
+                                          : number && std::to_string(*number) == text;
+  return fmt::format(": {}{}", Quoted(text), only_quoted ? "; remove the quotes" : "");
+}
+
 // False for an absent field too, but only the wrong type is an error.
 template <typename T>
 bool Read(const Field& field, std::string_view wanted, T& out) {
   if (!field.present()) return false;
   const Element element = FieldAccess::Get(field);
   if (element.get(out) == simdjson::SUCCESS) return true;
-  field.Fail(fmt::format("must be {}, not {}", wanted, TypeName(element)));
+  std::string message = fmt::format("must be {}, not {}", wanted, TypeName(element));
+  if (std::is_arithmetic_v<T> && element.is_string())
+    message += AboutString(element.get_string().value_unsafe(), std::is_same_v<T, bool>);
+  field.Fail(message);
   return false;
 }
 

@@ -6,6 +6,7 @@
 #include <emmintrin.h>
 #endif
 
+#include <algorithm>
 #include <bit>
 #include <future>
 #include <span>
@@ -169,6 +170,7 @@ class Splitter {
   absl::Status Step(char c) {
     if (depth_ == 0 || in_items_) return StepBetweenValues(c);
     in_items_ = depth_ == 1 && !in_string_ && c == '[' && EndsWithItemsKey(document_);
+    if (in_items_) list_line_ = line_;
     document_ += c;
     Advance(c);
     return depth_ == 0 ? pipeline_.Add(document_, document_line_, "") : absl::OkStatus();
@@ -179,7 +181,9 @@ class Splitter {
       (in_items_ ? item_ : document_) = "{";
       (in_items_ ? item_line_ : document_line_) = line_;
     } else if (in_items_ && c == ']') {
-      document_ += c;
+      // What follows the list keeps its lines, in any file small enough to be edited.
+      constexpr int kMostLinesKept = 1 << 20;
+      document_.append(std::min(line_ - list_line_, kMostLinesKept), '\n') += c;
       in_items_ = false;
     } else if (!absl::ascii_isspace(c) && (!in_items_ || c != ',')) {
       return Invalid("{}: not JSON: an object must start here", line_);
@@ -193,6 +197,7 @@ class Splitter {
   std::string item_;
   int line_ = 1;
   int document_line_ = 1;
+  int list_line_ = 1;
   int item_line_ = 1;
   size_t depth_ = 0;
   bool in_items_ = false;

@@ -64,14 +64,29 @@ constexpr std::array kKinds = {
 static_assert(kKinds.size() == static_cast<size_t>(Kind::kCount));
 static_assert(std::ranges::is_sorted(kKinds, {}, &ApiKind::kind));
 
+// The same whatever the order of the keys, and whether or not numbers are quoted.
+uint64_t HashOfContent(const Field& value) {
+  if (!value.IsObject() && !value.IsList()) return StableHash(value.Text());
+  uint64_t hash = 0;
+  if (value.IsList()) {
+    value.ForEach(
+        [&](Field item) { hash = StableHash(fmt::format("{} {}", hash, HashOfContent(item))); });
+  } else {
+    value.ForEachMember([&](std::string_view key, Field inner) {
+      hash += StableHash(fmt::format("{} {}", key, HashOfContent(inner)));
+    });
+  }
+  return hash;
+}
+
 // For a manifest that leaves its name to the API server, one that is the same in every run.
 Symbol DecodeName(const Field& body) {
   const Field metadata = body.Require("metadata");
   if (metadata["name"].present() || !metadata["generateName"].present()) {
     return Symbol(metadata.Require("name").Text());
   }
-  return Symbol(fmt::format("{}{:05x}", metadata["generateName"].String(),
-                            StableHash(body.ToJson()) & 0xfffff));
+  return Symbol(
+      fmt::format("{}{:05x}", metadata["generateName"].String(), HashOfContent(body) & 0xfffff));
 }
 
 Object DecodeMetadata(const ApiKind& kind, const Field& body, std::string_view default_namespace) {

@@ -10,6 +10,8 @@
 #include "base/text.h"
 #include "kube/decode/encoding.h"
 #include "kube/decode/json_splitter.h"
+#include "kube/decode/json_tree.h"
+#include "kube/decode/syntax_errors.h"
 #include "kube/decode/yaml.h"
 
 namespace berth {
@@ -21,17 +23,36 @@ namespace fs = std::filesystem;
 struct ListType {
   std::string api_version;
   std::string item_kind;
+  bool may_follow = false;  // The items come before any kind, as they do when keys are sorted.
 
   static ListType Of(const YamlNode* root) {
-    const YamlNode* kind = root != nullptr ? root->Find("kind") : nullptr;
-    if (kind == nullptr || !kind->text.ends_with("List")) return {};
+    if (root == nullptr) return {};
+    const YamlNode* kind = root->Find("kind");
+    if (kind == nullptr || !kind->text.ends_with("List")) return {.may_follow = kind == nullptr};
     const YamlNode* version = root->Find("apiVersion");
     return {version != nullptr ? version->text : "", kind->text.substr(0, kind->text.size() - 4)};
   }
+
+  // `head` ends with the bracket that opens the items.
+  static ListType OfJson(const std::string& head) {
+    JsonDocument document;
+    const absl::StatusOr<Field> list = document.Parse(head + "]}");
+    if (!list.ok()) return {};
+    const YamlNode root = TreeOf(*list);
+    return Of(&root);
+  }
 };
 
-LocatedYaml Relocate(std::string_view json, int line) {
-  return {ParseYamlFile("", json).value_or(YamlNode{.line = 1}), line - 1};
+// What an API server wrote has a UID. It is the bulk of a large dump, and repeats no key.
+bool MayBeWrittenByHand(const Field& object) {
+  const Field metadata = object["metadata"];
+  return !metadata.IsObject() || !metadata["uid"].present();
+}
+
+absl::Status WhyNotJson(const JsonPiece& piece) {
+  const std::optional<SyntaxFault> fault = FindJsonFault(piece.text);
+  return fault ? Invalid("{}: not JSON: {}", piece.line - 1 + fault->line, fault->cause)
+               : Within(std::to_string(piece.line), piece.root.status());
 }
 
 class ManifestReader {
@@ -44,7 +65,8 @@ class ManifestReader {
     }
     locate_ = [&node] { return LocatedYaml{node}; };
     document_ = &yaml_document_;
-    absl::Status status = ReadObject(yaml_document_.Parse(node.ToJson()), ListType::Of(root));
+    const absl::StatusOr<Field> object = yaml_document_.Parse(node.ToJson());
+    absl::Status status = object.ok() ? Visit(*object, ListType::Of(root)) : object.status();
     if (status.ok()) return status;
     return Within(std::to_string(node.LineOf(document_->error_path())), status);
   }
@@ -52,29 +74,29 @@ class ManifestReader {
   absl::Status ReadJsonPiece(const JsonPiece& piece) {
     if (piece.list_head != list_head_) {
       list_head_ = piece.list_head;
-      const auto root = ParseYamlFile("", list_head_ + "]}");
-      list_type_ = ListType::Of(root.ok() ? &*root : nullptr);
+      list_type_ = ListType::OfJson(list_head_);
     }
-    // JSON is YAML, whose parser knows lines.
-    locate_ = [&piece] { return Relocate(piece.text, piece.line); };
+    if (!piece.root.ok()) return WhyNotJson(piece);
+    locate_ = [&piece] { return LocatedYaml{TreeOf(*piece.root, piece.text), piece.line - 1}; };
     document_ = piece.document;
-    absl::Status status = ReadObject(piece.root, list_type_);
+    if (MayBeWrittenByHand(*piece.root)) RefuseRepeatedKeys(*piece.root);
+    absl::Status status = Visit(*piece.root, list_type_);
     if (status.ok()) return status;
-    const auto [yaml, lines_before] = Relocate(piece.text, piece.line);
-    return Within(std::to_string(lines_before + yaml.LineOf(document_->error_path())), status);
+    const int line = TreeOf(*piece.root, piece.text).LineOf(document_->error_path());
+    return Within(std::to_string(piece.line - 1 + line), status);
   }
 
  private:
-  absl::Status ReadObject(const absl::StatusOr<Field>& object, const ListType& list) {
-    return object.ok() ? Visit(*object, list) : object.status();
-  }
-
   absl::Status Visit(const Field& object, const ListType& list) {
     Manifest manifest{object["apiVersion"].String(), object["kind"].String(), object};
     if (manifest.kind.empty() && !list.item_kind.empty()) {
       manifest = {list.api_version, list.item_kind, object};
     }
-    if (manifest.kind.empty() && object["metadata"].present()) object.Require("kind");
+    if (manifest.kind.empty() && object["metadata"].present()) {
+      object.Fail(list.may_follow
+                      ? "kind is missing; give it here, or put the list's kind before its items"
+                      : "kind is missing");
+    }
     if (manifest.kind.ends_with("List") && object["items"].IsList()) return VisitItems(manifest);
     manifest.file = file_;
     manifest.locate = locate_;
@@ -95,7 +117,7 @@ class ManifestReader {
     list.object["items"].ForEach([&](Field item) {
       locate_ = [item, outer] {
         const auto [yaml, lines_before] = outer();
-        return Relocate(item.ToJson(), lines_before + yaml.line);
+        return LocatedYaml{TreeOf(item), lines_before + yaml.line - 1};
       };
       if (status.ok()) status = Visit(item, type);
     });
@@ -158,6 +180,11 @@ const ApiKind* KindOf(const Manifest& manifest) {
                                                Quoted(manifest.kind), Quoted(kind.name)));
     }
   }
+  if (!std::ranges::all_of(manifest.kind,
+                           [](char c) { return absl::ascii_isalnum(c) || c == '-'; })) {
+    manifest.object["kind"].Fail(
+        fmt::format("must be ASCII letters and digits, not {}", Quoted(manifest.kind)));
+  }
   return nullptr;
 }
 
@@ -165,15 +192,13 @@ absl::Status ReadManifests(std::string_view name, std::istream& bytes, ManifestV
   ASSIGN_OR_RETURN(const auto input, Within(name, Utf8Input::Open(bytes)));
   ManifestReader reader(name, visit);
   std::istream text(input.get());
-  const bool is_json = LooksLikeJson(input->Head());
   const absl::Status status =
-      is_json
+      LooksLikeJson(input->Head())
           ? SplitJson(*input, [&](const JsonPiece& piece) { return reader.ReadJsonPiece(piece); })
           : ReadYaml(text, [&](const YamlNode& node, const YamlNode* root) {
               return reader.ReadYamlNode(node, root);
             });
-  return status.ok() ? status
-                     : Invalid("{}:{}{}", name, Message(status), is_json ? "" : input->Hint());
+  return status.ok() ? status : Invalid("{}:{}", name, Message(status));
 }
 
 absl::Status ReadManifestPaths(std::span<const std::string> paths, ManifestVisitor visit) {

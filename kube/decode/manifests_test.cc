@@ -1,5 +1,7 @@
 #include "kube/decode/manifests.h"
 
+#include <sstream>
+
 #include "base/text.h"
 #include "plugins/testing/matchers.h"
 #include "tests/support/objects.h"
@@ -43,13 +45,57 @@ TEST(ManifestsTest, ReadsEveryShapeOfFile) {
       {"another group's Node",
        yaml + "---\n{apiVersion: x.io/v1, kind: Node, metadata: {name: c}}"},
       {"a byte order mark", "\xEF\xBB\xBF" + a + b},
+      {"two files with marks, joined", "\xEF\xBB\xBF" + a + "\n---\n\xEF\xBB\xBF" + b},
       {"UTF-16LE", "\xFF\xFE" + Utf16(yaml, false)},
       {"UTF-16BE", "\xFE\xFF" + Utf16(a + b, true)},
       {"UTF-16 with no mark", Utf16(yaml, false)},
   };
   for (const auto& [name, text] : cases) EXPECT_EQ(NamesIn(text), "ab") << name;
   EXPECT_EQ(NamesIn(""), "");
-  EXPECT_THAT(ParseObjects("kind: Pod\nmetadata:\n\tname: a"), FailsWith("starts with a tab"));
+}
+
+TEST(ManifestsTest, NamesWhatAnEditorOrAWebPagePutIn) {
+  const std::pair<const char*, const char*> cases[] = {
+      {"kind: Pod\nmetadata:\n\tname: a", "line 3 starts with a tab"},
+      {"```yaml\nkind: Pod\n```", "line 1 is a Markdown fence"},
+      {"{\n// A pod\n\"kind\": \"Pod\", \"a\": 1: 2}", "line 2 starts with //"},
+      {"kind:\u00a0Pod\nmetadata: {}", "line 1 has a no-break space"},
+      {"kind: Pod\nspec:\n\u00a0\u00a0nodeName: a",
+       "test.yaml:3: the line is indented with no-break"},
+      {"kind: Pod\n# caf\xE9\nx: caf\xE9", "test.yaml:3: not UTF-8"},
+      {"{\"kind\": \"Pod\",\n\"x\": \"caf\xE9\"}",
+       "test.yaml:2: not JSON: invalid string: ill-formed UTF-8"},
+      {"{\"items\": [\n{},\n{}],\n\"kind\": \"List\",\n}", "test.yaml:5: not JSON: unexpected '}'"},
+      {R"({"kind": "Pod", "spec": {"priority": 1, "priority": 2}})",
+       R"(spec: the key "priority" is given twice)"},
+      {"items: [{metadata: {name: p}}]\nkind: PodList", "put the list's kind before its items"},
+      {"{kind: Pod, metadata: {name: p}, spec: {priority: '3'}}", R"("3"; remove the quotes)"},
+  };
+  for (const auto& [text, error] : cases) EXPECT_THAT(ParseObjects(text), FailsWith(error)) << text;
+}
+
+TEST(ManifestsTest, ReadsYamlEscapesForSpaceAndNextLine) {
+  const auto node = ParseObject<Node>(R"({kind: Node, metadata: {name: "\_à\N"}})");
+  EXPECT_EQ(node->key.name, "\u00a0\u00e0\u0085");
+}
+
+TEST(ManifestsTest, AGeneratedNameFollowsTheContentAndNotItsSpelling) {
+  const std::string name = NamesIn("{kind: Pod, metadata: {generateName: p-, labels: {a: 1}}}");
+  EXPECT_EQ(NamesIn("{metadata: {labels: {a: '1'}, generateName: p-}, kind: Pod}"), name);
+  EXPECT_NE(NamesIn("{kind: Pod, metadata: {generateName: p-, labels: {a: 2}}}"), name);
+}
+
+TEST(ManifestsTest, LocatesJsonThatYamlParsersRefuse) {
+  std::istringstream text(R"({"kind": "A", "note": "\ud83d\ude80 \"[", "none": [null, {}],
+      "spec"
+      : [1,
+         true]})");
+  LocatedYaml located;
+  EXPECT_THAT(ReadManifests("f", text, [&](const Manifest& m) { located = m.locate(); }), IsOk());
+  EXPECT_EQ(located.yaml.ToJson(),
+            R"({"kind":"A","note":"🚀 \"[","none":[null,{}],"spec":[1,true]})");
+  EXPECT_EQ(located.yaml.LineOf(std::vector<std::string>{"spec"}), 2);
+  EXPECT_EQ(located.yaml.LineOf(std::vector<std::string>{"spec", "[1]"}), 4);
 }
 
 TEST(ManifestsTest, ItemsMayStraddleTheBlocksThatAreRead) {

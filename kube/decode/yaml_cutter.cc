@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "kube/decode/encoding.h"
 
 namespace berth {
 namespace {
@@ -53,6 +54,8 @@ void CutYaml(std::istream& text, absl::FunctionRef<void(const std::string&, int)
   ListState list;
   std::string line;
   for (int read = 0; std::getline(text, line); ++read) {
+    // Files that were joined with cat keep their marks, which would become part of a key.
+    if (line.starts_with(kUtf8Mark)) line.erase(0, kUtf8Mark.size());
     const bool starts_document = line.starts_with("---") && Trim(line) == "---";
     if (starts_document) list = {};
     const bool starts_item = list.in_items && !list.whole && line.starts_with("- ");

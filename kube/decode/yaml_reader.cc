@@ -4,6 +4,7 @@
 #include <yaml-cpp/parser.h>
 
 #include <algorithm>
+#include <bit>
 #include <optional>
 #include <sstream>
 #include <unordered_map>
@@ -12,6 +13,7 @@
 #include "base/text.h"
 #include "kube/decode/encoding.h"
 #include "kube/decode/json.h"
+#include "kube/decode/syntax_errors.h"
 #include "kube/decode/yaml.h"
 #include "kube/decode/yaml_cutter.h"
 
@@ -31,6 +33,19 @@ struct Stop {
 
 [[noreturn]] void Fail(int line, std::string_view message) {
   throw Stop{Invalid("{}: {}", line, message)};
+}
+
+// yaml-cpp turns the escapes \N and \_ into the second byte alone of their characters.
+std::string WithEscapesMended(std::string_view text) {
+  std::string mended;
+  int continuations_due = 0;
+  for (const char c : text) {
+    if (continuations_due == 0 && (c == '\x85' || c == '\xA0')) mended += '\xC2';
+    const int leading_ones = std::countl_one(static_cast<unsigned char>(c));
+    continuations_due = std::max(0, (leading_ones == 1 ? continuations_due : leading_ones) - 1);
+    mended += c;
+  }
+  return mended;
 }
 
 class TreeBuilder final : public YAML::EventHandler {
@@ -58,9 +73,13 @@ class TreeBuilder final : public YAML::EventHandler {
   void OnScalar(const YAML::Mark& mark, const std::string& tag, YAML::anchor_t anchor,
                 const std::string& value) override {
     const bool quoted = tag == "!" || tag.ends_with(":str");
-    Add(Finish(
-            {.type = quoted ? Type::kQuoted : Type::kPlain, .line = LineAt(mark), .text = value}),
-        anchor);
+    YamlNode node{
+        .type = quoted ? Type::kQuoted : Type::kPlain, .line = LineAt(mark), .text = value};
+    if (!IsUtf8(value)) {
+      if (quoted) node.text = WithEscapesMended(value);
+      if (!IsUtf8(node.text)) Fail(node.line, "not UTF-8 text; save the file as UTF-8");
+    }
+    Add(Finish(std::move(node)), anchor);
   }
   void OnAlias(const YAML::Mark& mark, YAML::anchor_t anchor) override {
     const auto found = anchors_.find(anchor);
@@ -166,6 +185,9 @@ class TreeBuilder final : public YAML::EventHandler {
     } else if (!parent.key) {
       if (value.depth > 0)
         Fail(value.node->line, "a key must be text; is this an unrendered template?");
+      // Indented with these, a field would move to another map under another name, and be skipped.
+      if (value.node->type == Type::kPlain && value.node->text.starts_with(kNoBreakSpace))
+        Fail(value.node->line, "the line is indented with no-break spaces; use plain ones");
       parent.key = value.node;
     } else {
       AddMember(parent, *std::exchange(parent.key, nullptr), value.node);
@@ -196,22 +218,31 @@ class TreeBuilder final : public YAML::EventHandler {
   int lines_before_ = 0;
 };
 
+void ParseStretch(const std::string& stretch, int lines_before, TreeBuilder& builder) {
+  std::istringstream stream(stretch);
+  builder.Restart(lines_before);
+  try {
+    YAML::Parser parser(stream);
+    while (parser.HandleNextDocument(builder)) {
+    }
+  } catch (const YAML::Exception& error) {
+    std::string message = "not YAML: " + Printable(error.msg);
+    if (const std::optional<SyntaxFault> suspect = FindYamlSuspect(stretch, error.mark.line + 1))
+      message += fmt::format("; line {} {}", lines_before + suspect->line, suspect->cause);
+    Fail(builder.LineAt(error.mark), message);
+  }
+}
+
 }  // namespace
 
 absl::Status ReadYaml(std::istream& text, YamlVisitor visit) {
   TreeBuilder builder(visit);
   try {
     CutYaml(text, [&](const std::string& stretch, int lines_before) {
-      std::istringstream stream(stretch);
-      YAML::Parser parser(stream);
-      builder.Restart(lines_before);
-      while (parser.HandleNextDocument(builder)) {
-      }
+      ParseStretch(stretch, lines_before, builder);
     });
   } catch (const Stop& stop) {
     return stop.status;
-  } catch (const YAML::Exception& error) {
-    return Invalid("{}: not YAML: {}", builder.LineAt(error.mark), Printable(error.msg));
   }
   return absl::OkStatus();
 }
@@ -227,7 +258,7 @@ absl::StatusOr<YamlNode> ParseYamlFile(std::string_view name, std::string_view c
     document = node;
     return absl::OkStatus();
   });
-  if (!status.ok()) return Invalid("{}:{}{}", name, Message(status), input->Hint());
+  if (!status.ok()) return Invalid("{}:{}", name, Message(status));
   return document.value_or(YamlNode{.line = 1});
 }
 
