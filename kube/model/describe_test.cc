@@ -35,7 +35,8 @@ TEST(DescribeTest, ReadsBackTheSelectorsThatItWrites) {
     ASSERT_THAT(selector, IsOk()) << text;
     EXPECT_EQ(Describe(*selector), text);
   }
-  for (const char* text : {"", "a=1,", "a in 1", "a in (1", "!a=1", "a b", "a=b=c", "=1"}) {
+  for (const char* text : {"", "a=1,", "a in 1", "a in (1", "!a=1", "a b", "a=b=c", "=1", "a=b c",
+                           "a in (b c)", "a=b/c", "a>b", "a<"}) {
     EXPECT_THAT(LabelSelector::Parse(text), FailsWith("is not a")) << text;
   }
 }

@@ -7,6 +7,20 @@
 namespace berth {
 namespace {
 
+absl::StatusOr<Requirement> WithValues(Requirement requirement, std::string_view list) {
+  const bool compares = requirement.op == Operator::kGt || requirement.op == Operator::kLt;
+  for (const std::string_view part : Split(list, ",")) {
+    const std::string_view value = Trim(part);
+    if (compares && !ParseInt(value)) return Invalid("{} is not a whole number", Quoted(value));
+    // A value is spelt as a key without a prefix is.
+    if (!compares && !value.empty() &&
+        (!IsLabelKey(value) || value.find('/') != std::string_view::npos))
+      return Invalid("{} is not a label value", Quoted(value));
+    requirement.values.emplace_back(value);
+  }
+  return requirement;
+}
+
 absl::StatusOr<Requirement> ParseRequirement(std::string_view text) {
   const bool negated = text.starts_with('!');
   const std::string_view body = Trim(text.substr(negated ? 1 : 0));
@@ -28,10 +42,7 @@ absl::StatusOr<Requirement> ParseRequirement(std::string_view text) {
       values = values.substr(1, values.size() - 2);
     }
     if (values.find_first_of("()=") != std::string_view::npos) break;
-    Requirement requirement{Symbol(key), op};
-    for (const std::string_view value : Split(values, ","))
-      requirement.values.emplace_back(Trim(value));
-    return requirement;
+    return WithValues({Symbol(key), op}, values);
   }
   return Invalid("{} is not a requirement such as zone=a or zone in (a,b)", Quoted(text));
 }
