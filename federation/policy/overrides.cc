@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <stdexcept>
 #include <tuple>
 
 #include "base/text.h"
@@ -11,6 +12,9 @@ namespace berth::federation {
 namespace {
 
 using Pointer = Json::json_pointer;
+
+// What an API server takes in one request.
+constexpr size_t kLargestManifest = size_t{3} << 20;
 
 // Null if any step of the path is absent.
 Json* At(Json& root, const std::string& path) {
@@ -124,11 +128,30 @@ void MergeByName(Json& into, const Json& from) {
   }
 }
 
+size_t DepthOf(const Json& value) {
+  if (!value.is_structured()) return 0;
+  size_t deepest = 0;
+  for (const Json& inner : value) deepest = std::max(deepest, DepthOf(inner));
+  return deepest + 1;
+}
+
+// A copy into itself doubles a value, so a few dozen would fill any memory.
+void RefuseGrowth(const Json& manifest, const Override& change, const Json& value) {
+  if (change.op == "remove" || change.op == "test") return;
+  const bool takes_from = change.op == "copy" || change.op == "move";
+  const Json& placed = takes_from ? manifest.at(Pointer(change.scope)) : value;
+  if (std::ranges::count(change.target, '/') + DepthOf(placed) > kMaxNesting)
+    throw std::length_error(fmt::format("the object would nest more than {} deep", kMaxNesting));
+  if (change.op == "copy" && Dump(manifest).size() + Dump(placed).size() > kLargestManifest)
+    throw std::length_error(fmt::format("the object would be over {} MiB", kLargestManifest >> 20));
+}
+
 void ApplyPatch(Json& manifest, const Override& change, const Json& value, Problems& problems) {
   const Pointer path(change.target);
   const Json& parent = manifest.at(path.parent_pointer());
   if (!parent.is_structured())
     throw std::invalid_argument("what holds it is neither a map nor a list");
+  RefuseGrowth(manifest, change, value);
   if (change.op == "merge") {
     MergeByName(parent.is_array() ? manifest.at(path) : manifest[path], value);
     return;
