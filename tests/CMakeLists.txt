@@ -3,3 +3,4 @@ berth_library(test_support FOLDER support
 target_compile_options(berth_test_support PRIVATE -O0)
 
 add_subdirectory(bench)
+add_subdirectory(fuzz)
