@@ -43,6 +43,7 @@ std::string Offer(std::string_view pattern, std::span<const std::string> words) 
 
 std::string PatternOf(const Usage& command, const Flag& flag) {
   std::vector<std::string> patterns;
+  patterns.reserve(flag.names.size());
   for (const std::string& name : flag.names)
     patterns.push_back(fmt::format("'{} {}'", command.path, name));
   return Join(patterns, "|");
