@@ -35,7 +35,7 @@ void FuzzQuantities(std::string_view text) {
     const long double added = std::abs(static_cast<long double>(milli)) - std::abs(rough);
     const long double slack = std::abs(rough) * 1e-17L;
     Check(added >= -slack && added <= 1 + slack, "it is rounded away from zero, by at most 1m");
-    Check(milli == 0 || (milli < 0) == (rough < 0), "it keeps its sign");
+    Check(milli == 0 || (milli < 0) == std::signbit(rough), "it keeps its sign");
     Check(Quantity::Parse(fmt::format("{}m", milli)) == quantity, "thousandths read back");
   }
   if (milli < 0) return;
