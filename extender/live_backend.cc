@@ -1,7 +1,5 @@
 #include "extender/live_backend.h"
 
-#include <malloc.h>
-
 #include "base/log.h"
 #include "kube/client/pod_writes.h"
 
@@ -16,7 +14,6 @@ constexpr int kChoreShare = 10;
 constexpr absl::Duration kSurelyStillLeading = absl::Seconds(5);
 constexpr absl::Duration kLongestDoubt = absl::Minutes(5);
 constexpr absl::Duration kPauseInDoubt = absl::Seconds(1);
-constexpr absl::Duration kBetweenTrims = absl::Seconds(30);
 
 // The pod changed or went, which the watch is about to tell us.
 bool LostARace(const absl::Status& status) {
@@ -36,11 +33,6 @@ std::optional<BindOutcome> OutcomeShownBy(const absl::StatusOr<PodPtr>& read, co
   return there ? BindOutcome::kBound : BindOutcome::kRefused;
 }
 
-// glibc keeps each arena at its high-water mark, so lists and churn would only ever add pages.
-void GiveBackFreePages(const std::stop_token& stop) {
-  while (SleepFor(kBetweenTrims, stop)) malloc_trim(0);
-}
-
 }  // namespace
 
 LiveBackend::LiveBackend(std::unique_ptr<Transport> transport, Engine& engine, Metrics& metrics,
@@ -51,8 +43,7 @@ LiveBackend::LiveBackend(std::unique_ptr<Transport> transport, Engine& engine, M
       mirror_(*transport_, engine, max_cache_age),
       waker_(Repeat(&LiveBackend::WakePods)),
       patcher_(Repeat(&LiveBackend::PatchPods)),
-      settler_(Repeat(&LiveBackend::SettleDoubts)),
-      trimmer_(GiveBackFreePages) {}
+      settler_(Repeat(&LiveBackend::SettleDoubts)) {}
 
 std::jthread LiveBackend::Repeat(absl::Duration (LiveBackend::*step)(const std::stop_token&)) {
   return std::jthread([this, step](const std::stop_token& stop) {

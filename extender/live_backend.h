@@ -54,7 +54,6 @@ class LiveBackend final : public Backend {
   std::jthread waker_;
   std::jthread patcher_;
   std::jthread settler_;
-  std::jthread trimmer_;
 };
 
 }  // namespace berth
