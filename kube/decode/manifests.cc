@@ -49,6 +49,10 @@ bool MayBeWrittenByHand(const Field& object) {
   return !metadata.IsObject() || !metadata["uid"].present();
 }
 
+bool CanBeKind(std::string_view text) {
+  return std::ranges::all_of(text, [](char c) { return absl::ascii_isalnum(c) || c == '-'; });
+}
+
 absl::Status WhyNotJson(const JsonPiece& piece) {
   const std::optional<SyntaxFault> fault = FindJsonFault(piece.text);
   return fault ? Invalid("{}: not JSON: {}", piece.line - 1 + fault->line, fault->cause)
@@ -101,6 +105,11 @@ class ManifestReader {
     manifest.file = file_;
     manifest.locate = locate_;
     if (!manifest.kind.empty()) visit_(manifest);
+    // It would be skipped as another project's.
+    if (!CanBeKind(manifest.kind)) {
+      object["kind"].Fail(
+          fmt::format("must be ASCII letters and digits, not {}", Quoted(manifest.kind)));
+    }
     absl::Status status = document_->status();
     if (status.ok()) return status;
     const std::string name = Printable(object["metadata"]["name"].Text());
@@ -179,11 +188,6 @@ const ApiKind* KindOf(const Manifest& manifest) {
       manifest.object["kind"].Fail(fmt::format("unknown kind {}; did you mean {}?",
                                                Quoted(manifest.kind), Quoted(kind.name)));
     }
-  }
-  if (!std::ranges::all_of(manifest.kind,
-                           [](char c) { return absl::ascii_isalnum(c) || c == '-'; })) {
-    manifest.object["kind"].Fail(
-        fmt::format("must be ASCII letters and digits, not {}", Quoted(manifest.kind)));
   }
   return nullptr;
 }

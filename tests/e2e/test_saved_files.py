@@ -149,7 +149,8 @@ def test_a_key_given_twice_in_json_does_not_hide_its_object(cli):
     assert 'the key "weight" is given twice' in cli.error("lint", "-f", cli.write("hub.json", text))
 
 
-def test_a_kind_with_spaces_around_it_is_not_skipped(cli):
+@pytest.mark.parametrize("command", ["simulate", "plan"])
+def test_a_kind_with_spaces_around_it_is_not_skipped(cli, command):
     text = json.dumps(CLUSTER).replace('"Pod"', '" Pod "')
-    error = cli.error("simulate", "-f", cli.write("dump.json", text))
+    error = cli.error(command, "-f", cli.write("dump.json", text))
     assert 'kind: must be ASCII letters and digits, not " Pod "' in error
