@@ -19,11 +19,15 @@ check() {
 
 (($#)) || set -- asan tsan
 for preset in "$@"; do
+  if [[ $preset != [at]san ]]; then
+    echo "Usage: hack/sanitize.sh [asan|tsan]" >&2
+    exit 2
+  fi
   [[ -f build-$preset/build.ninja ]] || cmake --preset "$preset"
   if [[ $preset == tsan ]]; then
     check tsan client decode engine model
   else
-    mapfile -t all < <(ctest --test-dir "build-$preset" -N | sed -n 's/^ *Test *#[0-9]*: //p')
-    check "$preset" "${all[@]}"
+    mapfile -t all < <(ctest --test-dir build-asan -N | sed -n 's/^ *Test *#[0-9]*: //p')
+    check asan "${all[@]}"
   fi
 done

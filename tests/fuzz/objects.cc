@@ -32,7 +32,15 @@ bool Alike(const Field& value, const YamlNode& node) {
   return alike && at == node.items.size() + node.members.size();
 }
 
+// U+FDD0 to U+FDEF, and the last two of each plane, or a near miss. yaml-cpp writes them as U+FFFD.
+bool MayHoldNoncharacter(std::string_view text) {
+  return std::ranges::any_of(
+      std::array{"\xEF\xB7", "\xBF\xBE", "\xBF\xBF"},
+      [&](const char* bytes) { return text.find(bytes) != std::string_view::npos; });
+}
+
 void CheckYaml(const std::string& json) {
+  if (MayHoldNoncharacter(json)) return;
   JsonDocument document;
   const Field object = ParseOwn(document, json);
   RefuseRepeatedKeys(object);
