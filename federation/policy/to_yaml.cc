@@ -14,10 +14,12 @@ namespace {
 
 using Tree = nlohmann::ordered_json;
 
-// Whether some YAML parser would take it, unquoted, for something other than text.
+// Whether some YAML parser would take it, unquoted, for something other than this text. yaml-cpp
+// would leave a carriage return bare.
 bool NeedsQuotes(const std::string& text) {
   const auto is = [&](std::string_view word) { return EqualsIgnoringCase(text, word); };
   return text.empty() || (!absl::ascii_isalpha(text[0]) && text[0] != '/') ||
+         Printable(text) != text ||
          std::ranges::any_of(Split("y n yes no on off true false null", " "), is);
 }
 

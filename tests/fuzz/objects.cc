@@ -21,12 +21,14 @@ bool Alike(const Field& value, const YamlNode& node) {
   size_t at = 0;
   if (value.IsList()) {
     value.ForEach([&](Field item) {
-      alike = alike && at < node.items.size() && Alike(item, *node.items[at++]);
+      alike = alike && at < node.items.size() && Alike(item, *node.items[at]);
+      ++at;
     });
   } else {
     value.ForEachMember([&](std::string_view key, Field inner) {
       alike = alike && at < node.members.size() && node.members[at].key == key &&
-              Alike(inner, *node.members[at++].value);
+              Alike(inner, *node.members[at].value);
+      ++at;
     });
   }
   return alike && at == node.items.size() + node.members.size();
