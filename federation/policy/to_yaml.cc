@@ -14,6 +14,9 @@ namespace {
 
 using Tree = nlohmann::ordered_json;
 
+// YAML allows 1024 characters as written, and an escape takes four for one byte.
+constexpr size_t kLongestSimpleKey = 255;
+
 // Whether some YAML parser would take it, unquoted, for something other than this text. yaml-cpp
 // would leave a carriage return bare.
 bool NeedsQuotes(const std::string& text) {
@@ -33,6 +36,7 @@ void Emit(const Tree& value, YAML::Emitter& out) {
   if (value.is_object()) {
     out << YAML::BeginMap;
     for (const auto& member : value.items()) {
+      if (member.key().size() > kLongestSimpleKey) out << YAML::LongKey;
       EmitText(member.key(), out);
       Emit(member.value(), out);
     }
