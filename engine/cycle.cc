@@ -141,6 +141,12 @@ bool Cycle::KnowsRoom() const {
                              [](const Step& s) { return !s.stages.filter || s.stages.room; });
 }
 
+size_t Cycle::CountTyingFilters() const {
+  return std::ranges::count_if(steps_, [](const Step& s) {
+    return s.stages.filter && !s.stages.room && !s.stages.filter_is_local;
+  });
+}
+
 std::optional<std::vector<int64_t>> Cycle::Room(NodeSpan nodes) const {
   std::vector<int64_t> rooms(nodes.size(), kMaxAmount);
   for (const Step& step : steps_) {

@@ -56,6 +56,8 @@ class Cycle {
 
   // Whether Room can tell how many copies of the pod fit on each node that passed.
   bool KnowsRoom() const;
+  // The filters whose verdict on a node may turn on the copies on other nodes.
+  size_t CountTyingFilters() const;
   // Unset if a plugin fails to say.
   std::optional<std::vector<int64_t>> Room(NodeSpan nodes) const;
 

@@ -85,46 +85,61 @@ absl::Status SayWhatStops(const Simulation::Stuck& next, World& world, Capacity&
   return absl::OkStatus();
 }
 
+// Whether the order of placement changes the count.
+enum class Order : uint8_t { kNo, kUnknown, kMay };
+
 // One rule that ties replicas to each other ends at the same count in any order. Two may not; nor
 // may affinity or a volume, where the first pod decides for the rest.
-bool OrderMayMatter(const Pod& pod) {
+Order OrderOfOwnRules(const Pod& pod) {
   auto ties = std::ranges::count(pod.spread, true, &SpreadConstraint::hard) +
               std::ranges::count(pod.annotations[names::kSpread].view(), '=');
   for (const PodAffinityTerm& term : pod.pod_affinity) {
     if (term.required()) ties += term.anti ? 1 : 2;
   }
-  return ties > 1 || !pod.claims.empty();
+  if (ties > 1 || !pod.claims.empty()) return Order::kMay;
+  return ties == 1 ? Order::kNo : Order::kUnknown;
 }
 
-absl::StatusOr<Capacity> CountInOrder(World& world, Replicator replicator,
-                                      const CapacityOptions& options, Simulation::Chooser chooser) {
+// The profile's defaults and other plugins can tie them too.
+Order OrderFor(const Pod& pod, World& world) {
+  const Cycle cycle = Cycle::Prepare(world.profiles().For(pod), {pod, world.cluster()});
+  return cycle.CountTyingFilters() > 1 ? Order::kMay : OrderOfOwnRules(pod);
+}
+
+struct OrderedCount {
+  Capacity capacity;
+  Order order = Order::kUnknown;
+};
+
+absl::StatusOr<OrderedCount> CountInOrder(World& world, Replicator replicator,
+                                          const CapacityOptions& options,
+                                          Simulation::Chooser chooser) {
   Simulation simulation(world.profiles(), world.cluster(),
                         options.quotas != nullptr ? *options.quotas : Quotas(world.cluster()));
   simulation.ChooseWith(std::move(chooser));
   if (options.quotas == nullptr) simulation.CreateNewClaims();  // Otherwise that simulation has.
   if (ObjectPtr owner = replicator.MissingOwner()) simulation.rehearsal().Apply(std::move(owner));
-  Capacity capacity;
   Replica next = replicator.Next();
   const std::optional<int64_t> summed = FillAtOnce(*next.pod, options, world, simulation);
-  capacity.replicas = summed.value_or(0);
-  if (summed && options.hasty) return capacity;
-  // A group stays in the domain that the scores give its first pod.
-  const bool in_any_order = options.hasty && !OrderMayMatter(*next.pod) &&
-                            !next.pod->annotations.Has(Symbol("berth.dev/group-within"));
+  OrderedCount count{{.replicas = summed.value_or(0)},
+                     summed ? OrderOfOwnRules(*next.pod) : OrderFor(*next.pod, world)};
+  if (summed && options.hasty) return count;
+  const bool in_any_order = options.hasty && count.order == Order::kNo;
   if (in_any_order) simulation.TakeAnyNode();
+  Capacity& capacity = count.capacity;
   for (; capacity.replicas < options.most; next = replicator.Next()) {
     if (options.progress) options.progress(capacity.replicas, 0);
     simulation.Create(std::move(next));
     RETURN_IF_ERROR(simulation.Run(Simulation::Preempting::kNo));
     if (!simulation.stuck().empty()) {
-      if (in_any_order) return capacity;
+      if (in_any_order) return count;
       RETURN_IF_ERROR(SayWhatStops(simulation.stuck().front(), world, capacity));
-      return capacity;
+      return count;
     }
     ++capacity.replicas;
   }
   capacity.limited_by = "the count stops here";
-  return capacity;
+  return count;
 }
 
 // The n-th starts from the n-th node. Even ones then keep to one seeded order, and odd ones roam.
@@ -140,13 +155,14 @@ Simulation::Chooser NthOrder(size_t n) {
 
 absl::StatusOr<Capacity> CountCopies(World& world, const Replicator& replicator,
                                      const CapacityOptions& options) {
-  ASSIGN_OR_RETURN(Capacity least, CountInOrder(world, replicator, options, {}));
-  if (!options.cautious || !OrderMayMatter(*Replicator(replicator).Next().pod)) return least;
+  ASSIGN_OR_RETURN(OrderedCount first, CountInOrder(world, replicator, options, {}));
+  Capacity least = std::move(first.capacity);
+  if (!options.cautious || first.order != Order::kMay) return least;
   int64_t checks = 0;
   for (size_t n = 0; n < kMostOrders && least.replicas > 1 && checks < kMostNodeChecks; ++n) {
-    ASSIGN_OR_RETURN(Capacity other, CountInOrder(world, replicator, options, NthOrder(n)));
-    checks += other.replicas * std::ssize(world.cluster().nodes());
-    if (other.replicas < least.replicas) least = std::move(other);
+    ASSIGN_OR_RETURN(OrderedCount other, CountInOrder(world, replicator, options, NthOrder(n)));
+    checks += other.capacity.replicas * std::ssize(world.cluster().nodes());
+    if (other.capacity.replicas < least.replicas) least = std::move(other.capacity);
   }
   return least;
 }

@@ -217,3 +217,16 @@ def test_a_job_is_held_to_the_room(cli):
     job = app(replicas=None, kind="Job", cpu="1", spec={"parallelism": 6, "completions": 12})
     flags = dumps(cli, a=nodes(1, "2"), b=nodes(2))
     assert split(plan(cli, [job, policy(kind="Job")], *flags)) == {"a": 2, "b": 4}
+
+
+def test_a_hard_spread_that_the_profile_adds_is_a_rule_between_replicas_too(cli):
+    spread = {"name": "ClusterSpread", "args": {"defaultSpread": f"{ZONE}=1"}}
+    config = cli.write(
+        "config.json", {"profiles": [{"schedulerName": "berth", "plugins": [spread]}]}
+    )
+    # A first replica on n1 uses up both its zone's turn and the other zone's only rack.
+    places = [("a", "r2"), ("a", "r1"), ("b", "r1")]
+    racked = [node(f"n{i}", labels={ZONE: z, "rack": r}) for i, (z, r) in enumerate(places)]
+    hub = [member("a"), app(cpu="1", scheduler="berth", affinity=o.apart("rack")), preference(2)]
+    answer = plan(cli, hub, *dumps(cli, a=racked), "--config", config, status=1)
+    assert split(answer) == {"a": 1}
