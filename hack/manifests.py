@@ -18,6 +18,7 @@ ROOT = Path(__file__).resolve().parents[1]
 CHART = ROOT / "manifests/chart"
 PLAIN = ROOT / "manifests/plain"
 NAMESPACE = "berth-system"
+KUBERNETES = "1.34.3"
 
 _ALONE = {"scheduler": {"enabled": False}}
 _FOLDERS: dict[str, Json] = {
@@ -50,9 +51,10 @@ class _Dumper(PlainDumper):
         return super().represent_scalar(tag, value, "|" if "\n" in value else style)
 
 
-def render(values: Json) -> list[Json]:
+def render(values: Json, kubernetes: str = KUBERNETES) -> list[Json]:
     """The chart's objects, in the order in which Helm would install them. Asks no cluster."""
     command = ["helm", "template", "berth", str(CHART), f"--namespace={NAMESPACE}", "--values=-"]
+    command.append(f"--kube-version={kubernetes}")
     result = subprocess.run(command, input=json.dumps(values), capture_output=True, text=True)
     if result.returncode != 0:
         raise ChartError(result.stderr)

@@ -17,9 +17,11 @@ scheduler:
   resources:
     requests: {cpu: 100m, memory: 128Mi}
     limits: {memory: 1Gi}
+  # Containers that start before Berth and run beside it, such as a plugin service.
+  sidecars: []
   kubeScheduler:
-    # Keep it at the cluster's minor version.
-    image: registry.k8s.io/kube-scheduler:v1.34.3
+    # With no tag, it gets the cluster's version. A newer kube-scheduler may bind nothing.
+    image: registry.k8s.io/kube-scheduler
     resources:
       requests: {cpu: 100m, memory: 256Mi}
       limits: {memory: 4Gi}

@@ -70,6 +70,37 @@ def test_kube_scheduler_gets_the_profiles_of_your_configuration_and_restarts():
     assert template(objects)["metadata"] != template(shipped("scheduler"))["metadata"]
 
 
+@pytest.mark.parametrize(
+    ("image", "cluster", "want"),
+    [
+        ("kube-scheduler", "1.33.4", "kube-scheduler:v1.33.4"),
+        ("mirror:5000/kube-scheduler", "v1.33.5-eks-3025e55", "mirror:5000/kube-scheduler:v1.33.5"),
+        ("kube-scheduler:v1.33.1", "1.34.3", "kube-scheduler:v1.33.1"),
+        ("kube-scheduler@sha256:00", "1.34.3", "kube-scheduler@sha256:00"),
+    ],
+)
+@pytest.mark.parametrize("bypass", [False, True])
+def test_kube_scheduler_has_the_clusters_version_unless_pinned(image, cluster, want, bypass):
+    objects = render({"scheduler": {"bypass": bypass, "kubeScheduler": {"image": image}}}, cluster)
+    assert containers(template(objects)["spec"])["kube-scheduler"]["image"] == want
+
+
+def test_a_plugin_service_starts_first_and_is_confined_as_berth_is():
+    sidecar = {"name": "scorer", "image": "scorer:1"}
+    first, berth = template(render({"scheduler": {"sidecars": [sidecar]}}))["spec"][
+        "initContainers"
+    ]
+    assert first == sidecar | {key: berth[key] for key in ("restartPolicy", "securityContext")}
+
+
+def test_a_file_in_utf16_is_refused_by_name():
+    mangled = config("berth").encode("utf-16-le").decode()
+    with pytest.raises(ChartError, match="config: save the file as UTF-8"):
+        render({"config": mangled})
+    with pytest.raises(ChartError, match="rules: save the file as UTF-8"):
+        render({"federation": {"enabled": True, "rules": mangled}})
+
+
 def test_only_the_pod_itself_can_reach_bind():
     arguments = containers(template(shipped("scheduler"))["spec"])["berth"]["args"]
     assert {"--listen=127.0.0.1:8888", "--grpc-listen=127.0.0.1:8889"} <= set(arguments)

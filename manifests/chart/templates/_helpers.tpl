@@ -134,5 +134,11 @@ prometheus.io/port: {{ quote . }}
 {{- end }}
 
 {{- define "berth.config" -}}
-{{ .Values.config | default (.Files.Get "files/berth.yaml") }}
+{{ include "berth.text" (list "config" .Values.config) | default (.Files.Get "files/berth.yaml") }}
+{{- end }}
+
+{{/* Takes a value's name and the value. A ConfigMap would mangle UTF-16. */}}
+{{- define "berth.text" -}}
+{{- if contains "\x00" (last . | default "") }}{{ fail (printf "%s: save the file as UTF-8" (first .)) }}{{ end }}
+{{- last . | default "" }}
 {{- end }}

@@ -19,3 +19,13 @@
 {{- if .Values.scheduler.bypass }}{{ $_ := unset $config "extenders" }}{{ end }}
 {{- toYaml $config }}
 {{- end }}
+
+{{/* A managed cluster's version has a suffix, which the Kubernetes project's tags lack. */}}
+{{- define "berth.kubeSchedulerImage" -}}
+{{- $image := .Values.scheduler.kubeScheduler.image }}
+{{- if contains ":" (base $image) }}
+{{- $image }}
+{{- else }}
+{{- $image }}:v{{ regexFind "[0-9]+[.][0-9]+[.][0-9]+" .Capabilities.KubeVersion.Version }}
+{{- end }}
+{{- end }}

@@ -3,7 +3,7 @@
 {{- $values := .Values.federation }}
 {{- $files := dict }}
 {{- with .Values.config }}{{ $_ := set $files "berth.yaml" . }}{{ end }}
-{{- with $values.rules }}{{ $_ := set $files "rules.yaml" . }}{{ end }}
+{{- with include "berth.text" (list "federation.rules" $values.rules) }}{{ $_ := set $files "rules.yaml" . }}{{ end }}
 {{- if $files }}
 apiVersion: v1
 kind: ConfigMap

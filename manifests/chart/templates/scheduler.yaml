@@ -28,6 +28,9 @@ spec:
       {{- if not $values.bypass }}
       # A sidecar: kube-scheduler starts once Berth is ready, and stops before it.
       initContainers:
+        {{- range $values.sidecars }}
+        - {{ mergeOverwrite (include "berth.confined" $ | fromYaml) . (dict "restartPolicy" "Always") | toJson }}
+        {{- end }}
         - name: berth
           restartPolicy: Always
           image: {{ quote .Values.image }}
@@ -56,7 +59,7 @@ spec:
       {{- end }}
       containers:
         - name: kube-scheduler
-          image: {{ quote $values.kubeScheduler.image }}
+          image: {{ include "berth.kubeSchedulerImage" . | quote }}
           command: [kube-scheduler]
           args:
             - --config=/etc/berth/kube-scheduler.yaml
