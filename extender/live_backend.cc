@@ -59,13 +59,14 @@ absl::StatusOr<PodPtr> LiveBackend::FetchPod(const ObjectKey& key) {
 }
 
 absl::Status LiveBackend::Bind(const Pod& pod, const Symbol& node, const Labels& annotations) {
-  if (MayHaveMissedBindings() && engine_.Serves(pod)) {
+  const bool blind = MayHaveMissedBindings();
+  if (blind && engine_.Serves(pod)) {
     return absl::FailedPreconditionError(
         "the watch on pods is broken, and another replica may have bound pods meanwhile");
   }
   RETURN_IF_ERROR(WriteBinding(pod, node, annotations));
   const std::lock_guard lock(mutex_);
-  last_bound_ = SteadyNow();
+  if (!blind) last_bound_ = SteadyNow();
   return absl::OkStatus();
 }
 

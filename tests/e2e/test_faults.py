@@ -93,6 +93,8 @@ def test_a_standby_whose_watch_is_broken_binds_nothing(cluster, api, rules, star
         standby.wait_event("watch failed")
 
         assert standby.ready()
+        foreign = api.create(pod("foreign", scheduler="other", cpu="0"))
+        assert standby.extender.bind(foreign, "b") == ""
         assert "the watch on pods is broken" in standby.extender.bind(second, "a")
     wait_for(lambda: not cache.differences(standby, Listing.of(api)), "the cache to catch up")
     assert "insufficient cpu" in standby.extender.bind(second, "a")
