@@ -27,9 +27,11 @@ struct ServeFlags {
   LogLevel log_level{};
 };
 
-// glibc would learn from a few large requests to keep such blocks, in each of its arenas.
-void ReturnLargeBlocksAtOnce() {
+// glibc keeps each of its arenas at its high-water mark, and would learn from a few large requests
+// to keep such blocks too.
+void KeepTheHeapSmall() {
   constexpr int kLargeBlock = 2 << 20;
+  ::mallopt(M_ARENA_MAX, 2);
   ::mallopt(M_MMAP_THRESHOLD, kLargeBlock);
   ::mallopt(M_TRIM_THRESHOLD, 2 * kLargeBlock);
 }
@@ -89,7 +91,7 @@ void Reload(const ServeFlags& flags, Engine& engine, Metrics& metrics) {
 
 absl::StatusOr<Answer> Serve(const ServeFlags& flags) {
   StartDaemon(flags.log_level);
-  ReturnLargeBlocksAtOnce();
+  KeepTheHeapSmall();
   ASSIGN_OR_RETURN(const Address http_address,
                    Within("--listen", GuardedAddress(flags.listen, flags)));
   ASSIGN_OR_RETURN(const Address grpc_address,

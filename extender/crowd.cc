@@ -58,9 +58,9 @@ bool Crowd::Seat::Work(size_t body_bytes) {
   return true;
 }
 
-bool Crowd::MakeRoom() {
+bool Crowd::MakeRoom(size_t places) {
   const std::lock_guard lock(mutex_);
-  if (members_.size() - turned_out_ < limits::kConnections) return true;
+  if (members_.size() - turned_out_ < places) return true;
   const auto since = [](const Member& member) {
     return member.awaited_since.value_or(absl::InfiniteFuture());
   };

@@ -46,8 +46,9 @@ class Crowd {
 
   explicit Crowd(Clock clock = SteadyNow) : clock_(std::move(clock)) {}
 
-  // False if it is full, and nobody has kept us waiting for long enough to be turned out.
-  bool MakeRoom();
+  // False if all `places` are taken, and nobody has kept us waiting for long enough to be turned
+  // out.
+  bool MakeRoom(size_t places);
 
  private:
   size_t& WorkLike(size_t body_bytes);

@@ -12,6 +12,7 @@ namespace {
 using testing::ElementsAre;
 using testing::IsEmpty;
 
+constexpr size_t kPlaces = 10;
 constexpr size_t kMebibyte = size_t{1} << 20;
 
 struct CrowdTest : testing::Test {
@@ -23,7 +24,7 @@ struct CrowdTest : testing::Test {
   }
 
   void Fill() {
-    while (seats.size() < limits::kConnections) Arrive();
+    while (seats.size() < kPlaces) Arrive();
   }
 
   absl::Time now = absl::UnixEpoch();
@@ -35,7 +36,7 @@ struct CrowdTest : testing::Test {
 TEST_F(CrowdTest, TurnsNobodyOutWhileThereIsRoom) {
   Arrive();
   now += absl::Hours(1);
-  EXPECT_TRUE(crowd.MakeRoom());
+  EXPECT_TRUE(crowd.MakeRoom(kPlaces));
   EXPECT_THAT(turned_out, IsEmpty());
 }
 
@@ -45,8 +46,8 @@ TEST_F(CrowdTest, WhenFullTurnsOutWhoeverHasBeenAwaitedLongest) {
   now += absl::Seconds(1);
   Fill();
   now += absl::Seconds(1);
-  EXPECT_TRUE(crowd.MakeRoom());
-  EXPECT_TRUE(crowd.MakeRoom());
+  EXPECT_TRUE(crowd.MakeRoom(kPlaces));
+  EXPECT_TRUE(crowd.MakeRoom(kPlaces));
   EXPECT_THAT(turned_out, ElementsAre(1));
   EXPECT_FALSE(seats[1].Hold(1));
   EXPECT_FALSE(seats[1].Work(1));
@@ -54,12 +55,12 @@ TEST_F(CrowdTest, WhenFullTurnsOutWhoeverHasBeenAwaitedLongest) {
 
 TEST_F(CrowdTest, ABurstWaitsItsTurn) {
   Fill();
-  EXPECT_FALSE(crowd.MakeRoom());
+  EXPECT_FALSE(crowd.MakeRoom(kPlaces));
   for (Crowd::Seat& seat : seats) ASSERT_TRUE(seat.Work(200));
   now += absl::Minutes(1);
-  EXPECT_FALSE(crowd.MakeRoom());
+  EXPECT_FALSE(crowd.MakeRoom(kPlaces));
   seats.pop_back();
-  EXPECT_TRUE(crowd.MakeRoom());
+  EXPECT_TRUE(crowd.MakeRoom(kPlaces));
   EXPECT_THAT(turned_out, IsEmpty());
 }
 

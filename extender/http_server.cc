@@ -2,6 +2,7 @@
 
 #include <poll.h>
 #include <sys/eventfd.h>
+#include <sys/resource.h>
 
 #include <algorithm>
 #include <atomic>
@@ -20,6 +21,13 @@ namespace {
 
 // httplib tells a handler nothing of the stream that it serves.
 thread_local HttpConnection* this_connection = nullptr;
+
+// The other ports, and the calls to the API server, need descriptors too.
+size_t CountPlaces() {
+  rlimit files{.rlim_cur = RLIM_INFINITY};
+  ::getrlimit(RLIMIT_NOFILE, &files);
+  return std::clamp<size_t>(files.rlim_cur / 4, 1, limits::kConnections);
+}
 
 void SetReply(HttpReply reply, httplib::Response& response) {
   response.status = reply.code;
@@ -122,7 +130,7 @@ class ThreadedServer final : public HttpServer, httplib::Server {
       if (watched[0].revents == 0) continue;
       workers_.remove_if([](const Worker& worker) { return worker.done.load(); });
       // At a limit, ours or the system's, new callers wait in the backlog.
-      if (!crowd_.MakeRoom() || !Accept()) SleepFor(absl::Milliseconds(10), {});
+      if (!crowd_.MakeRoom(CountPlaces()) || !Accept()) SleepFor(absl::Milliseconds(10), {});
     }
   }
 

@@ -5,6 +5,7 @@ import json
 import re
 import resource
 import socket
+import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing, suppress
 from pathlib import Path
@@ -23,6 +24,8 @@ GOOD = filter_args(WEB, ["a"])
 MORE_THAN_FIT = 2200
 # Under the 30 s after which a stalled request is dropped anyway.
 TIME_CAP = 20
+DIRECT = [("grpc.enable_http_proxy", 0), ("grpc.use_local_subchannel_pool", 1)]
+REFLECTION = "/grpc.reflection.v1alpha.ServerReflection/ServerReflectionInfo"
 HEAD = b"POST /filter HTTP/1.1\r\n"
 
 
@@ -98,6 +101,38 @@ def test_idle_callers_on_the_other_ports(berth, crowd, listener):
     assert_serves(berth)
 
 
+@pytest.mark.parametrize("listener", ["http", "metrics"])
+def test_no_port_takes_all_the_descriptors(berth, crowd, listener):
+    resource.prlimit(berth.process.popen.pid, resource.RLIMIT_NOFILE, (1024, 1024))
+    crowd(berth.addresses[listener], 1100, b"")
+    assert_serves(berth)
+
+
+def test_a_request_that_never_ends_is_given_up(berth):
+    with closing(http.client.HTTPConnection(berth.addresses["http"], timeout=90)) as link:
+        link.request("POST", "/filter", b"{", {"Content-Length": "100"})
+        assert link.getresponse().status == 408
+    assert_serves(berth)
+
+
+def test_more_grpc_calls_at_once_than_are_allowed(berth):
+    done = threading.Event()
+
+    def silence():
+        done.wait()
+        yield from ()
+
+    with ExitStack() as stack:
+        calls = []
+        for _ in range(4):
+            channel = stack.enter_context(grpc.insecure_channel(berth.addresses["grpc"], DIRECT))
+            calls += [channel.stream_stream(REFLECTION)(silence()) for _ in range(50)]
+        stack.callback(done.set)
+        wait_for(lambda: sum(call.done() for call in calls) >= 200 - 66, "the surplus to end")
+        assert {c.code().name for c in calls if c.done()} == {"RESOURCE_EXHAUSTED"}
+        assert_serves(berth, memory_cap=128)
+
+
 def test_large_bodies_that_stall_near_their_end(berth, crowd):
     crowd(berth.addresses["http"], 16, announcing(64 * MIB) + b" " * 63 * MIB)
     assert_serves(berth)
@@ -154,8 +189,7 @@ def test_the_deepest_nesting_in_the_largest_body(berth):
     ids=["large", "compressed"],
 )
 def test_a_grpc_message_over_the_limit(berth, size, compression, code):
-    direct = [("grpc.enable_http_proxy", 0)]
-    with grpc.insecure_channel(berth.addresses["grpc"], direct) as channel:
+    with grpc.insecure_channel(berth.addresses["grpc"], DIRECT) as channel:
         call = channel.unary_unary("/berth.v1.Extender/Filter")
         with pytest.raises(grpc.RpcError) as refused:
             call(bytes(size), timeout=TIME_CAP, compression=grpc.Compression[compression])

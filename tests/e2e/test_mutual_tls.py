@@ -5,8 +5,10 @@ import json
 import subprocess
 from contextlib import closing
 
+import grpc
 import pytest
 
+from tests.lab import ROOT
 from tests.lab.authority import Authority
 from tests.lab.berth import binary, write_dump
 from tests.lab.extender import bind_args
@@ -14,6 +16,9 @@ from tests.lab.objects import node, pod
 from tests.lab.placement import node_of
 from tests.lab.scheduler import shipped_config
 from tests.lab.wait import wait_for
+
+# No proxy, and no connection shared with an earlier channel.
+DIRECT = [("grpc.enable_http_proxy", 0), ("grpc.use_local_subchannel_pool", 1)]
 
 
 class Guarded:
@@ -48,18 +53,28 @@ class Guarded:
                 return False
 
     def bind_over_grpc(self, web, identity):
-        own = ["-cert", identity.certificate, "-key", identity.key] if identity else []
-        return grpc_bind(self.berth, web, "-cacert", self.authority.certificate, *own)
+        own = (identity.key, identity.certificate) if identity else ()
+        files = (path.read_bytes() for path in (self.authority.certificate, *own))
+        credentials = grpc.ssl_channel_credentials(*files)
+        return grpc_bind(
+            grpc.secure_channel(self.berth.addresses["grpc"], credentials, DIRECT), web
+        )
 
     def bind(self, transport, web, identity):
         return getattr(self, f"bind_over_{transport}")(web, identity)
 
 
-def grpc_bind(berth, web, *flags):
-    request = {"pod_name": web["metadata"]["name"], "pod_namespace": "default", "node": "a"}
-    address = berth.addresses["grpc"]
-    command = ["grpcurl", *flags, "-d", json.dumps(request), address, "berth.v1.Extender/Bind"]
-    return subprocess.run(command, capture_output=True, timeout=60).returncode == 0
+def grpc_bind(channel, web):
+    text = f'pod_name: "{web["metadata"]["name"]}" pod_namespace: "default" node: "a"'
+    encode = ["protoc", "--encode=berth.v1.BindRequest", "proto/extender.proto"]
+    request = subprocess.check_output(encode, input=text.encode(), cwd=ROOT)
+    with channel:
+        try:
+            channel.unary_unary("/berth.v1.Extender/Bind")(request, timeout=60)
+        except grpc.RpcError as error:
+            assert error.code() == grpc.StatusCode.UNAVAILABLE
+            return False
+    return True
 
 
 @pytest.fixture
@@ -92,7 +107,7 @@ def test_only_the_right_certificate_binds(cluster, api, guarded, web, transport)
 def test_plain_text_binds_nothing(api, guarded, web):
     with pytest.raises((OSError, http.client.HTTPException)):
         guarded.berth.extender.bind(web, "a")
-    assert not grpc_bind(guarded.berth, web, "-plaintext", "-connect-timeout", "1")
+    assert not grpc_bind(grpc.insecure_channel(guarded.berth.addresses["grpc"], DIRECT), web)
     assert not node_of(api.get(web))
 
 
