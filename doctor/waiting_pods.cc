@@ -14,7 +14,8 @@ constexpr absl::Duration kPatience = absl::Seconds(30);
 
 // A failed Bind is left out: a refusal looks the same, and is tried again at once.
 bool IsFailedCall(std::string_view message) {
-  return message.find("/filter") != std::string_view::npos || message.starts_with("not ready");
+  return message.find("/filter") != std::string_view::npos ||
+         message.starts_with("Berth: not ready");
 }
 
 std::string AdviceFor(const std::string& name, const std::set<std::string>& known) {

@@ -10,7 +10,7 @@ import yaml
 from hack.manifests import NAMESPACE, RELEASE_NAMESPACE, render
 from tests.e2e.offline import cli_fixture  # noqa: F401
 from tests.lab import ROOT
-from tests.lab.berth import binary
+from tests.lab.berth import Berth, binary
 from tests.lab.chart import ShippedScheduler, shipped
 from tests.lab.control_plane import write_kubeconfig
 from tests.lab.controller import Controller
@@ -130,14 +130,23 @@ def test_pods_that_nobody_schedules_and_pods_that_berth_does_not_answer_for(clus
     assert "connection refused" in failing["message"]
 
 
+def test_pods_that_wait_for_a_berth_that_is_not_ready(cluster, api, proxy, doctor):
+    api.create(node("a"))
+    with proxy.hold("^/api/v1/nodes"):
+        berth = Berth(cluster.sandbox, "--kubeconfig", proxy.kubeconfig)
+        cluster.start_scheduler(shipped_config(berth.url))
+        wait_refusal(api, api.create(pod("stuck")), "SchedulerError")
+        report = doctor(cluster.kubeconfig, "--scheduler-config", SHIPPED)
+    (failing,) = (f for f in report["findings"] if f["rule"] == "extender-failing")
+    assert "not ready" in failing["message"]
+
+
 @pytest.fixture(scope="module")
 def installed():
     """Every part of the chart. The programs hold the Leases; the workloads' status is staged."""
     with Sandbox() as sandbox, closing(Site("doctor", sandbox)) as site:
-        version = site.api.request("GET", "/version")
-        image = f"kube-scheduler:v1.{version['minor'].rstrip('+')}.0"
-        values = {"scheduler": {"kubeScheduler": {"image": image}}}
-        objects = render(values | {"federation": {"enabled": True}, "agent": {"enabled": True}})
+        version = site.api.request("GET", "/version")["gitVersion"]
+        objects = render({"federation": {"enabled": True}, "agent": {"enabled": True}}, version)
         # No Service leads to the webhook here.
         objects = [o for o in objects if o["kind"] != "ValidatingWebhookConfiguration"]
         site.kubectl("apply", "-f", ROOT / "manifests/crds")
