@@ -103,7 +103,7 @@ Command AddFederate(CLI::App& berth) {
       "Examples:\n"
       "  berth federate --kubeconfig hub.yaml\n"
       "  berth federate --failover-after 2m --rules rules.yaml \\\n"
-      "    --webhook-listen :9443 --tls-cert-file tls.crt --tls-key-file tls.key");
+      "    --webhook-listen :8443 --tls-cert-file tls.crt --tls-key-file tls.key");
   const auto flags = std::make_shared<FederateFlags>();
   flags->source.AddClusterTo(app);
   flags->config.AddTo(app);

@@ -260,11 +260,4 @@ const Member* Hub::FindMember(const Symbol& name) const {
   return found != members.end() && found->name == name ? &*found : nullptr;
 }
 
-const Resource* Hub::FindResource(const Symbol& kind, const ObjectKey& key) const {
-  const auto found =
-      std::ranges::lower_bound(resources, std::tie(kind, key), {},
-                               [](const Resource& r) { return std::tie(r.kind, r.key); });
-  return found != resources.end() && found->kind == kind && found->key == key ? &*found : nullptr;
-}
-
 }  // namespace berth::federation

@@ -20,7 +20,6 @@ struct Hub {
                   const Symbol& default_namespace);
 
   const Member* FindMember(const Symbol& name) const;
-  const Resource* FindResource(const Symbol& kind, const ObjectKey& key) const;
 };
 
 }  // namespace berth::federation

@@ -207,8 +207,10 @@ absl::StatusOr<Connection> FindConnection(const std::string& kubeconfig,
 
   const std::string host = Environment("KUBERNETES_SERVICE_HOST");
   if (host.empty() || !context.empty()) {
-    return Invalid("no cluster: there is no kubeconfig at {}; pass --kubeconfig, or -f for files",
-                   places);
+    return Invalid(
+        "no cluster: there is no kubeconfig at {}; pass --kubeconfig, or -f to a command that "
+        "reads files",
+        places);
   }
   return LoadInCluster(host, Environment("KUBERNETES_SERVICE_PORT"),
                        "/var/run/secrets/kubernetes.io/serviceaccount");
