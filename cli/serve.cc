@@ -31,9 +31,11 @@ struct ServeFlags {
 // to keep such blocks too.
 void KeepTheHeapSmall() {
   constexpr int kLargeBlock = 2 << 20;
+  // NOLINTBEGIN(concurrency-mt-unsafe): no other thread has started yet.
   ::mallopt(M_ARENA_MAX, 2);
   ::mallopt(M_MMAP_THRESHOLD, kLargeBlock);
   ::mallopt(M_TRIM_THRESHOLD, 2 * kLargeBlock);
+  // NOLINTEND(concurrency-mt-unsafe)
 }
 
 // Whoever reaches one of these addresses can bind pods.

@@ -28,7 +28,8 @@ class PendingPods final : public Tracker {
   void Count(const Pod* pod, int64_t change) {
     if (pod == nullptr || !pod->node_name.empty()) return;
     if (!pod->gates.empty() || pod->deleting || pod->finished) return;
-    if ((counts_[pod->scheduler_name] += change) == 0) counts_.erase(pod->scheduler_name);
+    counts_[pod->scheduler_name] += change;
+    if (Of(pod->scheduler_name) == 0) counts_.erase(pod->scheduler_name);
   }
 
   absl::flat_hash_map<Symbol, int64_t> counts_;
