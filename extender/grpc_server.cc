@@ -13,7 +13,9 @@
 #include "base/log.h"
 #include "extender/grpc_rpcs.h"
 #include "extender/grpc_tls.h"
+#include "extender/lent_sockets.h"
 #include "extender/limits.h"
+#include "extender/listener.h"
 
 namespace berth {
 namespace {
@@ -43,6 +45,7 @@ class RunningGrpcServer final : public GrpcServer {
     if (!server_) return;
     server_->GetHealthCheckService()->Shutdown();
     rpcs_.Drain();
+    listener_.reset();
     // Time for the last replies to leave. A watch on our health would never end by itself.
     server_->Shutdown(std::chrono::system_clock::now() + std::chrono::milliseconds(500));
   }
@@ -55,28 +58,37 @@ class RunningGrpcServer final : public GrpcServer {
     grpc::EnableDefaultHealthCheckService(true);
     grpc::health::v1::HealthCheckRequest::descriptor();  // Links its descriptors in.
     grpc::reflection::InitProtoReflectionServerBuilderPlugin();
-    address_ = address;
     ASSIGN_OR_RETURN(credentials_, OpenGrpcCredentials(tls));
     grpc::ServerBuilder builder;
-    builder.AddListeningPort(address.ToString(), credentials_, &address_.port);
-    builder.AddChannelArgument(GRPC_ARG_ALLOW_REUSEPORT, 0);
+    // gRPC's own listener counts no connections, and ends for good when descriptors run out.
+    acceptor_ = builder.experimental().AddExternalConnectionAcceptor(
+        grpc::ServerBuilder::experimental_type::ExternalConnectionType::FROM_FD, credentials_);
     SetLimits(builder);
     builder.RegisterService(&rpcs_);
     server_ = builder.BuildAndStart();
-    if (!server_) {
-      return Invalid("cannot listen on {}: it is in use, or not an address of this host",
-                     address.ToString());
-    }
+    if (!server_) return Invalid("cannot start the gRPC server for {}", address.ToString());
     ReportHealth(backend);
+    Listener::Host host{.make_room = [this](size_t places) { return sockets_.MakeRoom(places); },
+                        .take = [this](int socket) { return Take(socket); }};
+    ASSIGN_OR_RETURN(listener_, Listener::Start(address, std::move(host)));
     health_ = std::jthread([this, &backend](const std::stop_token& stop) {
       while (SleepFor(absl::Milliseconds(200), stop)) ReportHealth(backend);
     });
     return absl::OkStatus();
   }
 
-  const Address& address() const override { return address_; }
+  const Address& address() const override { return listener_->address(); }
 
  private:
+  using Acceptor = grpc::experimental::ExternalConnectionAcceptor;
+
+  bool Take(int socket) {
+    sockets_.Add(socket);
+    Acceptor::NewConnectionParameters connection{.fd = socket};
+    acceptor_->HandleNewConnection(&connection);
+    return true;
+  }
+
   void ReportHealth(const Backend& backend) {
     const bool ready = backend.CheckReady().ok();
     if (std::exchange(reported_, ready) == ready) return;
@@ -86,9 +98,11 @@ class RunningGrpcServer final : public GrpcServer {
   }
 
   ExtenderRpcs rpcs_;
-  Address address_;
   std::shared_ptr<grpc::ServerCredentials> credentials_;
   std::unique_ptr<grpc::Server> server_;
+  std::unique_ptr<Acceptor> acceptor_;
+  LentSockets sockets_;
+  std::unique_ptr<Listener> listener_;
   std::optional<bool> reported_;
   std::jthread health_;
 };

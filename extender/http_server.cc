@@ -1,8 +1,6 @@
 #include "extender/http_server.h"
 
-#include <poll.h>
 #include <sys/eventfd.h>
-#include <sys/resource.h>
 
 #include <algorithm>
 #include <atomic>
@@ -10,10 +8,10 @@
 #include <system_error>
 #include <thread>
 
-#include "base/clock.h"
 #include "base/text.h"
 #include "extender/http_connection.h"
 #include "extender/limits.h"
+#include "extender/listener.h"
 #include "extender/wire.h"
 
 namespace berth {
@@ -21,13 +19,6 @@ namespace {
 
 // httplib tells a handler nothing of the stream that it serves.
 thread_local HttpConnection* this_connection = nullptr;
-
-// The other ports, and the calls to the API server, need descriptors too.
-size_t CountPlaces() {
-  rlimit files{.rlim_cur = RLIM_INFINITY};
-  ::getrlimit(RLIMIT_NOFILE, &files);
-  return std::clamp<size_t>(files.rlim_cur / 4, 1, limits::kConnections);
-}
 
 void SetReply(HttpReply reply, httplib::Response& response) {
   response.status = reply.code;
@@ -75,36 +66,23 @@ class ThreadedServer final : public HttpServer, httplib::Server {
     set_post_routing_handler([](const httplib::Request&, httplib::Response& response) {
       response.headers.erase("Keep-Alive");  // It would state httplib's limits, not ours.
     });
-    set_tcp_nodelay(true);
-    // httplib's default would let a second Berth share the port.
-    set_socket_options([](socket_t socket) {
-      const int on = 1;
-      ::setsockopt(socket, SOL_SOCKET, SO_REUSEADDR, &on, sizeof on);
-    });
   }
 
   ~ThreadedServer() override {
+    listener_.reset();
     ::eventfd_write(stopping_, 1);
-    if (acceptor_.joinable()) acceptor_.join();
-    if (svr_sock_ != INVALID_SOCKET) ::close(svr_sock_);
     workers_.clear();
     ::close(stopping_);
   }
 
   absl::Status Listen(const Address& address) {
-    address_ = address;
-    errno = 0;
-    if (address.port == 0) address_.port = bind_to_any_port(address.host);
-    if (address_.port < 0 || (address.port != 0 && !bind_to_port(address.host, address.port))) {
-      return Invalid("cannot listen on {}: {}", address.ToString(),
-                     errno != 0 ? std::generic_category().message(errno) : "no such host");
-    }
-    ::listen(svr_sock_, SOMAXCONN);  // httplib's backlog of 5 drops binds in a burst.
-    acceptor_ = std::thread([this] { AcceptUntilStopped(); });
+    Listener::Host host{.make_room = [this](size_t places) { return MakeRoom(places); },
+                        .take = [this](int socket) { return Take(socket); }};
+    ASSIGN_OR_RETURN(listener_, Listener::Start(address, std::move(host)));
     return absl::OkStatus();
   }
 
-  const Address& address() const override { return address_; }
+  const Address& address() const override { return listener_->address(); }
 
  private:
   struct Worker {
@@ -124,19 +102,12 @@ class ThreadedServer final : public HttpServer, httplib::Server {
     }
   }
 
-  void AcceptUntilStopped() {
-    std::array<pollfd, 2> watched{{{svr_sock_, POLLIN, 0}, {stopping_, POLLIN, 0}}};
-    while (::poll(watched.data(), watched.size(), -1) < 0 || watched[1].revents == 0) {
-      if (watched[0].revents == 0) continue;
-      workers_.remove_if([](const Worker& worker) { return worker.done.load(); });
-      // At a limit, ours or the system's, new callers wait in the backlog.
-      if (!crowd_.MakeRoom(CountPlaces()) || !Accept()) SleepFor(absl::Milliseconds(10), {});
-    }
+  bool MakeRoom(size_t places) {
+    workers_.remove_if([](const Worker& worker) { return worker.done.load(); });
+    return crowd_.MakeRoom(places);
   }
 
-  bool Accept() {
-    const int socket = ::accept4(svr_sock_, nullptr, nullptr, SOCK_CLOEXEC);
-    if (socket < 0) return false;
+  bool Take(int socket) {
     auto connection = std::make_unique<HttpConnection>(socket, stopping_,
                                                        tls_ ? tls_->NewSession() : nullptr, crowd_);
     Worker& worker = workers_.emplace_back();
@@ -167,10 +138,9 @@ class ThreadedServer final : public HttpServer, httplib::Server {
   const std::vector<HttpRoute> routes_;
   const std::unique_ptr<TlsContext> tls_;
   const int stopping_ = ::eventfd(0, EFD_CLOEXEC);
-  Address address_;
   Crowd crowd_;
-  std::thread acceptor_;
   std::list<Worker> workers_;
+  std::unique_ptr<Listener> listener_;
 };
 
 }  // namespace

@@ -26,6 +26,8 @@ MORE_THAN_FIT = 2200
 TIME_CAP = 20
 DIRECT = [("grpc.enable_http_proxy", 0), ("grpc.use_local_subchannel_pool", 1)]
 REFLECTION = "/grpc.reflection.v1alpha.ServerReflection/ServerReflectionInfo"
+SERVING = b"\x08\x01"
+HTTP2_PREFACE = b"PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n" + b"\0\0\0\4\0\0\0\0\0"
 HEAD = b"POST /filter HTTP/1.1\r\n"
 
 
@@ -70,6 +72,15 @@ def assert_serves(berth, memory_cap=768):
     assert peak_mebibytes(berth) < memory_cap
 
 
+def check_health(channel):
+    return channel.unary_unary("/grpc.health.v1.Health/Check")(b"", timeout=TIME_CAP)
+
+
+def is_healthy_over_grpc(berth):
+    with grpc.insecure_channel(berth.addresses["grpc"], DIRECT) as channel:
+        return check_health(channel) == SERVING
+
+
 def announcing(length):
     return HEAD + b"Content-Length: %d\r\n\r\n" % length
 
@@ -101,11 +112,38 @@ def test_idle_callers_on_the_other_ports(berth, crowd, listener):
     assert_serves(berth)
 
 
-@pytest.mark.parametrize("listener", ["http", "metrics"])
-def test_no_port_takes_all_the_descriptors(berth, crowd, listener):
+@pytest.mark.parametrize(
+    "listeners", [["http"], ["metrics"], ["grpc"], ["http", "metrics", "grpc"]], ids="+".join
+)
+def test_no_port_takes_all_the_descriptors(berth, crowd, listeners):
     resource.prlimit(berth.process.popen.pid, resource.RLIMIT_NOFILE, (1024, 1024))
-    crowd(berth.addresses[listener], 1100, b"")
+    for listener in listeners:
+        crowd(berth.addresses[listener], 1100, b"")
+    assert is_healthy_over_grpc(berth)
     assert_serves(berth)
+
+
+@pytest.mark.parametrize("sent", [b"", HTTP2_PREFACE], ids=["mute", "after the preface"])
+def test_a_grpc_caller_gets_past_three_times_as_many_as_fit(berth, crowd, sent):
+    crowd(berth.addresses["grpc"], 6000, sent)
+    assert is_healthy_over_grpc(berth)
+    assert_serves(berth)
+
+
+@pytest.mark.parametrize(
+    ("sent", "talks"), [(b"", False), (HTTP2_PREFACE, True)], ids=["mute", "after the preface"]
+)
+def test_a_grpc_call_outlasts_quieter_callers_who_came_later(berth, crowd, sent, talks):
+    resource.prlimit(berth.process.popen.pid, resource.RLIMIT_NOFILE, (1024, 1024))
+    with grpc.insecure_channel(berth.addresses["grpc"], DIRECT) as channel:
+        watch = channel.unary_stream("/grpc.health.v1.Health/Watch")(b"")
+        assert next(watch) == SERVING
+        for _ in range(12):
+            crowd(berth.addresses["grpc"], 50, sent)
+            assert is_healthy_over_grpc(berth)  # So the crowd before it has been accepted.
+            if talks:
+                assert check_health(channel) == SERVING
+        assert watch.is_active()
 
 
 def test_a_request_that_never_ends_is_given_up(berth):

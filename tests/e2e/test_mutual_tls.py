@@ -2,6 +2,8 @@
 
 import http.client
 import json
+import re
+import socket
 import subprocess
 from contextlib import closing
 
@@ -174,6 +176,21 @@ def test_off_loopback_it_starts_only_with_mutual_tls_or_the_flag(sandbox, flag):
 def test_probes_and_metrics_need_no_certificate_anywhere(sandbox):
     wait_listening(process := start_open(sandbox, "--metrics-listen"))
     assert "not authenticated" not in process.log()
+
+
+@pytest.mark.parametrize(
+    ("family", "host"), [(socket.AF_INET, "127.0.0.1"), (socket.AF_INET6, "::1")], ids=["v4", "v6"]
+)
+def test_an_address_without_a_host_is_on_both_families(sandbox, family, host):
+    try:
+        socket.create_server((host, 0), family=family).close()
+    except OSError:
+        pytest.skip(f"this host has no {host}")
+    wait_listening(process := start_open(sandbox, "--metrics-listen"))
+    port = int(re.search(r'"0\.0\.0\.0:(\d+)"', process.log())[1])
+    with closing(http.client.HTTPConnection(host, port, timeout=30)) as link:
+        link.request("GET", "/livez")
+        assert link.getresponse().status == 200
 
 
 def test_an_authority_alone_is_bad_usage(sandbox):
