@@ -45,10 +45,11 @@ absl::StatusOr<int> ListenOn(const Address& address) {
   }
   const addrinfo wanted{.ai_socktype = SOCK_STREAM};
   addrinfo* found = nullptr;
-  if (::getaddrinfo(address.host.c_str(), std::to_string(address.port).c_str(), &wanted, &found))
+  const std::string port = std::to_string(address.port);
+  if (::getaddrinfo(address.host.c_str(), port.c_str(), &wanted, &found) != 0)
     return Invalid("no such host");
   absl::StatusOr<int> socket;
-  for (const addrinfo* place = found; place && !socket.ok(); place = place->ai_next)
+  for (const addrinfo* place = found; place != nullptr && !socket.ok(); place = place->ai_next)
     socket = ListenAt(*place);
   ::freeaddrinfo(found);
   return socket;
