@@ -51,10 +51,10 @@ class _Dumper(PlainDumper):
         return super().represent_scalar(tag, value, "|" if "\n" in value else style)
 
 
-def render(values: Json, kubernetes: str = KUBERNETES) -> list[Json]:
+def render(values: Json, kubernetes: str = KUBERNETES, *apis: str) -> list[Json]:
     """The chart's objects, in the order in which Helm would install them. Asks no cluster."""
     command = ["helm", "template", "berth", str(CHART), f"--namespace={NAMESPACE}", "--values=-"]
-    command.append(f"--kube-version={kubernetes}")
+    command += [f"--kube-version={kubernetes}", *(f"--api-versions={api}" for api in apis)]
     result = subprocess.run(command, input=json.dumps(values), capture_output=True, text=True)
     if result.returncode != 0:
         raise ChartError(result.stderr)

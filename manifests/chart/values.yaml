@@ -6,6 +6,8 @@ config: ""
 # Where the scheduler and the federation controller may run.
 nodeSelector: {}
 tolerations: []
+# For the same two. Empty means the user and groups 65532, or on OpenShift those that it assigns.
+podSecurityContext: {}
 
 scheduler:
   enabled: true

@@ -75,6 +75,9 @@ def test_kube_scheduler_gets_the_profiles_of_your_configuration_and_restarts():
     [
         ("kube-scheduler", "1.33.4", "kube-scheduler:v1.33.4"),
         ("mirror:5000/kube-scheduler", "v1.33.5-eks-3025e55", "mirror:5000/kube-scheduler:v1.33.5"),
+        ("kube-scheduler", "1.34", "kube-scheduler:v1.34.0"),
+        ("kube-scheduler", "v1.33-gke.1.2.3", "kube-scheduler:v1.33.0"),
+        ("kube-scheduler", "v1.32.10+k3s1", "kube-scheduler:v1.32.10"),
         ("kube-scheduler:v1.33.1", "1.34.3", "kube-scheduler:v1.33.1"),
         ("kube-scheduler@sha256:00", "1.34.3", "kube-scheduler@sha256:00"),
     ],
@@ -83,6 +86,43 @@ def test_kube_scheduler_gets_the_profiles_of_your_configuration_and_restarts():
 def test_kube_scheduler_has_the_clusters_version_unless_pinned(image, cluster, want, bypass):
     objects = render({"scheduler": {"bypass": bypass, "kubeScheduler": {"image": image}}}, cluster)
     assert containers(template(objects)["spec"])["kube-scheduler"]["image"] == want
+
+
+@pytest.mark.parametrize(
+    ("image", "cluster", "want"),
+    [
+        ("kube-scheduler", "1.30.3", ["/healthz", "/healthz"]),
+        ("kube-scheduler", "1.31", ["/livez", "/readyz"]),
+        ("kube-scheduler:v1.30.3", "1.31.0", ["/healthz", "/healthz"]),
+        ("mirror:5000/kube-scheduler:v1.34.3@sha256:00", "1.34.3", ["/livez", "/readyz"]),
+        ("kube-scheduler@sha256:00", "1.31.0", ["/healthz", "/healthz"]),
+    ],
+)
+def test_kube_scheduler_is_probed_on_paths_that_its_version_serves(image, cluster, want):
+    objects = render({"scheduler": {"bypass": True, "kubeScheduler": {"image": image}}}, cluster)
+    (container,) = template(objects)["spec"]["containers"]
+    assert [container[f"{p}Probe"]["httpGet"]["path"] for p in ("liveness", "readiness")] == want
+
+
+OPENSHIFT = "security.openshift.io/v1"
+
+
+@pytest.mark.parametrize(
+    ("given", "apis", "want"),
+    [
+        # As after `helm upgrade --reuse-values` from a chart without the value.
+        (None, [], {"runAsUser": 65532, "runAsGroup": 65532, "fsGroup": 65532}),
+        ({}, [OPENSHIFT], {}),
+        ({"runAsNonRoot": True}, [], {}),
+        ({"runAsUser": 1000680000}, [OPENSHIFT], {"runAsUser": 1000680000}),
+    ],
+)
+def test_the_user_is_fixed_unless_a_value_or_openshift_gives_it(given, apis, want):
+    values = {"podSecurityContext": given, "federation": {"enabled": True}}
+    objects = render(values, "1.34.3", *apis)
+    for name in ("berth-scheduler", "berth-federate"):
+        spec = find(objects, "Deployment", name)["spec"]["template"]["spec"]
+        assert spec["securityContext"] == {"runAsNonRoot": True} | want
 
 
 def test_a_plugin_service_starts_first_and_is_confined_as_berth_is():

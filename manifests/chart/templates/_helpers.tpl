@@ -85,7 +85,7 @@ imagePullSecrets:
 {{- end }}
 {{- end }}
 
-{{/* The same for a Deployment, whose replicas keep apart and meet the restricted level. */}}
+{{/* The same for a Deployment, whose replicas keep apart. */}}
 {{- define "berth.replica" -}}
 {{ include "berth.pod" . }}
 nodeSelector: {{ merge (dict "kubernetes.io/os" "linux") ((last .).nodeSelector | default dict) | toJson }}
@@ -101,7 +101,17 @@ topologySpreadConstraints:
     labelSelector:
       matchLabels: {app.kubernetes.io/name: {{ first $ }}}
   {{- end }}
+{{- end }}
+
+{{/* For a Deployment's pod. OpenShift assigns the IDs, and refuses any outside the namespace's range. */}}
+{{- define "berth.podSecurityContext" -}}
+{{- if .Values.podSecurityContext -}}
+securityContext: {{ mergeOverwrite (dict "runAsNonRoot" true) .Values.podSecurityContext | toJson }}
+{{- else if .Capabilities.APIVersions.Has "security.openshift.io/v1" -}}
+securityContext: {runAsNonRoot: true}
+{{- else -}}
 securityContext: {runAsNonRoot: true, runAsUser: 65532, runAsGroup: 65532, fsGroup: 65532}
+{{- end }}
 {{- end }}
 
 {{- define "berth.confined" -}}

@@ -20,12 +20,26 @@
 {{- toYaml $config }}
 {{- end }}
 
-{{/* A managed cluster's version has a suffix, which the Kubernetes project's tags lack. */}}
+{{/*
+A managed cluster's version has a suffix, which the Kubernetes project's tags lack. Argo CD may give
+no patch number, and every minor version has the tag .0.
+*/}}
 {{- define "berth.kubeSchedulerImage" -}}
 {{- $image := .Values.scheduler.kubeScheduler.image }}
 {{- if contains ":" (base $image) }}
 {{- $image }}
 {{- else }}
-{{- $image }}:v{{ regexFind "[0-9]+[.][0-9]+[.][0-9]+" .Capabilities.KubeVersion.Version }}
+{{- $cluster := regexFind "[0-9]+[.][0-9]+([.][0-9]+)?" .Capabilities.KubeVersion.Version | semver }}
+{{- $image }}:v{{ $cluster.Major }}.{{ $cluster.Minor }}.{{ $cluster.Patch }}
 {{- end }}
+{{- end }}
+
+{{/*
+Takes /livez or /readyz, and the root. kube-scheduler has those from 1.31, and /healthz in every
+version, which also serves when the image's tag shows no version.
+*/}}
+{{- define "berth.kubeSchedulerProbe" -}}
+{{- $tag := include "berth.kubeSchedulerImage" (last .) | base | regexFind ":v?1[.][0-9]+" }}
+{{- $minor := splitList "." $tag | last | atoi -}}
+httpGet: {path: {{ ge $minor 31 | ternary (first .) "/healthz" }}, port: https, scheme: HTTPS}
 {{- end }}

@@ -29,6 +29,7 @@ spec:
         {{- include "berth.scrape" 8891 | nindent 8 }}
     spec:
       {{- include "berth.replica" (list "berth-federate" .Values) | nindent 6 }}
+      {{- include "berth.podSecurityContext" . | nindent 6 }}
       containers:
         - name: berth
           image: {{ quote .Values.image }}

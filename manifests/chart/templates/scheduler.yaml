@@ -25,6 +25,7 @@ spec:
         {{- end }}
     spec:
       {{- include "berth.replica" (list "berth-scheduler" .Values) | nindent 6 }}
+      {{- include "berth.podSecurityContext" . | nindent 6 }}
       {{- if not $values.bypass }}
       # A sidecar: kube-scheduler starts once Berth is ready, and stops before it.
       initContainers:
@@ -72,14 +73,14 @@ spec:
             - {name: https, containerPort: 10259}
           livenessProbe:
             {{- if $values.bypass }}
-            httpGet: {path: /livez, port: https, scheme: HTTPS}
+            {{- include "berth.kubeSchedulerProbe" (list "/livez" .) | nindent 12 }}
             {{- else }}
             # Berth's port: a leader whose Berth stays down is stopped, and gives up the Lease.
             httpGet: {path: /livez, port: 8890}
             {{- end }}
             timeoutSeconds: 5
           readinessProbe:
-            httpGet: {path: /readyz, port: https, scheme: HTTPS}
+            {{- include "berth.kubeSchedulerProbe" (list "/readyz" .) | nindent 12 }}
             timeoutSeconds: 5
           resources: {{ toJson $values.kubeScheduler.resources }}
           {{- include "berth.confined" . | nindent 10 }}
