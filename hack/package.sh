@@ -122,6 +122,11 @@ make_image() {
     --config.label "org.opencontainers.image.version=$version" \
     --config.label org.opencontainers.image.licenses=Apache-2.0
   umoci gc --layout "$work/image"
+  # containerd imports it under this name, which is how it reads a pod's "berth:VERSION".
+  jq --compact-output --arg name "docker.io/library/berth:$version" \
+    '.manifests[].annotations["io.containerd.image.name"] = $name' \
+    "$work/image/index.json" >"$work/index.json"
+  mv "$work/index.json" "$work/image"
   archive -f "$1" --mode=a+rX -C "$work/image" oci-layout index.json blobs
 }
 

@@ -93,7 +93,7 @@ for part in "$@"; do
       conda_forge ruff:ruff=0.16.9
       ;;
     package)
-      debian ca-certificates dpkg-dev file fish umoci zsh
+      debian ca-certificates dpkg-dev file fish jq umoci zsh
       ;;
     sanitizers)
       debian clang-19 libclang-rt-19-dev llvm-19

@@ -84,6 +84,7 @@ def test_the_image_runs_berth_as_nonroot_and_holds_no_other_program(packages):
 
     (manifest,) = json.loads((packages / "layout/index.json").read_text())["manifests"]
     assert manifest["annotations"]["org.opencontainers.image.ref.name"] == "berth:0.1.0"
+    assert manifest["annotations"]["io.containerd.image.name"] == "docker.io/library/berth:0.1.0"
     config = blob(blob(manifest)["config"])["config"]
     assert (config["User"], config["Entrypoint"]) == ("65532:65532", ["/usr/bin/berth"])
 
