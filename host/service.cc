@@ -1,12 +1,10 @@
 #include "host/service.h"
 
-#include <grpcpp/create_channel.h>
-
 #include "base/text.h"
 #include "engine/yaml_message.h"
 #include "host/breaker.h"
+#include "host/plugin_client.h"
 #include "proto/config.pb.h"
-#include "proto/plugin.grpc.pb.h"
 
 namespace berth {
 namespace {
@@ -102,31 +100,17 @@ class ServicePlugin final : public Adviser {
 
   grpc::Status Call(const Subject& subject, v1::EvaluateResponse& response,
                     const std::stop_token& stop) const {
-    // Not sooner: gRPC's threads must inherit the signal mask of a running server.
-    std::call_once(connected_, [&] {
-      grpc::ChannelArguments options;
-      options.SetInt(GRPC_ARG_ENABLE_HTTP_PROXY, 0);
-      options.SetInt(GRPC_ARG_INITIAL_RECONNECT_BACKOFF_MS, 250);
-      options.SetInt(GRPC_ARG_MAX_RECONNECT_BACKOFF_MS, 1000);
-      options.SetMaxReceiveMessageSize(64 << 20);
-      stub_ = v1::Plugin::NewStub(
-          grpc::CreateCustomChannel(address_, grpc::InsecureChannelCredentials(), options));
-    });
     google::protobuf::Arena arena;
     auto& request = *google::protobuf::Arena::CreateMessage<v1::EvaluateRequest>(&arena);
     request = head_;
     Encode(subject, request);
-    grpc::ClientContext context;
-    context.set_deadline(std::chrono::system_clock::now() + absl::ToChronoMicroseconds(timeout_));
-    const std::stop_callback cancel(stop, [&] { context.TryCancel(); });
-    return stub_->Evaluate(&context, request, &response);
+    return client_.Evaluate(request, response, timeout_, stop);
   }
 
   const v1::EvaluateRequest head_;
   const std::string address_;
   const absl::Duration timeout_;
-  mutable std::once_flag connected_;
-  mutable std::unique_ptr<v1::Plugin::Stub> stub_;
+  mutable PluginClient client_{address_};
   mutable Breaker breaker_;
 };
 

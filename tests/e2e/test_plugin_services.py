@@ -1,5 +1,6 @@
 """Plugins that are gRPC services."""
 
+import itertools
 import os
 import sys
 import threading
@@ -142,6 +143,39 @@ def test_a_hung_service_costs_one_deadline_and_is_used_when_it_recovers(served, 
     service.awake.set()
     names = map(str, range(1000))
     wait_for(lambda: berth.extender.passing(fresh(next(names)), BOTH) == ["b"], "its scores")
+
+
+def test_the_timeout_covers_sending_to_a_service_that_has_stopped_reading(
+    sandbox, serve, prefix, messages, monkeypatch
+):
+    address = f"unix:{sandbox.dir}/example.sock"
+    monkeypatch.setitem(os.environ, "PYTHONPATH", str(Path(messages.__file__).parent))
+    example = prefix / "share/berth/examples/maintenance/maintenance.py"
+    process = sandbox.spawn(sys.executable, example, address)
+    process.wait_until(lambda: "listening" in process.log(), "to listen")
+    # More than a socket's buffers hold.
+    due = {"example.com/maintenance-at": "2020-01-01T00:00:00Z", "padding": "x" * 2000}
+    names = [f"n{i}" for i in range(500)]
+    config = p.config({"name": "Mine", "grpc": {"address": address, "timeout": "2s"}})
+    nodes = [node(name, annotations=due) for name in names]
+    berth = serve(nodes, "--config", sandbox.write("berth.yaml", config))
+    serial = itertools.count()
+
+    def is_heeded():
+        return berth.extender.passing(fresh(f"p{next(serial)}"), names) == []
+
+    # The first calls widen HTTP/2's window, so that only the socket holds a later one back.
+    for _ in range(5):
+        wait_for(is_heeded, "the service's refusals")
+    with ThreadPoolExecutor() as pool, process.frozen():
+        assert not pool.submit(is_heeded).result(timeout=20)
+    assert "did not answer within 2s" in berth.wait_event("plugin failed")["error"]
+    wait_for(is_heeded, "the service to be used again")
+
+    with ThreadPoolExecutor() as pool, process.frozen():
+        assert not pool.submit(is_heeded).result(timeout=20)
+        berth.process.popen.terminate()
+        assert berth.process.popen.wait(60) == 0
 
 
 def test_a_pod_that_a_dead_service_refused_is_bound_when_it_returns(

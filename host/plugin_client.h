@@ -1,0 +1,36 @@
+#pragma once
+
+#include <absl/time/time.h>
+
+#include <atomic>
+#include <memory>
+#include <mutex>
+#include <stop_token>
+#include <string>
+
+#include "proto/plugin.grpc.pb.h"
+
+namespace berth {
+
+// Calls one plugin service. A call returns soon after its timeout, even if the service has stopped
+// reading. Thread-safe.
+class PluginClient {
+ public:
+  explicit PluginClient(std::string address) : address_(std::move(address)) {}
+
+  grpc::Status Evaluate(const v1::EvaluateRequest& request, v1::EvaluateResponse& response,
+                        absl::Duration timeout, const std::stop_token& stop);
+
+ private:
+  // Shared with the calls that were abandoned, which may outlive the client.
+  struct Connection {
+    std::unique_ptr<v1::Plugin::Stub> stub;
+    std::atomic<int> abandoned_calls = 0;
+  };
+
+  const std::string address_;
+  std::once_flag connected_;
+  const std::shared_ptr<Connection> connection_ = std::make_shared<Connection>();
+};
+
+}  // namespace berth
