@@ -3,6 +3,8 @@
 #include <CLI/Config.hpp>
 #include <CLI/Formatter.hpp>
 
+#include <sstream>
+
 #include "base/text.h"
 #include "cli/command.h"
 #include "cli/terminal.h"
@@ -13,10 +15,16 @@ namespace {
 constexpr int kBadInput = 2;
 
 int Complain(std::string_view message) {
-  for (const std::string_view line : Split(message, "\n")) {
-    fmt::print(stderr, "berth: {}\n", Printable(line));
-  }
+  for (const std::string_view line : Split(message, "\n"))
+    PrintError(fmt::format("berth: {}\n", Printable(line)));
   return kBadInput;
+}
+
+// An answer that could not be printed is no answer.
+int ExitStatusAfterOutput(Answer answer) {
+  const absl::Status written = FinishOutput();
+  if (written.ok()) return static_cast<int>(answer);
+  return written.message().empty() ? kBadInput : Complain(Message(written));
 }
 
 // Takes two of kubectl's habits: -o=json, and flags before the subcommand. CLI11 wants them
@@ -45,6 +53,7 @@ std::vector<std::string> Arguments(std::span<char*> given, std::span<const Comma
 }  // namespace
 
 int Run(int argc, char** argv) {
+  GuardStandardStreams();
   const bool as_plugin = std::string_view(argv[0]).ends_with("kubectl-berth");
   CLI::App berth(
       "Places Kubernetes pods well, says why one is Pending, and divides replicas among clusters.",
@@ -66,16 +75,18 @@ int Run(int argc, char** argv) {
   try {
     berth.parse(Arguments(std::span(argv, argc).subspan(1), commands));
   } catch (const CLI::ParseError& error) {
-    if (error.get_exit_code() == 0) return berth.exit(error);
-    return Complain(fmt::format("{}; see --help", error.what()));
+    if (error.get_exit_code() != 0) return Complain(fmt::format("{}; see --help", error.what()));
+    std::ostringstream help;
+    berth.exit(error, help);
+    Print(help.str());
+    return ExitStatusAfterOutput(Answer::kYes);
   }
   for (const auto& [app, run] : commands) {
     if (!app->parsed()) continue;
     const absl::StatusOr<Answer> answer = run();
-    const absl::Status status = answer.ok() ? FinishOutput() : answer.status();
-    return status.ok() ? static_cast<int>(*answer) : Complain(Message(status));
+    return answer.ok() ? ExitStatusAfterOutput(*answer) : Complain(Message(answer.status()));
   }
-  fmt::print(stderr, "{}", berth.help());
+  PrintError(berth.help());
   return kBadInput;
 }
 

@@ -10,10 +10,17 @@
 // Standard error, and the end of standard output.
 namespace berth::cli {
 
+// Makes a write that cannot succeed fail with an error: no signal ends the process, and no file or
+// socket takes the number of a standard stream that is closed. Call it first.
+void GuardStandardStreams();
+
+// What cannot be written is dropped, since there is nowhere left to report it.
+void PrintError(std::string_view text);
 void Warn(std::string_view message);
 
 void Print(std::string_view text);
-// Fails if any of what was printed was lost, as on a full disk.
+// Fails if any of what was printed was lost, as on a full disk. The message is empty if the reader
+// of a pipe has left, as `head` does.
 absl::Status FinishOutput();
 
 // A line that is rewritten as work goes on and then cleared. Shown only on a terminal, and only if
