@@ -15,6 +15,15 @@ constexpr absl::Duration kLongestMeasurement = absl::Seconds(10);
 
 }  // namespace
 
+CapacityBounds CapacityBounds::Of(const StorageCapacity& capacity,
+                                  const StorageClass& storage_class) {
+  // Before 1.11.2, Longhorn publishes the room on a node's roomiest disk as the capacity. Later
+  // versions publish that as maximumVolumeSize, and the sum of the disks as the capacity.
+  if (!capacity.largest_volume && storage_class.provisioner == "driver.longhorn.io")
+    return {.largest_volume = capacity.free_bytes};
+  return {.total = capacity.free_bytes, .largest_volume = capacity.largest_volume};
+}
+
 CapacityLedger::Segments& CapacityLedger::ClassIndex::BucketFor(const StorageCapacity& capacity) {
   if (!capacity.topology) return others;
   for (const Requirement& requirement : capacity.topology->requirements) {

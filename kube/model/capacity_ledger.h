@@ -3,12 +3,21 @@
 #include <absl/container/flat_hash_map.h>
 #include <absl/container/inlined_vector.h>
 
+#include <optional>
 #include <vector>
 
 #include "kube/model/cluster_state.h"
 #include "kube/model/storage.h"
 
 namespace berth {
+
+// What a CSIStorageCapacity of the class allows. Either figure may be unknown.
+struct CapacityBounds {
+  std::optional<int64_t> total;
+  std::optional<int64_t> largest_volume;
+
+  static CapacityBounds Of(const StorageCapacity& capacity, const StorageClass& storage_class);
+};
 
 // Knows which CSIStorageCapacity objects reach a node, and how much has been drawn from each that
 // it does not show yet.

@@ -103,7 +103,7 @@ class VolumeFit {
 
  private:
   struct Need {
-    Symbol storage_class;
+    const StorageClass* storage_class = nullptr;
     int64_t total = 0;
     int64_t count = 0;
     const Claim* largest = nullptr;
@@ -114,7 +114,7 @@ class VolumeFit {
     for (const PodVolumes::Waiting* waiting : outlook.to_provision) {
       // The ledger has counted a claim that is already being provisioned.
       if (!waiting->pinned_to.empty() || !ledger_.Limits(*waiting->storage_class)) continue;
-      const Symbol& storage_class = waiting->storage_class->key.name;
+      const StorageClass* storage_class = waiting->storage_class;
       auto* found = std::ranges::find(needs, storage_class, &Need::storage_class);
       Need& need = found != needs.end() ? *found : needs.emplace_back(Need{storage_class});
       need.total = SaturatingAdd(need.total, waiting->claim->bytes);
@@ -131,20 +131,25 @@ class VolumeFit {
   }
 
   Finding ShortageOf(const Need& need, const Node& node) const {
+    const Symbol& storage_class = need.storage_class->key.name;
     int64_t free = 0;
     int64_t largest = 0;
-    for (const StorageCapacity* segment : ledger_.SegmentsOf(need.storage_class, node)) {
+    bool has_total = true;
+    for (const StorageCapacity* segment : ledger_.SegmentsOf(storage_class, node)) {
+      const CapacityBounds bounds = CapacityBounds::Of(*segment, *need.storage_class);
       free = std::max(free, Unspoken(*segment));
-      largest = std::max(largest, segment->largest_volume.value_or(kMaxAmount));
+      largest = std::max(largest, bounds.largest_volume.value_or(kMaxAmount));
+      if (!bounds.total && bounds.largest_volume) has_total = false;
     }
-    const int64_t fits = std::min(largest, free - (need.total - need.largest->bytes));
+    const int64_t fits =
+        has_total ? std::min(largest, free - (need.total - need.largest->bytes)) : largest;
+    std::string room = has_total ? FormatBytes(free) + " free" : "room only";
+    if (!has_total || (largest > 0 && largest < need.largest->bytes))
+      room += " in volumes of at most " + FormatBytes(largest);
     return {
-        fmt::format("not enough storage of class {}", need.storage_class),
-        fmt::format("class {}: asks {} for {}, {} free{}", need.storage_class,
-                    FormatBytes(need.total), Count(need.count, "claim"), FormatBytes(free),
-                    largest > 0 && largest < need.largest->bytes
-                        ? " in volumes of at most " + FormatBytes(largest)
-                        : ""),
+        fmt::format("not enough storage of class {}", storage_class),
+        fmt::format("class {}: asks {} for {}, {}", storage_class, FormatBytes(need.total),
+                    Count(need.count, "claim"), room),
         fits <= 0 ? 1 : 1 - static_cast<double>(fits) / static_cast<double>(need.largest->bytes),
         [need, fits] {
           return fits > 0 ? Remedies{ShrinkClaim(*need.largest, fits)} : Remedies{};
@@ -154,12 +159,15 @@ class VolumeFit {
   // In the roomiest segment that takes all the claims; negative if none does.
   int64_t RoomLeft(const Need& need, const Node& node) const {
     int64_t best = -1;
-    for (const StorageCapacity* segment : ledger_.SegmentsOf(need.storage_class, node)) {
-      if (need.largest->bytes > segment->largest_volume.value_or(kMaxAmount)) continue;
-      if (segment->free_bytes) {
-        best = std::max(best, Unspoken(*segment) - need.total);
-      } else if (segment->largest_volume) {
-        best = std::max<int64_t>(best, 0);  // The driver gives no total to add up against.
+    for (const StorageCapacity* segment : ledger_.SegmentsOf(need.storage_class->key.name, node)) {
+      const CapacityBounds bounds = CapacityBounds::Of(*segment, *need.storage_class);
+      if (need.largest->bytes > bounds.largest_volume.value_or(kMaxAmount)) continue;
+      const int64_t left = Unspoken(*segment) - need.total;
+      if (bounds.total) {
+        best = std::max(best, left);
+      } else if (bounds.largest_volume) {
+        // With no total to add up against, the room that is certain counts only for the score.
+        best = std::max({best, left, int64_t{0}});
       }
     }
     return best;

@@ -130,6 +130,39 @@ TEST_F(VolumeTopologyTest, NoClaimMayExceedTheLargestVolume) {
   EXPECT_EQ(AskFor("6Gi").Fitting(), "a2");
 }
 
+struct LonghornTest : VolumeTopologyTest {
+  LonghornTest() {
+    Add("CSIDriver", "driver.longhorn.io", "spec: {storageCapacity: true}");
+    AddClass("fast", "provisioner: driver.longhorn.io");
+    AddClaim("one", "600Gi");
+    AddClaim("two", "600Gi");
+  }
+
+  PluginResult AskForBoth() const { return Ask(PodBuilder("db").Mount("one").Mount("two")); }
+};
+
+TEST_F(LonghornTest, ALoneCapacityIsTheRoomiestDiskAndBoundsEachClaim) {
+  Publish("a1", "capacity: 1000Gi");
+  Publish("a2", "capacity: 599Gi");
+  EXPECT_EQ(AskForBoth().Fitting(), "a1");
+  EXPECT_EQ(Book("p", "600Gi"), "a1");
+  EXPECT_EQ(Book("q", "600Gi"), "a1");
+  EXPECT_TRUE(RoomIs(1000));
+}
+
+TEST_F(LonghornTest, ANodeWhereTheClaimsCertainlyFitScoresHigher) {
+  Publish("a1", "capacity: 1000Gi");
+  Publish("a2", "capacity: 1300Gi");
+  EXPECT_EQ(AskForBoth().Scores(), "a1=0 a2=100");
+}
+
+TEST_F(LonghornTest, ACapacityBesideAMaximumVolumeSizeIsTheSumOfTheDisks) {
+  Publish("a1", "capacity: 2000Gi, maximumVolumeSize: 1000Gi");
+  Publish("a2", "capacity: 1000Gi, maximumVolumeSize: 1000Gi");
+  Publish("b1", "capacity: 2000Gi, maximumVolumeSize: 500Gi");
+  EXPECT_EQ(AskForBoth().Fitting(), "a1");
+}
+
 TEST_F(VolumeTopologyTest, FiveClaimsOf3GiOn10GiBookThree) {
   Publish("a1", "capacity: 10Gi");
   std::string booked;

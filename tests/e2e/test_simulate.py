@@ -122,3 +122,28 @@ def test_a_preempted_replica_is_placed_again(cli):
         {"pod": "default/web-5d8f-0", "node": "a", "by": "default/urgent"}
     ]
     assert placed(report) == {"urgent": "a", "web-5d8f-0": "b"}
+
+
+@pytest.mark.parametrize("scheduler", ["berth", "default-scheduler"])
+@pytest.mark.parametrize(
+    ("figures", "fits"),
+    [
+        ({"capacity": "1000Gi"}, True),
+        ({"capacity": "599Gi"}, False),
+        ({"capacity": "2000Gi", "maximumVolumeSize": "1000Gi"}, True),
+        ({"capacity": "1000Gi", "maximumVolumeSize": "1000Gi"}, False),
+    ],
+)
+def test_two_claims_on_what_each_version_of_longhorn_publishes(cli, scheduler, figures, fits):
+    driver, version = "driver.longhorn.io", "storage.k8s.io/v1"
+    reach = {"storageClassName": "local", "nodeTopology": {"matchLabels": {HOST: "a"}}}
+    objects = [
+        node("a"),
+        o.obj(version, "CSIDriver", driver, spec={"storageCapacity": True}),
+        o.obj(version, "CSIStorageCapacity", "a", **reach, **figures),
+        o.storage_class(driver),
+        claim("one", "600Gi"),
+        claim("two", "600Gi"),
+        o.pod("db", claims=["one", "two"], scheduler=scheduler),
+    ]
+    assert o.placed(cli.simulate(objects, status=int(not fits))) == ({"db": "a"} if fits else {})
