@@ -113,6 +113,7 @@ void MemberFlags::AddTo(CLI::App& app) {
       "How many replicas members can run, their present ones included");
   add("--current", current, "NAME=N,...", "How many replicas members run now");
   add("--lose-cluster", lost, "NAME", "Plans as if this member were gone; repeatable");
+  AddExtendedResourceTolerationFlag(app, extended_resource_toleration);
   config.AddTo(app);
 }
 
@@ -141,8 +142,10 @@ absl::StatusOr<federation::Observations> Observe(const MemberFlags& flags, feder
 
   ASSIGN_OR_RETURN(const Profiles profiles, LoadProfiles(flags.config));
   for (auto& [name, paths] : dumps) {
-    ASSIGN_OR_RETURN(seen.models[name],
-                     LoadMember(*hub.FindMember(name), std::move(paths), profiles));
+    federation::Member member = *hub.FindMember(name);
+    if (!member.extended_resource_toleration.has_value())
+      member.extended_resource_toleration = flags.extended_resource_toleration;
+    ASSIGN_OR_RETURN(seen.models[name], LoadMember(member, std::move(paths), profiles));
   }
   return seen;
 }

@@ -20,6 +20,7 @@ struct MemberFlags {
   std::vector<std::string> capacity;
   std::vector<std::string> current;
   std::vector<std::string> lost;
+  std::optional<bool> extended_resource_toleration;  // For members that do not say.
   ConfigFlags config;
 
   void AddTo(CLI::App& app);

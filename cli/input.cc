@@ -5,11 +5,24 @@
 
 #include "base/text.h"
 #include "cli/terminal.h"
+#include "engine/offline/extended_resource_toleration.h"
 #include "kube/client/kubeconfig.h"
 #include "kube/client/list.h"
 #include "kube/decode/manifests.h"
 
 namespace berth::cli {
+namespace {
+
+void WarnIfAdmissionDecides(World& world) {
+  const auto [object, taint] = FindTaintLeftToAdmission(world.arrivals(), world.cluster());
+  if (!object) return;
+  Warn(fmt::format(
+      "{} {} does not tolerate the taint {}, and no pod shows whether admission adds that "
+      "toleration; if it does, as on GKE and EKS, pass --extended-resource-toleration",
+      ApiKindOf(object->kind).name, object->key.ToString(), taint));
+}
+
+}  // namespace
 
 Symbol InputFlags::Namespace() const {
   if (!ns.empty()) return Symbol(ns);
@@ -29,12 +42,25 @@ void InputFlags::AddTo(CLI::App& app) {
   app.add_option("-n,--namespace", ns, "For names and manifests that give none")->type_name("NAME");
 }
 
+void AddExtendedResourceTolerationFlag(CLI::App& app, std::optional<bool>& value) {
+  // CLI11's flags with a callback abort on a value that is not a boolean.
+  app.add_flag("--extended-resource-toleration")
+      ->description(
+          "The API server has that admission plugin, or with =false, lacks it; by default, "
+          "inferred from the pods")
+      ->check([&value](const std::string& given) {
+        value = given == "true";
+        return *value || given == "false" ? std::string() : "must be true or false";
+      });
+}
+
 void WorldFlags::AddTo(CLI::App& app) {
   input.AddTo(app);
   config.AddTo(app);
   app.add_option("--profile", profile,
                  "Schedules every pod with this profile, whatever its schedulerName")
       ->type_name("NAME");
+  AddExtendedResourceTolerationFlag(app, extended_resource_toleration);
 }
 
 absl::Status VisitManifests(const InputFlags& flags, ManifestVisitor visit) {
@@ -101,6 +127,8 @@ absl::StatusOr<Loaded> LoadWorld(const WorldFlags& flags) {
   }
   for (ObjectPtr& object : from_files) loaded.world->Add(std::move(object));
   loaded.world->Finish();
+  if (!loaded.world->ResolveExtendedResourceToleration(flags.extended_resource_toleration))
+    WarnIfAdmissionDecides(*loaded.world);
   return loaded;
 }
 

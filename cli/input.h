@@ -3,6 +3,7 @@
 #include <absl/functional/function_ref.h>
 
 #include <memory>
+#include <optional>
 
 #include "cli/flags.h"
 #include "engine/offline/simulation.h"
@@ -37,10 +38,14 @@ absl::Status VisitCluster(const InputFlags& flags, ObjectVisitor visit);
 // With `only`, that profile serves every pod.
 absl::StatusOr<Profiles> LoadProfiles(const ConfigFlags& flags, std::string_view only = "");
 
+// `value` stays unset without the flag.
+void AddExtendedResourceTolerationFlag(CLI::App& app, std::optional<bool>& value);
+
 struct WorldFlags {
   InputFlags input;
   ConfigFlags config;
   std::string profile;
+  std::optional<bool> extended_resource_toleration;
 
   void AddTo(CLI::App& app);
 };

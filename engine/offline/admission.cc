@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "engine/offline/extended_resource_toleration.h"
 #include "kube/model/describe.h"
 
 namespace berth {
@@ -135,6 +136,7 @@ std::optional<Reason> Admit(Pod& pod, const ClusterState& cluster) {
     pod.request = PodRequest::From(filled->resources);
     pod.unadmitted = std::move(filled);
   }
+  if (cluster.extended_resource_toleration()) TolerateExtendedResources(pod);
   for (const ContainerRequest& container : pod.unadmitted->resources.containers) {
     if (auto rejection = CheckContainer(container, pod.key.ns, cluster)) return rejection;
   }

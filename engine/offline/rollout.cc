@@ -10,12 +10,16 @@ namespace {
 
 constexpr int64_t kMostNewPods = 1'000'000;
 
-bool HasTolerationsOf(const Pod& made, const Pod& pod) {
+bool HasTolerationsOf(const Pod& made, const Pod& pod, const ClusterState& cluster) {
+  // Otherwise a toleration of an extended resource's taint was in the pod's template.
+  const bool admission_adds =
+      cluster.extended_resource_toleration() || pod.appended_tolerations != 0;
   const auto is_in = [](const Pod& holder) {
     return [&](const Toleration& t) { return std::ranges::count(holder.tolerations, t) > 0; };
   };
   const auto is_added_or_made = [&](const Toleration& t) {
-    return Taint{t.key}.IsCondition() || pod.Request(t.key) > 0 || is_in(made)(t);
+    return Taint{t.key}.IsCondition() || (admission_adds && pod.Request(t.key) > 0) ||
+           is_in(made)(t);
   };
   return std::ranges::all_of(made.tolerations, is_in(pod)) &&
          std::ranges::all_of(pod.tolerations, is_added_or_made);
@@ -34,7 +38,7 @@ bool IsMadeFrom(const Pod& pod, const WorkloadPtr& workload, const ClusterState&
   Pod made = Replicator(workload, &pod, cluster).model();
   if (pod.BelongsToNode())
     std::erase_if(made.tolerations, [](const Toleration& t) { return Taint{t.key}.IsCondition(); });
-  if (!HasTolerationsOf(made, pod) || !HasClaimsOf(*workload, pod) ||
+  if (!HasTolerationsOf(made, pod, cluster) || !HasClaimsOf(*workload, pod) ||
       !LabelSelector::Exactly(made.labels).Matches(pod.labels) ||
       !LabelSelector::Exactly(made.annotations).Matches(pod.annotations)) {
     return false;

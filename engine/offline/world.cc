@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "engine/offline/extended_resource_toleration.h"
 #include "kube/model/policies.h"
 
 namespace berth {
@@ -17,6 +18,8 @@ void World::Add(ObjectPtr object) {
   const Pod* pod = object->As<Pod>();
   // A manifest of a claim says nothing of the volume that the claim has already.
   if (object->kind == Kind::kClaim && earlier && earlier->stored && !object->stored) return;
+  if (pod != nullptr && earlier && earlier->stored && !object->stored)
+    replaced_pods_.push_back(std::static_pointer_cast<const Pod>(earlier));
   if (IsWorkload(object->kind)) {
     if (earlier) replacements_.insert(object.get());
     arrivals_.push_back(object);
@@ -42,6 +45,13 @@ void World::FindArrivals() {
   std::ranges::sort(arrivals_, {}, [](const ObjectPtr& object) {
     return std::pair(object->kind != Kind::kPod, std::tie(object->created, object->key));
   });
+}
+
+bool World::ResolveExtendedResourceToleration(std::optional<bool> given) {
+  const std::optional<bool> enabled =
+      given.has_value() ? given : InferExtendedResourceToleration(cluster_, replaced_pods_);
+  cluster_.SetExtendedResourceToleration(enabled.value_or(false));
+  return enabled.has_value();
 }
 
 void World::Finish() {

@@ -2,6 +2,7 @@
 
 #include <absl/container/flat_hash_set.h>
 
+#include <optional>
 #include <vector>
 
 #include "engine/offline/profiles.h"
@@ -22,6 +23,9 @@ class World {
   void Finish();
   // In place of both, for a cluster that a watch keeps current: takes the arrivals from it.
   void FindArrivals();
+  // Settles whether the cluster has the admission plugin: as `given`, or else as its pods show.
+  // False if neither says, and it is then taken not to. Call it before any simulation.
+  bool ResolveExtendedResourceToleration(std::optional<bool> given);
 
   ClusterState& cluster() { return cluster_; }
   const Profiles& profiles() const { return profiles_; }
@@ -38,6 +42,7 @@ class World {
   ClusterState cluster_;
   std::vector<ObjectPtr> arrivals_;
   std::vector<PodPtr> bound_manifests_;
+  std::vector<PodPtr> replaced_pods_;  // Stored ones, which still show what admission does.
   absl::flat_hash_set<const Object*> replacements_;
 };
 

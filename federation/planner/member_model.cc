@@ -55,6 +55,7 @@ absl::Status MemberModel::AddHeadroom(const Headroom& headroom, int& number) {
 
 absl::StatusOr<std::unique_ptr<MemberModel>> MemberModel::Open(std::shared_ptr<World> world,
                                                                const Member& member) {
+  world->ResolveExtendedResourceToleration(member.extended_resource_toleration);
   std::unique_ptr<MemberModel> model(new MemberModel(std::move(world)));
   int number = 1;
   for (const Headroom& headroom : member.headroom)

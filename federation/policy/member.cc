@@ -9,6 +9,7 @@ namespace {
 
 constexpr std::string_view kHeadroom = "berth.dev/headroom";
 constexpr std::string_view kEstimate = "berth.dev/estimate";
+constexpr std::string_view kResourceToleration = "berth.dev/extended-resource-toleration";
 constexpr int64_t kMostHeadroomNodes = 10'000;
 
 Headroom ReadHeadroomGroup(const Cursor& group, const Place& place) {
@@ -52,8 +53,11 @@ void ReadAnnotations(const Cursor& annotations, Member& member) {
       member.headroom = ReadHeadroom(value);
     } else if (key == kEstimate) {
       member.estimated = value.Bool(true);
+    } else if (key == kResourceToleration) {
+      member.extended_resource_toleration = value.Bool(false);
     } else if (key.starts_with("berth.dev/")) {
-      const std::vector<std::string> valid = {std::string(kEstimate), std::string(kHeadroom)};
+      const std::vector<std::string> valid = {std::string(kEstimate), std::string(kHeadroom),
+                                              std::string(kResourceToleration)};
       value.Report("annotation", Severity::kError, UnknownName("annotation", key, valid));
     }
   }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <vector>
 
 #include "federation/policy/cursor.h"
@@ -25,7 +26,8 @@ struct Member {
   Labels labels;
   std::vector<Taint> taints;
   bool healthy = true;
-  bool estimated = true;  // Otherwise its room has no limit.
+  bool estimated = true;                             // Otherwise its room has no limit.
+  std::optional<bool> extended_resource_toleration;  // Unset, its pods show.
   std::vector<Headroom> headroom;
   Place place;
 

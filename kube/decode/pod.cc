@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <array>
 
 #include "base/text.h"
 #include "kube/decode/bodies.h"
@@ -122,6 +123,28 @@ void DecodeStatus(const Field& status, Pod& pod) {
   }
 }
 
+// The admission plugin DefaultTolerationSeconds appends its two to those that the author wrote.
+std::optional<uint16_t> CountAppendedTolerations(const Field& object) {
+  const Field spec = object["spec"];
+  const bool edited = ParseInt(object["metadata"]["generation"].Text()).value_or(1) > 1;
+  if (edited || !spec["runtimeClassName"].String().empty()) return std::nullopt;
+  constexpr std::array<std::string_view, 2> kDefaultKeys = {"node.kubernetes.io/not-ready",
+                                                            "node.kubernetes.io/unreachable"};
+  size_t defaults = 0;
+  uint16_t appended = 0;
+  spec["tolerations"].ForEach([&](Field toleration) {
+    if (defaults == kDefaultKeys.size()) {
+      ++appended;
+    } else if (toleration["key"].String() == kDefaultKeys[defaults] &&
+               toleration["tolerationSeconds"].Text() == "300") {
+      ++defaults;
+    } else {
+      defaults = 0;
+    }
+  });
+  return appended;
+}
+
 }  // namespace
 
 void DecodeBody(const Field& object, Pod& pod) {
@@ -146,7 +169,10 @@ void DecodeBody(const Field& object, Pod& pod) {
 
   RequestSpec resources = DecodeRequestSpec(spec, object["status"]);
   pod.request = PodRequest::From(resources);
-  if (pod.stored) return;
+  if (pod.stored) {
+    pod.appended_tolerations = CountAppendedTolerations(object);
+    return;
+  }
   pod.unadmitted = std::make_shared<Unadmitted>(Unadmitted{
       std::move(resources), spec["priority"].present(), spec["runtimeClassName"].Name()});
 }

@@ -66,8 +66,10 @@ Keep KeptPod() {
   const Keep volume =
       WithDisks(Only("name persistentVolumeClaim emptyDir",
                      {{"ephemeral", Only("", {{"volumeClaimTemplate", KeptClaim()}})}}));
+  Keep metadata = KeptMetadata();
+  metadata.members.try_emplace("generation");
   return Only(
-      "", {{"metadata", KeptMetadata()},
+      "", {{"metadata", metadata},
            {"spec",
             Only("schedulerName nodeName priority priorityClassName preemptionPolicy "
                  "activeDeadlineSeconds "

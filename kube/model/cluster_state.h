@@ -54,6 +54,10 @@ class ClusterState {
   void SetTime(absl::Time now) { now_ = now; }
   absl::Time now() const { return now_; }
 
+  // Whether its API server is taken to have that admission plugin. Only simulations set it.
+  void SetExtendedResourceToleration(bool enabled) { extended_resource_toleration_ = enabled; }
+  bool extended_resource_toleration() const { return extended_resource_toleration_; }
+
   const Table& objects(Kind kind) const { return tables_[static_cast<size_t>(kind)]; }
   ObjectPtr Get(Kind kind, const ObjectKey& key) const;
 
@@ -99,6 +103,7 @@ class ClusterState {
   const Tracker* AddTracker(std::type_index type, std::unique_ptr<Tracker> tracker) const;
 
   absl::Time now_ = absl::UnixEpoch();
+  bool extended_resource_toleration_ = false;
   std::array<Table, static_cast<size_t>(Kind::kCount)> tables_;
   std::deque<NodeInfo> slots_;
   std::vector<NodeIndex> free_slots_;

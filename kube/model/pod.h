@@ -61,6 +61,9 @@ struct Pod : ObjectOf<Kind::kPod>, PodSpec {
   bool finished = false;  // Succeeded or Failed: it holds nothing.
   bool started = false;   // Its phase is past Pending.
   bool unready = false;   // Its status says so.
+  // How many of a stored pod's tolerations follow the two that the API server adds by default, and
+  // so came from admission. Unset if an edit or a RuntimeClass may have added some.
+  std::optional<uint16_t> appended_tolerations;
   Symbol nominated_node;
   Symbol unschedulable_message;  // Why kube-scheduler last found no node for it.
   absl::Time scheduled_at = absl::InfiniteFuture();
