@@ -18,9 +18,10 @@ absl::StatusOr<NodePtr> OwnNode::Get(const std::stop_token& stop) const {
   ASSIGN_OR_RETURN(const std::string body,
                    Call(transport_, {.path = Path(), .timeout = kNodeCallTimeout, .stop = stop}));
   JsonDocument document;
-  ASSIGN_OR_RETURN(const Field object, document.Parse(body));
-  NodePtr node = Decode<Node>(object);
-  RETURN_IF_ERROR(document.status());
+  ASSIGN_OR_RETURN(const Field object, document.ParseAnyDepth(body));
+  NodePtr node =
+      std::static_pointer_cast<const Node>(DecodeFromServer(ApiKindOf(Kind::kNode), object));
+  if (node->key.name.empty()) return Invalid("{}", node->unreadable);
   return node;
 }
 
@@ -31,10 +32,10 @@ absl::StatusOr<std::vector<PodPtr>> OwnNode::Pods(const std::stop_token& stop) c
   ASSIGN_OR_RETURN(const std::string body,
                    Call(transport_, {.path = path, .timeout = kNodeCallTimeout, .stop = stop}));
   JsonDocument document;
-  ASSIGN_OR_RETURN(const Field list, document.Parse(body));
+  ASSIGN_OR_RETURN(const Field list, document.ParseAnyDepth(body));
   std::vector<PodPtr> pods;
   list["items"].ForEach([&](Field item) {
-    if (const ObjectPtr pod = DecodeOrLog(kind, item, document)) {
+    if (const ObjectPtr pod = DecodeAndLog(kind, item)) {
       pods.push_back(std::static_pointer_cast<const Pod>(pod));
     }
   });

@@ -15,7 +15,7 @@ absl::StatusOr<Answer> RunConvert(const InputFlags& flags) {
   RETURN_IF_ERROR(ReportProblems(std::move(problems)));
   if (yaml.empty()) Warn("the input has no policy of KubeFed or Karmada to convert");
   Print(yaml);
-  return Answer::kYes;
+  return IsReadWhole(hub) ? Answer::kYes : Answer::kNo;
 }
 
 }  // namespace

@@ -14,8 +14,60 @@ namespace {
 using federation::Document;
 using federation::Documents;
 
+constexpr std::string_view kUnreadableRule = "unreadable";
+
+// An object of the hub, or of a dump of it, that is left out because it cannot be read.
+struct LeftOut {
+  federation::Resource resource;
+  std::string why;
+};
+
+std::optional<LeftOut> IfUnreadable(std::string_view api_version, std::string_view kind,
+                                    const Field& object, const Symbol& default_namespace) {
+  if (!HasUid(object)) return std::nullopt;
+  const ApiKind* known = FindApiKind(api_version, kind);
+  const bool decoded_whole = known != nullptr && federation::FindHubKind(kind) != nullptr;
+  const ApiKind metadata_only{.kind = Kind::kCount,
+                              .namespaced = !kind.starts_with("Cluster"),
+                              .decode = [](const Field&, Object metadata) {
+                                return std::make_shared<Object>(std::move(metadata));
+                              }};
+  const ObjectPtr decoded =
+      DecodeFromServer(decoded_whole ? *known : metadata_only, object, default_namespace.view());
+  if (decoded->unreadable.empty()) return std::nullopt;
+  LeftOut left_out{.why = CannotRead(kind, decoded->key, decoded->unreadable.view())};
+  left_out.resource.api_version = api_version;
+  left_out.resource.kind = Symbol(kind);
+  left_out.resource.key = decoded->key;
+  left_out.resource.labels = decoded->labels;
+  return left_out;
+}
+
+bool IsAmong(std::span<const ApiKind> kinds, std::string_view api_version, std::string_view name) {
+  return std::ranges::any_of(kinds, [&](const ApiKind& kind) {
+    return kind.name == name && kind.ApiVersion() == api_version;
+  });
+}
+
+// It is a problem of the hub if it is a policy or a member, or if a policy selects it.
+void ReportLeftOut(const LeftOut& left_out, federation::Hub& hub) {
+  const federation::Resource& resource = left_out.resource;
+  const auto selects = [&](const federation::Policy& policy) {
+    return policy.Strength(resource) > 0;
+  };
+  if (IsAmong(federation::OwnKinds(), resource.api_version, resource.kind.view()) ||
+      IsAmong(federation::PeerKinds(), resource.api_version, resource.kind.view()) ||
+      std::ranges::any_of(hub.policies, selects)) {
+    hub.problems.push_back({resource.place, kUnreadableRule, federation::Severity::kError,
+                            "not judged: " + left_out.why});
+  } else {
+    Warn(left_out.why);
+  }
+}
+
 // Of what may go with a workload, only claims bear on a plan.
-absl::Status ListHub(const InputFlags& flags, Documents& documents) {
+absl::Status ListHub(const InputFlags& flags, Documents& documents,
+                     std::vector<LeftOut>& left_out) {
   ASSIGN_OR_RETURN(const std::unique_ptr<Transport> transport, flags.source.Connect());
   std::vector<ApiKind> kinds;
   std::ranges::copy(federation::OwnKinds(), std::back_inserter(kinds));
@@ -24,14 +76,23 @@ absl::Status ListHub(const InputFlags& flags, Documents& documents) {
        {Kind::kDeployment, Kind::kStatefulSet, Kind::kReplicaSet, Kind::kJob, Kind::kClaim})
     kinds.push_back(ApiKindOf(kind));
   for (const ApiKind& kind : kinds) {
-    const auto add = [&](const Field& object, JsonDocument&) {
+    const auto add = [&](const Field& object) {
       const Symbol ns = object["metadata"]["namespace"].Name();
-      if (flags.ns.empty() || ns.empty() || ns == flags.ns || kind.name == "KubeFedCluster")
+      if (!flags.ns.empty() && !ns.empty() && ns != flags.ns && kind.name != "KubeFedCluster")
+        return;
+      if (auto unreadable = IfUnreadable(kind.ApiVersion(), kind.name, object, ns)) {
+        const std::string key = unreadable->resource.key.ToString();
+        unreadable->resource.place = {fmt::format("{} {}", kind.name, key), 1};
+        left_out.push_back(*std::move(unreadable));
+      } else {
         documents.push_back(Document::FromJson(kind.name, kind.ApiVersion(), object));
+      }
     };
     const absl::Status listed = ListObjects(*transport, kind, {}, add).status();
-    if (!absl::IsNotFound(listed))
-      RETURN_IF_ERROR(Within(fmt::format("listing {}", kind.resource), listed));
+    if (listed.ok() || absl::IsNotFound(listed)) continue;
+    if (!IsAmong(federation::PeerKinds(), kind.ApiVersion(), kind.name))
+      return Within(fmt::format("listing {}", kind.resource), listed);
+    WarnOfUnlisted(kind, listed);
   }
   return absl::OkStatus();
 }
@@ -71,10 +132,9 @@ absl::Status RequireMember(const Symbol& name, const federation::Hub& hub) {
 absl::StatusOr<std::unique_ptr<federation::MemberModel>> LoadMember(
     const federation::Member& member, std::vector<std::string> paths, const Profiles& profiles) {
   auto world = std::make_unique<World>(profiles, absl::Now());
-  RETURN_IF_ERROR(VisitFiles({.source = {.files = std::move(paths)}},
-                             [&](const ApiKind& kind, const Field& object) {
-                               world->Add(DecodeObject(kind.kind, object));
-                             }));
+  RETURN_IF_ERROR(
+      VisitFiles({.source = {.files = std::move(paths)}},
+                 [&](ObjectPtr object, const Field&) { world->Add(std::move(object)); }));
   world->Finish();
   return federation::MemberModel::Open(std::move(world), member);
 }
@@ -83,14 +143,28 @@ absl::StatusOr<std::unique_ptr<federation::MemberModel>> LoadMember(
 
 absl::StatusOr<federation::Hub> LoadHub(const InputFlags& flags) {
   Documents documents;
-  if (flags.NamesCluster()) RETURN_IF_ERROR(ListHub(flags, documents));
+  std::vector<LeftOut> left_out;
+  const Symbol ns = flags.Namespace();
+  if (flags.NamesCluster()) RETURN_IF_ERROR(ListHub(flags, documents, left_out));
   RETURN_IF_ERROR(VisitManifests(flags, [&](const Manifest& manifest) {
     LocatedYaml located = manifest.locate();
+    if (auto unreadable = IfUnreadable(manifest.api_version, manifest.kind, manifest.object, ns)) {
+      unreadable->resource.place = {std::string(manifest.file),
+                                    located.lines_before + located.yaml.line};
+      left_out.push_back(*std::move(unreadable));
+      return;
+    }
     Document document{std::string(manifest.file), located.lines_before, std::move(located.yaml)};
     document.SupplyType(manifest.kind, manifest.api_version);
     documents.push_back(std::make_shared<Document>(std::move(document)));
   }));
-  return federation::Hub::Read(documents, flags.Namespace());
+  federation::Hub hub = federation::Hub::Read(documents, ns);
+  for (const LeftOut& each : left_out) ReportLeftOut(each, hub);
+  return hub;
+}
+
+bool IsReadWhole(const federation::Hub& hub) {
+  return std::ranges::count(hub.problems, kUnreadableRule, &federation::Problem::rule) == 0;
 }
 
 absl::Status ReportProblems(federation::Problems problems) {

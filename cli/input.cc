@@ -79,9 +79,26 @@ absl::Status VisitManifests(const InputFlags& flags, ManifestVisitor visit) {
   return absl::OkStatus();
 }
 
-absl::Status VisitFiles(const InputFlags& flags, ObjectVisitor visit) {
+std::string CannotRead(std::string_view kind, const ObjectKey& key, std::string_view why) {
+  return Printable(fmt::format("cannot read {} {}: {}", kind, key.ToString(), why));
+}
+
+void WarnOfUnlisted(const ApiKind& kind, const absl::Status& failure) {
+  Warn(fmt::format("{} cannot be listed, so the answer takes no account of them: {}",
+                   kind.FullResource(), Message(failure)));
+}
+
+absl::Status VisitFiles(const InputFlags& flags, ObjectVisitor visit,
+                        std::string_view default_namespace) {
   return VisitManifests(flags, [&](const Manifest& manifest) {
-    if (const ApiKind* kind = KindOf(manifest)) visit(*kind, manifest.object);
+    const ApiKind* kind = KindOf(manifest);
+    if (kind == nullptr) return;
+    ObjectPtr object = DecodeFromFile(*kind, manifest.object, default_namespace);
+    if (!object->unreadable.empty()) {
+      Warn(fmt::format("{}: {}", manifest.file,
+                       CannotRead(kind->name, object->key, object->unreadable.view())));
+    }
+    visit(std::move(object), manifest.object);
   });
 }
 
@@ -89,20 +106,22 @@ absl::Status VisitCluster(const InputFlags& flags, ObjectVisitor visit) {
   ASSIGN_OR_RETURN(const std::unique_ptr<Transport> transport, flags.source.Connect());
   for (const ApiKind& kind : ApiKinds()) {
     const absl::Status listed =
-        ListObjects(*transport, kind, {}, [&](const Field& object, JsonDocument& document) {
-          visit(kind, object);
-          if (document.status().ok()) return;
-          Warn(fmt::format("{} {}: {}", kind.name, object["metadata"]["name"].Text(),
-                           Message(document.status())));
-          document.ClearError();
+        ListObjects(*transport, kind, {}, [&](const Field& source) {
+          ObjectPtr object = DecodeFromServer(kind, source);
+          if (!object->unreadable.empty())
+            Warn(CannotRead(kind.name, object->key, object->unreadable.view()));
+          if (!object->key.name.empty()) visit(std::move(object), source);
         }).status();
     if (listed.ok() || (kind.optional && absl::IsNotFound(listed))) continue;
+    if (kind.optional) {
+      WarnOfUnlisted(kind, listed);
+      continue;
+    }
     const bool needed = kind.kind == Kind::kNode || kind.kind == Kind::kPod;
     if (needed || !absl::IsPermissionDenied(listed))
       return Within(fmt::format("listing {}", kind.resource), listed);
-    if (!kind.optional)
-      Warn(fmt::format("{} may not be listed, so the answer takes no account of them",
-                       kind.resource));
+    Warn(
+        fmt::format("{} may not be listed, so the answer takes no account of them", kind.resource));
   }
   return absl::OkStatus();
 }
@@ -112,14 +131,14 @@ absl::StatusOr<Loaded> LoadWorld(const WorldFlags& flags) {
   ASSIGN_OR_RETURN(Profiles profiles, LoadProfiles(flags.config, flags.profile));
   Loaded loaded{absl::IgnoreLeak(new World(std::move(profiles), absl::Now())), input.Namespace()};
   std::vector<ObjectPtr> from_files;
-  RETURN_IF_ERROR(VisitFiles(input, [&](const ApiKind& kind, const Field& object) {
-    from_files.push_back(DecodeObject(kind.kind, object, loaded.ns.view()));
-  }));
+  const auto keep = [&](ObjectPtr object, const Field&) {
+    from_files.push_back(std::move(object));
+  };
+  RETURN_IF_ERROR(VisitFiles(input, keep, loaded.ns.view()));
   const bool named = input.NamesCluster();
   if (named || std::ranges::count(from_files, Kind::kNode, &Object::kind) == 0) {
-    const absl::Status read = VisitCluster(input, [&](const ApiKind& kind, const Field& object) {
-      loaded.world->Add(DecodeObject(kind.kind, object));
-    });
+    const absl::Status read = VisitCluster(
+        input, [&](ObjectPtr object, const Field&) { loaded.world->Add(std::move(object)); });
     RETURN_IF_ERROR(named ? read
                           : Within(Join(input.source.files, ", ") +
                                        ": there is no Node, and no cluster to read them from",

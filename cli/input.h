@@ -27,12 +27,20 @@ struct InputFlags {
   Symbol Namespace() const;
 };
 
-// Errors in an object are left in its document.
-using ObjectVisitor = absl::FunctionRef<void(const ApiKind& kind, const Field& object)>;
+// A mistake in a manifest is an error. An object of a cluster or a dump that cannot be read whole
+// is visited all the same, after a warning.
+using ObjectVisitor = absl::FunctionRef<void(ObjectPtr object, const Field& source)>;
+
+// "cannot read Pod shop/web: ..."
+std::string CannotRead(std::string_view kind, const ObjectKey& key, std::string_view why);
+// For a kind that the command goes on without.
+void WarnOfUnlisted(const ApiKind& kind, const absl::Status& failure);
 
 absl::Status VisitManifests(const InputFlags& flags, ManifestVisitor visit);
-absl::Status VisitFiles(const InputFlags& flags, ObjectVisitor visit);
-// A kind that may not be listed is skipped with a warning, unless it is Node or Pod.
+absl::Status VisitFiles(const InputFlags& flags, ObjectVisitor visit,
+                        std::string_view default_namespace = "default");
+// A kind that may not be listed is skipped with a warning, unless it is Node or Pod. So is an
+// optional kind, whatever the failure.
 absl::Status VisitCluster(const InputFlags& flags, ObjectVisitor visit);
 
 // With `only`, that profile serves every pod.

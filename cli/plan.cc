@@ -46,7 +46,7 @@ absl::StatusOr<Answer> RunPlan(const PlanFlags& flags) {
   const auto scheduled = [](const federation::WorkloadPlan& each) {
     return each.plan.phase == federation::Phase::kScheduled;
   };
-  return std::ranges::all_of(plans, scheduled) ? Answer::kYes : Answer::kNo;
+  return IsReadWhole(hub) && std::ranges::all_of(plans, scheduled) ? Answer::kYes : Answer::kNo;
 }
 
 }  // namespace

@@ -10,9 +10,8 @@ namespace {
 absl::StatusOr<Answer> RunSnapshot(const InputFlags& flags) {
   // Nothing is printed until all is read, so that a failure cannot leave what looks like a cluster.
   std::string items;
-  const auto add = [&](const ApiKind& kind, const Field& object) {
-    DecodeObject(kind.kind, object);  // For its checks.
-    (items += items.empty() ? "\n" : ",\n") += SnapshotOf(kind, object);
+  const auto add = [&](const ObjectPtr& object, const Field& source) {
+    (items += items.empty() ? "\n" : ",\n") += SnapshotOf(ApiKindOf(object->kind), source);
   };
   RETURN_IF_ERROR(flags.source.files.empty() ? VisitCluster(flags, add) : VisitFiles(flags, add));
   Print(R"({"apiVersion":"v1","kind":"List","items":[)");

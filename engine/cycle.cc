@@ -4,6 +4,7 @@
 #include <chrono>
 
 #include "engine/catching.h"
+#include "engine/unreadable.h"
 
 namespace berth {
 namespace {
@@ -42,7 +43,16 @@ absl::StatusOr<Stages> StagesOf(const ProfilePlugin& plugin, const CycleInput& i
 Cycle Cycle::Prepare(const Profile& profile, const CycleInput& input, const Advice* advice) {
   Cycle cycle;
   cycle.profile_ = &profile;
-  cycle.steps_.reserve(profile.plugins.size());
+  cycle.steps_.reserve(profile.plugins.size() + 1);
+  const std::optional<std::string> why = WhyNotJudged(input.pod, input.cluster);
+  Stages guard =
+      why ? RefuseEverywhere({{*why, *why}}) : RefuseUnreadableNodes(input.pod, input.cluster);
+  if (guard.filter) {
+    const ProfilePlugin& plugin = UnreadablePlugin();
+    cycle.steps_.push_back({.plugin = &plugin, .stages = std::move(guard), .work = {plugin.name}});
+  }
+  // What the plugins made of a pod that was misread would mislead.
+  if (why) return cycle;
   for (const ProfilePlugin& plugin : profile.plugins) {
     Step& step = cycle.steps_.emplace_back(Step{.plugin = &plugin, .work = {plugin.name}});
     absl::StatusOr<Stages> stages = StagesOf(plugin, input, advice, step.work);

@@ -110,13 +110,15 @@ void Engine::Forget(const Symbol& uid) {
 PodPtr Engine::FindPod(const ObjectKey& key, const Symbol& uid) {
   const auto lock = Enter();
   PodPtr watched = cluster_.Get<Pod>(key);
-  if (watched && (uid.empty() || watched->uid == uid)) return watched;
+  if (watched && !uid.empty() && watched->uid != uid) watched = nullptr;
+  // kube-scheduler sends a pod without its managedFields, so Filter may have read all of it.
+  if (watched && (watched->unreadable.empty() || uid.empty())) return watched;
   const auto attempt =
       uid.empty()
           ? std::ranges::find(attempts_, key, [](const auto& a) { return a.second.pod->key; })
           : attempts_.find(uid);
   const bool found = attempt != attempts_.end() && attempt->second.pod->key == key;
-  return found ? attempt->second.pod : nullptr;
+  return found ? attempt->second.pod : watched;
 }
 
 Waker::Sweep Engine::NextWakes() {

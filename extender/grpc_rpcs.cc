@@ -16,7 +16,7 @@ absl::StatusOr<std::shared_ptr<const T>> DecodeStruct(const google::protobuf::St
   }
   JsonDocument document;
   ASSIGN_OR_RETURN(const Field root, document.Parse(json));
-  std::shared_ptr<const T> decoded = Decode<T>(root);
+  std::shared_ptr<const T> decoded = DecodeFromRequest<T>(root);
   RETURN_IF_ERROR(document.status());
   return decoded;
 }

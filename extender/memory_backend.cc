@@ -1,5 +1,6 @@
 #include "extender/memory_backend.h"
 
+#include "kube/client/list.h"
 #include "kube/decode/kinds.h"
 #include "kube/decode/manifests.h"
 
@@ -38,7 +39,9 @@ absl::StatusOr<std::unique_ptr<Backend>> OpenMemoryBackend(std::span<const std::
   RETURN_IF_ERROR(ReadManifestPaths(paths, [&](const Manifest& manifest) {
     const ApiKind* kind = KindOf(manifest);
     if (kind == nullptr) return;
-    engine.Apply(DecodeObject(kind->kind, manifest.object));
+    ObjectPtr object = DecodeFromFile(*kind, manifest.object);
+    LogIfUnreadable(*kind, *object);
+    engine.Apply(std::move(object));
     if (kind->kind == Kind::kNode) ++nodes;
   }));
   if (nodes == 0) return Invalid("{}: no Node objects to serve", fmt::join(paths, ", "));

@@ -15,7 +15,9 @@ Field RequireAnyCase(const Field& object, std::string_view key) {
   return set ? field : object.Require(key);
 }
 
-PodPtr DecodePodOf(const Field& args) { return Decode<Pod>(RequireAnyCase(args, "Pod")); }
+PodPtr DecodePodOf(const Field& args) {
+  return DecodeFromRequest<Pod>(RequireAnyCase(args, "Pod"));
+}
 
 Field WholeNodesOf(const Field& args) { return args.AnyCase("Nodes")["items"]; }
 
@@ -72,7 +74,7 @@ Offer DecodeOffer(const Field& args) {
   const Field nodes = HasWholeNodes(args) ? WholeNodesOf(args) : RequireAnyCase(args, "NodeNames");
   if (!IsWithinLimit(nodes)) return offer;
   if (HasWholeNodes(args)) {
-    nodes.ForEach([&](Field node) { offer.nodes.push_back(Decode<Node>(node)); });
+    nodes.ForEach([&](Field node) { offer.nodes.push_back(DecodeFromRequest<Node>(node)); });
     return offer;
   }
   offer.node_names.reserve(nodes.ListSize());

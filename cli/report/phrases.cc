@@ -55,6 +55,7 @@ std::string Headline(const PodsByCause& group) {
   if (!group.explanation) return fmt::format("{}: {}", subject, group.summary);
   const Explanation& explanation = *group.explanation;
   const Diagnosis& diagnosis = explanation.diagnosis;
+  if (explanation.not_judged) return fmt::format("{}: {}", subject, *explanation.not_judged);
   if (explanation.unmodelled)
     return fmt::format("{} cannot be judged: Berth does not model DRA claims", subject);
   return fmt::format("{} {} on {} of {}, under the profile {}", subject, one ? "fits" : "fit",

@@ -5,6 +5,7 @@
 
 #include "base/text.h"
 #include "engine/offline/admission.h"
+#include "engine/unreadable.h"
 #include "kube/model/describe.h"
 
 namespace berth {
@@ -148,7 +149,8 @@ absl::StatusOr<Explanation> Explainer::FindCauses(PodPtr pod,
   Explanation explanation{.pod = pod,
                           .profile = profile.scheduler_name,
                           .rejected = rejection.has_value(),
-                          .unmodelled = pod->has_resource_claims};
+                          .not_judged = WhyNotJudged(*pod, cluster_)};
+  explanation.unmodelled = pod->has_resource_claims || explanation.not_judged.has_value();
   ASSIGN_OR_RETURN(explanation.diagnosis, Diagnose(*pod, profile, cluster_));
   std::vector<std::string>& notes = explanation.notes;
   if (auto note = bound_note ? bound_note : NoteOnState(*pod, explanation.schedulable(), cluster_))

@@ -23,6 +23,7 @@ struct Explanation {
   std::vector<std::string> notes;
   bool rejected = false;    // By admission.
   bool unmodelled = false;  // The pod uses something of which Berth cannot say whether it fits.
+  std::optional<std::string> not_judged;  // Says what Berth cannot read, if that is why.
 
   bool schedulable() const { return diagnosis.feasible > 0; }
 };

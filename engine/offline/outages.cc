@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "engine/unreadable.h"
 #include "kube/model/pod_volumes.h"
 
 namespace berth {
@@ -19,6 +20,11 @@ std::optional<std::string> EvictionRefusal(const Pod& pod, const Budgets& budget
   const std::vector<const DisruptionBudget*> covering = budgets.Covering(pod);
   const bool pending = pod.unready && !pod.started;
   if (covering.empty() || pending) return std::nullopt;
+  for (const DisruptionBudget* budget : covering) {
+    if (budget->unreadable.empty()) continue;
+    return fmt::format("not judged: Berth cannot read PodDisruptionBudget {}: {}", budget->key.name,
+                       budget->unreadable);
+  }
   if (covering.size() > 1) {
     return fmt::format(
         "two PodDisruptionBudgets cover it, {} and {}, and the API server then evicts nothing",
@@ -32,6 +38,7 @@ std::optional<std::string> EvictionRefusal(const Pod& pod, const Budgets& budget
 }
 
 std::string WhyStranded(const Pod& pod, const Symbol& drained, const ClusterState& cluster) {
+  if (std::optional<std::string> why = WhyNotJudged(pod, cluster)) return *std::move(why);
   for (const auto& [claim, volume] : cluster.Track<VolumeAssumptions>().Resolve(pod).bound) {
     const auto reaches = [v = volume, &drained](const NodeInfo* n) {
       return n->name() != drained && v->AffinityAllows(n->node());

@@ -75,13 +75,16 @@ absl::StatusOr<Problems> FindingsOfRequest(const ApiKind& kind, const Field& req
   const Field old = request["oldObject"];
   if (!object.IsObject()) return Invalid("request.object: must be an object");
   if (IsExempt(kind, object, old)) return Problems();
+  RETURN_IF_ERROR(Within("request.object", object.CheckStoredNesting()));
   const Symbol ns = request["namespace"].Name();
   absl::StatusOr<Documents> hub = read_hub(ns);
   if (!hub.ok()) return absl::UnavailableError("cannot read the hub: " + Message(hub.status()));
   if (request["subResource"].String() == "scale")
     return FindingsOfScale(kind, request, *std::move(hub), gate);
   const auto read = [&](const Field& field) {
-    return field.present() ? Document::FromJson(kind.name, kind.ApiVersion(), field) : nullptr;
+    // An old version that is too deep counts as none, so that it can be mended.
+    const bool readable = field.present() && field.CheckStoredNesting().ok();
+    return readable ? Document::FromJson(kind.name, kind.ApiVersion(), field) : nullptr;
   };
   return FindingsOf({ns, read(old), read(object)}, *std::move(hub), gate);
 }
@@ -112,7 +115,7 @@ std::string ReplyWith(std::string_view uid, const Problems& problems) {
 absl::StatusOr<std::string> Review(std::string_view admission_review, const HubReader& read_hub,
                                    const Gate& gate) {
   JsonDocument document;
-  ASSIGN_OR_RETURN(const Field review, document.Parse(admission_review));
+  ASSIGN_OR_RETURN(const Field review, document.ParseAnyDepth(admission_review));
   const Field request = review.Require("request");
   const std::string_view uid = request.Require("uid").String();
   const ApiKind* kind = KindUnderReview(request);

@@ -226,5 +226,14 @@ TEST_F(ReviewTest, PassesOtherRequestsAndRefusesWhatIsNoReview) {
     EXPECT_TRUE(absl::IsInvalidArgument(Review(text, nullptr, gate).status())) << text;
 }
 
+TEST_F(ReviewTest, AnObjectThatIsTooDeepIsRefusedButCanBeMended) {
+  const std::string deep = R"({"spec":)" + std::string(200, '[') + std::string(200, ']') + '}';
+  EXPECT_THAT(Ask(Rsp(), R"("operation":"CREATE","object":)" + deep),
+              HasSubstr("request.object: nested more than 90 deep"));
+  EXPECT_THAT(Ask(Rsp(), fmt::format(R"("operation":"UPDATE","oldObject":{},"object":{})", deep,
+                                     Rsp().ToJson())),
+              StartsWith("allowed"));
+}
+
 }  // namespace
 }  // namespace berth::federation

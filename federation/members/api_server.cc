@@ -7,7 +7,7 @@ namespace berth::federation {
 
 absl::StatusOr<Fetched> Fetched::Parse(std::string_view json) {
   Fetched fetched;
-  ASSIGN_OR_RETURN(fetched.root_, fetched.document_->Parse(json));
+  ASSIGN_OR_RETURN(fetched.root_, fetched.document_->ParseAnyDepth(json));
   return fetched;
 }
 

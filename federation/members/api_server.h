@@ -10,7 +10,8 @@
 
 namespace berth::federation {
 
-// An object, with the document that it lives in.
+// An object or a list, with the document that it lives in. What is nested too deep is read as null,
+// far below any field that a command reads.
 class Fetched {
  public:
   static absl::StatusOr<Fetched> Parse(std::string_view json);

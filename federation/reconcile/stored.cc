@@ -36,6 +36,27 @@ std::string ContentOf(const Field& object) {
   return content + '}';
 }
 
+// Made from what was decoded, so that it is well formed and shallow whatever the object holds.
+std::string MetadataContentOf(const Object& object, const Field& metadata) {
+  std::string members = "{";
+  const auto add_text = [](std::string& to, std::string_view key, std::string_view text) {
+    AppendMember(to, key, JsonString(text));
+  };
+  add_text(members, "name", object.key.name.view());
+  if (!object.key.ns.empty()) add_text(members, "namespace", object.key.ns.view());
+  add_text(members, "uid", object.uid.view());
+  for (const std::string_view key : {"creationTimestamp", "deletionTimestamp"}) {
+    if (metadata[key].IsString()) add_text(members, key, metadata[key].String());
+  }
+  for (const auto& [key, labels] :
+       {std::pair("labels", &object.labels), std::pair("annotations", &object.annotations)}) {
+    std::string map = "{";
+    for (const auto& [name, value] : *labels) add_text(map, name.view(), value.view());
+    if (!labels->empty()) AppendMember(members, key, map + '}');
+  }
+  return R"({"metadata":)" + members + "}}";
+}
+
 void ReadProgress(const Field& spec, const Field& status, Stored& workload) {
   const bool is_job = spec["parallelism"].present();
   workload.replicas = CountIn(spec[is_job ? "parallelism" : "replicas"]);
@@ -55,10 +76,15 @@ void ReadProgress(const Field& spec, const Field& status, Stored& workload) {
 
 std::shared_ptr<Object> DecodeStored(const Field& object, Object metadata) {
   auto stored = std::make_shared<Stored>(std::move(metadata));
-  stored->content = ContentOf(object);
-  stored->status = object["status"].ToJson();
   stored->generation = CountIn(object["metadata"]["generation"]);
   stored->finalizers = DecodeNames(object["metadata"]["finalizers"]);
+  if (!stored->unreadable.empty()) {
+    stored->content = MetadataContentOf(*stored, object["metadata"]);
+    stored->status = "null";
+    return stored;
+  }
+  stored->content = ContentOf(object);
+  stored->status = object["status"].ToJson();
   object["metadata"]["managedFields"].ForEach([&](Field entry) {
     stored->spec_has_other_author |=
         entry["manager"].String() != kFieldManager && entry["fieldsV1"]["f:spec"].present();

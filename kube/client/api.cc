@@ -9,6 +9,8 @@
 namespace berth {
 namespace {
 
+constexpr std::string_view kServerAnswered = "the API server answered";
+
 absl::StatusCode CodeOf(int http_code) {
   switch (http_code) {
     case 401:
@@ -55,8 +57,12 @@ absl::Status StatusOfReply(int code, std::string_view body) {
   JsonDocument document;
   const absl::StatusOr<Field> status = document.Parse(body);
   const std::string_view message = status.ok() ? (*status)["message"].String() : "";
-  return {CodeOf(code), fmt::format("the API server answered {}: {}", code,
+  return {CodeOf(code), fmt::format("{} {}: {}", kServerAnswered, code,
                                     message.empty() ? Quoted(Trim(body)) : Printable(message))};
+}
+
+bool IsAnswerOfServer(const absl::Status& failure) {
+  return Message(failure).starts_with(kServerAnswered);
 }
 
 absl::StatusOr<std::string> Call(Transport& transport, ApiRequest request) {

@@ -17,13 +17,14 @@ std::string CollectionUrl(const ApiKind& kind);
 // Visits every object of a kind, a page at a time, and returns the version that they were read at.
 absl::StatusOr<std::string> ListObjects(Transport& transport, const ApiKind& kind,
                                         const std::stop_token& stop,
-                                        absl::FunctionRef<void(const Field&, JsonDocument&)> visit);
+                                        absl::FunctionRef<void(const Field&)> visit);
 // The same, decoded.
 absl::StatusOr<std::string> ListAll(Transport& transport, const ApiKind& kind,
                                     const std::stop_token& stop,
                                     absl::FunctionRef<void(ObjectPtr)> visit);
 
-// Null, and logged, if the API server holds an object that Berth cannot read.
-ObjectPtr DecodeOrLog(const ApiKind& kind, const Field& object, JsonDocument& document);
+// DecodeFromServer, which logs an unreadable object. Null if not even its name can be read.
+ObjectPtr DecodeAndLog(const ApiKind& kind, const Field& object);
+void LogIfUnreadable(const ApiKind& kind, const Object& object);
 
 }  // namespace berth

@@ -42,9 +42,9 @@ absl::StatusOr<PodPtr> GetPod(Transport& transport, const ObjectKey& key,
       const std::string body,
       Call(transport, {.path = PodPath(key), .timeout = kPodCallTimeout, .stop = stop}));
   JsonDocument document;
-  ASSIGN_OR_RETURN(const Field object, document.Parse(body));
-  PodPtr pod = Decode<Pod>(object);
-  RETURN_IF_ERROR(document.status());
+  ASSIGN_OR_RETURN(const Field object, document.ParseAnyDepth(body));
+  PodPtr pod = std::static_pointer_cast<const Pod>(DecodeFromServer(ApiKindOf(Kind::kPod), object));
+  if (pod->key.name.empty()) return Invalid("{}", pod->unreadable);
   return pod;
 }
 

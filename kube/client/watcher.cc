@@ -30,23 +30,34 @@ absl::Duration Watcher::Jittered(absl::Duration most) {
   return most * std::uniform_real_distribution(0.6, 1.0)(jitter_);
 }
 
+void Watcher::ReportOptional(const absl::Status& failure) {
+  if (std::exchange(reported_, failure.code()) == failure.code()) return;
+  Log(absl::IsNotFound(failure) ? LogLevel::kDebug : LogLevel::kWarning,
+      "going on without an optional kind",
+      {{"resource", kind_.FullResource()},
+       {"path", kind_.ListPath()},
+       {"error", Message(failure)}});
+}
+
 absl::Duration Watcher::Step(const std::stop_token& stop) {
   const absl::Status status = version_.empty() ? List(stop) : Watch(stop);
+  const bool absent = kind_.optional && !stop.stop_requested() &&
+                      (absl::IsNotFound(status) || absl::IsPermissionDenied(status));
+  // The sink is told first, so that whoever sees the kind as tried finds it empty.
+  if (absent) sink_.Replace(kind_.kind, {}, SteadyNow());
   last_failure_ = status.code();
+  if (status.ok()) reported_ = absl::StatusCode::kOk;
   if (status.ok() || stop.stop_requested()) return absl::ZeroDuration();
 
-  if (absl::IsOutOfRange(status) || absl::IsNotFound(status)) version_.clear();
-  if (kind_.optional && (absl::IsNotFound(status) || absl::IsPermissionDenied(status))) {
-    if (!std::exchange(absent_, true)) {
-      Log(absl::IsNotFound(status) ? LogLevel::kDebug : LogLevel::kWarning,
-          "going on without an optional kind",
-          {{"path", kind_.ListPath()}, {"error", Message(status)}});
-    }
-    version_.clear();
-    sink_.Replace(kind_.kind, {}, SteadyNow());
+  if (absent || absl::IsOutOfRange(status) || absl::IsNotFound(status)) version_.clear();
+  if (absent) {
+    ReportOptional(status);
     MarkCurrent();
     return kAbsentKindPoll;
   }
+  // A server that does not answer at all is an outage, which is no news of this kind.
+  if (kind_.optional && absl::IsUnavailable(status) && IsAnswerOfServer(status))
+    ReportOptional(status);
   // A 410 is how an outage ends: the server is back, so the list need not wait as long.
   if (absl::IsOutOfRange(status) && !std::exchange(expired_, true)) failures_ = 0;
   Log(absl::IsUnavailable(status) ? outage_level_ : LogLevel::kWarning, "watch failed",
@@ -61,7 +72,6 @@ absl::Status Watcher::List(const std::stop_token& stop) {
                      objects.push_back(std::move(object));
                    }));
   sink_.Replace(kind_.kind, std::move(objects), started);
-  absent_ = false;
   MarkCurrent();
   return absl::OkStatus();
 }
@@ -97,7 +107,7 @@ absl::Status Watcher::Watch(const std::stop_token& stop) {
 }
 
 absl::Status Watcher::HandleEvent(std::string_view line) {
-  ASSIGN_OR_RETURN(const Field event, document_.Parse(line));
+  ASSIGN_OR_RETURN(const Field event, document_.ParseAnyDepth(line));
   const std::string_view type = event.Require("type").String();
   const Field object = event.Require("object");
   if (type == "ERROR") {
@@ -109,10 +119,9 @@ absl::Status Watcher::HandleEvent(std::string_view line) {
   const std::string_view version = object["metadata"].Require("resourceVersion").String();
   RETURN_IF_ERROR(document_.status());
   if (type == "DELETED") {
-    // Its name is enough, and an earlier version may have been readable.
-    sink_.Remove(*DecodeObject(kind_, object));
+    sink_.Remove(*DecodeFromServer(kind_, object));
   } else if (type != "BOOKMARK") {
-    if (ObjectPtr decoded = DecodeOrLog(kind_, object, document_)) sink_.Apply(std::move(decoded));
+    if (ObjectPtr decoded = DecodeAndLog(kind_, object)) sink_.Apply(std::move(decoded));
   }
   version_ = version;
   MarkCurrent();

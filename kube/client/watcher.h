@@ -37,6 +37,7 @@ class Watcher {
   absl::Status List(const std::stop_token& stop);
   absl::Status Watch(const std::stop_token& stop);
   absl::Status HandleEvent(std::string_view line);
+  void ReportOptional(const absl::Status& failure);
   void MarkCurrent();
   absl::Duration Jittered(absl::Duration most);
 
@@ -50,8 +51,8 @@ class Watcher {
   std::minstd_rand jitter_{std::random_device()()};
   std::string version_;  // Empty when a list is due.
   int failures_ = 0;
-  bool expired_ = false;  // Whether one of those failures was a 410.
-  bool absent_ = false;
+  bool expired_ = false;                               // Whether one of those failures was a 410.
+  absl::StatusCode reported_ = absl::StatusCode::kOk;  // Of an optional kind, until it works again.
   std::atomic<absl::StatusCode> last_failure_{absl::StatusCode::kOk};
   std::atomic<int64_t> current_at_nanos_{0};
 };

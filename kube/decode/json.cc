@@ -2,6 +2,7 @@
 
 #include <simdjson.h>
 
+#include <algorithm>
 #include <bit>
 #include <cmath>
 #include <limits>
@@ -72,6 +73,45 @@ bool Read(const Field& field, std::string_view wanted, T& out) {
     message += AboutString(element.get_string().value_unsafe(), std::is_same_v<T, bool>);
   field.Fail(message);
   return false;
+}
+
+// As simdjson counts: an empty object or list adds no level.
+bool IsDeeperThan(const Field& value, size_t levels) {
+  bool deeper = false;
+  const auto descend = [&](const Field& child) {
+    deeper = deeper || levels == 0 || IsDeeperThan(child, levels - 1);
+  };
+  if (value.IsList()) value.ForEach([&](Field item) { descend(item); });
+  if (value.IsObject()) value.ForEachMember([&](std::string_view, Field inner) { descend(inner); });
+  return deeper;
+}
+
+// With null for each object or list that is deeper than kMaxNesting.
+std::string WithoutDeepValues(std::string_view json) {
+  std::string kept;
+  size_t depth = 0;
+  bool in_string = false;
+  bool escaped = false;
+  for (const char c : json) {
+    const size_t before = depth;
+    if (in_string) {
+      in_string = escaped || c != '"';
+      escaped = !escaped && c == '\\';
+    } else if (c == '"') {
+      in_string = true;
+    } else if (c == '{' || c == '[') {
+      ++depth;
+    } else if ((c == '}' || c == ']') && depth > 0) {
+      --depth;
+    }
+    if (before > kMaxNesting) continue;
+    if (depth > kMaxNesting) {
+      kept += "null";
+    } else {
+      kept += c;
+    }
+  }
+  return kept;
 }
 
 }  // namespace
@@ -168,6 +208,7 @@ std::string Field::ToJson() const {
 
 void Field::Fail(std::string_view message) const {
   if (!document_->status_.ok()) return;
+  document_->error_is_unknown_value_ = false;
   std::vector<std::string>& steps = document_->error_path_;
   FieldAccess::FindPath(document_->root_, *this, steps);
   std::string path;
@@ -179,7 +220,30 @@ void Field::Fail(std::string_view message) const {
 }
 
 void Field::FailUnknown(const std::vector<std::string>& valid) const {
+  if (!document_->status_.ok()) return;
   Fail(UnknownName("value", String(), valid));
+  document_->error_is_unknown_value_ = true;
+}
+
+absl::Status Field::Isolate(absl::FunctionRef<void()> read) const {
+  JsonDocument& document = *document_;
+  const Field root = std::exchange(document.root_, *this);
+  absl::Status earlier = std::exchange(document.status_, {});
+  std::vector<std::string> earlier_path = std::exchange(document.error_path_, {});
+  const bool earlier_unknown = std::exchange(document.error_is_unknown_value_, false);
+  read();
+  document.root_ = root;
+  document.error_path_ = std::move(earlier_path);
+  const absl::Status status = std::exchange(document.status_, std::move(earlier));
+  return std::exchange(document.error_is_unknown_value_, earlier_unknown)
+             ? absl::UnimplementedError(status.message())
+             : status;
+}
+
+absl::Status Field::CheckStoredNesting() const {
+  if (!present_ || !document_->deep_ || !IsDeeperThan(*this, kMaxStoredNesting))
+    return absl::OkStatus();
+  return Invalid("nested more than {} deep", kMaxStoredNesting);
 }
 
 struct JsonDocument::Parser {
@@ -190,15 +254,34 @@ JsonDocument::JsonDocument() : parser_(std::make_unique<Parser>()) {}
 JsonDocument::~JsonDocument() = default;
 
 absl::StatusOr<Field> JsonDocument::Parse(std::string_view text) {
+  absl::StatusOr<Field> root = ParseToDepth(text, kMaxNesting);
+  if (absl::IsOutOfRange(root.status())) return Invalid("{}", Message(root.status()));
+  return root;
+}
+
+absl::StatusOr<Field> JsonDocument::ParseAnyDepth(std::string_view text) {
+  // The parser's own limit spares a usual text any measuring of its objects.
+  absl::StatusOr<Field> root = ParseToDepth(text, kMaxStoredNesting);
+  if (!absl::IsOutOfRange(root.status())) return root;
+  const std::string shallow = WithoutDeepValues(text);
+  root = Parse(shallow);
+  truncated_ = shallow != text;
+  return root;
+}
+
+absl::StatusOr<Field> JsonDocument::ParseToDepth(std::string_view text, size_t depth) {
   ClearError();
+  deep_ = depth > kMaxStoredNesting;
+  truncated_ = false;
   simdjson::dom::parser& dom = parser_->dom;
   simdjson::error_code error = simdjson::SUCCESS;
-  if (dom.capacity() == 0 || dom.capacity() < text.size()) {
-    error = dom.allocate(text.size() + 1, kMaxNesting + 1);
+  if (dom.capacity() == 0 || dom.capacity() < text.size() || dom.max_depth() != depth + 1) {
+    error = dom.allocate(std::max(dom.capacity(), text.size() + 1), depth + 1);
   }
   Element root;
   if (error == simdjson::SUCCESS) error = dom.parse(text.data(), text.size()).get(root);
-  if (error == simdjson::DEPTH_ERROR) return Invalid("nested more than {} deep", kMaxNesting);
+  if (error == simdjson::DEPTH_ERROR)
+    return absl::OutOfRangeError(fmt::format("nested more than {} deep", depth));
   if (error != simdjson::SUCCESS) return Invalid("not JSON: {}", simdjson::error_message(error));
   root_ = FieldAccess::Make(this, root);
   return root_;

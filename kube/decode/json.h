@@ -18,6 +18,9 @@
 namespace berth {
 
 inline constexpr size_t kMaxNesting = 100;
+// For an object that an API server holds. The rest is room for the list, event or Federated object
+// that it is wrapped in.
+inline constexpr size_t kMaxStoredNesting = 90;
 
 class JsonDocument;
 
@@ -67,6 +70,12 @@ class Field {
 
   // Records "path: message", unless an error is recorded already.
   void Fail(std::string_view message) const;
+  // Runs `read` and returns its first error, with a path from this field, instead of recording it.
+  // The error is Unimplemented if it is a value that OneOf does not know.
+  absl::Status Isolate(absl::FunctionRef<void()> read) const;
+
+  // Fails if this value is deeper than kMaxStoredNesting.
+  absl::Status CheckStoredNesting() const;
 
  private:
   friend class JsonDocument;
@@ -87,6 +96,11 @@ class JsonDocument {
 
   // The fields last until the next call.
   absl::StatusOr<Field> Parse(std::string_view text);
+  // For what an API server wrote, where one object must not make the others unreadable. Objects and
+  // lists deeper than kMaxNesting are read as null.
+  absl::StatusOr<Field> ParseAnyDepth(std::string_view text);
+  // Whether the last text had any such.
+  bool truncated() const { return truncated_; }
 
   // The first failure since Parse or ClearError.
   const absl::Status& status() const { return status_; }
@@ -101,10 +115,16 @@ class JsonDocument {
   friend class Field;
   struct Parser;
 
+  // OutOfRange if the text is nested deeper.
+  absl::StatusOr<Field> ParseToDepth(std::string_view text, size_t depth);
+
   std::unique_ptr<Parser> parser_;
   Field root_;
   absl::Status status_;
   std::vector<std::string> error_path_;
+  bool error_is_unknown_value_ = false;
+  bool deep_ = false;  // It may be deeper than kMaxStoredNesting.
+  bool truncated_ = false;
 };
 
 }  // namespace berth

@@ -55,7 +55,7 @@ class Pipeline {
     held.text.swap(text);  // The splitter gets a used buffer back.
     held.line = line;
     held.list_head = list_head;
-    held.root = held.document->Parse(held.text);
+    held.root = held.document->ParseAnyDepth(held.text);
     return filled_ < kBatchSize ? absl::OkStatus() : Send(std::launch::async);
   }
 
@@ -107,13 +107,13 @@ class Splitter {
         RETURN_IF_ERROR(Step(block.front()));
         block.remove_prefix(1);
       }
-      if (depth_ > kMaxNesting) return Invalid("{}: nested more than {} deep", line_, kMaxNesting);
     }
     return absl::OkStatus();
   }
 
   absl::Status End() const {
     if (depth_ == 0) return absl::OkStatus();
+    if (depth_ > kMaxNesting) return Invalid("{}: nested more than {} deep", line_, kMaxNesting);
     return Invalid("{}: the file ends inside the JSON that starts on line {}", line_,
                    in_items_ && depth_ > 2 ? item_line_ : document_line_);
   }
@@ -146,7 +146,7 @@ class Splitter {
     for (uint64_t brackets = opens | (Positions(stride, '}', 0x20) & ~quoted); brackets != 0;
          brackets &= brackets - 1) {
       depth += (opens >> std::countr_zero(brackets) & 1) * 2 - 1;
-      if (depth == 2 || depth > kMaxNesting) return false;
+      if (depth == 2) return false;
     }
     depth_ = depth;
     for (uint64_t ends = Positions(stride, '\n'); ends != 0; ends &= ends - 1) ++line_;
@@ -156,7 +156,7 @@ class Splitter {
 
   // The hot loop: takes bytes up to the end of the item or of the block.
   size_t ScanItem(std::string_view block) {
-    const auto inside = [this] { return depth_ > 2 && depth_ <= kMaxNesting; };
+    const auto inside = [this] { return depth_ > 2; };
     size_t at = 0;
     while (at < block.size() && inside()) {
       const size_t end = std::min(at + kStride, block.size());

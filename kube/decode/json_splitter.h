@@ -15,7 +15,7 @@ struct JsonPiece {
   // For a member of a top-level "items" list, the text of its document up to that list.
   std::string_view list_head;
   JsonDocument* document = nullptr;
-  absl::StatusOr<Field> root;  // The text, parsed into `document`.
+  absl::StatusOr<Field> root;  // The text, parsed into `document` at any depth.
 };
 
 // Cuts a stream of JSON documents into pieces and parses each alone, so that a dump of gigabytes

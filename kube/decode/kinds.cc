@@ -112,6 +112,20 @@ Object DecodeMetadata(const ApiKind& kind, const Field& body, std::string_view d
   return object;
 }
 
+// The kind's decoder is told, so that it can keep to what is safe to assume.
+std::shared_ptr<Object> DecodeUnreadable(const ApiKind& kind, const Field& object,
+                                         std::string_view default_namespace,
+                                         const absl::Status& fault) {
+  std::shared_ptr<Object> decoded;
+  const auto decode = [&] {
+    Object metadata = DecodeMetadata(kind, object, default_namespace);
+    metadata.unreadable = Symbol(Message(fault));
+    decoded = kind.decode(object, std::move(metadata));
+  };
+  object.Isolate(decode).IgnoreError();
+  return decoded;
+}
+
 }  // namespace
 
 std::string ApiKind::ApiVersion() const {
@@ -121,6 +135,10 @@ std::string ApiKind::ApiVersion() const {
 std::string ApiKind::ListPath() const {
   return group.empty() ? fmt::format("/api/{}/{}", version, resource)
                        : fmt::format("/apis/{}/{}/{}", group, version, resource);
+}
+
+std::string ApiKind::FullResource() const {
+  return group.empty() ? std::string(resource) : fmt::format("{}.{}", resource, group);
 }
 
 std::span<const ApiKind> ApiKinds() { return kKinds; }
@@ -145,6 +163,38 @@ std::shared_ptr<Object> DecodeObject(Kind kind, const Field& object,
 std::shared_ptr<Object> DecodeObject(const ApiKind& kind, const Field& object,
                                      std::string_view default_namespace) {
   return kind.decode(object, DecodeMetadata(kind, object, default_namespace));
+}
+
+bool HasUid(const Field& object) {
+  if (!object.IsObject() || !object["metadata"].IsObject()) return false;
+  const Field uid = object["metadata"]["uid"];
+  return uid.IsString() && !uid.String().empty();
+}
+
+std::shared_ptr<Object> DecodeFromServer(const ApiKind& kind, const Field& object,
+                                         std::string_view default_namespace) {
+  std::shared_ptr<Object> decoded;
+  absl::Status fault = object.CheckStoredNesting();
+  if (fault.ok())
+    fault = object.Isolate([&] { decoded = DecodeObject(kind, object, default_namespace); });
+  return fault.ok() ? decoded : DecodeUnreadable(kind, object, default_namespace, fault);
+}
+
+std::shared_ptr<Object> DecodeFromFile(const ApiKind& kind, const Field& object,
+                                       std::string_view default_namespace) {
+  if (!HasUid(object)) return DecodeObject(kind, object, default_namespace);
+  std::shared_ptr<Object> decoded = DecodeFromServer(kind, object, default_namespace);
+  // No API server holds an object without a name.
+  return decoded->key.name.empty() ? DecodeObject(kind, object, default_namespace) : decoded;
+}
+
+std::shared_ptr<Object> DecodeFromRequest(Kind kind, const Field& object) {
+  if (!HasUid(object)) return DecodeObject(kind, object);
+  std::shared_ptr<Object> decoded;
+  const absl::Status fault = object.Isolate([&] { decoded = DecodeObject(kind, object); });
+  if (fault.ok()) return decoded;
+  return absl::IsUnimplemented(fault) ? DecodeUnreadable(ApiKindOf(kind), object, "default", fault)
+                                      : DecodeObject(kind, object);
 }
 
 }  // namespace berth

@@ -26,6 +26,8 @@ struct ApiKind {
   std::string ApiVersion() const;
   // "/api/v1/pods": all namespaces.
   std::string ListPath() const;
+  // As kubectl has it: "replicas.longhorn.io".
+  std::string FullResource() const;
 };
 
 std::span<const ApiKind> ApiKinds();
@@ -41,6 +43,25 @@ std::shared_ptr<Object> DecodeObject(Kind kind, const Field& object,
 // The same with the kind's own decoder, for one that is not among ApiKinds().
 std::shared_ptr<Object> DecodeObject(const ApiKind& kind, const Field& object,
                                      std::string_view default_namespace = "default");
+
+// Whether an API server wrote the object, and not a person.
+bool HasUid(const Field& object);
+
+// For an object that an API server holds, which the reader may have no power to mend. It leaves no
+// error: an object that cannot be read whole comes with `unreadable` set.
+std::shared_ptr<Object> DecodeFromServer(const ApiKind& kind, const Field& object,
+                                         std::string_view default_namespace = "default");
+// DecodeFromServer for an object of a dump, and DecodeObject for a manifest.
+std::shared_ptr<Object> DecodeFromFile(const ApiKind& kind, const Field& object,
+                                       std::string_view default_namespace = "default");
+// For an object in a caller's request. One with a UID and a value that Berth does not know, as a
+// newer Kubernetes may send, is unreadable. Any other fault is the caller's, and an error.
+std::shared_ptr<Object> DecodeFromRequest(Kind kind, const Field& object);
+
+template <typename T>
+std::shared_ptr<T> DecodeFromRequest(const Field& object) {
+  return std::static_pointer_cast<T>(DecodeFromRequest(T::kKind, object));
+}
 
 template <typename T>
 std::shared_ptr<T> Decode(const Field& object) {

@@ -69,7 +69,7 @@ class ManifestReader {
     }
     locate_ = [&node] { return LocatedYaml{node}; };
     document_ = &yaml_document_;
-    const absl::StatusOr<Field> object = yaml_document_.Parse(node.ToJson());
+    const absl::StatusOr<Field> object = yaml_document_.ParseAnyDepth(node.ToJson());
     absl::Status status = object.ok() ? Visit(*object, ListType::Of(root)) : object.status();
     if (status.ok()) return status;
     return Within(std::to_string(node.LineOf(document_->error_path())), status);
@@ -80,6 +80,8 @@ class ManifestReader {
       list_head_ = piece.list_head;
       list_type_ = ListType::OfJson(list_head_);
     }
+    if (piece.document->truncated() && !(piece.root.ok() && HasUid(*piece.root)))
+      return Invalid("{}: nested more than {} deep", piece.line, kMaxNesting);
     if (!piece.root.ok()) return WhyNotJson(piece);
     locate_ = [&piece] { return LocatedYaml{TreeOf(*piece.root, piece.text), piece.line - 1}; };
     document_ = piece.document;

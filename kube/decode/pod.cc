@@ -169,6 +169,10 @@ void DecodeBody(const Field& object, Pod& pod) {
 
   RequestSpec resources = DecodeRequestSpec(spec, object["status"]);
   pod.request = PodRequest::From(resources);
+  if (!pod.unreadable.empty()) {
+    pod.requests_unreadable =
+        !object.Isolate([&] { DecodeRequestSpec(spec, object["status"]); }).ok();
+  }
   if (pod.stored) {
     pod.appended_tolerations = CountAppendedTolerations(object);
     return;

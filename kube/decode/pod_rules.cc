@@ -1,5 +1,7 @@
 #include "kube/decode/pod_rules.h"
 
+#include <algorithm>
+
 #include "kube/decode/common.h"
 
 namespace berth {
@@ -12,7 +14,7 @@ int32_t DecodeFromOne(const Field& field, int32_t most = std::numeric_limits<int
   const int32_t value = field.Int(1);
   if (value < 1) field.Fail("must be 1 or more");
   if (value > most) field.Fail(fmt::format("must be at most {}", most));
-  return value;
+  return std::clamp(value, 1, most);
 }
 
 int32_t DecodeWeight(const Field& preference) {

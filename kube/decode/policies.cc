@@ -40,6 +40,12 @@ LimitRange::Limit DecodeLimit(const Field& field) {
 }  // namespace
 
 void DecodeBody(const Field& object, DisruptionBudget& budget) {
+  if (!budget.unreadable.empty()) {
+    // It may cover any pod of its namespace, and allow nothing.
+    budget.selector.emplace();
+    budget.allowed = -1;
+    return;
+  }
   const Field spec = object["spec"];
   budget.selector = DecodeLabelSelector(spec["selector"]);
   budget.min_available = DecodeCountOrPercent(spec["minAvailable"]);

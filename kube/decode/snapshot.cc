@@ -158,7 +158,8 @@ void Close(std::string& out, char bracket) {
 }
 
 void AppendKept(std::string& out, const Field& value, const Keep& keep) {
-  if (keep.members.empty() && !keep.annotations) {
+  // A value of the wrong type stays, so that an unreadable object is as unreadable in the snapshot.
+  if ((keep.members.empty() && !keep.annotations) || (!value.IsList() && !value.IsObject())) {
     out += value.ToJson();
   } else if (value.IsList()) {
     out += '[';

@@ -69,6 +69,7 @@ void DecodeBody(const Field& object, Volume& volume) {
   volume.block = IsBlockMode(spec);
   const std::string_view phase = object["status"]["phase"].String();
   volume.available = phase == "Available" || phase.empty();  // A manifest has no status yet.
+  if (!volume.unreadable.empty()) volume.available = false;
   const Field claim = spec["claimRef"];
   volume.claim = {claim["namespace"].Name(), claim["name"].Name()};
   volume.claim_uid = claim["uid"].Name();
@@ -102,7 +103,8 @@ void DecodeBody(const Field& object, CsiDriver& driver) {
 
 void DecodeBody(const Field& object, StorageCapacity& capacity) {
   capacity.storage_class = object["storageClassName"].Name();
-  capacity.topology = DecodeLabelSelector(object["nodeTopology"]);
+  // An unreadable one offers its room to no node.
+  if (capacity.unreadable.empty()) capacity.topology = DecodeLabelSelector(object["nodeTopology"]);
   capacity.free_bytes = DecodeOptionalBytes(object["capacity"]);
   capacity.largest_volume = DecodeOptionalBytes(object["maximumVolumeSize"]);
   // Only the managed fields say when an object was last written.

@@ -10,7 +10,7 @@ namespace {
 int32_t DecodeCount(const Field& field, int32_t absent) {
   const int32_t count = field.Int(absent);
   if (count < 0) field.Fail("must not be negative");
-  return count;
+  return std::max(count, 0);
 }
 
 int32_t PodsOfJob(const Field& spec, const Field& status) {
@@ -29,9 +29,11 @@ int32_t PodsOfJob(const Field& spec, const Field& status) {
 }
 
 template <typename T>
-std::shared_ptr<const T> DecodeTemplate(const Field& field, ObjectKey key) {
+std::shared_ptr<const T> DecodeTemplate(const Field& field, ObjectKey key,
+                                        const Workload& workload) {
   auto object = std::make_shared<T>();
   object->key = std::move(key);
+  object->unreadable = workload.unreadable;
   object->labels = DecodeLabels(field["metadata"]["labels"]);
   object->annotations = DecodeLabels(field["metadata"]["annotations"]);
   DecodeBody(field, *object);
@@ -50,11 +52,11 @@ void DecodeBody(const Field& object, Workload& workload) {
                           : DecodeLabelSelector(spec["selector"]);
   const bool retired = workload.replicas == 0 && workload.owner.kind == "Deployment";
   if (retired || !spec["template"].present()) return;
-  workload.pod_template = DecodeTemplate<Pod>(spec["template"], workload.key);
+  workload.pod_template = DecodeTemplate<Pod>(spec["template"], workload.key, workload);
   workload.first_ordinal = DecodeCount(spec["ordinals"]["start"], 0);
   workload.claim_templates = DecodeList(spec["volumeClaimTemplates"], [&](const Field& claim) {
     return DecodeTemplate<Claim>(
-        claim, {workload.key.ns, claim.Require("metadata").Require("name").Name()});
+        claim, {workload.key.ns, claim.Require("metadata").Require("name").Name()}, workload);
   });
 }
 

@@ -35,6 +35,10 @@ struct Stop {
   throw Stop{Invalid("{}: {}", line, message)};
 }
 
+[[noreturn]] void FailTooDeep(int line) {
+  Fail(line, fmt::format("nested more than {} deep", kMaxNesting));
+}
+
 // yaml-cpp turns the escapes \N and \_ into the second byte alone of their characters.
 std::string WithEscapesMended(std::string_view text) {
   std::string mended;
@@ -59,6 +63,11 @@ class TreeBuilder final : public YAML::EventHandler {
   }
   int LineAt(const YAML::Mark& mark) const { return lines_before_ + mark.line + 1; }
 
+  // Fails if the object being read has lost values that were nested too deep.
+  void RefuseTruncated() const {
+    if (truncated_at_ > 0) FailTooDeep(truncated_at_);
+  }
+
   void OnDocumentStart(const YAML::Mark& mark) override {
     // yaml-cpp yields empty documents for ever at a stray comma.
     if (mark.pos == last_start_) Fail(LineAt(mark), "not YAML: unexpected character");
@@ -82,6 +91,7 @@ class TreeBuilder final : public YAML::EventHandler {
     Add(Finish(std::move(node)), anchor);
   }
   void OnAlias(const YAML::Mark& mark, YAML::anchor_t anchor) override {
+    if (skipped_ > 0) return;
     const auto found = anchors_.find(anchor);
     if (found == anchors_.end()) Fail(LineAt(mark), "an alias is inside its own anchor");
     const Value value = found->second;
@@ -89,7 +99,7 @@ class TreeBuilder final : public YAML::EventHandler {
     if (aliased_ > kAliasAllowance + kAliasRatio * written_) {
       Fail(LineAt(mark), "aliases expand to far more than the file holds");
     }
-    CheckDepth(mark, value.depth);
+    if (open_.size() + value.depth > kMaxNesting) FailTooDeep(LineAt(mark));
     Add(value, YAML::NullAnchor);
   }
 
@@ -125,18 +135,21 @@ class TreeBuilder final : public YAML::EventHandler {
     return {.node = std::make_shared<YamlNode>(std::move(node)), .size = size};
   }
 
-  void CheckDepth(const YAML::Mark& mark, size_t more) const {
-    if (open_.size() + more > kMaxNesting) {
-      Fail(LineAt(mark), fmt::format("nested more than {} deep", kMaxNesting));
-    }
-  }
-
+  // What is too deep is read as null, until it is known whether an API server wrote the object.
   void Open(Type type, const YAML::Mark& mark, YAML::anchor_t anchor) {
-    CheckDepth(mark, 1);
+    if (open_.size() == kMaxNesting) {
+      if (truncated_at_ == 0) truncated_at_ = LineAt(mark);
+      ++skipped_;
+      return;
+    }
     open_.push_back({.node = {.type = type, .line = LineAt(mark)}, .anchor = anchor});
   }
 
   void Close() {
+    if (skipped_ > 0) {
+      if (--skipped_ == 0) Add(Finish({.line = truncated_at_}), YAML::NullAnchor);
+      return;
+    }
     Frame frame = std::move(open_.back());
     open_.pop_back();
     CompleteMap(frame);
@@ -166,6 +179,7 @@ class TreeBuilder final : public YAML::EventHandler {
   }
 
   void Add(const Value& value, YAML::anchor_t anchor) {
+    if (skipped_ > 0) return;
     if (anchor != YAML::NullAnchor) anchors_[anchor] = value;
     if (open_.empty()) {
       Visit(*value.node, nullptr);
@@ -205,6 +219,10 @@ class TreeBuilder final : public YAML::EventHandler {
   }
 
   void Visit(const YamlNode& node, const YamlNode* root) {
+    const YamlNode* metadata = node.Find("metadata");
+    const YamlNode* uid = metadata != nullptr ? metadata->Find("uid") : nullptr;
+    if (uid == nullptr || uid->text.empty()) RefuseTruncated();
+    truncated_at_ = 0;
     if (node.type == Type::kNull) return;
     if (absl::Status status = visit_(node, root); !status.ok()) throw Stop{std::move(status)};
   }
@@ -216,6 +234,8 @@ class TreeBuilder final : public YAML::EventHandler {
   size_t aliased_ = 0;
   int last_start_ = -1;
   int lines_before_ = 0;
+  size_t skipped_ = 0;    // The open levels beyond kMaxNesting.
+  int truncated_at_ = 0;  // The line of the first such in the object being read.
 };
 
 void ParseStretch(const std::string& stretch, int lines_before, TreeBuilder& builder) {
@@ -226,6 +246,7 @@ void ParseStretch(const std::string& stretch, int lines_before, TreeBuilder& bui
     while (parser.HandleNextDocument(builder)) {
     }
   } catch (const YAML::Exception& error) {
+    builder.RefuseTruncated();
     std::string message = "not YAML: " + Printable(error.msg);
     if (const std::optional<SyntaxFault> suspect = FindYamlSuspect(stretch, error.mark.line + 1))
       message += fmt::format("; line {} {}", lines_before + suspect->line, suspect->cause);

@@ -79,6 +79,8 @@ struct Object {
   Labels labels;
   Labels annotations;
   Owner owner;
+  // Why Berth could not read all of it; empty if it could. It then holds what could be read.
+  Symbol unreadable;
 };
 
 template <Kind K>

@@ -25,7 +25,8 @@ void MergeKeys(std::span<const Symbol> keys, Operator op, const Labels& labels,
 bool Pod::IsScheduledLike(const Pod& other) const {
   return key.ns == other.key.ns && owner.name == other.owner.name && node_name == other.node_name &&
          nominated_node == other.nominated_node && labels == other.labels &&
-         annotations == other.annotations && spec() == other.spec();
+         annotations == other.annotations && unreadable == other.unreadable &&
+         spec() == other.spec();
 }
 
 bool Pod::IsFellowOf(const Pod& other) const {

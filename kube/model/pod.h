@@ -58,9 +58,10 @@ struct Pod : ObjectOf<Kind::kPod>, PodSpec {
   Symbol node_name;                              // Empty until it is bound.
   std::shared_ptr<const Unadmitted> unadmitted;  // Set for a manifest or a template.
 
-  bool finished = false;  // Succeeded or Failed: it holds nothing.
-  bool started = false;   // Its phase is past Pending.
-  bool unready = false;   // Its status says so.
+  bool finished = false;             // Succeeded or Failed: it holds nothing.
+  bool started = false;              // Its phase is past Pending.
+  bool unready = false;              // Its status says so.
+  bool requests_unreadable = false;  // It may hold more than `request` says.
   // How many of a stored pod's tolerations follow the two that the API server adds by default, and
   // so came from admission. Unset if an edit or a RuntimeClass may have added some.
   std::optional<uint16_t> appended_tolerations;
