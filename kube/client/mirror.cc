@@ -22,7 +22,7 @@ Mirror::Mirror(Transport& transport, ObjectSink& sink, absl::Duration max_age)
 
 Mirror::Mirror(Transport& transport, std::span<const Feed> feeds, absl::Duration max_age,
                LogLevel outage_level)
-    : max_age_(max_age) {
+    : max_age_(max_age), started_(SteadyNow()) {
   for (const auto& [kind, sink] : feeds) {
     Watcher& watcher = watchers_.emplace_back(transport, *kind, *sink, max_age, outage_level);
     threads_.emplace_back([&watcher, stop = stop_.get_token()] {
@@ -42,15 +42,28 @@ const Watcher& Mirror::Stalest() const {
 
 absl::Duration Mirror::Age() const { return SteadyNow() - Stalest().current_at(); }
 
+bool Mirror::FirstListsAreOverdue() const { return SteadyNow() - started_ > max_age_ / 2; }
+
 bool Mirror::IsCurrent() const {
-  return Check().ok() && std::ranges::all_of(watchers_, [](const Watcher& watcher) {
-           const absl::StatusCode failure = watcher.last_failure();
-           const bool absent =
-               watcher.kind().optional && (failure == absl::StatusCode::kNotFound ||
-                                           failure == absl::StatusCode::kPermissionDenied);
-           return watcher.current_at() != absl::InfinitePast() &&
-                  (failure == absl::StatusCode::kOk || absent);
+  return Check().ok() && std::ranges::all_of(watchers_, [&](const Watcher& watcher) {
+           const bool listed = watcher.current_at() != absl::InfinitePast();
+           const bool failing = watcher.last_failure() != absl::StatusCode::kOk;
+           if (!watcher.kind().optional) return listed && !failing;
+           return listed || failing || FirstListsAreOverdue();
          });
+}
+
+std::vector<const ApiKind*> Mirror::Unavailable() const {
+  std::vector<const ApiKind*> kinds;
+  for (const Watcher& watcher : watchers_) {
+    const absl::StatusCode failure = watcher.last_failure();
+    if (!watcher.kind().optional || failure == absl::StatusCode::kNotFound) continue;
+    const absl::Time current_at = watcher.current_at();
+    const bool stale = current_at == absl::InfinitePast() ? FirstListsAreOverdue()
+                                                          : SteadyNow() - current_at > max_age_;
+    if (stale || failure != absl::StatusCode::kOk) kinds.push_back(&watcher.kind());
+  }
+  return kinds;
 }
 
 bool Mirror::IsFailing(Kind kind) const {

@@ -26,8 +26,12 @@ class Mirror {
   absl::Duration Age() const;
   // Unavailable, naming the kind, unless Age() is within the limit.
   absl::Status Check() const;
-  // Stricter: every kind has been listed or found absent, and none is failing at this moment.
+  // Stricter: no required kind is failing at this moment, and every optional kind has been tried.
+  // One whose first list is unanswered for half the limit counts as tried, and is Unavailable().
   bool IsCurrent() const;
+  // The optional kinds that are failing or stale, for any reason but a 404. A sink keeps what was
+  // last listed of them, unless the API server now forbids it.
+  std::vector<const ApiKind*> Unavailable() const;
   // Whether the last list or watch of the kind failed. A stalled one has not failed yet.
   bool IsFailing(Kind kind) const;
   // A required kind that the API server will not show to these credentials. Null if there is none.
@@ -35,8 +39,10 @@ class Mirror {
 
  private:
   const Watcher& Stalest() const;
+  bool FirstListsAreOverdue() const;
 
   const absl::Duration max_age_;
+  const absl::Time started_;
   std::deque<Watcher> watchers_;
   std::stop_source stop_;
   std::vector<std::jthread> threads_;

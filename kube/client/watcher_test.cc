@@ -1,5 +1,6 @@
 #include "kube/client/watcher.h"
 
+#include <atomic>
 #include <deque>
 #include <latch>
 #include <mutex>
@@ -15,12 +16,16 @@ namespace {
 using testing::EndsWith;
 using testing::HasSubstr;
 
+std::string NameOf(const Object& object) {
+  return object.key.name.str() + (object.unreadable.empty() ? "" : "?");
+}
+
 struct RecordingSink final : ObjectSink {
-  void Apply(ObjectPtr object) override { Note("+" + object->key.name.str()); }
+  void Apply(ObjectPtr object) override { Note("+" + NameOf(*object)); }
   void Remove(const Object& object) override { Note("-" + object.key.name.str()); }
   void Replace(Kind /*kind*/, std::vector<ObjectPtr> objects, absl::Time /*as_of*/) override {
     std::string names;
-    for (const ObjectPtr& object : objects) names += object->key.name.view();
+    for (const ObjectPtr& object : objects) names += NameOf(*object);
     Note("[" + names + "]");
   }
   void Note(const std::string& event) {
@@ -120,10 +125,15 @@ TEST_F(WatcherTest, KeepsItsPlaceWhenToldToSlowDown) {
   EXPECT_EQ(sink.events, "[ab]+c");
 }
 
-TEST_F(WatcherTest, SkipsAnUnreadableObjectButNotItsDeletion) {
-  const std::string bad = Item("a", 6, R"({"priority":"high"})");
-  Play({Page(bad + "," + Item("b", 1), 5), {200, Event("MODIFIED", bad) + Event("DELETED", bad)}});
-  EXPECT_EQ(sink.events, "[b]-a");
+TEST_F(WatcherTest, DeliversAnUnreadableObjectAsSuchAndGoesOn) {
+  const std::string deep = R"({"x":)" + std::string(9000, '[') + std::string(9000, ']') + '}';
+  for (const std::string& spec : {std::string(R"({"priority":"high"})"), deep}) {
+    const std::string bad = Item("a", 6, spec);
+    Play({Page(bad + "," + Item("b", 1), 5),
+          {200, Event("MODIFIED", bad) + Event("ADDED", Item("c", 7)) + Event("DELETED", bad)},
+          {410}});
+    EXPECT_EQ(std::exchange(sink.events, ""), "[a?b]+a?+c-a");
+  }
 }
 
 TEST_F(WatcherTest, BacksOffUpToTenSecondsUntilAWatchWorks) {
@@ -155,6 +165,14 @@ TEST_F(WatcherTest, AMissingCustomResourceIsAnEmptyOne) {
   EXPECT_EQ(sink.events, "[][a]");
 }
 
+TEST_F(WatcherTest, AnOptionalKindThatFailsKeepsItsObjects) {
+  Watcher replicas(transport, ApiKindOf(Kind::kVolumeReplica), sink, absl::Minutes(1));
+  transport.replies = {
+      Page(Item("a", 1), 5), {500}, {200, Event("ERROR", R"({"code":500})")}, {500}};
+  while (!transport.replies.empty()) replicas.Step({});
+  EXPECT_EQ(sink.events, "[a]");
+}
+
 // Lists are empty. Watches, and the list of the kind that is `held`, never answer.
 struct SilentTransport final : Transport {
   explicit SilentTransport(Kind held_kind) : held(ApiKindOf(held_kind).ListPath()) {}
@@ -182,6 +200,72 @@ TEST(MirrorTest, IsReadyWhileEveryRequiredKindIsListedAndHeardFrom) {
   EXPECT_THAT(MirrorStatus(Kind::kPod, absl::Hours(1)), FailsWith("pods have not been listed"));
   EXPECT_THAT(MirrorStatus(Kind::kVolumeReplica, absl::Hours(1)), IsOk());
   EXPECT_THAT(MirrorStatus(Kind::kVolumeReplica, absl::Nanoseconds(1)), FailsWith("been silent"));
+}
+
+// Every kind is empty and current, except that the optional one answers with `code`, or with 0
+// never.
+struct OptionalKindServer final : Transport {
+  absl::StatusOr<ApiReply> Send(const ApiRequest& request) override {
+    const bool optional = request.path.starts_with("/apis/longhorn.io/");
+    if (optional && code != 0 && code != 200) return ApiReply{code};
+    if (!request.on_line && (!optional || code == 200)) return Page("", 1);
+    while (SleepFor(absl::Milliseconds(10), request.stop)) {
+      if (request.on_line && (!optional || code == 200))
+        request.on_line(Event("BOOKMARK", Item("", 2)));
+    }
+    return absl::CancelledError("stopped");
+  }
+
+  std::atomic<int> code = 200;
+};
+
+struct OptionalKindTest : testing::Test {
+  bool BecomesCurrentWithout(const std::vector<const ApiKind*>& kinds) const {
+    const absl::Time deadline = SteadyNow() + absl::Seconds(20);
+    while (!mirror->IsCurrent() || mirror->Unavailable() != kinds) {
+      if (SteadyNow() > deadline) return false;
+      SleepFor(absl::Milliseconds(5), {});
+    }
+    return true;
+  }
+  void Start(int code, absl::Duration max_age) {
+    mirror.reset();
+    server.code = code;
+    mirror.emplace(server, sink, max_age);
+  }
+
+  const ApiKind* replicas = &ApiKindOf(Kind::kVolumeReplica);
+  OptionalKindServer server;
+  RecordingSink sink;
+  std::optional<Mirror> mirror;
+};
+
+TEST_F(OptionalKindTest, OneThatFailsIsUnavailableUnlessItIsAbsent) {
+  for (const int code : {403, 500}) {
+    Start(code, absl::Hours(1));
+    EXPECT_TRUE(BecomesCurrentWithout({replicas})) << code;
+  }
+  server.code = 200;
+  EXPECT_TRUE(BecomesCurrentWithout({}));
+  Start(404, absl::Hours(1));
+  EXPECT_TRUE(BecomesCurrentWithout({}));
+}
+
+TEST_F(OptionalKindTest, OneWhoseListOrWatchStallsIsUnavailable) {
+  Start(0, absl::Milliseconds(300));
+  EXPECT_TRUE(BecomesCurrentWithout({replicas}));
+  Start(200, absl::Milliseconds(300));
+  EXPECT_TRUE(BecomesCurrentWithout({}));
+  server.code = 0;
+  EXPECT_TRUE(BecomesCurrentWithout({replicas}));
+}
+
+TEST(MirrorTest, IsNotCurrentUntilAnOptionalKindHasBeenTried) {
+  SilentTransport transport(Kind::kVolumeReplica);
+  RecordingSink sink;
+  const Mirror mirror(transport, sink, absl::Hours(1));
+  transport.waiting.wait();
+  EXPECT_FALSE(mirror.IsCurrent());
 }
 
 }  // namespace
