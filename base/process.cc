@@ -20,6 +20,7 @@ namespace berth {
 namespace {
 
 constexpr size_t kMostOutput = size_t{4} << 20;
+constexpr int64_t kStopPollMilliseconds = 50;
 
 std::vector<char*> Pointers(std::span<const std::string> strings) {
   std::vector<char*> pointers;
@@ -65,14 +66,15 @@ absl::StatusOr<pid_t> Spawn(std::span<const std::string> argv,
 
 absl::Status TooSlow() { return absl::DeadlineExceededError("did not finish in time"); }
 
-absl::StatusOr<std::string> ReadToEnd(int pipe, absl::Time deadline) {
+absl::StatusOr<std::string> ReadToEnd(int pipe, absl::Time deadline, const std::stop_token& stop) {
   std::string output;
   std::array<char, 4096> block{};
   while (output.size() <= kMostOutput) {
     pollfd readable{.fd = pipe, .events = POLLIN};
     const int64_t left = absl::ToInt64Milliseconds(deadline - SteadyNow());
     if (left <= 0) return TooSlow();
-    if (poll(&readable, 1, static_cast<int>(left)) <= 0) continue;
+    if (stop.stop_requested()) return absl::CancelledError("stopped");
+    if (poll(&readable, 1, static_cast<int>(std::min(left, kStopPollMilliseconds))) <= 0) continue;
     const ssize_t size = read(pipe, block.data(), block.size());
     if (size < 0 && errno == EINTR) continue;
     if (size <= 0) return output;
@@ -82,10 +84,9 @@ absl::StatusOr<std::string> ReadToEnd(int pipe, absl::Time deadline) {
 }
 
 // A program may close its output and go on running.
-bool EndsBy(absl::Time deadline, pid_t child, int& status) {
+bool EndsBy(absl::Time deadline, const std::stop_token& stop, pid_t child, int& status) {
   while (waitpid(child, &status, WNOHANG) == 0) {
-    if (SteadyNow() >= deadline) return false;
-    SleepFor(absl::Milliseconds(2), {});
+    if (SteadyNow() >= deadline || !SleepFor(absl::Milliseconds(2), stop)) return false;
   }
   return true;
 }
@@ -94,7 +95,7 @@ bool EndsBy(absl::Time deadline, pid_t child, int& status) {
 
 absl::StatusOr<std::string> RunProgram(std::span<const std::string> argv,
                                        std::span<const std::string> environment,
-                                       absl::Duration timeout) {
+                                       absl::Duration timeout, const std::stop_token& stop) {
   std::array<int, 2> pipe{};
   if (pipe2(pipe.data(), O_CLOEXEC) != 0) return absl::ErrnoToStatus(errno, "pipe");
   const absl::Cleanup close_pipe = [&] { close(pipe[0]); };
@@ -103,9 +104,9 @@ absl::StatusOr<std::string> RunProgram(std::span<const std::string> argv,
   if (!child.ok()) return Within(argv[0], child.status());
 
   const absl::Time deadline = SteadyNow() + timeout;
-  absl::StatusOr<std::string> output = ReadToEnd(pipe[0], deadline);
+  absl::StatusOr<std::string> output = ReadToEnd(pipe[0], deadline, stop);
   int status = 0;
-  if (output.ok() && !EndsBy(deadline, *child, status)) output = TooSlow();
+  if (output.ok() && !EndsBy(deadline, stop, *child, status)) output = TooSlow();
   if (!output.ok()) {
     kill(*child, SIGKILL);
     waitpid(*child, &status, 0);

@@ -26,5 +26,12 @@ TEST(RunProgramTest, EndsAProgramThatHangsEvenWithItsOutputClosed) {
   }
 }
 
+TEST(RunProgramTest, EndsAProgramWhenStopped) {
+  const std::vector<std::string> argv = {"sleep", "1000"};
+  std::stop_source stop;
+  stop.request_stop();
+  EXPECT_THAT(RunProgram(argv, {}, absl::Hours(1), stop.get_token()), FailsWith("sleep: stopped"));
+}
+
 }  // namespace
 }  // namespace berth

@@ -41,6 +41,7 @@ class Controller::Term {
         feeds_(Feeds::OfHub(Poster(hub_heeded_))),
         mirror_(controller.hub_, feeds_->all(), kMaxDataAge),
         writers_(controller.hub_, hub_id, Finisher({}, Poster(hub_heeded_))) {
+    writers_.StopWith(stop_);
     const std::lock_guard lock(controller_.mutex_);
     controller_.reconciler_ = &reconciler_;
   }
@@ -128,6 +129,7 @@ class Controller::Term {
         *std::move(transport),
         Link::Options{name, hub_id_, controller_.settings_.timing.probe_interval, post,
                       Finisher(name, post)});
+    tie.link->writers().StopWith(stop_);
   }
 
   void Relink() {

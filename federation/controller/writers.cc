@@ -18,6 +18,12 @@ Writers::Writers(Transport& transport, Symbol hub_id, Done done)
     threads_.emplace_back([this](const std::stop_token& stop) { Work(stop); });
 }
 
+void Writers::StopWith(const std::stop_token& term) {
+  on_term_end_.emplace(term, [this] {
+    for (std::jthread& thread : threads_) thread.request_stop();
+  });
+}
+
 void Writers::Add(std::vector<Write> writes) {
   if (writes.empty()) return;
   const std::lock_guard lock(mutex_);

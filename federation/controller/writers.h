@@ -4,6 +4,7 @@
 #include <deque>
 #include <functional>
 #include <mutex>
+#include <optional>
 #include <thread>
 #include <vector>
 
@@ -20,6 +21,8 @@ class Writers {
 
   Writers(Transport& transport, Symbol hub_id, Done done);
 
+  // No write starts after `term` is stopped, and those under way are cut short.
+  void StopWith(const std::stop_token& term);
   void Add(std::vector<Write> writes);
 
  private:
@@ -32,6 +35,7 @@ class Writers {
   std::condition_variable_any added_;
   std::deque<std::pair<Write, absl::Time>> queue_;
   std::vector<std::jthread> threads_;
+  std::optional<std::stop_callback<std::function<void()>>> on_term_end_;
 };
 
 }  // namespace berth::federation

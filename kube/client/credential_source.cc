@@ -30,10 +30,11 @@ std::string ExecInfo(const ExecPlugin& plugin, const Connection& connection) {
 
 // Returns when the answer expires.
 absl::StatusOr<absl::Time> RunExecPlugin(const ExecPlugin& plugin, const Connection& connection,
-                                         Credentials& credentials) {
+                                         Credentials& credentials, const std::stop_token& stop) {
   std::vector<std::string> environment = plugin.environment;
   environment.push_back("KUBERNETES_EXEC_INFO=" + ExecInfo(plugin, connection));
-  const absl::StatusOr<std::string> output = RunProgram(plugin.argv, environment, kExecTimeout);
+  const absl::StatusOr<std::string> output =
+      RunProgram(plugin.argv, environment, kExecTimeout, stop);
   if (absl::IsNotFound(output.status()) && !plugin.install_hint.empty()) {
     return Invalid("{}. {}", Message(output.status()), Printable(plugin.install_hint));
   }
@@ -54,15 +55,45 @@ absl::StatusOr<absl::Time> RunExecPlugin(const ExecPlugin& plugin, const Connect
   return expires;
 }
 
+// Returns when they expire.
+absl::StatusOr<absl::Time> LoadCredentials(const Connection& connection, absl::Time now,
+                                           Credentials& credentials, const std::stop_token& stop) {
+  if (!connection.token_file.empty()) {
+    ASSIGN_OR_RETURN(const std::string token, ReadFile(connection.token_file));
+    credentials.token = Trim(token);
+  }
+  if (!connection.certificate_file.empty()) {
+    ASSIGN_OR_RETURN(credentials.certificate, ReadFile(connection.certificate_file));
+  }
+  if (!connection.key_file.empty()) {
+    ASSIGN_OR_RETURN(credentials.key, ReadFile(connection.key_file));
+  }
+  if (!connection.exec || !credentials.token.empty()) return now + kFileLifetime;
+  return Within("exec plugin", RunExecPlugin(*connection.exec, connection, credentials, stop));
+}
+
 }  // namespace
 
-absl::StatusOr<std::shared_ptr<const Credentials>> CredentialSource::Get() {
-  const std::lock_guard lock(mutex_);
+absl::StatusOr<std::shared_ptr<const Credentials>> CredentialSource::Get(
+    absl::Duration timeout, const std::stop_token& stop) {
+  std::unique_lock lock(mutex_);
   if (clock_() < expires_) return current_;
-  absl::Status renewal = Renew();
+  if (!std::exchange(renewing_, true))
+    renewer_ = std::jthread([this](const std::stop_token& ending) { Renew(ending); });
+  const auto ended = [this, before = renewals_] { return renewals_ != before; };
+  const bool in_time =
+      timeout == absl::InfiniteDuration()
+          ? renewed_.wait(lock, stop, ended)
+          : renewed_.wait_for(lock, stop, absl::ToChronoMicroseconds(timeout), ended);
+  if (stop.stop_requested()) return absl::CancelledError("stopped");
+  if (!in_time) {
+    return absl::DeadlineExceededError(
+        fmt::format("timed out waiting for credentials from {}",
+                    connection_.exec ? "the exec plugin " + connection_.exec->argv[0] : "files"));
+  }
   // A file may be missing for a moment as it is replaced, and what it held is still good.
   const bool still_good = !connection_.exec && expires_ != absl::InfinitePast();
-  if (!renewal.ok() && !still_good) return renewal;
+  if (!last_renewal_.ok() && !still_good) return last_renewal_;
   return current_;
 }
 
@@ -71,26 +102,18 @@ void CredentialSource::Reject(const Credentials& credentials) {
   if (&credentials == current_.get()) expires_ = absl::InfinitePast();
 }
 
-absl::Status CredentialSource::Renew() {
+void CredentialSource::Renew(const std::stop_token& stop) {
   Credentials renewed = connection_.credentials;
-  absl::Time expires = clock_() + kFileLifetime;
-  if (!connection_.token_file.empty()) {
-    ASSIGN_OR_RETURN(const std::string token, ReadFile(connection_.token_file));
-    renewed.token = Trim(token);
+  const absl::StatusOr<absl::Time> expires = LoadCredentials(connection_, clock_(), renewed, stop);
+  const std::lock_guard lock(mutex_);
+  last_renewal_ = expires.status();
+  if (expires.ok()) {
+    current_ = std::make_shared<const Credentials>(std::move(renewed));
+    expires_ = *expires;
   }
-  if (!connection_.certificate_file.empty()) {
-    ASSIGN_OR_RETURN(renewed.certificate, ReadFile(connection_.certificate_file));
-  }
-  if (!connection_.key_file.empty()) {
-    ASSIGN_OR_RETURN(renewed.key, ReadFile(connection_.key_file));
-  }
-  if (connection_.exec && renewed.token.empty()) {
-    ASSIGN_OR_RETURN(expires,
-                     Within("exec plugin", RunExecPlugin(*connection_.exec, connection_, renewed)));
-  }
-  current_ = std::make_shared<const Credentials>(std::move(renewed));
-  expires_ = expires;
-  return absl::OkStatus();
+  renewing_ = false;
+  ++renewals_;
+  renewed_.notify_all();
 }
 
 }  // namespace berth

@@ -1,7 +1,9 @@
 #pragma once
 
+#include <condition_variable>
 #include <memory>
 #include <mutex>
+#include <thread>
 
 #include "base/clock.h"
 #include "base/status.h"
@@ -16,18 +18,26 @@ class CredentialSource {
   explicit CredentialSource(const Connection& connection, Clock clock = SteadyNow)
       : connection_(connection), clock_(std::move(clock)) {}
 
-  absl::StatusOr<std::shared_ptr<const Credentials>> Get();
+  // Waits for a renewal no longer than `timeout`, or until `stop`. The renewal goes on, so a slow
+  // plugin's answer serves a later call.
+  absl::StatusOr<std::shared_ptr<const Credentials>> Get(
+      absl::Duration timeout = absl::InfiniteDuration(), const std::stop_token& stop = {});
   // The server answered 401 to these. Many calls may say so; they cause one renewal.
   void Reject(const Credentials& credentials);
 
  private:
-  absl::Status Renew();
+  void Renew(const std::stop_token& stop);
 
   const Connection& connection_;
   const Clock clock_;
   std::mutex mutex_;
   std::shared_ptr<const Credentials> current_;
   absl::Time expires_ = absl::InfinitePast();
+  bool renewing_ = false;
+  uint64_t renewals_ = 0;  // That have ended.
+  absl::Status last_renewal_;
+  std::condition_variable_any renewed_;
+  std::jthread renewer_;
 };
 
 }  // namespace berth

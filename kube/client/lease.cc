@@ -1,6 +1,8 @@
 #include "kube/client/lease.h"
 
 #include <algorithm>
+#include <atomic>
+#include <optional>
 #include <thread>
 
 #include "base/log.h"
@@ -15,6 +17,30 @@ namespace {
 std::string MicroTime(absl::Time time) {
   return absl::FormatTime("%Y-%m-%dT%H:%M:%E6SZ", time, absl::UTCTimeZone());
 }
+
+// Runs `lead` until a deadline, or until it is destroyed. The deadline has a thread of its own,
+// which waits for nothing else.
+class LeaderTerm {
+ public:
+  LeaderTerm(absl::Time deadline, const std::function<void(const std::stop_token&)>& lead)
+      : deadline_nanos_(absl::ToUnixNanos(deadline)),
+        leader_(lead),
+        timer_([this](const std::stop_token& stop) {
+          while (Left() > absl::ZeroDuration() && SleepFor(Left(), stop)) {
+          }
+          leader_.request_stop();
+        }) {}
+
+  void Extend(absl::Time deadline) { deadline_nanos_ = absl::ToUnixNanos(deadline); }
+  bool ended() const { return leader_.get_stop_token().stop_requested(); }
+
+ private:
+  absl::Duration Left() const { return absl::FromUnixNanos(deadline_nanos_) - SteadyNow(); }
+
+  std::atomic<int64_t> deadline_nanos_;
+  std::jthread leader_;
+  std::jthread timer_;
+};
 
 }  // namespace
 
@@ -107,7 +133,7 @@ absl::Status LeaseCandidate::Exchange(ApiRequest request) {
   request.timeout = WithinDeadline(options_.duration / 3);
   ASSIGN_OR_RETURN(const std::string body, Call(transport_, std::move(request)));
   JsonDocument document;
-  ASSIGN_OR_RETURN(const Field lease, document.Parse(body));
+  ASSIGN_OR_RETURN(const Field lease, document.ParseAnyDepth(body));
   const Field spec = lease["spec"];
   Record record{.version = lease["metadata"].Require("resourceVersion").Text(),
                 .metadata = lease["metadata"].ToJson(),
@@ -139,21 +165,31 @@ std::string LeaseCandidate::Path() const {
 void RunWhileLeading(Transport& transport, const LeaseOptions& options, const std::stop_token& stop,
                      const std::function<void(const std::stop_token&)>& lead) {
   LeaseCandidate candidate(transport, options);
-  std::jthread leader;
-  const auto set_leading = [&](bool leading) {
-    if (leading == leader.joinable()) return;
-    if (!leading) leader = {};
-    Log(LogLevel::kInfo, leading ? "leading" : "stopped leading",
+  std::optional<LeaderTerm> term;
+  const auto log = [&](std::string_view event) {
+    Log(LogLevel::kInfo, event,
         {{"lease", options.lease.ToString()}, {"identity", options.identity}});
-    if (leading) leader = std::jthread(lead);
   };
-  while (!stop.stop_requested()) {
+  const auto follow_lease = [&] {
+    // A renewal that is confirmed after the deadline starts a new term.
+    if (term && (term->ended() || !candidate.leading() || stop.stop_requested())) {
+      term.reset();
+      log("stopped leading");
+    }
+    if (!candidate.leading() || stop.stop_requested()) return;
+    if (term) {
+      term->Extend(candidate.leads_until());
+    } else {
+      log("leading");
+      term.emplace(candidate.leads_until(), lead);
+    }
+  };
+  do {
     const absl::Duration wait = candidate.Step(stop);
-    set_leading(candidate.leading());
+    follow_lease();
     SleepFor(wait, stop);
-    set_leading(candidate.leading());
-  }
-  set_leading(false);
+    follow_lease();
+  } while (term || !stop.stop_requested());
   candidate.Release();
 }
 

@@ -16,9 +16,10 @@ struct LeaseOptions {
   absl::Duration duration = absl::Seconds(15);
 };
 
-// Campaigns until `stop`. While the Lease is held, `lead` runs on another thread. It is stopped and
-// joined once the Lease is taken or has gone unrenewed for two thirds of its duration, so it has
-// the last third to return in. On `stop` it is joined, and then the Lease is released.
+// Campaigns until `stop`. While the Lease is held, `lead` runs on another thread. Its token is
+// stopped once the Lease is taken or has gone unrenewed for two thirds of its duration, whatever
+// the renewal waits for; every write must carry that token. On `stop` it is joined, and then the
+// Lease is released.
 void RunWhileLeading(Transport& transport, const LeaseOptions& options, const std::stop_token& stop,
                      const std::function<void(const std::stop_token&)>& lead);
 
@@ -32,6 +33,7 @@ class LeaseCandidate {
   // before the next.
   absl::Duration Step(const std::stop_token& stop);
   bool leading() const { return clock_() < leads_until_; }
+  absl::Time leads_until() const { return leads_until_; }
   // If the Lease is ours, lets another take it at once.
   void Release();
 

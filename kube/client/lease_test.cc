@@ -146,5 +146,34 @@ TEST_F(LeaseTest, TheLeaseIsReleasedOnlyAfterTheWorkHasEnded) {
   EXPECT_EQ(server.Get("holderIdentity"), "");
 }
 
+// Its first renewal heeds neither timeout nor stop, and returns only once the leader has ended.
+struct BlockingLeaseServer final : Transport {
+  absl::StatusOr<ApiReply> Send(const ApiRequest& request) override {
+    if (request.method == "PUT" && !std::exchange(blocked, true))
+      deposed_meanwhile = !SleepFor(absl::Seconds(20), deposed.get_token());
+    return server.Send(request);
+  }
+
+  LeaseServer server;
+  std::stop_source deposed;
+  bool blocked = false;
+  bool deposed_meanwhile = false;
+};
+
+TEST(LeaderTest, IsStoppedAtTheDeadlineWhileARenewalBlocksAndLeadsAgainAfterIt) {
+  BlockingLeaseServer server;
+  LeaseOptions options = LeaseFor("a");
+  options.duration = absl::Seconds(1);
+  std::stop_source stop;
+  int terms = 0;
+  RunWhileLeading(server, options, stop.get_token(), [&](const std::stop_token& leading) {
+    if (++terms == 2) stop.request_stop();
+    if (SleepFor(absl::Seconds(30), leading)) stop.request_stop();
+    server.deposed.request_stop();
+  });
+  EXPECT_TRUE(server.deposed_meanwhile);
+  EXPECT_EQ(terms, 2);
+}
+
 }  // namespace
 }  // namespace berth

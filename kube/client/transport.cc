@@ -8,6 +8,7 @@
 #include <mutex>
 #include <vector>
 
+#include "base/clock.h"
 #include "base/text.h"
 #include "kube/client/credential_source.h"
 
@@ -92,7 +93,10 @@ class Channel {
   }
 
   absl::StatusOr<ApiReply> Exchange(const Address& address, const ApiRequest& request,
-                                    const StringList& headers) {
+                                    const StringList& headers, absl::Time deadline) {
+    const absl::Duration left = deadline - SteadyNow();
+    if (left <= absl::ZeroDuration())
+      return absl::DeadlineExceededError("timed out before it was sent");
     StringList redirect;
     if (!address.redirect.empty()) redirect.Add(address.redirect);
     std::array<char, CURL_ERROR_SIZE> error{};
@@ -101,7 +105,7 @@ class Channel {
     Set(CURLOPT_CONNECT_TO, redirect.get());
     Set(CURLOPT_CUSTOMREQUEST, request.method.c_str());
     Set(CURLOPT_HTTPHEADER, headers.get());
-    Set(CURLOPT_TIMEOUT_MS, std::max<long>(1, absl::ToInt64Milliseconds(request.timeout)));
+    Set(CURLOPT_TIMEOUT_MS, std::max<long>(1, absl::ToInt64Milliseconds(left)));
     Set(CURLOPT_ERRORBUFFER, error.data());
     Set(CURLOPT_WRITEFUNCTION, &Receiver::Receive);
     Set(CURLOPT_WRITEDATA, &receiver);
@@ -168,8 +172,9 @@ class Channel {
     curl_multi_add_handle(multi, easy_.get());
     const absl::Cleanup remove = [&] { curl_multi_remove_handle(multi, easy_.get()); };
     int running = 0;
-    while (curl_multi_perform(multi, &running) == CURLM_OK && running > 0 &&
-           !stop.stop_requested()) {
+    // Each step may send, so `stop` is read before it.
+    while (!stop.stop_requested() && curl_multi_perform(multi, &running) == CURLM_OK &&
+           running > 0) {
       curl_multi_poll(multi, nullptr, 0, 1000, nullptr);
     }
     const CURLMsg* done = curl_multi_info_read(multi, &running);
@@ -188,14 +193,17 @@ class CurlTransport final : public Transport {
   absl::Status CheckCredentials() { return credentials_.Get().status(); }
 
   absl::StatusOr<ApiReply> Send(const ApiRequest& request) override {
-    absl::StatusOr<ApiReply> reply = SendOnce(request);
+    const absl::Time deadline = SteadyNow() + request.timeout;
+    absl::StatusOr<ApiReply> reply = SendOnce(request, deadline);
     const bool rotated_away = reply.ok() && reply->code == 401;
-    return Within(connection_.server, rotated_away ? SendOnce(request) : std::move(reply));
+    return Within(connection_.server,
+                  rotated_away ? SendOnce(request, deadline) : std::move(reply));
   }
 
  private:
-  absl::StatusOr<ApiReply> SendOnce(const ApiRequest& request) {
-    ASSIGN_OR_RETURN(const auto credentials, credentials_.Get());
+  absl::StatusOr<ApiReply> SendOnce(const ApiRequest& request, absl::Time deadline) {
+    ASSIGN_OR_RETURN(const auto credentials,
+                     credentials_.Get(deadline - SteadyNow(), request.stop));
     StringList headers;
     auto fields = connection_.impersonation;
     fields.emplace_back("Accept", "application/json");
@@ -209,7 +217,7 @@ class CurlTransport final : public Transport {
 
     std::unique_ptr<Channel> channel = Borrow(request);
     channel->Configure(connection_, *credentials);
-    absl::StatusOr<ApiReply> reply = channel->Exchange(address_, request, headers);
+    absl::StatusOr<ApiReply> reply = channel->Exchange(address_, request, headers, deadline);
     if (reply.ok() && reply->code == 401) credentials_.Reject(*credentials);
 
     const std::lock_guard lock(mutex_);

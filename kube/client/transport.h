@@ -18,6 +18,7 @@ struct ApiRequest {
   std::string path;  // With its query, escaped.
   std::string body;
   std::string content_type = "application/json";
+  // Both cover the wait for credentials. Nothing is sent once either has ended the request.
   absl::Duration timeout = absl::Seconds(60);
   std::stop_token stop;
   // If set, a 200's body is given to it a line at a time as it arrives. False ends the request.

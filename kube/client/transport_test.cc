@@ -4,8 +4,10 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
+#include <filesystem>
 #include <future>
 
+#include "base/clock.h"
 #include "kube/client/api.h"
 #include "plugins/testing/matchers.h"
 #include "tests/support/temp_dir.h"
@@ -80,6 +82,49 @@ TEST(TransportTest, StreamsLinesUntilToldToStopAndReadsRetryAfter) {
   EXPECT_EQ(lines, "ab");
   EXPECT_EQ(transport->Send({.path = "/"}).value_or(ApiReply()).retry_after, absl::Seconds(7));
   server.Finish();
+}
+
+// Its first answer has expired already. A later one waits for the file "go".
+ExecPlugin SlowPlugin(const TempDir& dir) {
+  const std::string script = R"(cd "$0"; expiry=2000
+    if [ -e ran ]; then touch waiting; until [ -e go ]; do sleep 0.01; done; expiry=2999; fi
+    touch ran
+    printf '{"status":{"token":"t%s","expirationTimestamp":"%s-01-01T00:00:00Z"}}' $expiry $expiry)";
+  return {.argv = {"sh", "-c", script, dir.path()}};
+}
+
+TEST(TransportTest, TheTimeoutAndTheStopTokenCoverTheWaitForCredentials) {
+  CannedServer server({"200 OK\r\n\r\nbody"});
+  const TempDir dir;
+  Connection connection = Through(server);
+  connection.exec = SlowPlugin(dir);
+  const auto transport = Connect(connection).value();
+
+  std::stop_source stop;
+  auto stopped = std::async(std::launch::async, [&] {
+    return transport->Send({.path = "/stopped", .stop = stop.get_token()});
+  });
+  while (!std::filesystem::exists(dir.Path("waiting"))) SleepFor(absl::Milliseconds(5), {});
+  EXPECT_THAT(transport->Send({.path = "/late", .timeout = absl::Milliseconds(20)}),
+              FailsWith("timed out waiting for credentials from the exec plugin sh"));
+  stop.request_stop();
+  EXPECT_TRUE(absl::IsCancelled(stopped.get().status()));
+
+  dir.Write("go", "");
+  EXPECT_THAT(Call(*transport, {.path = "/wanted"}), IsOkAndHolds("body"));
+  EXPECT_THAT(server.Finish(),
+              testing::AllOf(testing::HasSubstr("/wanted "), testing::HasSubstr("Bearer t2999")));
+}
+
+TEST(TransportTest, ARequestThatIsStoppedAlreadyIsNotSent) {
+  CannedServer server({"200 OK\r\n\r\nbody"});
+  const auto transport = Connect(Through(server)).value();
+  std::stop_source stop;
+  stop.request_stop();
+  EXPECT_TRUE(
+      absl::IsCancelled(transport->Send({.path = "/a", .stop = stop.get_token()}).status()));
+  EXPECT_THAT(Call(*transport, {.path = "/b"}), IsOkAndHolds("body"));
+  EXPECT_THAT(server.Finish(), testing::HasSubstr("/b "));
 }
 
 TEST(TransportTest, NamesCannotLeaveTheirPathSegment) {

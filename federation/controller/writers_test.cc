@@ -1,0 +1,47 @@
+#include "federation/controller/writers.h"
+
+#include <atomic>
+#include <latch>
+
+#include "base/clock.h"
+#include "plugins/testing/matchers.h"
+
+namespace berth::federation {
+namespace {
+
+constexpr int kWriterThreads = 4;
+
+// Answers no request, and returns only when it is stopped.
+struct StalledServer final : Transport {
+  absl::StatusOr<ApiReply> Send(const ApiRequest& request) override {
+    if (++requests > kWriterThreads) return ApiReply{200, "{}"};
+    started.count_down();
+    if (!SleepFor(absl::Seconds(20), request.stop)) ++stopped;
+    ended.count_down();
+    return absl::CancelledError("stopped");
+  }
+
+  std::atomic<int> requests = 0;
+  std::atomic<int> stopped = 0;
+  std::latch started{kWriterThreads};
+  std::latch ended{kWriterThreads};
+};
+
+TEST(WritersTest, TheEndOfTheTermStopsWritesUnderWayAndThoseQueued) {
+  StalledServer server;
+  std::stop_source term;
+  {
+    Writers writers(server, Symbol("hub"), [](const Write&, const Outcome&) {});
+    writers.StopWith(term.get_token());
+    const Write write{.id = {{Symbol("shop"), Symbol("web")}, Symbol("Deployment")}};
+    writers.Add(std::vector<Write>(20, write));
+    server.started.wait();
+    term.request_stop();
+    server.ended.wait();
+  }
+  EXPECT_EQ(server.stopped, kWriterThreads);
+  EXPECT_EQ(server.requests, kWriterThreads);
+}
+
+}  // namespace
+}  // namespace berth::federation
