@@ -49,6 +49,8 @@ bool IsAmong(std::span<const ApiKind> kinds, std::string_view api_version, std::
   });
 }
 
+std::string NotJudged(const std::string& why) { return "not judged: " + why; }
+
 // It is a problem of the hub if it is a policy or a member, or if a policy selects it.
 void ReportLeftOut(const LeftOut& left_out, federation::Hub& hub) {
   const federation::Resource& resource = left_out.resource;
@@ -58,8 +60,8 @@ void ReportLeftOut(const LeftOut& left_out, federation::Hub& hub) {
   if (IsAmong(federation::OwnKinds(), resource.api_version, resource.kind.view()) ||
       IsAmong(federation::PeerKinds(), resource.api_version, resource.kind.view()) ||
       std::ranges::any_of(hub.policies, selects)) {
-    hub.problems.push_back({resource.place, kUnreadableRule, federation::Severity::kError,
-                            "not judged: " + left_out.why});
+    hub.problems.push_back(
+        {resource.place, kUnreadableRule, federation::Severity::kError, NotJudged(left_out.why)});
   } else {
     Warn(left_out.why);
   }
@@ -165,6 +167,13 @@ absl::StatusOr<federation::Hub> LoadHub(const InputFlags& flags) {
 
 bool IsReadWhole(const federation::Hub& hub) {
   return std::ranges::count(hub.problems, kUnreadableRule, &federation::Problem::rule) == 0;
+}
+
+bool IsLeftOut(const federation::Resource& resource, const federation::Hub& hub) {
+  const std::string head = NotJudged(CannotRead(resource.kind.view(), resource.key, ""));
+  return std::ranges::any_of(hub.problems, [&](const federation::Problem& problem) {
+    return problem.rule == kUnreadableRule && problem.message.starts_with(head);
+  });
 }
 
 absl::Status ReportProblems(federation::Problems problems) {

@@ -17,8 +17,11 @@ struct PlanFlags {
 absl::StatusOr<Answer> RunPlan(const PlanFlags& flags) {
   ASSIGN_OR_RETURN(federation::Hub hub, LoadHub(flags.input));
   RETURN_IF_ERROR(ReportProblems(hub.problems));
-  const std::vector<federation::Binding> bindings = BindPolicies(hub);
-  if (bindings.empty())
+  std::vector<federation::Binding> bindings = BindPolicies(hub);
+  std::erase_if(bindings, [&](const federation::Binding& binding) {
+    return !binding.exists() && IsLeftOut(binding.workload, hub);
+  });
+  if (bindings.empty() && IsReadWhole(hub))
     return Invalid("no policy in the input selects a workload; `berth lint` says more");
   ASSIGN_OR_RETURN(federation::Observations observations, Observe(flags.members, hub));
   federation::Problems problems;

@@ -116,10 +116,14 @@ def test_plan_leaves_out_a_stored_workload_and_says_no_if_a_policy_selects_it(cl
     hub = [h.member("east"), h.app(), h.preference(2), with_uid(h.app("odd", tolerations=[GT]))]
     planned = cli.run("plan", hub, status=0)
     assert "cannot read Deployment default/odd" in planned.stderr
-    hub.append(h.policy("odd"))
-    planned = cli.run("plan", hub, status=1)
-    assert "not judged: cannot read Deployment default/odd" in planned.stderr
-    assert "default/web" in planned.stdout
+    for policy in (h.policy("odd"), h.preference(2, "odd")):
+        planned = cli.run("plan", [*hub, policy], status=1)
+        assert "not judged: cannot read Deployment default/odd" in planned.stderr
+        assert "default/web" in planned.stdout
+        assert "default/odd" not in planned.stdout
+    alone = cli.run("plan", [hub[0], hub[-1], h.policy("odd")], status=1)
+    assert "not judged" in alone.stderr
+    assert "unreadable" in cli.text("lint", [*hub, h.policy("odd")], status=1)
 
 
 def test_an_optional_kind_that_fails_is_named_and_stops_nothing(cli, cluster, api):
