@@ -33,8 +33,9 @@ def test_a_member_whose_optional_kind_fails_stays_ready(federation):
         f.wait_member(federation, "a")
         f.deploy(federation, 2, a=1, b=1)
         federation.wait_ready(a=1, b=1)
-        warning = controller.wait_event("going on without an optional kind")
-        assert warning["resource"] == "replicas.longhorn.io"
+        warnings = (e for e in controller.events() if e["event"].startswith("going on without"))
+        failing = {w["resource"] for w in warnings if "answered 503" in w["error"]}
+        assert failing == {"replicas.longhorn.io"}
 
 
 def test_a_leader_whose_exec_plugin_hangs_is_deposed_in_time(federation, tmp_path):
