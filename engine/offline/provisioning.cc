@@ -106,16 +106,15 @@ std::optional<Reason> ProvisionFor(const Pod& pod, const Node& node, Rehearsal& 
               "kube-scheduler would choose node {}, where claim {} finds {} left for its {}",
               node.name(), claim.key.name, FormatBytes(left(capacity)), FormatBytes(claim.bytes))};
     }
-    if (capacity != nullptr && CapacityBounds::Of(*capacity, storage_class).total)
-      drawn[capacity->key] += claim.bytes;
+    if (capacity != nullptr) drawn[capacity->key] += claim.bytes;
     bindings.push_back(Pair(
         claim, VolumeFor(claim, storage_class, ReachFrom(node, storage_class, capacity, cluster))));
   }
   for (ClaimAndVolume& binding : bindings) ApplyBinding(std::move(binding), rehearsal);
   for (const auto& entry : drawn) {
     rehearsal.Edit<StorageCapacity>(entry.first, [&](StorageCapacity& capacity) {
-      if (entry.second == 0) return;
-      *capacity.free_bytes -= entry.second;
+      if (!capacity.free_bytes) return;
+      capacity.free_bytes = std::max<int64_t>(*capacity.free_bytes - entry.second, 0);
       if (capacity.largest_volume)
         capacity.largest_volume = std::min(capacity.largest_volume, capacity.free_bytes);
     });

@@ -1,3 +1,4 @@
+#include "base/text.h"
 #include "kube/decode/bodies.h"
 #include "kube/decode/common.h"
 
@@ -9,6 +10,10 @@ void DecodeBody(const Field& object, Node& node) {
   node.taints = DecodeList(spec["taints"], DecodeTaint);
 
   const Field status = object["status"];
+  status["conditions"].ForEach([&](Field condition) {
+    if (condition["type"].String() == "Ready")
+      node.not_ready = !EqualsIgnoringCase(condition["status"].Text(), "true");
+  });
   const Field allocatable = status["allocatable"];
   node.allocatable =
       Resources::From(DecodeQuantities(allocatable.present() ? allocatable : status["capacity"]));

@@ -27,6 +27,7 @@ struct Node : ObjectOf<Kind::kNode> {
   std::vector<Taint> taints;
   std::vector<std::pair<Symbol, int64_t>> images;  // Each name of each, with its size.
   bool unschedulable = false;
+  bool not_ready = false;  // Its Ready condition is False or Unknown.
 
   const Symbol& name() const { return key.name; }
 };

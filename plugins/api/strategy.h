@@ -30,6 +30,7 @@ struct ClusterOffer {
   int64_t floor = 0;
   int64_t ceiling = 0;
   uint64_t tie_break = 0;
+  int64_t kept = 0;  // The part of `floor` that runs there already, and must not move.
 };
 
 struct Standing {

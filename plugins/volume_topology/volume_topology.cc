@@ -130,6 +130,12 @@ class VolumeFit {
         segment.free_bytes.value_or(0) - (drawn != drawn_.end() ? drawn->second : 0), 0);
   }
 
+  // Where only the roomiest disk is published, other pods' claims may be going to that disk.
+  int64_t LargestVolume(const StorageCapacity& segment, const CapacityBounds& bounds) const {
+    if (segment.free_bytes && !bounds.total) return Unspoken(segment);
+    return bounds.largest_volume.value_or(kMaxAmount);
+  }
+
   Finding ShortageOf(const Need& need, const Node& node) const {
     const Symbol& storage_class = need.storage_class->key.name;
     int64_t free = 0;
@@ -138,7 +144,7 @@ class VolumeFit {
     for (const StorageCapacity* segment : ledger_.SegmentsOf(storage_class, node)) {
       const CapacityBounds bounds = CapacityBounds::Of(*segment, *need.storage_class);
       free = std::max(free, Unspoken(*segment));
-      largest = std::max(largest, bounds.largest_volume.value_or(kMaxAmount));
+      largest = std::max(largest, LargestVolume(*segment, bounds));
       if (!bounds.total && bounds.largest_volume) has_total = false;
     }
     const int64_t fits =
@@ -161,7 +167,7 @@ class VolumeFit {
     int64_t best = -1;
     for (const StorageCapacity* segment : ledger_.SegmentsOf(need.storage_class->key.name, node)) {
       const CapacityBounds bounds = CapacityBounds::Of(*segment, *need.storage_class);
-      if (need.largest->bytes > bounds.largest_volume.value_or(kMaxAmount)) continue;
+      if (need.largest->bytes > LargestVolume(*segment, bounds)) continue;
       const int64_t left = Unspoken(*segment) - need.total;
       if (bounds.total) {
         best = std::max(best, left);

@@ -145,9 +145,12 @@ TEST_F(LonghornTest, ALoneCapacityIsTheRoomiestDiskAndBoundsEachClaim) {
   Publish("a1", "capacity: 1000Gi");
   Publish("a2", "capacity: 599Gi");
   EXPECT_EQ(AskForBoth().Fitting(), "a1");
+}
+
+TEST_F(LonghornTest, OtherPodsClaimsComeOffALoneCapacity) {
+  Publish("a1", "capacity: 1000Gi");
   EXPECT_EQ(Book("p", "600Gi"), "a1");
-  EXPECT_EQ(Book("q", "600Gi"), "a1");
-  EXPECT_TRUE(RoomIs(1000));
+  EXPECT_TRUE(RoomIs(400));
 }
 
 TEST_F(LonghornTest, ANodeWhereTheClaimsCertainlyFitScoresHigher) {

@@ -147,3 +147,17 @@ def test_two_claims_on_what_each_version_of_longhorn_publishes(cli, scheduler, f
         o.pod("db", claims=["one", "two"], scheduler=scheduler),
     ]
     assert o.placed(cli.simulate(objects, status=int(not fits))) == ({"db": "a"} if fits else {})
+
+
+def test_a_lone_longhorn_capacity_still_limits_the_replicas(cli):
+    driver, version = "driver.longhorn.io", "storage.k8s.io/v1"
+    reach = {"storageClassName": "local", "nodeTopology": {"matchLabels": {HOST: "a"}}}
+    objects = [
+        node("a"),
+        o.obj(version, "CSIDriver", driver, spec={"storageCapacity": True}),
+        o.obj(version, "CSIStorageCapacity", "a", **reach, capacity="1000Gi"),
+        o.storage_class(driver),
+    ]
+    for name in ("one", "two"):
+        objects += [claim(name, "600Gi"), o.pod(name, claims=[name])]
+    assert o.placed(cli.simulate(objects, status=1)) == {"one": "a"}
