@@ -1,4 +1,4 @@
-berth_library(report FOLDER report LINK berth_host berth_planner berth_members)
+berth_library(report FOLDER report LINK berth_host berth_planner berth_members berth_reconcile)
 target_link_libraries(berth_report PRIVATE nlohmann_json::nlohmann_json)
 
 berth_library(completion FOLDER completion LINK berth_base)

@@ -63,7 +63,8 @@ int Run(int argc, char** argv) {
   const std::vector<Command> commands = {
       AddExplain(berth), AddSimulate(berth), AddCapacity(berth), AddSnapshot(berth),
       AddPlan(berth),    AddLint(berth),     AddConvert(berth),  AddFederate(berth),
-      AddJoin(berth),    AddUnjoin(berth),   AddGet(berth),      AddServe(berth),
+      AddJoin(berth),    AddUnjoin(berth),   AddCordon(berth),   AddUncordon(berth),
+      AddDrain(berth),   AddPrune(berth),    AddGet(berth),      AddServe(berth),
       AddAgent(berth),   AddPlugins(berth),  AddDoctor(berth),   AddCompletion(berth)};
   // Last, or a command with no examples of its own would inherit these.
   berth.footer(

@@ -7,11 +7,14 @@
 #include "cli/command.h"
 #include "cli/daemon.h"
 #include "cli/input.h"
+#include "cli/report/preview.h"
+#include "cli/terminal.h"
 #include "extender/http_routes.h"
 #include "extender/wire.h"
 #include "federation/admission/review.h"
 #include "federation/controller/controller.h"
 #include "federation/controller/hub_cache.h"
+#include "federation/controller/preview.h"
 #include "kube/client/lease.h"
 
 namespace berth::cli {
@@ -27,6 +30,8 @@ struct FederateFlags {
   std::string webhook_listen;
   TlsFiles tls;
   LogLevel log_level{};
+  bool dry_run = false;
+  std::string output;
 };
 
 absl::StatusOr<federation::Settings> LoadSettings(const FederateFlags& flags) {
@@ -56,6 +61,19 @@ HttpRoute ValidateRoute(federation::HubCache& cache, const federation::Gate& gat
             return {absl::IsInvalidArgument(reply.status()) ? 400 : 503,
                     wire::EncodeError(Message(reply.status()))};
           }};
+}
+
+absl::StatusOr<Answer> ShowWrites(const FederateFlags& flags) {
+  ASSIGN_OR_RETURN(federation::Settings settings, LoadSettings(flags));
+  ASSIGN_OR_RETURN(const std::unique_ptr<Transport> hub, flags.source.Connect());
+  ASSIGN_OR_RETURN(const auto preview, federation::Preview::Load(*hub, std::move(settings)));
+  const report::MissingMembers missing = preview->Missing();
+  for (const auto& [name, why] : missing)
+    Warn(fmt::format("cluster {}: its writes, and any failover, are not shown: {}", name, why));
+  const std::vector<federation::PlannedWrite> writes = preview->DryRun();
+  Print(flags.output.empty() ? report::Text(writes) : report::Json(writes, missing));
+  const auto passes = [](const federation::PlannedWrite& write) { return write.refusal.empty(); };
+  return missing.empty() && std::ranges::all_of(writes, passes) ? Answer::kYes : Answer::kNo;
 }
 
 absl::StatusOr<Answer> Federate(const FederateFlags& flags) {
@@ -102,6 +120,7 @@ Command AddFederate(CLI::App& berth) {
   app.footer(
       "Examples:\n"
       "  berth federate --kubeconfig hub.yaml\n"
+      "  berth federate --dry-run\n"
       "  berth federate --failover-after 2m --rules rules.yaml \\\n"
       "    --webhook-listen :8443 --tls-cert-file tls.crt --tls-key-file tls.key");
   const auto flags = std::make_shared<FederateFlags>();
@@ -135,7 +154,11 @@ Command AddFederate(CLI::App& berth) {
                     ->needs("--webhook-listen"));
   }
   AddLogLevelFlag(app, flags->log_level);
-  return {&app, [flags] { return Federate(*flags); }};
+  CLI::Option* dry_run = app.add_flag(
+      "--dry-run", flags->dry_run, "Prints every write that it would make, makes none, and ends");
+  AddOutputFlag(app, flags->output, {"json"});
+  app.get_option("--output")->needs(dry_run);
+  return {&app, [flags] { return flags->dry_run ? ShowWrites(*flags) : Federate(*flags); }};
 }
 
 }  // namespace berth::cli

@@ -4,6 +4,7 @@
 #include "cli/flags.h"
 #include "cli/member_flags.h"
 #include "cli/terminal.h"
+#include "kube/model/describe.h"
 
 namespace berth::cli {
 namespace {
@@ -21,6 +22,8 @@ absl::StatusOr<Answer> RunJoin(const JoinFlags& flags) {
                    federation::JoinMember(hub, member, flags.request));
   for (const std::string& warning : joined.warnings) Warn(warning);
   Print(fmt::format("{} has joined, at {}\n", flags.request.name, joined.endpoint));
+  if (!flags.request.adopt_from.empty())
+    Print(fmt::format("adopted {}\n", Count(joined.adopted, "object")));
   return Answer::kYes;
 }
 
@@ -53,6 +56,11 @@ Command AddJoin(CLI::App& berth) {
   app.add_option("--api-endpoint", request.api_endpoint,
                  "The member's address as the hub sees it. Default: that in its kubeconfig")
       ->type_name("URL")
+      ->check(NotEmpty);
+  app.add_option(
+         "--adopt-from", request.adopt_from,
+         "Takes over the copies of a hub that this one replaces, by its berth.dev/hub label")
+      ->type_name("HUB-ID")
       ->check(NotEmpty);
   flags->hub.AddTo(app);
   return {&app, [flags] { return RunJoin(*flags); }};

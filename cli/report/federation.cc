@@ -45,8 +45,8 @@ void ShowClusters(const Plan& plan, Screen& screen) {
                                planned, digits, Bar(bar, most), reason));
   };
   row("CLUSTER", "CURRENT", "PLANNED", 0, "WHY NO MORE");
-  for (const auto& [name, current, replicas, reason] : plan.clusters)
-    row(name.view(), current, replicas, replicas, reason);
+  for (const federation::Plan::Cluster& cluster : plan.clusters)
+    row(cluster.name.view(), cluster.current, cluster.replicas, cluster.replicas, cluster.reason);
 }
 
 }  // namespace

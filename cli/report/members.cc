@@ -12,25 +12,8 @@ namespace {
 
 using federation::MemberPod;
 using federation::Registration;
-using TableRow = std::vector<std::string>;
 
 constexpr size_t kMostObstacles = 20;
-
-// An empty cell shows as a dash, so that awk finds the same columns in every row.
-void ShowTable(std::vector<TableRow> rows, Screen& screen) {
-  std::vector<size_t> widths(rows.front().size());
-  for (TableRow& row : rows) {
-    for (size_t i = 0; i < row.size(); ++i) {
-      row[i] = row[i].empty() ? "-" : Printable(row[i]);
-      widths[i] = std::max(widths[i], row[i].size());
-    }
-  }
-  for (const TableRow& row : rows) {
-    std::string line;
-    for (size_t i = 0; i < row.size(); ++i) line += fmt::format("{:<{}}", row[i], widths[i] + 3);
-    screen.Line(0, Trim(line));
-  }
-}
 
 std::string AgeOf(absl::Time time, absl::Time now) {
   if (time == absl::InfinitePast()) return "";
@@ -50,6 +33,7 @@ std::string TimestampOf(absl::Time time) {
 std::string HealthOf(const Registration& member) {
   std::string health = "Unknown";
   if (member.ready.has_value()) health = *member.ready ? "True" : "False";
+  if (member.cordoned) health += ",SchedulingDisabled";
   return health + (member.failed_over ? ",FailedOver" : "") + (member.leaving ? ",Leaving" : "");
 }
 
@@ -81,7 +65,7 @@ Value MapOfLabels(const Labels& labels) {
 
 std::string Text(std::span<const Registration> roster, absl::Time now) {
   if (roster.empty()) return "The hub has no members; `berth join` adds one.\n";
-  std::vector<TableRow> rows = {
+  std::vector<Screen::Row> rows = {
       {"NAME", "READY", "REGION", "NODES", "FREE-CPU", "FREE-MEMORY", "TAINTS", "OBSERVED"}};
   for (const Registration& member : roster) {
     const std::string observed = AgeOf(member.observed_at, now);
@@ -92,10 +76,12 @@ std::string Text(std::span<const Registration> roster, absl::Time now) {
                     observed});
   }
   Screen screen;
-  ShowTable(std::move(rows), screen);
+  screen.Table(std::move(rows));
   for (const Registration& member : roster) {
     if (!member.ready.value_or(false) && !member.message.empty())
       screen.Heading(fmt::format("{}: {}", member.name, member.message));
+    if (!member.orphans.empty())
+      screen.Heading(fmt::format("{} has orphans: {}", member.name, member.orphans));
   }
   return screen.Take();
 }
@@ -107,6 +93,8 @@ std::string Json(std::span<const Registration> roster) {
                  {"ready", member.ready.value_or(false)},
                  {"failedOver", member.failed_over},
                  {"leaving", member.leaving},
+                 {"cordoned", member.cordoned},
+                 {"hasOrphans", !member.orphans.empty()},
                  {"message", member.message},
                  {"region", member.region},
                  {"nodes", member.nodes},
@@ -120,7 +108,7 @@ std::string Json(std::span<const Registration> roster) {
 }
 
 std::string Text(const federation::MemberPods& found, const Symbol& ns, absl::Time now) {
-  std::vector<TableRow> rows = {
+  std::vector<Screen::Row> rows = {
       {"CLUSTER", "NAMESPACE", "NAME", "READY", "STATUS", "RESTARTS", "AGE", "NODE"}};
   for (const MemberPod& pod : found.pods) {
     rows.push_back({std::string(pod.cluster.view()), std::string(pod.key.ns.view()),
@@ -129,14 +117,14 @@ std::string Text(const federation::MemberPods& found, const Symbol& ns, absl::Ti
                     std::string(pod.node.view())});
   }
   if (!ns.empty()) {
-    for (TableRow& row : rows) row.erase(row.begin() + 1);
+    for (Screen::Row& row : rows) row.erase(row.begin() + 1);
   }
   Screen screen;
   if (found.pods.empty()) {
     screen.Line(0, fmt::format("No pods found in {}.",
                                ns.empty() ? "any namespace" : fmt::format("namespace {}", ns)));
   } else {
-    ShowTable(std::move(rows), screen);
+    screen.Table(std::move(rows));
   }
   return screen.Take();
 }

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <span>
 #include <string>
+#include <vector>
 
 #include "base/text.h"
 
@@ -22,6 +23,23 @@ class Screen {
   void Heading(std::string_view text) {
     Gap();
     Line(0, text);
+  }
+
+  using Row = std::vector<std::string>;
+  // An empty cell shows as a dash, so that awk finds the same columns in every row.
+  void Table(std::vector<Row> rows) {
+    std::vector<size_t> widths(rows.front().size());
+    for (Row& row : rows) {
+      for (size_t i = 0; i < row.size(); ++i) {
+        row[i] = row[i].empty() ? "-" : Printable(row[i]);
+        widths[i] = std::max(widths[i], row[i].size());
+      }
+    }
+    for (const Row& row : rows) {
+      std::string line;
+      for (size_t i = 0; i < row.size(); ++i) line += fmt::format("{:<{}}", row[i], widths[i] + 3);
+      Line(0, Trim(line));
+    }
   }
 
   // Calls `show` for the first `most`, and counts the rest.

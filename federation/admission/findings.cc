@@ -75,7 +75,9 @@ Problems LintWith(const std::shared_ptr<const Document>& object, Documents docum
   Problems problems;
   for (Problem problem : all) {
     if (IsNoise(problem, all)) continue;
-    if (DependsOnOrder(problem, hub)) problem.severity = Severity::kWarning;
+    // Precedence settles which is in force, and a rename needs both for a moment.
+    if (DependsOnOrder(problem, hub) || problem.rule == "two-policies")
+      problem.severity = Severity::kWarning;
     problems.push_back(std::move(problem));
   }
   CheckTargets(hub, problems);

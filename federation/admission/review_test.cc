@@ -123,9 +123,9 @@ TEST_F(ReviewTest, AProblemElsewhereIsNotThisObjectsButItsOwnOldOneIs) {
   EXPECT_EQ(Update(Rsp(kBadShare), Rsp()), "allowed");
 }
 
-TEST_F(ReviewTest, DeniesAnErrorThatItCausesInAnotherPolicy) {
+TEST_F(ReviewTest, OnlyWarnsOfASecondPolicyThatPrecedenceSettles) {
   hub.push_back(Rsp());
-  EXPECT_THAT(Create(Rsp("", "a-second")), AllOf(StartsWith("denied"), HasSubstr("two-policies")));
+  EXPECT_THAT(Create(Rsp("", "a-second")), AllOf(StartsWith("allowed"), HasSubstr("two-policies")));
 }
 
 TEST_F(ReviewTest, TheGateHoldsWhicheverComesLast) {

@@ -13,14 +13,21 @@ namespace {
 
 constexpr int64_t kLastTier = kMaxAmount;
 
-// One division, step by step.
+struct Terms {
+  bool heed_taints = true;    // Of those that only make a cluster less preferred.
+  std::vector<int64_t> kept;  // By cluster: so many stay, whatever else is said of it.
+};
+
+// One division, step by step. The clusters are in name order.
 class Allocation {
  public:
   Allocation(const Placement& placement, const Subject& subject, int64_t total,
-             std::vector<ClusterFacts> clusters)
-      : placement_(placement), subject_(subject), total_(total), clusters_(std::move(clusters)) {
-    std::ranges::sort(clusters_, {},
-                      [](const ClusterFacts& facts) { return facts.member->name.view(); });
+             std::span<const ClusterFacts> clusters, const Terms& terms)
+      : placement_(placement),
+        subject_(subject),
+        total_(total),
+        clusters_(clusters),
+        terms_(terms) {
     plan_.clusters.reserve(clusters_.size());
     for (const ClusterFacts& facts : clusters_)
       plan_.clusters.push_back({facts.member->name, facts.current});
@@ -78,20 +85,37 @@ class Allocation {
     const bool has_list =
         !placement_.shares.empty() && (any_listed || !placement_.equal_if_none_listed);
     for (size_t i = 0; i < clusters_.size(); ++i) {
-      const ClusterFacts& facts = clusters_[i];
       std::string& reason = plan_.clusters[i].reason;
       if (reason.empty() && has_list && shares_[i] == nullptr)
         reason = "not in the list of clusters";
-      if (!reason.empty()) continue;
-      const Share unlisted{.weight = 1};
-      const Share& share = shares_[i] != nullptr ? *shares_[i] : unlisted;
-      const int64_t room = facts.pinned ? facts.current : facts.capacity.value_or(kMostReplicas);
-      const int64_t ceiling = std::min({share.max.value_or(kMostReplicas), room, kMostReplicas});
-      const int64_t floor = facts.pinned ? ceiling : std::min(share.min, ceiling);
-      offers_.push_back({facts.member->name, &facts.member->labels, share.weight.value_or(0),
-                         TierOf(placement_, subject_, *facts.member), facts.capacity, facts.load,
-                         facts.current, floor, ceiling, TieBreak(facts.member->name)});
+      if (reason.empty() && clusters_[i].member->cordoned && clusters_[i].current == 0)
+        reason = "it is cordoned";
+      if (reason.empty() || terms_.kept[i] > 0) AddOffer(i, /*may_grow=*/reason.empty());
     }
+  }
+
+  void AddOffer(size_t i, bool may_grow) {
+    const ClusterFacts& facts = clusters_[i];
+    const Member& member = *facts.member;
+    const int64_t kept = terms_.kept[i];
+    const Share unlisted{.weight = 1};
+    const Share& share = shares_[i] != nullptr ? *shares_[i] : unlisted;
+    int64_t room = facts.pinned ? facts.current : facts.capacity.value_or(kMostReplicas);
+    if (member.cordoned || !may_grow) room = std::min(room, facts.current);
+    const int64_t ceiling =
+        std::max(kept, std::min({share.max.value_or(kMostReplicas), room, kMostReplicas}));
+    const int64_t floor = facts.pinned ? ceiling : std::clamp(share.min, kept, ceiling);
+    offers_.push_back({member.name, &member.labels, share.weight.value_or(0),
+                       TierOf(placement_, subject_, member, terms_.heed_taints), facts.capacity,
+                       facts.load, facts.current, floor, ceiling, TieBreak(member.name), kept});
+    if (!subject_.indivisible || placement_.duplicated || ceiling >= total_) return;
+    plan_.clusters[i].reason = WhyNotWhole(offers_.back());
+    offers_.pop_back();
+  }
+
+  std::string WhyNotWhole(const ClusterOffer& offer) const {
+    return fmt::format("room for {} of the {} that must run together: {}", offer.ceiling, total_,
+                       WhyAtCeiling(offer, offer.ceiling));
   }
 
   // Empty if the cluster is below its ceiling.
@@ -99,23 +123,28 @@ class Allocation {
     if (held < offer.ceiling) return "";
     const Share* share = ShareOf(offer);
     if (share != nullptr && share->max == offer.ceiling) return "maxReplicas";
-    return offer.capacity == offer.ceiling ? clusters_[IndexOf(offer.name)].why_full() : "";
+    const ClusterFacts& facts = clusters_[IndexOf(offer.name)];
+    if (offer.capacity == offer.ceiling) return facts.why_full();
+    return facts.member->cordoned ? "it is cordoned" : "";
   }
 
   void Duplicate() {
-    const int64_t first_tier =
-        offers_.empty() ? 0 : std::ranges::min(offers_, {}, &ClusterOffer::tier).tier;
+    int64_t first_tier = kLastTier;
+    for (const ClusterOffer& offer : offers_) {
+      // One that is offered only for what it keeps shuts no other out.
+      if (RowOf(offer.name).reason.empty()) first_tier = std::min(first_tier, offer.tier);
+    }
     for (const ClusterOffer& offer : offers_) {
       Plan::Cluster& row = RowOf(offer.name);
-      const Share* share = ShareOf(offer);
-      const int64_t wanted =
-          std::min(total_, share != nullptr ? share->max.value_or(total_) : total_);
-      if (offer.tier != first_tier) {
+      const int64_t wanted = Placement::FullCopyIn(ShareOf(offer), total_);
+      if (offer.tier != first_tier && offer.kept == 0) {
         row.reason = "other clusters are preferred";
         continue;
       }
       row.replicas = std::min(wanted, offer.ceiling);
       row.reason = row.replicas == total_ ? "a full copy" : WhyAtCeiling(offer, row.replicas);
+      if (subject_.indivisible && row.replicas < total_)
+        std::tie(row.replicas, row.reason) = std::pair(0, WhyNotWhole(offer));
       plan_.unplaced += wanted - row.replicas;
     }
   }
@@ -124,10 +153,19 @@ class Allocation {
 
   Lowered SetBounds(std::vector<ClusterOffer>& bounds) const {
     int64_t floors = 0;
+    int64_t unmoving = 0;
     int64_t kept = 0;
-    for (const ClusterOffer& offer : bounds) floors += offer.floor;
+    for (const ClusterOffer& offer : bounds) {
+      floors += offer.floor;
+      unmoving += offer.kept;
+    }
+    if (unmoving > total_) {
+      for (ClusterOffer& offer : bounds)
+        std::tie(offer.floor, offer.ceiling) = std::pair(0, offer.kept);
+      return Lowered::kToCurrent;
+    }
     if (floors > total_) {
-      for (ClusterOffer& offer : bounds) offer.ceiling = std::exchange(offer.floor, 0);
+      for (ClusterOffer& offer : bounds) offer.ceiling = std::exchange(offer.floor, offer.kept);
     }
     const auto kept_of = [](const ClusterOffer& offer) {
       return std::clamp(offer.current, offer.floor, offer.ceiling);
@@ -216,7 +254,8 @@ class Allocation {
     const auto too_few_groups = [&](const GroupRule& rule) {
       std::set<Symbol> used;
       for (const ClusterOffer& offer : offers_) {
-        if (RowOf(offer.name).replicas > 0) used.insert((*offer.labels)[rule.key]);
+        if (RowOf(offer.name).replicas == 0) continue;
+        for (const Symbol& value : ValuesOf(*offer.labels, rule.key)) used.insert(value);
       }
       return total_ > 0 && std::ssize(used) < rule.min;
     };
@@ -235,9 +274,9 @@ class Allocation {
       const int64_t weight = shares_[i] != nullptr
                                  ? shares_[i]->weight.value_or(0)
                                  : static_cast<int64_t>(placement_.shares.empty());
-      bidders.push_back({std::max<int64_t>(weight, 1), 0,
-                         clusters_[i].lost ? 0 : clusters_[i].current, weight > 0 ? 0 : kLastTier,
-                         TieBreak(plan_.clusters[i].name)});
+      const bool gone = clusters_[i].lost && !clusters_[i].has_data;
+      bidders.push_back({std::max<int64_t>(weight, 1), 0, gone ? 0 : clusters_[i].current,
+                         weight > 0 ? 0 : kLastTier, TieBreak(plan_.clusters[i].name)});
     }
     for (const ClusterOffer& offer : offers_) {
       if (offer.ceiling < MinimumOf(offer))
@@ -255,13 +294,55 @@ class Allocation {
   const Placement& placement_;
   const Subject& subject_;
   const int64_t total_;
-  std::vector<ClusterFacts> clusters_;
+  const std::span<const ClusterFacts> clusters_;
+  const Terms& terms_;
   std::vector<const Share*> shares_;  // By cluster.
   std::vector<ClusterOffer> offers_;  // The eligible, with their first bounds.
   Plan plan_;
 };
 
+// Two things keep replicas from moving. Each is weighed against the plan that ignores it.
+absl::StatusOr<Plan> AllocateKeeping(const Placement& placement, const Subject& subject,
+                                     int64_t total, std::span<const ClusterFacts> clusters) {
+  Terms terms{.kept = std::vector<int64_t>(clusters.size())};
+  const auto allocate = [&](const Terms& given) {
+    return Allocation(placement, subject, total, clusters, given).Run();
+  };
+  // PreferNoSchedule steers new replicas, and takes none away.
+  const auto runs_under_taint = [&](const ClusterFacts& facts) {
+    return facts.current > 0 && CountUntoleratedTaints(placement, *facts.member) > 0;
+  };
+  if (std::ranges::any_of(clusters, runs_under_taint)) {
+    ASSIGN_OR_RETURN(const Plan untainted, allocate({.heed_taints = false, .kept = terms.kept}));
+    for (size_t i = 0; i < clusters.size() && untainted.phase != Phase::kNoSchedule; ++i) {
+      if (runs_under_taint(clusters[i]))
+        terms.kept[i] = std::min(clusters[i].current, untainted.clusters[i].replicas);
+    }
+  }
+  ASSIGN_OR_RETURN(Plan free, allocate(terms));
+
+  bool leaves_data = false;
+  for (size_t i = 0; i < clusters.size(); ++i) {
+    if (!clusters[i].has_data) continue;
+    terms.kept[i] = clusters[i].current;
+    leaves_data |= free.clusters[i].replicas < clusters[i].current;
+  }
+  if (!leaves_data || free.phase == Phase::kNoSchedule) return free;
+  ASSIGN_OR_RETURN(Plan plan, allocate(terms));
+  for (size_t i = 0; i < clusters.size(); ++i) {
+    Plan::Cluster& row = plan.clusters[i];
+    row.held_by_data =
+        clusters[i].has_data && std::min(row.replicas, row.current) > free.clusters[i].replicas;
+    if (row.held_by_data) row.reason = HeldByData(free.clusters[i].reason);
+  }
+  return plan;
+}
+
 }  // namespace
+
+std::string HeldByData(std::string_view against) {
+  return fmt::format("its data holds it here ({})", against);
+}
 
 std::string_view PhaseName(Phase phase) {
   constexpr std::array<std::string_view, 3> kNames = {"Scheduled", "PartialSchedule", "NoSchedule"};
@@ -270,12 +351,14 @@ std::string_view PhaseName(Phase phase) {
 
 absl::StatusOr<Plan> Allocate(const Placement& placement, const Subject& subject, int64_t total,
                               std::vector<ClusterFacts> clusters) {
+  std::ranges::sort(clusters, {},
+                    [](const ClusterFacts& facts) { return facts.member->name.view(); });
   if (subject.indivisible && !placement.duplicated) {
     Placement in_one = placement;
     in_one.groups = {{Symbol(kClusterLabel), 1, 1}};
-    return Allocation(in_one, subject, total, std::move(clusters)).Run();
+    return AllocateKeeping(in_one, subject, total, clusters);
   }
-  return Allocation(placement, subject, total, std::move(clusters)).Run();
+  return AllocateKeeping(placement, subject, total, clusters);
 }
 
 }  // namespace berth::federation

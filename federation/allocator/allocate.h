@@ -17,8 +17,9 @@ struct ClusterFacts {
   std::optional<int64_t> capacity;  // With the workload's own replicas. Unset for no limit.
   std::function<std::string()> why_full = [] { return "capacity"; };  // Asked only if it is.
   double load = 0;
-  bool lost = false;    // Gone, and its replicas with it.
-  bool pinned = false;  // It keeps `current`, as far as the policy allows, and gets no more.
+  bool lost = false;      // Gone, and its replicas with it.
+  bool pinned = false;    // It keeps `current`, as far as the policy allows, and gets no more.
+  bool has_data = false;  // `current` may shrink with the total, but never moves.
 };
 
 enum class Phase : uint8_t { kScheduled, kPartialSchedule, kNoSchedule };
@@ -29,13 +30,17 @@ struct Plan {
     Symbol name;
     int64_t current = 0;
     int64_t replicas = 0;
-    std::string reason;  // Why it has no more.
+    std::string reason;         // Why it has no more.
+    bool held_by_data = false;  // It would have fewer otherwise.
   };
 
   Phase phase = Phase::kScheduled;
   int64_t unplaced = 0;
   std::vector<Cluster> clusters;  // In name order.
 };
+
+// The reason of such a cluster. `against` is why it would have fewer.
+std::string HeldByData(std::string_view against);
 
 // Under skew limits replicas are placed one at a time, so their number is bounded.
 inline constexpr int64_t kMostSpreadReplicas = 1'000'000;

@@ -33,7 +33,7 @@ bool Holds(const AffinityTerm& term, const Subject& subject, const Member& membe
 
 std::string WhyExcluded(const ClusterMatch& match, const Member& member) {
   for (const Requirement& requirement : match.selector.requirements) {
-    if (!requirement.Matches(member.labels)) return "excluded by selector " + Describe(requirement);
+    if (!Meets(member.labels, requirement)) return "excluded by selector " + Describe(requirement);
   }
   return "excluded by name";
 }
@@ -59,16 +59,29 @@ auto FindTier(const Placement& placement, const Member& member) {
                               [&](const ClusterMatch& tier) { return tier.Matches(member); });
 }
 
-}  // namespace
-
-std::string WhyBarred(const Placement& placement, const Subject& subject, const Member& member) {
-  if (!member.healthy) return "not ready";
+std::string WhyNotSelected(const Placement& placement, const Subject& subject,
+                           const Member& member) {
   for (const AffinityTerm& term : placement.affinity) {
     if (term.required() && Holds(term, subject, member) == term.anti)
       return WhyUnmet(term, subject, member);
   }
   if (!placement.tiers.empty() && FindTier(placement, member) == placement.tiers.end())
     return "in none of the listed groups of clusters";
+  return "";
+}
+
+}  // namespace
+
+bool Selects(const Placement& placement, const Subject& subject, const Member& member) {
+  return WhyNotSelected(placement, subject, member).empty() &&
+         (placement.shares.empty() || placement.ShareOf(member) != nullptr);
+}
+
+std::string WhyBarred(const Placement& placement, const Subject& subject, const Member& member) {
+  if (!member.healthy) return "not ready";
+  if (std::string why = WhyNotSelected(placement, subject, member); !why.empty()) return why;
+  // As kubectl drain leaves a DaemonSet's pods.
+  if (member.draining && !placement.RunsEverywhere()) return "it is being drained";
   for (const Taint& taint : member.taints) {
     if (taint.BlocksScheduling() && !Tolerates(placement, taint))
       return fmt::format("taint {} is not tolerated", Describe(taint));
@@ -83,14 +96,17 @@ std::string WhyBarred(const Placement& placement, const Subject& subject, const 
   return "";
 }
 
-int64_t TierOf(const Placement& placement, const Subject& subject, const Member& member) {
+int64_t CountUntoleratedTaints(const Placement& placement, const Member& member) {
+  return std::ranges::count_if(member.taints,
+                               [&](const Taint& taint) { return !Tolerates(placement, taint); });
+}
+
+int64_t TierOf(const Placement& placement, const Subject& subject, const Member& member,
+               bool heed_taints) {
   constexpr int64_t kDistasteOfTaint = 100;
-  int64_t distaste = 0;
+  int64_t distaste = heed_taints ? kDistasteOfTaint * CountUntoleratedTaints(placement, member) : 0;
   for (const AffinityTerm& term : placement.affinity) {
     if (!term.required() && Holds(term, subject, member) == term.anti) distaste += term.weight;
-  }
-  for (const Taint& taint : member.taints) {
-    if (!Tolerates(placement, taint)) distaste += kDistasteOfTaint;
   }
   const int64_t listed = FindTier(placement, member) - placement.tiers.begin();
   return listed << 20 | std::min<int64_t>(distaste, (1 << 20) - 1);

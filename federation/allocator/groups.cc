@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <map>
+#include <set>
 #include <tuple>
 
 namespace berth::federation {
@@ -40,7 +41,10 @@ struct Merit {
 std::vector<Merit> RankGroups(const Placement& placement, const GroupRule& rule, int64_t total,
                               std::vector<ClusterOffer>& offers) {
   std::map<Symbol, Merit> by_value;
-  for (ClusterOffer& offer : offers) by_value[(*offer.labels)[rule.key]].Add(offer, placement);
+  for (ClusterOffer& offer : offers) {
+    for (const Symbol& value : ValuesOf(*offer.labels, rule.key))
+      by_value[value].Add(offer, placement);
+  }
   std::vector<Merit> groups;
   groups.reserve(by_value.size());
   for (auto& [value, group] : by_value) groups.push_back(std::move(group));
@@ -72,16 +76,18 @@ void ChooseGroups(const Placement& placement, int64_t total, std::vector<Cluster
   for (const GroupRule& rule : placement.groups) ordered.emplace(rule.key == kClusterLabel, &rule);
   for (const auto& [by_cluster, rule] : ordered) {
     const std::vector<Merit> groups = RankGroups(placement, *rule, total, offers);
-    for (int64_t i = 0; i < std::ssize(groups); ++i) {
-      if (i >= rule->max.value_or(kMaxAmount)) {
-        for (ClusterOffer* offer : groups[i].clusters)
-          dropped(std::exchange(offer->name, {}),
-                  fmt::format("maxGroups {} by {}", *rule->max, rule->key));
-      } else if (total > 0 && rule->min > 0 && i < rule->max.value_or(rule->min)) {
+    const int64_t used = std::min(std::ssize(groups), rule->max.value_or(kMaxAmount));
+    std::set<Symbol> chosen;
+    for (int64_t i = 0; i < used; ++i) {
+      for (const ClusterOffer* offer : groups[i].clusters) chosen.insert(offer->name);
+      if (total > 0 && rule->min > 0 && i < rule->max.value_or(rule->min))
         GiveFloor(placement, groups[i]);
-      }
     }
-    std::erase_if(offers, [](const ClusterOffer& offer) { return offer.name.empty(); });
+    std::erase_if(offers, [&](const ClusterOffer& offer) {
+      if (offer.kept > 0 || chosen.contains(offer.name)) return false;
+      dropped(offer.name, fmt::format("maxGroups {} by {}", *rule->max, rule->key));
+      return true;
+    });
   }
 }
 

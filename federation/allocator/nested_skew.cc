@@ -13,6 +13,9 @@ int64_t MostHeld(const Bidder& bidder) { return bidder.CanDraw() ? bidder.ceilin
 std::optional<NestedSkew> NestedSkew::Of(std::span<const SkewLevel> levels) {
   NestedSkew nested;
   for (const SkewLevel& level : levels) {
+    // One that keeps its replicas is a bidder even without the label.
+    if (level.hard && std::ranges::count(level.domain_of, SkewLevel::kNoDomain) > 0)
+      return std::nullopt;
     if (level.hard && level.domains > 0) nested.levels_.push_back(&level);
   }
   if (nested.levels_.size() < 2) return std::nullopt;

@@ -125,11 +125,25 @@ void LeapOverGaps(std::span<Bidder> bidders, std::span<const Bidder> floors, int
 
 SkewLevel::SkewLevel(const SkewRule& skew_rule, std::span<const ClusterOffer> clusters)
     : rule(&skew_rule), hard(skew_rule.hard) {
-  std::map<Symbol, size_t> numbers;
+  // Clusters that share a zone are one domain, even if one of them has other zones too.
+  std::map<Symbol, Symbol> merged_into;
+  const auto root_of = [&](Symbol value) {
+    while (merged_into.contains(value)) value = merged_into.at(value);
+    return value;
+  };
+  std::vector<std::vector<Symbol>> values;
+  values.reserve(clusters.size());
   for (const ClusterOffer& cluster : clusters) {
-    const Symbol* value = cluster.labels->Find(skew_rule.key);
-    domain_of.push_back(value != nullptr ? numbers.try_emplace(*value, numbers.size()).first->second
-                                         : kNoDomain);
+    const std::vector<Symbol>& own = values.emplace_back(ValuesOf(*cluster.labels, skew_rule.key));
+    for (const Symbol& value : own) {
+      if (root_of(value) != root_of(own[0])) merged_into.emplace(root_of(value), root_of(own[0]));
+    }
+  }
+  std::map<Symbol, size_t> numbers;
+  for (const std::vector<Symbol>& own : values) {
+    domain_of.push_back(own.empty()
+                            ? kNoDomain
+                            : numbers.try_emplace(root_of(own[0]), numbers.size()).first->second);
   }
   domains = numbers.size();
 }

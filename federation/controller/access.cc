@@ -2,8 +2,17 @@
 
 #include "federation/members/endpoint.h"
 #include "federation/policy/json.h"
+#include "kube/client/api.h"
 
 namespace berth::federation {
+
+absl::StatusOr<Symbol> ReadHubId(Transport& hub, const std::stop_token& stop) {
+  ASSIGN_OR_RETURN(const std::string reply,
+                   Call(hub, {.path = "/api/v1/namespaces/kube-system", .stop = stop}));
+  JsonDocument document;
+  ASSIGN_OR_RETURN(const Field ns, document.ParseAnyDepth(reply));
+  return ns["metadata"]["uid"].Name();
+}
 
 Access Access::To(const Stored& cluster, const Store& hub) {
   Json spec = Json::parse(cluster.content).value("spec", Json::object());

@@ -8,6 +8,9 @@
 
 namespace berth::federation {
 
+// The value of the label berth.dev/hub.
+absl::StatusOr<Symbol> ReadHubId(Transport& hub, const std::stop_token& stop);
+
 // What the hub says of how to reach a member. When it changes, the connection is made again.
 struct Access {
   std::string cluster;  // These two as JSON.

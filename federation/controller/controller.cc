@@ -4,7 +4,6 @@
 #include "base/log.h"
 #include "federation/controller/access.h"
 #include "federation/controller/link.h"
-#include "kube/client/api.h"
 
 namespace berth::federation {
 namespace {
@@ -14,17 +13,14 @@ constexpr absl::Duration kTick = absl::Milliseconds(100);
 // News that comes in a burst is taken together.
 constexpr absl::Duration kLull = absl::Milliseconds(5);
 
-// The value of the label berth.dev/hub. Empty if it is stopped first.
+// Empty if it is stopped first.
 Symbol AwaitHubId(Transport& hub, const std::stop_token& stop) {
-  JsonDocument document;
   do {
-    const absl::StatusOr<std::string> reply =
-        Call(hub, {.path = "/api/v1/namespaces/kube-system", .stop = stop});
-    const absl::StatusOr<Field> ns = reply.ok() ? document.Parse(*reply) : reply.status();
-    if (ns.ok()) return (*ns)["metadata"]["uid"].Name();
+    const absl::StatusOr<Symbol> id = ReadHubId(hub, stop);
+    if (id.ok()) return *id;
     if (!stop.stop_requested())
       Log(LogLevel::kWarning, "cannot read the hub's kube-system namespace",
-          {{"error", Message(ns.status())}});
+          {{"error", Message(id.status())}});
   } while (SleepFor(absl::Seconds(2), stop));
   return {};
 }
@@ -114,6 +110,16 @@ class Controller::Term {
          {"refused", decision.refused}});
   }
 
+  // Before it goes out, so that a crash cannot leave a deletion without its line.
+  static void LogRemoval(const Symbol& member, const Write& write) {
+    if (!write.removal) return;
+    Log(LogLevel::kInfo, write.verb == Write::Verb::kDelete ? "deleting" : "scaling down",
+        {{"cluster", member.view()},
+         {"object", write.id.ToString()},
+         {"reason", write.removal->reason},
+         {"why", write.removal->message}});
+  }
+
   void Connect(const Symbol& name, Tie& tie) {
     if (tie.heeded) *tie.heeded = false;
     tie.link.reset();
@@ -156,7 +162,15 @@ class Controller::Term {
   void Issue(std::map<Symbol, std::vector<Write>> writes) {
     writers_.Add(std::move(writes[{}]));
     for (auto& [name, tie] : ties_) {
-      if (tie.link) tie.link->writers().Add(std::move(writes[name]));
+      if (!tie.link) continue;
+      for (const Write& write : writes[name]) LogRemoval(name, write);
+      tie.link->writers().Add(std::move(writes[name]));
+    }
+    for (const Orphan& orphan : reconciler_.TakeNewOrphans()) {
+      Log(LogLevel::kWarning, "orphaned",
+          {{"cluster", orphan.cluster.view()},
+           {"object", orphan.id.ToString()},
+           {"why", orphan.why}});
     }
   }
 

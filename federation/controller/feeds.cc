@@ -1,6 +1,7 @@
 #include "federation/controller/feeds.h"
 
 #include "federation/policy/hub_kinds.h"
+#include "federation/reconcile/needs.h"
 
 namespace berth::federation {
 namespace {
@@ -59,6 +60,14 @@ class WorldSink final : public ObjectSink {
 
 }  // namespace
 
+std::vector<Symbol> UnlistedResources(std::span<const ApiKind* const> kinds) {
+  std::set<Symbol> resources;
+  for (const ApiKind* kind : kinds) {
+    if (kind->name != "Secret") resources.emplace(kind->FullResource());
+  }
+  return {resources.begin(), resources.end()};
+}
+
 void Feeds::Add(const ApiKind& kind) {
   if (kind.kind == Kind::kCount) {
     sinks_.push_back(std::make_unique<WholeObjectSink>(site_, Symbol(kind.name), post_));
@@ -84,7 +93,7 @@ std::unique_ptr<Feeds> Feeds::OfMember(const Symbol& name, const Symbol& hub_id,
   for (ApiKind kind : ApiKinds()) {
     kind.optional =
         kind.kind != Kind::kNode && kind.kind != Kind::kPod && kind.kind != Kind::kNamespace;
-    feeds->Add(kind);
+    feeds->Add(kind.kind == Kind::kPod ? WithNeeds(kind) : kind);
   }
   feeds->selector_ = fmt::format("{}={}", kHubLabel, hub_id);
   for (ApiKind kind : SentKinds()) {

@@ -13,6 +13,9 @@ namespace berth::federation {
 // A watch that has been silent for so long is stale.
 inline constexpr absl::Duration kMaxDataAge = absl::Seconds(30);
 
+// For a Probe: the resources of these kinds. Most members withhold Secrets on purpose.
+std::vector<Symbol> UnlistedResources(std::span<const ApiKind* const> kinds);
+
 // The kinds to watch on one API server, each with a sink that turns its events into news.
 class Feeds {
  public:

@@ -55,7 +55,7 @@ Probe Link::Look(const absl::Status& answer) {
   const absl::Time now = SteadyNow();
   if (mirror_->IsCurrent()) {
     behind_since_ = absl::InfiniteFuture();
-    return {Probe::Sight::kCurrent, "", version_, now};
+    return {Probe::Sight::kCurrent, "", version_, now, UnlistedResources(mirror_->Unavailable())};
   }
   if (const ApiKind* kind = mirror_->Withheld())
     return {Probe::Sight::kNone,

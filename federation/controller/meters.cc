@@ -61,7 +61,14 @@ class Scrape {
   }
 
   void AddAll(const Reconciler& reconciler, absl::Time now) {
-    for (const auto& [name, view] : reconciler.members()) AddMember(view, now);
+    std::map<Symbol, int> orphans;
+    for (const Orphan& orphan : reconciler.Orphans()) ++orphans[orphan.cluster];
+    for (const auto& [name, view] : reconciler.members()) {
+      AddMember(view, now);
+      Add("berth_member_orphans",
+          "Copies that the hub no longer asks for, and that are left running.",
+          {{"cluster", name.str()}}, orphans[name]);
+    }
     for (const auto& [ns, scope] : reconciler.scopes()) {
       for (const auto& [id, workload] : scope.workloads) {
         if (!workload.report.phase.empty()) AddWorkload(id, workload.report);

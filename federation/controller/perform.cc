@@ -27,9 +27,10 @@ class Performance {
     if (absl::IsAborted(reply.status()) && write_.verb == Write::Verb::kCreate)
       return MeetOccupant();
     if (!reply.ok()) return Failure(reply.status());
+    if (write_.dry_run) return {.object = *reply};
     for (const std::string& event : write_.events) PostEvent(event);
     thread_local JsonDocument document;
-    const absl::StatusOr<Field> object = document.Parse(*reply);
+    const absl::StatusOr<Field> object = document.ParseAnyDepth(*reply);
     const bool same = object.ok() && write_.verb != Write::Verb::kDelete &&
                       (*object)["metadata"]["resourceVersion"].String() == write_.base_version;
     return {same ? Outcome::Result::kUnchanged : Outcome::Result::kChanged};
@@ -43,7 +44,8 @@ class Performance {
   }
 
   absl::StatusOr<std::string> Request() const {
-    const std::string as_us = fmt::format("?fieldManager={}", kFieldManager);
+    const std::string as_us =
+        fmt::format("?fieldManager={}{}", kFieldManager, write_.dry_run ? "&dryRun=All" : "");
     switch (write_.verb) {
       case Write::Verb::kCreate:
       case Write::Verb::kApply:
@@ -54,7 +56,7 @@ class Performance {
       case Write::Verb::kStatus:
         return Send("PATCH", path_ + "/status" + as_us, write_.body, "application/json-patch+json");
       case Write::Verb::kDelete:
-        return Send("DELETE", path_, write_.body);
+        return Send("DELETE", path_ + (write_.dry_run ? "?dryRun=All" : ""), write_.body);
       case Write::Verb::kMakeNamespace:
         break;
     }
@@ -65,24 +67,29 @@ class Performance {
   Outcome MeetOccupant() const {
     const absl::StatusOr<std::string> reply = Send("GET", path_, "");
     JsonDocument document;
-    const absl::StatusOr<Field> object = reply.ok() ? document.Parse(*reply) : reply.status();
+    const absl::StatusOr<Field> object =
+        reply.ok() ? document.ParseAnyDepth(*reply) : reply.status();
     if (absl::IsNotFound(object.status())) return {Outcome::Result::kStale};
     if (!object.ok()) return Failure(object.status());
-    const std::shared_ptr<Object> occupant = DecodeObject(KeptWhole(kind_), *object);
+    const std::shared_ptr<Object> occupant = DecodeFromServer(KeptWhole(kind_), *object);
     const Symbol& hub = occupant->labels[Symbol(kHubLabel)];
     if (hub == hub_id_) return {Outcome::Result::kStale};
     std::string advice = "rename one, or set conflictResolution: Overwrite to adopt it";
     if (!hub.empty()) {
-      advice = fmt::format("another hub made it; remove its label {} to hand it over", kHubLabel);
+      advice = fmt::format(
+          "another hub made it; if that hub is gone, run `berth join` again with --adopt-from {}",
+          hub);
     } else if (!occupant->owner.empty()) {
       advice =
           fmt::format("{} {} controls it; rename one", occupant->owner.kind, occupant->owner.name);
     } else if (write_.adopt) {
       Json change;
       change["metadata"]["labels"][std::string(kHubLabel)] = hub_id_.view();
-      const Write label =
-          Patching(write_.id, static_cast<const Stored&>(*occupant), std::move(change));
-      return Performance(label, hub_id_, transport_, stop_).Run();
+      Write label = Patching(write_.id, static_cast<const Stored&>(*occupant), std::move(change));
+      label.dry_run = write_.dry_run;
+      Outcome outcome = Performance(label, hub_id_, transport_, stop_).Run();
+      outcome.adopted = true;
+      return outcome;
     }
     return Refused("Conflict", "it exists, and is not Berth's: " + advice);
   }

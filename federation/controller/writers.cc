@@ -37,7 +37,7 @@ void Writers::Work(const std::stop_token& stop) {
     const auto [write, decided] = std::move(queue_.front());
     queue_.pop_front();
     lock.unlock();
-    const bool too_late = write.shrinks && SteadyNow() - decided > kShrinkShelfLife;
+    const bool too_late = write.removal && SteadyNow() - decided > kShrinkShelfLife;
     Outcome outcome =
         too_late ? Outcome{Outcome::Result::kStale} : Perform(write, hub_id_, transport_, stop);
     if (!stop.stop_requested()) done_(write, std::move(outcome));

@@ -49,9 +49,9 @@ bool IsBookkeeping(std::string_view key, std::string_view field, Holder holder) 
   if (names::kOwnDeletionCost == key || names::kWokenAt == key) return true;
   if (holder != Holder::kWorkload) return false;
   if (field == "labels") return key == kHubLabel;
-  constexpr std::array<std::string_view, 5> kOnCopies = {"berth.dev/applied", "berth.dev/keep",
-                                                         "berth.dev/needs", "berth.dev/policy",
-                                                         "berth.dev/source-uid"};
+  constexpr std::array<std::string_view, 6> kOnCopies = {
+      "berth.dev/applied", "berth.dev/keep",   "berth.dev/needs",
+      "berth.dev/origin",  "berth.dev/policy", "berth.dev/source-uid"};
   return names::kOtherReplicas == key || std::ranges::count(kOnCopies, key) > 0;
 }
 

@@ -13,6 +13,8 @@ bool Implies(const Requirement& has, const Requirement& wanted) {
   if (has.key != wanted.key) return false;
   switch (has.op) {
     case Operator::kIn:
+      // A cluster that is in one zone may be in any other too.
+      if (has.key == names::kZone && wanted.op == Operator::kNotIn) return false;
       return std::ranges::all_of(has.values,
                                  [&](const Symbol& value) { return wanted.Accepts(&value); });
     case Operator::kDoesNotExist:

@@ -64,7 +64,8 @@ void LintBinding(const Binding& binding, Problems& problems) {
   const Resource& workload = binding.workload;
   const Policy& first = binding.policy();
   for (const Policy* other : std::span(binding.policies).subspan(1)) {
-    const bool by_design = other->priority < first.priority || other->key.ns != first.key.ns;
+    const bool by_design = other->priority < first.priority || other->key.ns != first.key.ns ||
+                           other->Strength(workload) < first.Strength(workload);
     problems.push_back(
         {other->place, "two-policies", by_design ? Severity::kWarning : Severity::kError,
          fmt::format("{} {} is selected by both {} and {}, and only the first is used; narrow or "
@@ -133,6 +134,12 @@ Problems Lint(const Hub& hub, const Gate& gate, Observations& observations) {
     LintClusters(policy, members, problems);
     LintNeighbours(policy, hub, bindings, problems);
     LintTargets(policy, hub, problems);
+    for (const Symbol& name : hub.MissingOverrides(policy)) {
+      problems.push_back({policy.place, "unknown-target", Severity::kError,
+                          fmt::format("dependentOverrides: there is no OverridePolicy {}; nothing "
+                                      "is sent until there is",
+                                      Quoted(name.view()))});
+    }
   }
   for (const OverridePolicy& policy : hub.overrides) {
     LintTargets(policy, hub, problems);

@@ -59,6 +59,14 @@ absl::StatusOr<Fetched> ApiServer::Apply(const ApiKind& kind, const ObjectKey& k
                .content_type = "application/apply-patch+yaml"});
 }
 
+absl::StatusOr<Fetched> ApiServer::Patch(const ApiKind& kind, const ObjectKey& key,
+                                         std::string json) const {
+  return Send({.method = "PATCH",
+               .path = ObjectPath(kind, key),
+               .body = std::move(json),
+               .content_type = "application/merge-patch+json"});
+}
+
 absl::StatusOr<bool> ApiServer::Delete(const ApiKind& kind, const ObjectKey& key,
                                        std::string_view version) const {
   ApiRequest request{.method = "DELETE", .path = ObjectPath(kind, key)};

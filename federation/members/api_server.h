@@ -40,6 +40,8 @@ class ApiServer {
                     absl::FunctionRef<void(const Field&)> visit) const;
   // Server-side, taking the fields from any other manager.
   absl::StatusOr<Fetched> Apply(const ApiKind& kind, const ObjectKey& key, std::string json) const;
+  // A JSON merge patch.
+  absl::StatusOr<Fetched> Patch(const ApiKind& kind, const ObjectKey& key, std::string json) const;
   // Returns whether there was one. With a `version`, fails as Aborted if it has changed since.
   absl::StatusOr<bool> Delete(const ApiKind& kind, const ObjectKey& key,
                               std::string_view version = "") const;

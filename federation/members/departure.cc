@@ -8,7 +8,6 @@
 #include "federation/members/made.h"
 #include "federation/members/roster.h"
 #include "federation/policy/hub_kinds.h"
-#include "kube/client/api.h"
 #include "kube/model/describe.h"
 
 namespace berth::federation {
@@ -26,10 +25,7 @@ absl::Status DeleteUndrained(const ApiServer& hub, const ApiKind& kind, const Ob
     if (finalizer.String() != kFinalizer) metadata["finalizers"].push_back(finalizer.Text());
   });
   ASSIGN_OR_RETURN(const Fetched freed,
-                   hub.Send({.method = "PATCH",
-                             .path = ObjectPath(kind, key),
-                             .body = fmt::format(R"({{"metadata":{}}})", metadata.dump()),
-                             .content_type = "application/merge-patch+json"}));
+                   hub.Patch(kind, key, fmt::format(R"({{"metadata":{}}})", metadata.dump())));
   return hub.Delete(kind, key, freed["metadata"]["resourceVersion"].String()).status();
 }
 
@@ -47,9 +43,11 @@ void AddWorkloadObstacles(const ApiServer& hub, const Symbol& name,
     });
     object["status"]["problems"].ForEach([&](Field problem) {
       const std::string message = problem["message"].Text();
-      if (problem["reason"].String() == "MoveBlocked" && problem["cluster"].Name() == name &&
+      const std::string_view reason = problem["reason"].String();
+      if ((reason == "MoveBlocked" || reason == "HeldByData") &&
+          problem["cluster"].Name() == name &&
           said.emplace(key.ns, problem["workload"].Text() + message).second) {
-        lines.push_back(fmt::format("{}: MoveBlocked: {}", who, message));
+        lines.push_back(fmt::format("{}: {}: {}", who, reason, message));
       }
     });
   };
@@ -68,6 +66,9 @@ std::vector<std::string> ObstaclesTo(const ApiServer& hub, const Field& cluster)
   cluster["status"]["conditions"].ForEach([&](Field condition) {
     if (condition["type"].String() == "Ready" && condition["status"].String() == "False")
       lines.push_back("it is not Ready: " + condition["message"].Text());
+    if (condition["type"].String() == "Orphans")
+      lines.push_back("it has orphans, which `berth prune` deletes: " +
+                      condition["message"].Text());
   });
   cluster["metadata"]["finalizers"].ForEach([&](Field finalizer) {
     if (finalizer.String() != kFinalizer)

@@ -6,11 +6,13 @@
 #include "base/clock.h"
 #include "base/text.h"
 #include "federation/members/account.h"
+#include "federation/members/adoption.h"
 #include "federation/members/cluster_object.h"
 #include "federation/members/endpoint.h"
 #include "federation/members/made.h"
 #include "federation/members/roster.h"
 #include "federation/policy/hub_kinds.h"
+#include "kube/model/describe.h"
 
 namespace berth::federation {
 namespace {
@@ -42,6 +44,18 @@ absl::Status CheckVacancy(const ApiServer& hub, const std::string& name, const s
         TokenKey(name).ToString());
   }
   return absl::IsNotFound(secret.status()) ? absl::OkStatus() : secret.status();
+}
+
+// A second run finds the copies adopted already.
+absl::Status CheckAdoption(const std::string& from, const std::string& hub_id,
+                           const std::map<std::string, int64_t>& copies) {
+  std::vector<std::string> others;
+  for (const auto& [hub, count] : copies) {
+    if (hub != hub_id) others.push_back(hub);
+  }
+  if (from.empty() || from == hub_id || others.empty() || copies.contains(from))
+    return absl::OkStatus();
+  return Invalid("--adopt-from: {}", UnknownName("hub", from, others));
 }
 
 absl::Status TryToken(Connection connection, const std::string& member_id) {
@@ -110,10 +124,26 @@ absl::StatusOr<Joined> JoinMember(const ApiServer& hub, const Connection& member
   ASSIGN_OR_RETURN(const std::string hub_id, hub.Id());
   ASSIGN_OR_RETURN(const std::string id, member.Id());
   RETURN_IF_ERROR(CheckVacancy(hub, request.name, id, joined.endpoint));
+  std::map<std::string, int64_t> copies = CountCopiesByHub(member);
+  RETURN_IF_ERROR(CheckAdoption(request.adopt_from, hub_id, copies));
 
   ASSIGN_OR_RETURN(const AccountToken token, Account(hub_id).Grant(member, request.allow_secrets));
+  // Before the controller meets the member, so that it finds all of them at once.
+  if (!request.adopt_from.empty()) {
+    ASSIGN_OR_RETURN(joined.adopted, AdoptCopies(member, request.adopt_from, hub_id));
+  }
   ASSIGN_OR_RETURN(joined.warnings,
                    Register(hub, request.name, std::move(cluster), member_admin, id, token.value));
+  for (const auto& [other, count] : copies) {
+    if (other == hub_id) continue;
+    joined.warnings.push_back(
+        other == request.adopt_from
+            ? "the old hub's account may still be in the member; to remove it, run there: " +
+                  Account(other).RevokeCommand()
+            : fmt::format("another hub made {} there; if this one replaces it, run this again with "
+                          "--adopt-from {}",
+                          Count(count, "object"), other));
+  }
   if (token.expires != absl::InfiniteFuture()) {
     joined.warnings.push_back(
         fmt::format("no token controller answered in the member, so its token expires at {}; "

@@ -13,10 +13,12 @@ struct JoinRequest {
   std::vector<std::string> taints;  // "key=value:Effect" or "key:Effect"
   bool allow_secrets = false;
   std::string api_endpoint;  // Where the hub finds the member, if not where we do.
+  std::string adopt_from;    // The identity of a hub whose copies there become this one's.
 };
 
 struct Joined {
   std::string endpoint;
+  int64_t adopted = 0;
   std::vector<std::string> warnings;
 };
 

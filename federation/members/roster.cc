@@ -8,6 +8,7 @@
 #include "federation/members/endpoint.h"
 #include "federation/members/made.h"
 #include "federation/policy/hub_kinds.h"
+#include "federation/policy/member.h"
 #include "kube/decode/common.h"
 
 namespace berth::federation {
@@ -28,10 +29,17 @@ Registration DecodeRegistration(const Field& cluster) {
                       .allocatable = DecodeLabels(status["allocatable"]),
                       .free = DecodeLabels(status["free"]),
                       .observed_at = status["observedAt"].Time()};
+  member.draining = metadata["annotations"][kDrainKey].Text() == "true";
+  member.cordoned = member.draining || metadata["annotations"][kCordonKey].Text() == "true";
   status["conditions"].ForEach([&](Field condition) {
     const std::string_view type = condition["type"].String();
     const std::string_view holds = condition["status"].String();
     if (type == "FailedOver") member.failed_over = holds == "True";
+    if (type == "Orphans") member.orphans = condition["message"].String();
+    if (type == "Drained") {
+      member.drain_reason = condition["reason"].String();
+      member.drain_message = condition["message"].String();
+    }
     if (type != "Ready") return;
     if (holds != "Unknown") member.ready = holds == "True";
     member.message = condition["message"].String();
@@ -62,6 +70,13 @@ absl::Status NoSuchMember(std::span<const Registration> roster, std::string_view
   std::vector<std::string> known;
   for (const Registration& member : roster) known.emplace_back(member.name.view());
   return Invalid("{}", UnknownName("member", name, known));
+}
+
+absl::StatusOr<Registration> ReadRegistration(const ApiServer& hub, std::string_view name) {
+  ASSIGN_OR_RETURN(const std::vector<Registration> roster, ReadRoster(hub));
+  const Registration* member = FindRegistration(roster, name);
+  if (member == nullptr) return NoSuchMember(roster, name);
+  return *member;
 }
 
 absl::StatusOr<ApiServer> OpenMember(const ApiServer& hub, const Symbol& name,

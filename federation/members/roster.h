@@ -19,11 +19,16 @@ struct Registration {
   Labels labels;
   std::vector<Taint> taints;
   bool leaving = false;
+  bool cordoned = false;
+  bool draining = false;
 
   // What the controller last saw.
   std::optional<bool> ready;
   std::string message;
   bool failed_over = false;
+  std::string orphans;       // The first few.
+  std::string drain_reason;  // These two of the condition Drained.
+  std::string drain_message;
   std::string region;
   int64_t nodes = 0;
   Labels allocatable;
@@ -40,6 +45,9 @@ absl::StatusOr<std::vector<Registration>> ReadRoster(const ApiServer& hub);
 // Null if there is none.
 const Registration* FindRegistration(std::span<const Registration> roster, std::string_view name);
 absl::Status NoSuchMember(std::span<const Registration> roster, std::string_view name);
+
+// Fails as NoSuchMember does.
+absl::StatusOr<Registration> ReadRegistration(const ApiServer& hub, std::string_view name);
 
 // With the credentials that the hub holds for it.
 absl::StatusOr<ApiServer> OpenMember(const ApiServer& hub, const Symbol& name,

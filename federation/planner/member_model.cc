@@ -7,6 +7,7 @@
 #include "engine/offline/capacity.h"
 #include "engine/offline/new_node.h"
 #include "engine/offline/rollout.h"
+#include "federation/planner/claims.h"
 
 namespace berth::federation {
 namespace {
@@ -57,6 +58,13 @@ absl::StatusOr<std::unique_ptr<MemberModel>> MemberModel::Open(std::shared_ptr<W
                                                                const Member& member) {
   world->ResolveExtendedResourceToleration(member.extended_resource_toleration);
   std::unique_ptr<MemberModel> model(new MemberModel(std::move(world)));
+  const ClusterState& cluster = model->world_->cluster();
+  for (const Kind kind : {Kind::kDeployment, Kind::kStatefulSet, Kind::kReplicaSet}) {
+    for (const auto& [key, workload] : cluster.objects(kind)) {
+      if (HasBoundClaim(static_cast<const Workload&>(*workload), cluster))
+        model->with_data_.emplace(kind, key);
+    }
+  }
   int number = 1;
   for (const Headroom& headroom : member.headroom)
     RETURN_IF_ERROR(model->AddHeadroom(headroom, number));

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -28,6 +29,9 @@ class MemberModel {
   // What that copy asks for, or without one, how many of its pods there are.
   int64_t Current(Kind kind, const ObjectKey& key) const;
 
+  // Whether that copy has a claim that was bound before anything was tried on the model.
+  bool HasData(Kind kind, const ObjectKey& key) const { return with_data_.contains({kind, key}); }
+
   struct Estimate {
     int64_t capacity = 0;  // With the workload's own pods.
     std::string reason;    // A hasty one may have none.
@@ -49,6 +53,7 @@ class MemberModel {
 
   const std::shared_ptr<World> world_;
   Simulation kept_;
+  std::set<std::pair<Kind, ObjectKey>> with_data_;
 };
 
 }  // namespace berth::federation

@@ -121,6 +121,8 @@ class Planner {
     } else if (model != nullptr) {
       facts.current = model->Current(KindOfWorkload(binding.workload), subject.key);
     }
+    facts.has_data = model != nullptr && !binding.policy().handling.move_without_data &&
+                     model->HasData(KindOfWorkload(binding.workload), subject.key);
     if (const auto given = observations_.capacity.find(member.name);
         given != observations_.capacity.end()) {
       facts.capacity = given->second;
@@ -168,12 +170,23 @@ class Planner {
     }
     ASSIGN_OR_RETURN(result.plan, Within(place, observations_.divide(binding, subject, result.total,
                                                                      std::move(clusters))));
+    WriteOffLost(result.plan);
     return ++planned_ < bindings_.size() || observations_.more_follow ? Keep(result)
                                                                       : absl::OkStatus();
   }
 
+  // Replicas that their data holds in a lost cluster run nowhere.
+  void WriteOffLost(Plan& plan) const {
+    for (Plan::Cluster& cluster : plan.clusters) {
+      if (cluster.replicas == 0 || !observations_.lost.contains(cluster.name)) continue;
+      plan.unplaced += std::exchange(cluster.replicas, 0);
+      plan.phase = std::max(plan.phase, Phase::kPartialSchedule);
+    }
+  }
+
   absl::Status Keep(const WorkloadPlan& result) {
     for (const Plan::Cluster& cluster : result.plan.clusters) {
+      if (!observations_.models.contains(cluster.name)) continue;
       const Member& member = *hub_.FindMember(cluster.name);
       if (!IsMeasured(member) || cluster.replicas + cluster.current == 0) continue;
       Delivery& delivery = deliveries_[member.name];

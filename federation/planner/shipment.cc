@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <set>
 
+#include "base/text.h"
+#include "federation/planner/references.h"
 #include "federation/policy/manifest.h"
 #include "federation/policy/overrides.h"
 #include "kube/decode/common.h"
@@ -11,26 +13,6 @@
 
 namespace berth::federation {
 namespace {
-
-using Reference = std::pair<std::string, Symbol>;  // Kind and name.
-
-void FindReferences(const Field& value, std::set<Reference>& found) {
-  if (value.IsList()) value.ForEach([&](Field item) { FindReferences(item, found); });
-  if (!value.IsObject()) return;
-  value.ForEachMember([&](std::string_view key, Field inner) {
-    if (key == "configMap" || key == "configMapRef" || key == "configMapKeyRef")
-      found.emplace("ConfigMap", inner["name"].Text());
-    if (key == "persistentVolumeClaim")
-      found.emplace("PersistentVolumeClaim", inner["claimName"].Text());
-    if (key == "serviceAccountName") found.emplace("ServiceAccount", inner.Text());
-    if (key == "secret") found.emplace("Secret", inner["secretName"].Text());
-    if (key == "secret" || key == "secretRef" || key == "secretKeyRef")
-      found.emplace("Secret", inner["name"].Text());
-    if (key == "imagePullSecrets")
-      inner.ForEach([&](Field secret) { found.emplace("Secret", secret["name"].Text()); });
-    FindReferences(inner, found);
-  });
-}
 
 // Every cluster makes its own of these.
 bool IsLocal(const Resource& resource) {
@@ -47,15 +29,19 @@ std::vector<const Resource*> CompanionsOf(std::string_view manifest, const Bindi
   JsonDocument document;
   const Field pod = (*document.Parse(manifest))["spec"]["template"];
   const Labels labels = DecodeLabels(pod["metadata"]["labels"]);
-  std::set<Reference> references;
-  FindReferences(pod["spec"], references);
+  std::set<Reference> references = ReferencesIn(pod["spec"]);
+  for (const Resource& account : hub.resources) {
+    if (account.kind == "ServiceAccount" && account.key.ns == binding.workload.key.ns &&
+        references.contains({account.kind, account.key.name}) && !IsLocal(account))
+      references.merge(ReferencesIn(*document.Parse(account.json)));
+  }
   if (!binding.policy().handling.propagate_secrets)
     std::erase_if(references, [](const Reference& to) { return to.first == "Secret"; });
   std::vector<const Resource*> companions;
   for (const Resource& other : hub.resources) {
     if (other.IsWorkload() || other.key.ns != binding.workload.key.ns) continue;
     const bool wanted = binding.policy().Strength(other) > 0 ||
-                        references.contains({other.kind.str(), other.key.name}) ||
+                        references.contains({other.kind, other.key.name}) ||
                         (other.pod_selector && other.pod_selector->Matches(labels));
     if (wanted && !IsLocal(other)) companions.push_back(&other);
   }
@@ -110,6 +96,12 @@ absl::StatusOr<Delivery> DeliveryTo(const Member& member, const Binding& binding
 
 absl::StatusOr<std::vector<Parcel>> ParcelsFor(const Binding& binding, const Plan& plan,
                                                const Hub& hub, Problems& problems) {
+  if (const std::vector<Symbol> missing = hub.MissingOverrides(binding.policy());
+      !missing.empty()) {
+    const Place& place = binding.policy().place;
+    return Invalid("{}:{}: dependentOverrides: it waits for the OverridePolicy {}", place.file,
+                   place.line, Quoted(missing[0].view()));
+  }
   const std::vector<std::optional<int64_t>> completions = CompletionsFor(binding, plan);
   std::vector<Parcel> parcels;
   for (size_t i = 0; i < plan.clusters.size(); ++i) {

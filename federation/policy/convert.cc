@@ -75,6 +75,8 @@ Json WithHandling(Json spec, const Handling& handling) {
   if (handling.propagate_secrets) spec["propagateSecrets"] = true;
   if (handling.adopt) spec["conflictResolution"] = "Overwrite";
   if (handling.preserve) spec["preserveResourcesOnDeletion"] = true;
+  if (handling.move_without_data) spec["moveWithoutData"] = true;
+  SetNames(spec, "dependentOverrides", handling.dependent_overrides);
   return spec;
 }
 

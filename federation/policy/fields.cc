@@ -88,9 +88,12 @@ void ReadTotal(const Cursor& spec, Policy& policy) {
 }
 
 Handling ReadHandling(const Cursor& spec) {
-  return {spec["retainReplicas"].Bool(false), spec["propagateSecrets"].Bool(false),
+  return {spec["retainReplicas"].Bool(false),
+          spec["propagateSecrets"].Bool(false),
           spec["conflictResolution"].OneOf("Abort Overwrite") == "Overwrite",
-          spec["preserveResourcesOnDeletion"].Bool(false)};
+          spec["preserveResourcesOnDeletion"].Bool(false),
+          spec["moveWithoutData"].Bool(false),
+          spec["dependentOverrides"].Names()};
 }
 
 ResourceSelector ReadTarget(const Cursor& at, const Cursor& api_version, std::string_view kind,

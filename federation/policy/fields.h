@@ -16,7 +16,8 @@ void ReadBounds(const Cursor& entry, Share& share);
 // A preference's totalReplicas.
 void ReadTotal(const Cursor& spec, Policy& policy);
 inline constexpr std::string_view kHandlingKeys =
-    "retainReplicas propagateSecrets conflictResolution preserveResourcesOnDeletion";
+    "retainReplicas propagateSecrets conflictResolution preserveResourcesOnDeletion "
+    "moveWithoutData dependentOverrides";
 Handling ReadHandling(const Cursor& spec);
 ResourceSelector ReadTarget(const Cursor& at, const Cursor& api_version, std::string_view kind,
                             const Symbol& ns, const Symbol& name);

@@ -255,6 +255,17 @@ Hub Hub::Read(std::span<const std::shared_ptr<const Document>> documents,
   return std::move(reader).Finish();
 }
 
+std::vector<Symbol> Hub::MissingOverrides(const Policy& policy) const {
+  std::vector<Symbol> missing = policy.handling.dependent_overrides;
+  std::erase_if(missing, [&](const Symbol& name) {
+    return std::ranges::any_of(overrides, [&](const OverridePolicy& other) {
+      return other.kind.view().ends_with("OverridePolicy") && other.key.name == name &&
+             (other.key.ns.empty() || other.key.ns == policy.key.ns);
+    });
+  });
+  return missing;
+}
+
 const Member* Hub::FindMember(const Symbol& name) const {
   const auto found = std::ranges::lower_bound(members, name, {}, &Member::name);
   return found != members.end() && found->name == name ? &*found : nullptr;

@@ -20,6 +20,8 @@ struct Hub {
                   const Symbol& default_namespace);
 
   const Member* FindMember(const Symbol& name) const;
+  // Those of the policy's dependentOverrides that do not exist.
+  std::vector<Symbol> MissingOverrides(const Policy& policy) const;
 };
 
 }  // namespace berth::federation

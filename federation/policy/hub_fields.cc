@@ -1,5 +1,7 @@
 #include "federation/policy/hub_fields.h"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 
 namespace berth::federation {
@@ -49,6 +51,24 @@ void StripAssignments(Json& stored) {
 }
 
 }  // namespace
+
+std::string_view ClassKeyOf(std::string_view kind) {
+  if (kind == "PersistentVolumeClaim") return "storageClassName";
+  return kind == "Ingress" ? "ingressClassName" : "";
+}
+
+Json DefaultedClassOf(const Json& stored) {
+  const std::string_view key = ClassKeyOf(stored.value("kind", ""));
+  const Json::json_pointer path(fmt::format("/spec/{}", key));
+  const Json::json_pointer managers("/metadata/managedFields");
+  if (key.empty() || !stored.contains(path) || !stored.contains(managers)) return nullptr;
+  // Admission is no manager. kube-controller-manager assigns a default that is created later.
+  const Json::json_pointer owned(fmt::format("/fieldsV1/f:spec/f:{}", key));
+  const auto is_author = [&](const Json& entry) {
+    return entry.contains(owned) && entry.value("manager", Json()) != "kube-controller-manager";
+  };
+  return std::ranges::any_of(stored[managers], is_author) ? Json() : stored[path];
+}
 
 void StripHubFields(Json& manifest) {
   if (manifest["metadata"].contains("uid")) StripAssignments(manifest);

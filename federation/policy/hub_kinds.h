@@ -12,6 +12,8 @@ namespace berth::federation {
 inline constexpr std::string_view kSystemNamespace = "kube-federation-system";
 // On all that a hub makes. Its value is the UID of the hub's kube-system namespace.
 inline constexpr std::string_view kHubLabel = "berth.dev/hub";
+// An annotation of a Job's copy: the UID of the hub's Job that it is a run of.
+inline constexpr std::string_view kSourceKey = "berth.dev/source-uid";
 inline constexpr std::string_view kFinalizer = "berth.dev/cleanup";
 inline constexpr std::string_view kFederatedPrefix = "Federated";
 

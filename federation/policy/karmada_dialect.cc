@@ -72,9 +72,11 @@ void ReadReplicaScheduling(const Cursor& at, Placement& placement) {
 }  // namespace
 
 void ReadKarmadaPolicy(const Cursor& spec, Policy& policy) {
-  spec.Expect("resourceSelectors placement priority conflictResolution preserveResourcesOnDeletion",
-              "association propagateDeps preemption dependentOverrides schedulerName failover "
-              "activationPreference suspension schedulePriority");
+  spec.Expect(
+      "resourceSelectors placement priority conflictResolution preserveResourcesOnDeletion "
+      "dependentOverrides",
+      "association propagateDeps preemption schedulerName failover "
+      "activationPreference suspension schedulePriority");
   policy.handling = ReadHandling(spec);
   policy.selectors = ReadResourceSelectors(spec.Require("resourceSelectors"), policy.key.ns);
   policy.priority = spec["priority"].Int(-kMostReplicas).value_or(0);

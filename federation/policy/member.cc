@@ -1,5 +1,7 @@
 #include "federation/policy/member.h"
 
+#include <algorithm>
+
 #include "base/text.h"
 #include "kube/decode/common.h"
 #include "kube/model/pod_request.h"
@@ -10,6 +12,8 @@ namespace {
 constexpr std::string_view kHeadroom = "berth.dev/headroom";
 constexpr std::string_view kEstimate = "berth.dev/estimate";
 constexpr std::string_view kResourceToleration = "berth.dev/extended-resource-toleration";
+// No label value has one.
+constexpr std::string_view kZoneSeparator = ",";
 constexpr int64_t kMostHeadroomNodes = 10'000;
 
 Headroom ReadHeadroomGroup(const Cursor& group, const Place& place) {
@@ -55,8 +59,13 @@ void ReadAnnotations(const Cursor& annotations, Member& member) {
       member.estimated = value.Bool(true);
     } else if (key == kResourceToleration) {
       member.extended_resource_toleration = value.Bool(false);
+    } else if (key == kCordonKey || key == kDrainKey) {
+      const bool set = value.Bool(false);
+      member.cordoned |= set;
+      member.draining |= set && key == kDrainKey;
     } else if (key.starts_with("berth.dev/")) {
-      const std::vector<std::string> valid = {std::string(kEstimate), std::string(kHeadroom),
+      const std::vector<std::string> valid = {std::string(kCordonKey), std::string(kDrainKey),
+                                              std::string(kEstimate), std::string(kHeadroom),
                                               std::string(kResourceToleration)};
       value.Report("annotation", Severity::kError, UnknownName("annotation", key, valid));
     }
@@ -64,6 +73,24 @@ void ReadAnnotations(const Cursor& annotations, Member& member) {
 }
 
 }  // namespace
+
+std::vector<Symbol> ValuesOf(const Labels& member_labels, const Symbol& key) {
+  const Symbol* value = member_labels.Find(key);
+  if (value == nullptr) return {};
+  if (key != names::kZone) return {*value};
+  std::vector<Symbol> zones;
+  for (const std::string_view zone : Split(value->view(), kZoneSeparator)) zones.emplace_back(zone);
+  return zones;
+}
+
+bool Meets(const Labels& member_labels, const Requirement& requirement) {
+  if (requirement.key != names::kZone || !member_labels.Has(names::kZone))
+    return requirement.Matches(member_labels);
+  const std::vector<Symbol> zones = ValuesOf(member_labels, names::kZone);
+  const auto accepted = [&](const Symbol& zone) { return requirement.Accepts(&zone); };
+  return requirement.op == Operator::kNotIn ? std::ranges::all_of(zones, accepted)
+                                            : std::ranges::any_of(zones, accepted);
+}
 
 Member Member::Named(const Symbol& name) {
   Member member{name};
@@ -84,8 +111,8 @@ Member Member::Read(const Cursor& object) {
     imply(names::kRegion, source["region"]);
     imply(names::kZone, source["zone"]);
     imply(Symbol(kProviderLabel), source["provider"]);
-    if (const std::vector<Cursor> zones = source["zones"].Items(); zones.size() == 1)
-      imply(names::kZone, zones[0]);
+    if (const std::vector<Symbol> zones = source["zones"].Names(); !zones.empty())
+      member.labels.Set(names::kZone, Symbol(fmt::format("{}", fmt::join(zones, kZoneSeparator))));
   }
   for (const auto& [key, value] : metadata["labels"].Members())
     member.labels.Set(Symbol(key), value.Name());

@@ -255,6 +255,8 @@ absl::StatusOr<std::string> ManifestFor(const Member& member, const Resource& re
                                         std::span<const OverridePolicy> policies,
                                         Problems& problems) {
   Json manifest = Json::parse(resource.json);
+  // It stays until the overrides have been made, which may map it to a member's class.
+  Json hub_class = DefaultedClassOf(manifest);
   StripHubFields(manifest);
   for (const OverridePolicy* policy : PoliciesFor(resource, policies)) {
     if (!policy->usable) return Invalid("{} is invalid", policy->Describe());
@@ -262,6 +264,7 @@ absl::StatusOr<std::string> ManifestFor(const Member& member, const Resource& re
       for (const Override& change :
            clusters.Matches(member) ? changes : std::span<const Override>()) {
         const absl::Status applied = ApplyChecked(manifest, change, problems);
+        if (!hub_class.is_null() && change.value == Dump(hub_class)) hub_class = nullptr;
         if (applied.ok()) continue;
         const std::string message = fmt::format(
             "cluster {}: {} {}: {} {} fails: {}", member.name, resource.kind,
@@ -277,6 +280,10 @@ absl::StatusOr<std::string> ManifestFor(const Member& member, const Resource& re
     }
   }
   RETURN_IF_ERROR(CheckShape(manifest, member, resource, problems));
+  if (const std::string key(ClassKeyOf(resource.kind.view()));
+      !hub_class.is_null() &&
+      manifest.value("spec", Json::object()).value(key, Json()) == hub_class)
+    manifest["spec"].erase(key);
   return Dump(manifest);
 }
 

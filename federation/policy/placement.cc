@@ -10,7 +10,8 @@ namespace berth::federation {
 bool ClusterMatch::Matches(const Member& member) const {
   return (names.empty() || std::ranges::find(names, member.name) != names.end()) &&
          std::ranges::find(exclude, member.name) == exclude.end() &&
-         selector.Matches(member.labels);
+         std::ranges::all_of(selector.requirements,
+                             [&](const Requirement& each) { return Meets(member.labels, each); });
 }
 
 std::string ClusterMatch::Describe() const {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <memory>
 #include <optional>
 #include <string>
@@ -88,6 +89,12 @@ struct Placement {
   bool equal_if_none_listed =
       false;  // As Karmada: a list that matches no cluster counts for nothing.
 
+  // Like a DaemonSet: every eligible cluster runs a full copy, so none can stand in for another.
+  bool RunsEverywhere() const { return duplicated && tiers.empty() && groups.empty(); }
+  // What a cluster with that entry, or with none, runs of a duplicated workload.
+  static int64_t FullCopyIn(const Share* share, int64_t total) {
+    return share != nullptr ? std::min(total, share->max.value_or(total)) : total;
+  }
   // Of the entries that match, the heaviest. Null if there is none.
   const Share* ShareOf(const Member& member) const;
 };

@@ -70,6 +70,8 @@ struct Handling {
   bool propagate_secrets = false;
   bool adopt = false;
   bool preserve = false;
+  bool move_without_data = false;
+  std::vector<Symbol> dependent_overrides;  // Nothing is sent until these OverridePolicies exist.
 };
 
 struct Policy : PolicyHead {

@@ -94,14 +94,14 @@ Write Deleting(const ObjectId& id, const Stored& live) {
   const Json options = {
       {"propagationPolicy", "Background"},
       {"preconditions", {{"uid", live.uid.view()}, {"resourceVersion", live.version}}}};
-  return {.verb = Write::Verb::kDelete, .id = id, .body = Dump(options), .shrinks = true};
+  return {.verb = Write::Verb::kDelete, .id = id, .body = Dump(options)};
 }
 
 Write Releasing(const ObjectId& id, const Stored& live) {
   Json change;
   change["metadata"]["labels"][std::string(kHubLabel)] = nullptr;
-  for (const std::string_view key :
-       {kAppliedKey, kPolicyKey, kNeedsKey, kKeepKey, kSourceKey, names::kOtherReplicas.view()})
+  for (const std::string_view key : {kAppliedKey, kPolicyKey, kNeedsKey, kKeepKey, kSourceKey,
+                                     kOriginKey, names::kOtherReplicas.view()})
     change["metadata"]["annotations"][std::string(key)] = nullptr;
   return Patching(id, live, std::move(change));
 }

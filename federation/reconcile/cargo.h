@@ -27,7 +27,7 @@ bool IsInPlace(const Cargo& cargo, Store& store);
 
 // `live` is null if the store has no copy of ours. Another's object is never written over.
 Write Applying(const ObjectId& id, Json manifest, const Stored* live, bool adopt);
-// Each of these two is refused if the object has changed.
+// Each of these two is refused if the object has changed. In a member, only Remove() deletes.
 Write Patching(const ObjectId& id, const Stored& live, Json change);
 Write Deleting(const ObjectId& id, const Stored& live);
 // Takes Berth's marks off it.

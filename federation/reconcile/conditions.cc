@@ -1,5 +1,6 @@
 #include "federation/reconcile/conditions.h"
 
+#include "base/text.h"
 #include "federation/policy/hub_kinds.h"
 #include "federation/reconcile/cargo.h"
 
@@ -19,6 +20,12 @@ Json Condition::ToJson(const Json& before, int64_t generation, absl::Time now) c
           {"observedGeneration", generation},
           {"lastTransitionTime",
            stays ? last->value("lastTransitionTime", Timestamp(now)) : Timestamp(now)}};
+}
+
+std::string ListSome(std::span<const std::string> items) {
+  constexpr size_t kMost = 20;
+  const std::string first = Join(items.first(std::min(items.size(), kMost)), ", ");
+  return items.size() > kMost ? fmt::format("{}, and {} more", first, items.size() - kMost) : first;
 }
 
 const Json* FindCondition(const Json& status, std::string_view type) {

@@ -2,6 +2,7 @@
 
 #include <absl/time/time.h>
 
+#include <span>
 #include <string>
 #include <string_view>
 
@@ -22,6 +23,9 @@ struct Condition {
   // It keeps the time of its last transition in `before`, an earlier status, unless it has changed.
   Json ToJson(const Json& before, int64_t generation, absl::Time now) const;
 };
+
+// For a message: the first few, and how many more there are.
+std::string ListSome(std::span<const std::string> items);
 
 // Null if the status has none of that type.
 const Json* FindCondition(const Json& status, std::string_view type);

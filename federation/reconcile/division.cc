@@ -1,9 +1,12 @@
 #include "federation/reconcile/division.h"
 
 #include <algorithm>
+#include <deque>
 
 #include "base/text.h"
 #include "engine/offline/quotas.h"
+#include "federation/planner/claims.h"
+#include "federation/planner/shipment.h"
 #include "kube/model/describe.h"
 
 namespace berth::federation {
@@ -11,8 +14,10 @@ namespace {
 
 class LiveDivision {
  public:
-  LiveDivision(Tracked& workload, const MemberViews& members, const Subject& subject, int64_t total)
+  LiveDivision(Tracked& workload, const Hub& hub, const MemberViews& members,
+               const Subject& subject, int64_t total)
       : workload_(workload),
+        hub_(hub),
         members_(members),
         subject_(subject),
         total_(total),
@@ -21,7 +26,9 @@ class LiveDivision {
   }
 
   absl::StatusOr<Plan> Run(std::vector<ClusterFacts> clusters) {
+    workload_.unselected.clear();
     for (ClusterFacts& facts : clusters) SetFooting(facts);
+    AddDeparted(clusters);
     std::vector<ClusterFacts> wary = clusters;
     bool held_back = false;
     for (ClusterFacts& facts : wary) held_back |= HoldBack(facts);
@@ -41,25 +48,58 @@ class LiveDivision {
     reasons_[facts.member->name] = std::move(why);
   }
 
+  // Of a member that cannot be asked.
+  bool MayHaveData(const Member& member) const {
+    if (workload_.handling().move_without_data) return false;
+    Problems for_lint;
+    const absl::StatusOr<Delivery> sent = DeliveryTo(member, *workload_.binding, hub_, for_lint);
+    return sent.ok() && NamesClaims(*sent->workload);
+  }
+
   void SetFooting(ClusterFacts& facts) {
-    const MemberView& view = members_.at(facts.member->name);
-    const Report::Part* part = workload_.report.Find(facts.member->name);
+    const Symbol& name = facts.member->name;
+    const MemberView& view = members_.at(name);
+    const Report::Part* part = workload_.report.Find(name);
+    const StoredPtr copy = view.store.Find(workload_.id);
     facts.current = part != nullptr ? part->share : 0;
+    if (!Selects(placement_, subject_, *facts.member)) {
+      workload_.unselected.insert(name);
+      // It may have been pruned, and must not be made again.
+      if (view.IsWritable() && !copy) facts.current = 0;
+    }
+    if (!view.IsWritable()) {
+      facts.has_data = facts.current > 0 && MayHaveData(*facts.member);
+    } else if (!view.CanList("persistentvolumeclaims")) {
+      facts.has_data = !workload_.handling().move_without_data && view.HasData(workload_.id);
+    }
+    facts.has_data &= !workload_.IsJob();
+    // Its claim was bound after the move away from it began.
+    if (facts.has_data && facts.current == 0 && copy) facts.current = copy->replicas;
     if (workload_.IsStateful() && facts.capacity)
       facts.capacity = std::max(*facts.capacity, facts.current);
     if (view.leaving || (view.footing == Footing::kFailedOver && !workload_.IsStateful())) {
       facts.lost = true;
-      reasons_[facts.member->name] = view.leaving ? "it is being unjoined" : "failed over";
+      reasons_[name] = view.leaving ? "it is being unjoined" : "failed over";
     } else if (view.footing == Footing::kInDoubt || view.footing == Footing::kFailedOver) {
       Freeze(facts, "not ready");
     }
   }
 
+  // A member that left undrained still has the data.
+  void AddDeparted(std::vector<ClusterFacts>& clusters) {
+    for (const Report::Part& part : workload_.report.clusters) {
+      if (part.share == 0 || members_.contains(part.name) || workload_.IsJob()) continue;
+      const Member& member = departed_.emplace_back(Member::Named(part.name));
+      if (!MayHaveData(member)) continue;
+      clusters.push_back(
+          {.member = &member, .current = part.share, .lost = true, .has_data = true});
+      reasons_[part.name] = "it is no longer a member";
+    }
+    std::ranges::sort(clusters, {}, [](const ClusterFacts& facts) { return facts.member->name; });
+  }
+
   bool HoldBack(ClusterFacts& facts) {
-    // Where every cluster runs a full copy, one's replicas are no other's.
-    const bool everywhere =
-        placement_.duplicated && placement_.tiers.empty() && placement_.groups.empty();
-    if (facts.lost || facts.pinned || everywhere) return false;
+    if (facts.lost || facts.pinned || placement_.RunsEverywhere()) return false;
     if (members_.at(facts.member->name).footing == Footing::kRecovering) {
       Freeze(facts, "recovering: replicas return after --failback-after of steady health");
       return true;
@@ -93,11 +133,18 @@ class LiveDivision {
     std::vector<Notice>& notices = workload_.shortfalls = {};
     std::vector<std::string> reasons;
     workload_.tight = plan.phase != Phase::kScheduled;
+    workload_.held_by_data.clear();
     for (size_t i = 0; i < clusters.size(); ++i) {
       Plan::Cluster& row = plan.clusters[i];
       const ClusterFacts& facts = clusters[i];
       const std::string barred = WhyBarred(placement_, subject_, *facts.member);
-      if (reasons_.contains(row.name)) row.reason = barred.empty() ? reasons_[row.name] : barred;
+      if (reasons_.contains(row.name)) {
+        const bool has_labels = members_.contains(row.name);
+        row.reason = barred.empty() || !has_labels ? reasons_[row.name] : barred;
+        row.held_by_data |= facts.has_data && facts.lost && row.replicas > 0;
+        if (row.held_by_data) row.reason = HeldByData(row.reason);
+      }
+      if (row.held_by_data) workload_.held_by_data.insert(row.name);
       reasons.push_back(fmt::format("{}: {}", row.name, row.reason));
       const bool full = facts.capacity && row.replicas >= *facts.capacity;
       workload_.tight |= full;
@@ -125,10 +172,12 @@ class LiveDivision {
   }
 
   Tracked& workload_;
+  const Hub& hub_;
   const MemberViews& members_;
   const Subject& subject_;
   const int64_t total_;
   Placement placement_;
+  std::deque<Member> departed_;
   std::map<Symbol, std::string> reasons_;  // Better ones than the allocator has.
 };
 
@@ -138,7 +187,8 @@ int64_t CountInTransit(const Tracked& workload, const MemberViews& members, cons
   int64_t running = 0;
   bool begins = false;
   for (const Plan::Cluster& row : plan.clusters) {
-    const StoredPtr copy = members.at(row.name).store.Find(workload.id);
+    const auto view = members.find(row.name);
+    const StoredPtr copy = view != members.end() ? view->second.store.Find(workload.id) : nullptr;
     if (!copy) continue;
     running += copy->replicas;
     if (row.replicas > 0) continue;
@@ -151,16 +201,17 @@ int64_t CountInTransit(const Tracked& workload, const MemberViews& members, cons
 
 }  // namespace
 
-absl::StatusOr<Plan> DivideLive(Tracked& workload, const MemberViews& members,
+absl::StatusOr<Plan> DivideLive(Tracked& workload, const Hub& hub, const MemberViews& members,
                                 const Subject& subject, int64_t total,
                                 std::vector<ClusterFacts> clusters) {
-  ASSIGN_OR_RETURN(Plan plan, LiveDivision(workload, members, subject, total).Run(clusters));
+  workload.total = total;
+  ASSIGN_OR_RETURN(Plan plan, LiveDivision(workload, hub, members, subject, total).Run(clusters));
   const int64_t in_transit = workload.handling().retain_replicas && total > 0
                                  ? CountInTransit(workload, members, plan)
                                  : 0;
   if (in_transit <= total || workload.binding->policy().placement.duplicated) return plan;
-  ASSIGN_OR_RETURN(plan,
-                   LiveDivision(workload, members, subject, in_transit).Run(std::move(clusters)));
+  ASSIGN_OR_RETURN(
+      plan, LiveDivision(workload, hub, members, subject, in_transit).Run(std::move(clusters)));
   workload.tight = true;
   return plan;
 }

@@ -6,8 +6,9 @@
 namespace berth::federation {
 
 // Allocate, with what a running federation adds to the facts: the last plan, members that are out
-// of sight, recovering or leaving, and replicas that stayed Pending. Sets `tight` and `shortfalls`.
-absl::StatusOr<Plan> DivideLive(Tracked& workload, const MemberViews& members,
+// of sight, recovering or leaving, and replicas that stayed Pending. Sets what the workload keeps
+// "from its last plan", up to `shortfalls`.
+absl::StatusOr<Plan> DivideLive(Tracked& workload, const Hub& hub, const MemberViews& members,
                                 const Subject& subject, int64_t total,
                                 std::vector<ClusterFacts> clusters);
 

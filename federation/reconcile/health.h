@@ -4,6 +4,9 @@
 
 #include <cstdint>
 #include <string>
+#include <vector>
+
+#include "kube/model/symbol.h"
 
 namespace berth::federation {
 
@@ -13,6 +16,8 @@ struct Timing {
   absl::Duration failback_after = absl::Minutes(5);
   absl::Duration move_pending_after = absl::Minutes(1);
   absl::Duration rebalance_interval = absl::Minutes(5);
+  // A successor that was applied with a deletion may come by another watch, a moment later.
+  absl::Duration deletion_grace = absl::Seconds(1);
 };
 
 struct Probe {
@@ -26,6 +31,8 @@ struct Probe {
   std::string error;
   std::string version;
   absl::Time confirmed_at = absl::InfinitePast();  // When its data was last known to be current.
+  std::vector<Symbol> unlisted;                    // The optional resources that it would not list.
+  bool nodes_down = false;                         // It answers, but can run nothing.
 };
 
 // What a plan makes of a member.

@@ -41,6 +41,17 @@ std::vector<Notice> SetProtectedLabels(const Member& member, std::span<const Sym
   return notices;
 }
 
+Condition ReadinessOf(const MemberView& view) {
+  const Probe& probe = view.probe;
+  if (!view.InSight())
+    return {"Ready", false, probe.nodes_down ? "NodesNotReady" : "ClusterNotReachable",
+            probe.error};
+  return {"Ready", true, "ClusterReady",
+          probe.unlisted.empty() ? "it answers, and its data is current"
+                                 : fmt::format("it answers, but {} cannot be listed",
+                                               fmt::join(probe.unlisted, ", "))};
+}
+
 Condition FailoverOf(const MemberView& view) {
   if (!view.health.failed_over()) return {"FailedOver", false, "InService", "it takes replicas"};
   if (view.InSight())
@@ -51,13 +62,13 @@ Condition FailoverOf(const MemberView& view) {
 }  // namespace
 
 std::optional<MemberStatus> StatusOfMember(const ObjectId& id, const Stored& cluster,
-                                           const MemberView& view,
+                                           const MemberView& view, const MemberFindings& findings,
                                            std::span<const Symbol> protected_labels,
                                            absl::Time now) {
   if (view.probe.sight == Probe::Sight::kCatchingUp) return std::nullopt;
   const Json before = cluster.status == "null" ? Json::object() : Json::parse(cluster.status);
   Json status = before;
-  if (view.InSight()) SetFigures(view, status);
+  if (view.InSight() || view.probe.nodes_down) SetFigures(view, status);
   const bool turned = IsTrue(before, "Ready") != view.InSight();
   if ((turned || !SaySame(status, before)) && view.probe.confirmed_at != absl::InfinitePast())
     status["observedAt"] = Timestamp(view.InSight() ? now : view.probe.confirmed_at);
@@ -65,13 +76,19 @@ std::optional<MemberStatus> StatusOfMember(const ObjectId& id, const Stored& clu
   MemberStatus result;
   const std::vector<Notice> changes =
       SetProtectedLabels(view.member, protected_labels, status, result.changed_labels);
-  const Condition ready =
-      view.InSight()
-          ? Condition{"Ready", true, "ClusterReady", "it answers, and its data is current"}
-          : Condition{"Ready", false, "ClusterNotReachable", view.probe.error};
+  const Condition ready = ReadinessOf(view);
   const Condition failover = FailoverOf(view);
-  status["conditions"] = Json::array({ready.ToJson(before, cluster.generation, now),
-                                      failover.ToJson(before, cluster.generation, now)});
+  Json& conditions = status["conditions"] = Json::array();
+  const auto add = [&](const Condition& condition) {
+    conditions.push_back(condition.ToJson(before, cluster.generation, now));
+  };
+  add(ready);
+  add(failover);
+  if (findings.drain) add(*findings.drain);
+  const Json* orphans_before = FindCondition(before, "Orphans");
+  const bool has_orphans = findings.orphans && !findings.orphans->empty();
+  if (has_orphans) add({"Orphans", true, "Orphaned", ListSome(*findings.orphans)});
+  if (!findings.orphans && orphans_before != nullptr) conditions.push_back(*orphans_before);
   if (SaySame(status, before) && status.value("protectedLabels", Json()).size() ==
                                      before.value("protectedLabels", Json()).size())
     return std::nullopt;
@@ -85,6 +102,8 @@ std::optional<MemberStatus> StatusOfMember(const ObjectId& id, const Stored& clu
   if (turned) tell(!ready.holds, {ready.reason, ready.message});
   if (IsTrue(before, "FailedOver") != failover.holds)
     tell(failover.holds, {failover.holds ? "FailedOver" : "FailedBack", failover.message});
+  if (has_orphans && orphans_before == nullptr)
+    tell(true, {"Orphaned", "left as they are: " + ListSome(*findings.orphans)});
   return result;
 }
 

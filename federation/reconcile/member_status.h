@@ -3,6 +3,7 @@
 #include <optional>
 #include <span>
 
+#include "federation/reconcile/conditions.h"
 #include "federation/reconcile/member_view.h"
 
 namespace berth::federation {
@@ -12,9 +13,15 @@ struct MemberStatus {
   std::vector<Symbol> changed_labels;  // Of the protected ones.
 };
 
+// What the namespaces have found out about a member.
+struct MemberFindings {
+  std::optional<std::vector<std::string>> orphans;  // Unset while some have yet to be swept.
+  std::optional<Condition> drain;
+};
+
 // Nothing if the KubeFedCluster's status is right as it is.
 std::optional<MemberStatus> StatusOfMember(const ObjectId& id, const Stored& cluster,
-                                           const MemberView& view,
+                                           const MemberView& view, const MemberFindings& findings,
                                            std::span<const Symbol> protected_labels,
                                            absl::Time now);
 

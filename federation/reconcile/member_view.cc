@@ -2,12 +2,47 @@
 
 #include <set>
 
+#include "federation/planner/claims.h"
 #include "federation/reconcile/conditions.h"
+#include "kube/model/describe.h"
 
 namespace berth::federation {
 
-Census Census::Of(const ClusterState& cluster) {
+namespace {
+
+bool HasTaint(const Node& node, std::string_view key) {
+  return std::ranges::any_of(node.taints, [&](const Taint& taint) { return taint.key == key; });
+}
+
+void CountWorkers(const ClusterState& cluster, absl::Time now, Census& census) {
+  constexpr absl::Duration kStartUp = absl::Minutes(10);
+  const auto is_worker = [](const NodeInfo* node) {
+    return !HasTaint(node->node(), "node-role.kubernetes.io/control-plane");
+  };
+  const bool has_workers = std::ranges::any_of(cluster.nodes(), is_worker);
+  for (const NodeInfo* info : cluster.nodes()) {
+    if (has_workers && !is_worker(info)) continue;
+    const Node& node = info->node();
+    const bool unreachable = HasTaint(node, "node.kubernetes.io/unreachable");
+    const bool down =
+        node.not_ready || unreachable || HasTaint(node, "node.kubernetes.io/not-ready");
+    ++census.workers;
+    census.workers_down += down ? 1 : 0;
+    census.workers_starting += down && !unreachable && now - node.created < kStartUp ? 1 : 0;
+  }
+}
+
+std::shared_ptr<Workload> DecodeWorkload(const ObjectId& id, std::string_view json) {
+  thread_local JsonDocument document;
+  return std::static_pointer_cast<Workload>(
+      DecodeObject(*FindApiKind("", id.kind.view()), *document.Parse(json)));
+}
+
+}  // namespace
+
+Census Census::Of(const ClusterState& cluster, absl::Time now) {
   Census census{.nodes = std::ssize(cluster.nodes())};
+  CountWorkers(cluster, now, census);
   std::set<Symbol> regions;
   std::set<Symbol> zones;
   for (const NodeInfo* node : cluster.nodes()) {
@@ -55,11 +90,34 @@ bool MemberView::Describe(const Stored& cluster) {
   return true;
 }
 
-void MemberView::Promise(const ObjectId& id, std::string_view manifest, absl::Time now) {
-  thread_local JsonDocument document;
-  auto workload = std::static_pointer_cast<Workload>(
-      DecodeObject(*FindApiKind("", id.kind.view()), *document.Parse(manifest)));
-  promised[id] = {std::move(workload), now};
+void MemberView::CheckNodes() {
+  if (!InSight() || census->workers == 0 || census->workers_down < census->workers) return;
+  // An autoscaler's first node is not ready for a while.
+  const bool autoscaled = !member.headroom.empty() || !member.estimated;
+  if (autoscaled && census->workers_starting > 0) return;
+  probe.sight = Probe::Sight::kNone;
+  probe.nodes_down = true;
+  probe.error = fmt::format("its API server answers, but 0 of {} are Ready",
+                            Count(census->workers, "worker node"));
+}
+
+bool MemberView::HasData(const ObjectId& workload) const {
+  const StoredPtr copy = store.Find(workload);
+  if (!copy) return false;
+  if (!copy->unreadable.empty()) return true;
+  const ClusterState& cluster = world->cluster();
+  // The world's watch may be behind the store's.
+  auto known = std::static_pointer_cast<const Workload>(
+      cluster.Get(FindApiKind("", workload.kind.view())->kind, workload.key));
+  if (!known || known->version != copy->version) known = DecodeWorkload(workload, copy->content);
+  return InSight() && CanList("persistentvolumeclaims") ? HasBoundClaim(*known, cluster)
+                                                        : NamesClaims(*known);
+}
+
+void MemberView::Promise(const Cargo& workload, int64_t replicas, absl::Time now) {
+  std::shared_ptr<Workload> sent = DecodeWorkload(workload.id, workload.json);
+  if (sent->kind != Kind::kJob) sent->replicas = static_cast<int32_t>(replicas);
+  promised[workload.id] = {std::move(sent), now};
 }
 
 absl::StatusOr<std::unique_ptr<MemberModel>> MemberView::OpenModel(absl::Time now) {

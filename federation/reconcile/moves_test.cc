@@ -22,8 +22,18 @@ TEST(MovesTest, GrowsTheTargetBeforeItShrinksTheSource) {
   EXPECT_THAT(NextCounts({{Running(5, 8, 8), Running(5, 5, 5)}}, 10), ElementsAre(5, 5));
 }
 
-TEST(MovesTest, UnreadyReplicasGoAtOnce) {
-  EXPECT_THAT(NextCounts({{Running(0, 10, 4), Running(10, 0, 0)}}, 10), ElementsAre(4, 10));
+TEST(MovesTest, UnreadyReplicasWaitForReplacementsToo) {
+  EXPECT_THAT(NextCounts({{Running(0, 10, 4), Running(10, 0, 0)}}, 10), ElementsAre(10, 10));
+  EXPECT_THAT(NextCounts({{Running(0, 10, 4), Running(10, 10, 3)}}, 10), ElementsAre(7, 10));
+}
+
+TEST(MovesTest, ALoweredTotalFreesUnreadyReplicasAndThoseWithData) {
+  Holding holding = Running(2, 10, 4);
+  holding.has_data = true;
+  EXPECT_THAT(NextCounts({{holding, Running(2, 2, 2)}}, 4), ElementsAre(10, 2));
+  holding.lowered = true;
+  EXPECT_THAT(NextCounts({{holding, Running(2, 2, 0)}}, 4), ElementsAre(4, 2));
+  EXPECT_THAT(NextCounts({{holding, Running(2, 2, 2)}}, 4), ElementsAre(2, 2));
 }
 
 TEST(MovesTest, ACopyThatIsOutOfSightNeitherShrinksNorCounts) {

@@ -1,9 +1,9 @@
 #include "federation/reconcile/packing.h"
 
-#include "base/text.h"
 #include "federation/planner/shipment.h"
 #include "federation/policy/hub_fields.h"
 #include "federation/policy/hub_kinds.h"
+#include "federation/reconcile/needs.h"
 
 namespace berth::federation {
 namespace {
@@ -12,13 +12,9 @@ Json& AnnotationOf(Json& manifest, std::string_view key) {
   return manifest["metadata"]["annotations"][std::string(key)];
 }
 
-Cargo PackWorkload(const Tracked& workload, std::string_view json,
-                   std::span<const Cargo> companions, const Symbol& hub_id) {
+Cargo PackWorkload(const Tracked& workload, std::string_view json, const Symbol& hub_id) {
   Json manifest = Json::parse(json);
   AnnotationOf(manifest, kPolicyKey) = ObjectId::Of(workload.binding->policy()).InNamespace();
-  std::vector<std::string> needs;
-  for (const Cargo& companion : companions) needs.push_back(companion.id.InNamespace());
-  if (!needs.empty()) AnnotationOf(manifest, kNeedsKey) = Join(needs, ",");
   if (workload.handling().preserve) AnnotationOf(manifest, kKeepKey) = "true";
   if (workload.IsJob()) {
     AnnotationOf(manifest, kSourceKey) = workload.source->uid.view();
@@ -46,8 +42,7 @@ absl::StatusOr<std::map<Symbol, Shipment>> PackShipments(const Tracked& workload
   }
   for (const auto& [cluster, resource, json] : parcels) {
     if (!resource->IsWorkload() || json.empty()) continue;
-    Shipment& shipment = shipments[cluster];
-    shipment.workload = PackWorkload(workload, json, shipment.companions, scene.hub_id);
+    shipments[cluster].workload = PackWorkload(workload, json, scene.hub_id);
   }
   return shipments;
 }
@@ -76,6 +71,11 @@ Cargo PackRecord(const Tracked& workload, const Plan& plan, const Symbol& hub_id
                    {"placement", {{"clusters", std::move(clusters)}}},
                    {"overrides", std::move(overrides)}}}};
   AnnotationOf(record, kPolicyKey) = ObjectId::Of(workload.binding->policy()).InNamespace();
+  std::set<ObjectId> needs;
+  for (const auto& [cluster, shipment] : workload.shipments) {
+    for (const Cargo& companion : shipment.companions) needs.insert(companion.id);
+  }
+  if (!needs.empty()) AnnotationOf(record, kNeedsKey) = DescribeNeeds(needs);
   return Cargo::Pack(id, std::move(record), hub_id);
 }
 

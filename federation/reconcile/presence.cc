@@ -45,6 +45,7 @@ Presence Presence::Of(const ObjectId& workload, const MemberView& view) {
   Holding& holding = presence.holding;
   holding.replicas = copy.replicas;
   holding.ready = copy.ready;
+  holding.has_data = view.HasData(workload);
   holding.certain = view.IsWritable() && !view.store.MayBeShrinking(workload) &&
                     (copy.observed || (copy.ready == 0 && presence.scheduled == 0));
   if (!holding.certain) return presence;

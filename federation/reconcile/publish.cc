@@ -66,6 +66,12 @@ class Draft {
                            Notice{"Planned", shares.empty() ? "no replicas" : shares});
   }
 
+  void SetSource(const Report& report) {
+    status_["revision"] = report.revision;
+    status_["sourceUID"] = report.source_uid.view();
+    if (report.lowered_from > 0) status_["loweredFrom"] = report.lowered_from;
+  }
+
   void AddProblem(const Notice& notice, const std::string& workload) {
     Json& problems = status_["problems"];
     if (problems.size() == kMostListed) return;
@@ -156,7 +162,7 @@ void ListWorkloads(std::span<const Tracked* const> workloads, Draft& draft) {
 
 }  // namespace
 
-void PublishRecord(Tracked& workload, Scene& scene) {
+void PublishRecord(Tracked& workload, std::span<const Orphan> orphans, Scene& scene) {
   const ObjectId id = workload.RecordId();
   const StoredPtr live = scene.hub.Find(id);
   if (live && live->deleting) return;
@@ -178,12 +184,28 @@ void PublishRecord(Tracked& workload, Scene& scene) {
   draft.Set(report, (live->uid == workload.source->uid ? workload.source : live)->generation,
             scene.now);
   for (const Notice& problem : report.problems) draft.AddProblem(problem, "");
-  draft.status()["revision"] = report.revision;
-  draft.status()["sourceUID"] = report.source_uid.view();
+  for (const Orphan& orphan : orphans) {
+    if (orphan.workload == workload.id) draft.AddProblem(orphan.AsProblem(), "");
+  }
+  draft.SetSource(report);
   draft.Send(/*with_events=*/ObjectId::Of(workload.binding->policy()) == id, scene);
 }
 
-void PublishPolicy(const ObjectId& id, const Scope& scope, Scene& scene) {
+void PublishUnplaced(const ObjectId& id, const Stored& record, std::span<const Orphan> orphans,
+                     Scene& scene) {
+  Report report = Report::FromStatus(record.status);
+  report.phase = "NoTarget";
+  report.problems = {{"NoTarget", "no policy places this workload"}};
+  for (const Orphan& orphan : orphans) report.problems.push_back(orphan.AsProblem());
+  Draft draft(id, record);
+  draft.Set(report, record.generation, scene.now);
+  for (const Notice& problem : report.problems) draft.AddProblem(problem, "");
+  draft.SetSource(report);
+  draft.Send(/*with_events=*/false, scene);
+}
+
+void PublishPolicy(const ObjectId& id, const Scope& scope, std::span<const Orphan> orphans,
+                   Scene& scene) {
   const Scope::PolicyState& policy = scope.policies.at(id);
   const StoredPtr live = scene.hub.Find(id);
   if (!live || live->deleting || live->uid != policy.object->uid) return;
@@ -206,6 +228,9 @@ void PublishPolicy(const ObjectId& id, const Scope& scope, Scene& scene) {
   for (const Notice& problem : workloads.empty() ? report.problems : std::vector<Notice>())
     draft.AddProblem(problem, "");
   for (const Notice& remark : policy.remarks) draft.AddProblem(remark, "");
+  for (const Orphan& orphan : orphans) {
+    if (orphan.policy == id) draft.AddProblem(orphan.AsProblem(), orphan.workload.InNamespace());
+  }
   ListWorkloads(workloads, draft);
   draft.Send(/*with_events=*/true, scene);
 }

@@ -1,5 +1,6 @@
 #include "engine/offline/replicas.h"
 #include "federation/policy/hub_kinds.h"
+#include "federation/reconcile/needs.h"
 #include "federation/reconcile/reconciler.h"
 
 // What the reconciler is told, and what that makes it look at again.
@@ -45,7 +46,8 @@ void Reconciler::Touch(const Symbol& site, const ObjectId& id) {
     const auto shipment = workload.shipments.find(site);
     if (shipment == workload.shipments.end()) continue;
     if (id.kind == "Namespace" ||
-        std::ranges::count(shipment->second.companions, id, &Cargo::id) > 0)
+        std::ranges::count(shipment->second.companions, id, &Cargo::id) > 0 ||
+        std::ranges::count(workload.orphans, id, &Orphan::id) > 0)
       to_dispatch_.insert(workload_id);
   }
 }
@@ -57,6 +59,7 @@ void Reconciler::TouchAll() {
   for (const auto& [id, object] : hub_.objects()) {
     if (object->deleting || id.IsFederated()) to_sweep_.insert(id.key.ns);
   }
+  for (const auto& [ns, swept] : swept_) to_sweep_.insert(ns);
   for (const auto& [name, view] : members_) {
     to_describe_.insert(name);
     for (const auto& [id, copy] : view.store.objects()) to_sweep_.insert(id.key.ns);
@@ -64,19 +67,33 @@ void Reconciler::TouchAll() {
 }
 
 void Reconciler::Saw(const Symbol& site, const ObjectId& id, StoredPtr object) {
+  if (const StoredPtr gone = site.empty() && !object ? hub_.Find(id) : nullptr;
+      gone && !gone->IsBerths() && (scopes_.contains(id.key.ns) || swept_.contains(id.key.ns)))
+    deletions_.Add(id, gone->uid);
+  Update(site, id, std::move(object));
+}
+
+void Reconciler::Update(const Symbol& site, const ObjectId& id, StoredPtr object) {
   Store* where = StoreOf(site);
   if (where == nullptr) return;
   const StoredPtr after = object;
   const StoredPtr before = where->Set(id, std::move(object));
   Touch(site, id);
-  if (before && after && before->content == after->content && before->run_here == after->run_here)
+  if (before && after && before->content == after->content && before->run_here == after->run_here &&
+      before->generation == after->generation)
     return;
   const auto is_source = [](const StoredPtr& version) { return version && !version->IsBerths(); };
   if (!site.empty()) {
-    const auto needs = [](const StoredPtr& copy) {
-      return copy ? copy->Annotation(kNeedsKey) : Symbol();
+    const auto differs = [&](std::string_view key) {
+      const Symbol& was = before->Annotation(key);
+      return !was.empty() && (!after || was != after->Annotation(key));
     };
-    if (!needs(before).empty() && needs(before) != needs(after)) to_sweep_.insert(id.key.ns);
+    if (before &&
+        (differs(kNeedsKey) || (after && differs(kPolicyKey)) || swept_.contains(id.key.ns)))
+      to_sweep_.insert(id.key.ns);
+    if (const Tracked* workload = Find(id);
+        !after && workload != nullptr && workload->unselected.contains(site))
+      to_plan_[id.key.ns].insert(id);
   } else if (id.key.ns == kSystemNamespace &&
              (id.kind == "KubeFedCluster" || id.kind == "Secret")) {
     members_changed_ = true;
@@ -90,7 +107,7 @@ void Reconciler::SawAll(const Symbol& site, const Symbol& kind,
                         std::span<const ObjectPtr> objects) {
   const Store* where = StoreOf(site);
   if (where == nullptr) return;
-  for (auto& [id, object] : where->ChangesTo(kind, objects)) Saw(site, id, std::move(object));
+  for (auto& [id, object] : where->ChangesTo(kind, objects)) Update(site, id, std::move(object));
 }
 
 void Reconciler::SawInWorld(const Symbol& member, Kind kind, const ObjectKey& key,
@@ -100,12 +117,18 @@ void Reconciler::SawInWorld(const Symbol& member, Kind kind, const ObjectKey& ke
   ClusterState& cluster = view->second.world->cluster();
   view->second.world_changed = room_changed_ = true;
   if (kind == Kind::kNamespace) Touch(member, {key, Symbol("Namespace")});
-  const ObjectPtr known = object ? object : cluster.Get(kind, key);
+  const ObjectPtr before = cluster.Get(kind, key);
+  const ObjectPtr& known = object ? object : before;
   if (const Pod* pod = known ? known->As<Pod>() : nullptr;
       pod != nullptr && scopes_.contains(key.ns)) {
     const WorkloadId owner = WorkloadId::Of(*pod);
     to_dispatch_.insert({owner.key, owner.kind});
   }
+  // A new list may show another pod under the same name, and no deletion.
+  if (const auto swept = swept_.find(key.ns);
+      swept != swept_.end() && swept->second.awaits_pods && before &&
+      (!object || NeedsOf(*before) != NeedsOf(*object)))
+    to_sweep_.insert(key.ns);
   if (object) {
     cluster.Apply(std::move(object));
   } else {
@@ -135,11 +158,12 @@ void Reconciler::Probed(const Symbol& member, Probe probe) {
   to_describe_.insert(member);
   if (view.InSight() && std::exchange(view.world_changed, false)) {
     const ClusterState& cluster = view.world->cluster();
-    view.census = Census::Of(cluster);
+    view.census = Census::Of(cluster, view.probe.confirmed_at);
     const ObjectPtr system = cluster.Get(Kind::kNamespace, {.name = Symbol("kube-system")});
     view.identity = system ? system->uid : Symbol();
     members_changed_ = true;
   }
+  view.CheckNodes();
   RefuseTwins(view);
 }
 

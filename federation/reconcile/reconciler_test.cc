@@ -70,7 +70,8 @@ class ReconcilerTest : public testing::Test {
   }
 
   const absl::Time now = absl::FromUnixSeconds(1000);
-  const Settings settings{.profiles = *Profiles::Make(*DefaultConfig())};
+  const Settings settings{.timing = {.deletion_grace = absl::ZeroDuration()},
+                          .profiles = *Profiles::Make(*DefaultConfig())};
   Reconciler reconciler{settings, Symbol("hub")};
   int version = 0;
 };
@@ -88,7 +89,8 @@ TEST_F(ReconcilerTest, StaleHubDataLetsCopiesGrowButNotShrink) {
 TEST_F(ReconcilerTest, StaleHubDataDeletesNothing) {
   Prefer("web", 2);
   StepAndApply();
-  reconciler.SawAll({}, Symbol("ReplicaSchedulingPreference"), {});
+  reconciler.Saw({}, {{Symbol("shop"), Symbol("web")}, Symbol("ReplicaSchedulingPreference")},
+                 nullptr);
   EXPECT_EQ(StepAndApply(/*hub_is_current=*/false), "");
   EXPECT_EQ(StepAndApply() + StepAndApply(), "a=0 b=0");
 }

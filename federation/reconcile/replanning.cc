@@ -10,7 +10,20 @@
 namespace berth::federation {
 namespace {
 
+std::vector<Tracked*> DueIn(Scope& scope, const std::set<ObjectId>& workloads) {
+  std::vector<Tracked*> due;
+  for (auto& [id, workload] : scope.workloads) {
+    if ((scope.has_neighbours || workloads.contains(id)) && workload.objections.empty())
+      due.push_back(&workload);
+  }
+  return due;
+}
+
 // A Job is divided once.
+bool IsDividedJob(const Tracked& workload) {
+  return workload.IsJob() && workload.report.Sum(&Report::Part::share) > 0;
+}
+
 Plan PlanOnRecord(const Report& report) {
   Plan plan{.unplaced = std::max<int64_t>(report.desired - report.Sum(&Report::Part::share), 0)};
   if (plan.unplaced > 0) plan.phase = Phase::kPartialSchedule;
@@ -52,11 +65,12 @@ Decision DecisionOn(const Tracked& workload) {
 
 }  // namespace
 
-Replanning::Replanning(Scene& scene) : scene_(scene), observations_{.more_follow = true} {
-  for (auto& [name, view] : scene.members) {
+void Replanning::OpenModels() {
+  if (std::exchange(has_models_, true)) return;
+  for (auto& [name, view] : scene_.members) {
     if (!view.IsWritable()) continue;
     // Without a model its room has no limit, until replicas stay Pending.
-    if (auto model = view.OpenModel(scene.now); model.ok())
+    if (auto model = view.OpenModel(scene_.now); model.ok())
       observations_.models[name] = *std::move(model);
   }
 }
@@ -69,6 +83,7 @@ void Replanning::Prepare(Tracked& workload) const {
       const StoredPtr copy = view.store.Find(workload.id);
       if (copy && workload.IsRunBy(*copy)) report.clusters.push_back({name, copy->replicas});
     }
+    report.desired = report.Sum(&Report::Part::share);
   }
   const bool edited = std::exchange(report.revision, workload.revision) != workload.revision;
   if (edited) workload.waits.clear();
@@ -77,27 +92,36 @@ void Replanning::Prepare(Tracked& workload) const {
   }
 }
 
-void Replanning::Run(Scope& scope, const std::set<ObjectId>& workloads) {
+void Replanning::Resume(Scope& scope, const std::set<ObjectId>& workloads) {
   scope.hub.members.clear();
   for (const auto& [name, view] : scene_.members) scope.hub.members.push_back(view.member);
-  std::vector<Binding> bindings;
-  for (auto& [id, workload] : scope.workloads) {
-    if (!scope.has_neighbours && !workloads.contains(id)) continue;
-    if (!workload.objections.empty()) continue;
-    Prepare(workload);
-    if (workload.IsJob() && workload.report.Sum(&Report::Part::share) > 0) {
-      workload.tight = false;
-      std::erase_if(workload.shortfalls, [](const Notice& n) { return n.reason == "NotHonoured"; });
-      std::ranges::move(EditsTooLate(workload), std::back_inserter(workload.shortfalls));
-      Adopt(workload, PlanOnRecord(workload.report), scope.hub);
-    } else {
-      bindings.push_back(*workload.binding);
+  for (Tracked* workload : DueIn(scope, workloads)) {
+    Prepare(*workload);
+    if (!IsDividedJob(*workload)) continue;
+    workload->tight = false;
+    std::erase_if(workload->shortfalls, [](const Notice& n) { return n.reason == "NotHonoured"; });
+    std::ranges::move(EditsTooLate(*workload), std::back_inserter(workload->shortfalls));
+    Adopt(*workload, PlanOnRecord(workload->report), scope.hub);
+    for (const auto& [name, shipment] : workload->shipments) {
+      const Report::Part& part = *workload->report.Find(name);
+      const auto view = scene_.members.find(name);
+      if (part.job.empty() && view != scene_.members.end())
+        view->second.Promise(shipment.workload, part.share, scene_.now);
     }
   }
+}
+
+void Replanning::Run(Scope& scope, const std::set<ObjectId>& workloads) {
+  std::vector<Binding> bindings;
+  for (const Tracked* workload : DueIn(scope, workloads)) {
+    if (!IsDividedJob(*workload)) bindings.push_back(*workload->binding);
+  }
+  if (bindings.empty()) return;
+  OpenModels();
   observations_.divide = [&](const Binding& binding, const Subject& subject, int64_t total,
                              std::vector<ClusterFacts> clusters) {
-    return DivideLive(scope.workloads.at(ObjectId::Of(binding.workload)), scene_.members, subject,
-                      total, std::move(clusters));
+    return DivideLive(scope.workloads.at(ObjectId::Of(binding.workload)), scope.hub, scene_.members,
+                      subject, total, std::move(clusters));
   };
   Problems for_lint;
   for (WorkloadPlan& each : PlanEach(scope.hub, bindings, observations_, for_lint)) {

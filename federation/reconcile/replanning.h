@@ -21,17 +21,22 @@ struct Decision {
 // while it lives.
 class Replanning {
  public:
-  explicit Replanning(Scene& scene);
+  explicit Replanning(Scene& scene) : scene_(scene), observations_{.more_follow = true} {}
 
+  // Takes up the Jobs that have been divided already. Call it for every scope before any Run, which
+  // must know of their room.
+  void Resume(Scope& scope, const std::set<ObjectId>& workloads);
   void Run(Scope& scope, const std::set<ObjectId>& workloads);
   std::vector<Decision> TakeDecisions() { return std::exchange(decisions_, {}); }
 
  private:
+  void OpenModels();
   void Prepare(Tracked& workload) const;
   void Adopt(Tracked& workload, const absl::StatusOr<Plan>& plan, const Hub& hub);
 
   Scene& scene_;
   Observations observations_;
+  bool has_models_ = false;
   std::vector<Decision> decisions_;
 };
 

@@ -13,7 +13,8 @@ Report Report::FromStatus(std::string_view status) {
                 .desired = ParseInt(root["desired"].Text()).value_or(0),
                 .selector = root["selector"].Text(),
                 .revision = root["revision"].Text(),
-                .source_uid = root["sourceUID"].Name()};
+                .source_uid = root["sourceUID"].Name(),
+                .lowered_from = root["loweredFrom"].Int()};
   root["clusters"].ForEach([&](Field item) {
     Part part{.name = item["name"].Name(),
               .share = std::max(item["share"].Int(), 0),

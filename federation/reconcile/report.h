@@ -36,6 +36,7 @@ struct Report {
   std::string selector;
   std::string revision;
   Symbol source_uid;
+  int64_t lowered_from = 0;  // The total before a user lowered it, until every copy knows.
   bool applied = false;
   bool ready = false;
 

@@ -32,6 +32,18 @@ std::vector<Notice> RemarksOn(const Binding& binding, const Stored& source) {
                        workload.kind == "Job" ? "parallelism" : "replicas")}};
 }
 
+// The status of a duplicated workload gives the sum of its copies.
+int64_t HighestTotalOf(const Report& report, const Placement& placement) {
+  int64_t total = report.desired;
+  const int64_t copies =
+      std::ranges::count_if(report.clusters, [](const Report::Part& p) { return p.share > 0; });
+  if (placement.duplicated && copies > 0) {
+    total =
+        std::max(total / copies, std::ranges::max(report.clusters, {}, &Report::Part::share).share);
+  }
+  return std::max(total, report.lowered_from);
+}
+
 std::vector<Notice> NoticesOn(const std::set<std::string>& files,
                               const std::multimap<std::string, Notice>& all) {
   std::vector<Notice> notices;
@@ -110,6 +122,13 @@ void Scope::ReadPolicies(const Files& files) {
         problem.place.file,
         Notice{"Invalid", fmt::format("{}: {}", problem.place.file, problem.message)});
   }
+  for (const auto& [file, object] : files) {
+    if (object->unreadable.empty() || !objections_.contains(file)) continue;
+    // All that reading it found amiss follows from this.
+    objections_.erase(file);
+    objections_.emplace(
+        file, Notice{"Invalid", fmt::format("{} cannot be read: {}", file, object->unreadable)});
+  }
   policies.clear();
   has_neighbours = false;
   for (const Policy& policy : hub.policies) {
@@ -126,24 +145,38 @@ bool Scope::Refresh(Tracked& workload, const Binding& binding, const Files& file
   const std::string& policy_file = binding.policy().place.file;
   const std::string& source_file = binding.workload.place.file;
   if (const StoredPtr record = store.Find(workload.RecordId());
-      record && workload.binding == nullptr)
+      record && workload.binding == nullptr) {
     workload.report = Report::FromStatus(record->status);
+    workload.highest_total = HighestTotalOf(workload.report, binding.policy().placement);
+  }
   workload.binding = &binding;
   workload.source = files.at(source_file);
+  workload.policy = files.at(policy_file);
   const size_t remarks =
       std::exchange(workload.remarks, NoticesOn({policy_file, source_file}, remarks_)).size();
   std::ranges::move(RemarksOn(binding, *workload.source), std::back_inserter(workload.remarks));
   const bool was_held = !workload.objections.empty();
   workload.objections = NoticesOn({policy_file, source_file}, objections_);
 
-  if (workload.IsJob() && workload.report.source_uid != workload.source->uid) workload.report = {};
+  if (!workload.source->unreadable.empty() && workload.objections.empty()) {
+    workload.objections.push_back({"Invalid", fmt::format("{} cannot be read: {}", source_file,
+                                                          workload.source->unreadable)});
+  }
+  if (const Symbol& before = workload.report.source_uid;
+      workload.IsJob() && before != workload.source->uid) {
+    // A Job is the same run if its template only passed from one policy to another.
+    const bool renamed =
+        !binding.workload.path.empty() && store.FindByUid(workload.id.key.ns, before);
+    workload.renamed_from = renamed ? before : Symbol();
+    if (!renamed) workload.report = {};
+  }
   workload.report.source_uid = workload.source->uid;
   if (!workload.source->ending.empty() && workload.report.Sum(&Report::Part::share) == 0)
     workload.objections.push_back(
         {"RunsOnHub", "the Job has finished on the hub, and is not run again"});
 
   std::string revision =
-      fmt::format("{:016x}", StableHash(files.at(policy_file)->content + workload.source->content));
+      fmt::format("{:016x}", StableHash(workload.policy->content + workload.source->content));
   const bool edited = std::exchange(workload.revision, revision) != revision;
   return edited || remarks != workload.remarks.size() || was_held || !workload.objections.empty();
 }

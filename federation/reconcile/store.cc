@@ -26,6 +26,13 @@ StoredPtr Store::Find(const ObjectId& id) const {
   return found != objects_.end() ? found->second : nullptr;
 }
 
+StoredPtr Store::FindByUid(const Symbol& ns, const Symbol& uid) const {
+  for (const auto& [id, object] : In(ns)) {
+    if (object->uid == uid) return object;
+  }
+  return nullptr;
+}
+
 std::string Store::VersionOf(const ObjectId& id) const {
   const StoredPtr object = Find(id);
   return object ? object->version : "";
@@ -66,7 +73,7 @@ bool Store::Send(Write write, absl::Time now) {
   if (!is_first && (attempt.in_flight || waits)) return false;
   write.base_version = VersionOf(write.id);
   // An earlier shrink whose answer was lost may yet land.
-  attempt.shrinks = write.shrinks || (!is_first && MayBeShrinking(write.id));
+  attempt.shrinks = write.removal || (!is_first && MayBeShrinking(write.id));
   attempt.verb = write.verb;
   attempt.body_hash = body_hash;
   attempt.base_version = write.base_version;
@@ -127,14 +134,26 @@ bool Store::IsWriting(const ObjectId& id) const {
   return found != attempts_.end() && found->second.in_flight;
 }
 
-bool Store::MayBeShrinking(const ObjectId& id) const {
+bool Store::HasUnseenWrite(const ObjectId& id) const {
   const auto found = attempts_.find(id);
   if (found == attempts_.end()) return false;
   const Attempt& attempt = found->second;
   const Outcome::Result result = attempt.outcome.result;
-  return attempt.shrinks && attempt.base_version == VersionOf(id) &&
+  return attempt.base_version == VersionOf(id) &&
          (attempt.in_flight || result == Outcome::Result::kChanged ||
           result == Outcome::Result::kUnknown);
+}
+
+bool Store::HasUnseenWorkloadWriteIn(const Symbol& ns) const {
+  for (auto entry = attempts_.lower_bound({{ns}});
+       entry != attempts_.end() && entry->first.key.ns == ns; ++entry) {
+    if (entry->first.IsWorkload() && HasUnseenWrite(entry->first)) return true;
+  }
+  return false;
+}
+
+bool Store::MayBeShrinking(const ObjectId& id) const {
+  return HasUnseenWrite(id) && attempts_.at(id).shrinks;
 }
 
 }  // namespace berth::federation

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <optional>
 #include <ranges>
 #include <set>
 #include <string>
@@ -30,10 +31,13 @@ struct Write {
   Verb verb = Verb::kApply;
   ObjectId id;
   std::string body;
-  bool adopt = false;               // Takes over an object that is in the way of kCreate.
-  bool shrinks = false;             // It may stop ready pods, so it must not go out late.
+  bool adopt = false;  // Takes over an object that is in the way of kCreate.
+  // Why it may scale down or delete in a member, which only Remove() says. Such a write rests on
+  // what was ready when it was decided, so it must not go out late.
+  std::optional<Notice> removal;
   std::vector<std::string> events;  // Posted once it has succeeded.
   std::string base_version;         // Of the object that it was decided on; set by Store.
+  bool dry_run = false;             // The API server judges it, and stores nothing.
 };
 
 struct Outcome {
@@ -47,6 +51,8 @@ struct Outcome {
 
   Result result = Result::kChanged;
   Notice fault;
+  bool adopted = false;  // A kCreate met an object, and labelled that.
+  std::string object;    // After a dry run, as the API server would have stored it.
 
   bool failed() const { return result == Result::kRefused || result == Result::kUnknown; }
 };
@@ -60,6 +66,7 @@ class Store {
   const Objects& objects() const { return objects_; }
   std::ranges::subrange<Objects::const_iterator> In(const Symbol& ns) const;
   StoredPtr Find(const ObjectId& id) const;
+  StoredPtr FindByUid(const Symbol& ns, const Symbol& uid) const;
   // Null deletes. Returns what was there.
   StoredPtr Set(const ObjectId& id, StoredPtr object);
   // The calls of Set after which these are all the objects of their kind.
@@ -79,6 +86,9 @@ class Store {
   const Notice* FaultAt(const ObjectId& id) const;
   size_t writes_in_flight() const { return in_flight_; }
   bool IsWriting(const ObjectId& id) const;
+  // One that may have happened, though the watch has not shown it.
+  bool HasUnseenWrite(const ObjectId& id) const;
+  bool HasUnseenWorkloadWriteIn(const Symbol& ns) const;
   bool MayBeShrinking(const ObjectId& id) const;
 
   // Whether the object, as it is now, is known to need no apply of the manifest that it last got.

@@ -15,7 +15,7 @@ class StoreTest : public testing::Test {
     store.Set(id, std::move(object));
   }
   bool Shrink(double seconds) {
-    return store.Send({.id = id, .body = "less", .shrinks = true}, At(seconds));
+    return store.Send({.id = id, .body = "less", .removal = Notice{"Replaced"}}, At(seconds));
   }
   static absl::Time At(double seconds) { return absl::UnixEpoch() + absl::Seconds(seconds); }
 

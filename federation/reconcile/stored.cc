@@ -20,11 +20,13 @@ void AppendMember(std::string& object, std::string_view key, std::string_view js
 
 std::string ContentOf(const Field& object) {
   std::string metadata = "{";
+  const Field spec = object["spec"];
+  const bool has_class = spec["storageClassName"].present() || spec["ingressClassName"].present();
   object["metadata"].ForEachMember([&](std::string_view key, Field value) {
     if (key == "resourceVersion" || key == "generation" || key == "finalizers") return;
     const std::string json = value.ToJson();
-    // They are bulky, and tell us only whether a Service's author chose its node ports.
-    if (key != "managedFields" || json.find("f:nodePort") != std::string::npos)
+    // They are bulky, and tell us only whether the author chose a class or a Service's node ports.
+    if (key != "managedFields" || has_class || json.find("f:nodePort") != std::string::npos)
       AppendMember(metadata, key, json);
   });
   std::string content = "{";

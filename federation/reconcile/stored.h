@@ -18,7 +18,11 @@ inline constexpr std::string_view kNeedsKey = "berth.dev/needs";      // "KIND/N
 // "true": it is let go, and never deleted. kKeepIfDeleted: only if its original has gone.
 inline constexpr std::string_view kKeepKey = "berth.dev/keep";
 inline constexpr std::string_view kKeepIfDeleted = "if-deleted";
-inline constexpr std::string_view kSourceKey = "berth.dev/source-uid";  // Which run a Job is.
+inline constexpr std::string_view kOriginKey = "berth.dev/origin";  // See Origin.
+
+// On a workload's Federated object in the hub, the UID of its policy, which was deleted while a
+// member could not be reached.
+inline constexpr std::string_view kDeletedPolicyKey = "berth.dev/deleted-policy";
 
 inline constexpr std::string_view kFieldManager = "berth";
 
@@ -35,6 +39,7 @@ struct ObjectId {
   std::string InNamespace() const { return fmt::format("{}/{}", kind, key.name); }
   std::string ToString() const { return fmt::format("{} {}", kind, key.ToString()); }
   bool IsWorkload() const { return Resource::IsWorkloadKind(kind.view()); }
+  bool IsClaim() const { return kind == "PersistentVolumeClaim"; }
   bool IsFederated() const { return kind.view().starts_with(kFederatedPrefix); }
   ObjectId Federated() const { return {key, Symbol(fmt::format("{}{}", kFederatedPrefix, kind))}; }
   ObjectId Unfederated() const {
@@ -65,6 +70,8 @@ struct Stored : Object {
 
   const Symbol& Annotation(std::string_view name) const { return annotations[Symbol(name)]; }
   bool IsBerths() const;
+  // Of something that Berth made.
+  ObjectId PolicyId() const { return ObjectId::Parse(key.ns, Annotation(kPolicyKey).view()); }
   bool HasOurFinalizer() const;
   std::shared_ptr<const Document> AsDocument(const Symbol& kind_name) const;
 };

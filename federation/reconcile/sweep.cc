@@ -3,78 +3,72 @@
 #include <algorithm>
 #include <set>
 
-#include "base/text.h"
+#include "federation/reconcile/evidence.h"
+#include "federation/reconcile/needs.h"
+#include "federation/reconcile/publish.h"
+#include "federation/reconcile/removal.h"
 
 namespace berth::federation {
 namespace {
 
-// It may hold data that exists nowhere else.
-bool IsClaim(const ObjectId& id) { return id.kind == "PersistentVolumeClaim"; }
+// A deleted policy waits so long for pods to end, so that what they need goes before it does.
+constexpr absl::Duration kLongestPodWait = absl::Minutes(1);
 
 bool IsKept(const Stored& copy) { return copy.Annotation(kKeepKey) == "true"; }
 
-std::vector<ObjectId> NeedsOf(const Stored& copy) {
-  std::vector<ObjectId> needs;
-  for (const std::string_view need : Split(copy.Annotation(kNeedsKey).view(), ",")) {
-    if (!need.empty()) needs.push_back(ObjectId::Parse(copy.key.ns, need));
-  }
-  return needs;
-}
-
 class Sweeper {
  public:
-  Sweeper(const Symbol& ns, const Scope& scope, Scene& scene)
-      : ns_(ns), scope_(scope), scene_(scene) {}
+  Sweeper(const Symbol& ns, const Scope& scope, const Swept& last, Scene& scene)
+      : ns_(ns), scope_(scope), last_(last), scene_(scene) {}
 
-  void Run() && {
+  Swept Run() && {
     for (auto& [name, view] : scene_.members) {
-      if (view.IsWritable()) SweepMember(name, view.store);
+      if (view.IsWritable()) {
+        SweepMember(view);
+      } else {
+        std::ranges::copy_if(
+            last_.orphans, std::back_inserter(swept_.orphans),
+            [&](const Orphan& orphan) { return orphan.cluster == view.member.name; });
+      }
     }
     for (const auto& [id, object] : scene_.hub.In(ns_)) {
       if (id.IsFederated() && object->IsBerths()) SweepRecord(id, *object);
     }
     for (const auto& [id, object] : scene_.hub.In(ns_)) {
       if (!object->deleting || !object->HasOurFinalizer() || id.kind == "KubeFedCluster") continue;
-      if (!has_strays_ && !unfinished_.contains(id) && !AwaitsAMember(*object))
-        scene_.hub.Send(SettingFinalizer(id, *object, false), scene_.now);
+      if (has_strays_ || unfinished_.contains(id) || AwaitsAMember(*object)) continue;
+      if (pods_are_ending_ && !HasWaited(id, kLongestPodWait)) continue;
+      scene_.hub.Send(SettingFinalizer(id, *object, false), scene_.now);
     }
+    return std::move(swept_);
   }
 
  private:
-  ObjectId PolicyOf(const Stored& made) const {
-    return ObjectId::Parse(ns_, made.Annotation(kPolicyKey).view());
+  bool HasWaited(const ObjectId& id, absl::Duration wait) {
+    const auto known = last_.deleted_since.find(id);
+    const absl::Time since = known != last_.deleted_since.end() ? known->second : scene_.now;
+    swept_.deleted_since[id] = since;
+    if (scene_.now >= since + wait) return true;
+    swept_.again_at = std::min(swept_.again_at, since + wait);
+    return false;
   }
 
   // An invalid policy may not say what it selects.
   bool IsWanted(const ObjectId& workload, const Stored& made) const {
-    const auto policy = scope_.policies.find(PolicyOf(made));
+    const auto policy = scope_.policies.find(made.PolicyId());
     return scope_.workloads.contains(workload) ||
            (policy != scope_.policies.end() && !policy->second.objections.empty());
   }
 
   bool IsPreserved(const Stored& copy) const {
-    const StoredPtr policy = scene_.hub.Find(PolicyOf(copy));
+    const StoredPtr policy = scene_.hub.Find(copy.PolicyId());
     if (!policy) return IsKept(copy);
     return Contains(Json::parse(policy->content),
                     {{"spec", {{"preserveResourcesOnDeletion", true}}}});
   }
 
-  // It lasts as long as the Job, so that no later policy runs that again.
-  bool IsMemoryOfAJob(const ObjectId& workload, const Stored& record) const {
-    const StoredPtr job = workload.kind == "Job" ? scene_.hub.Find(workload) : nullptr;
-    if (!job || job->deleting) return false;
-    const Report report = Report::FromStatus(record.status);
-    return report.source_uid == job->uid && report.Sum(&Report::Part::share) > 0;
-  }
-
-  void SweepRecord(const ObjectId& id, const Stored& record) {
-    if (IsWanted(id.Unfederated(), record) || IsMemoryOfAJob(id.Unfederated(), record)) return;
-    unfinished_.insert(PolicyOf(record));
-    if (!record.deleting) scene_.hub.Send(Deleting(id, record), scene_.now);
-  }
-
   // What it needs is marked first, since nothing would tell it from a stray afterwards.
-  void Orphan(const ObjectId& id, const Stored& copy, Store& store) const {
+  void Release(const ObjectId& id, const Stored& copy, Store& store) const {
     bool marked = true;
     for (const ObjectId& need : NeedsOf(copy)) {
       const StoredPtr companion = store.Find(need);
@@ -83,6 +77,47 @@ class Sweeper {
       store.Send(Patching(need, *companion, Annotating(kKeepKey, "true")), scene_.now);
     }
     if (marked) store.Send(Releasing(id, copy), scene_.now);
+  }
+
+  std::string WhyOrphaned(const ObjectId& id, const Stored& copy) const {
+    const std::string policy = copy.PolicyId().InNamespace();
+    if (!scene_.hub.Find(copy.PolicyId()))
+      return fmt::format("the hub lacks {}, and has no record of its deletion", policy);
+    if (!scene_.hub.Find(id) && copy.PolicyId().kind == "PropagationPolicy")
+      return "the hub lacks the workload, and has no record of its deletion";
+    return fmt::format("{} no longer selects it", policy);
+  }
+
+  // A policy that hands a workload over stays until the copies know of its successor.
+  void AwaitHandover(const Tracked& workload, const Stored& copy, const Store& store) {
+    const std::optional<Origin> origin = Origin::Of(copy);
+    if (origin && origin->policy.uid != workload.policy->uid && !workload.IsHeld() &&
+        workload.IsRunBy(copy) && !copy.deleting && store.FaultAt(workload.id) == nullptr)
+      unfinished_.insert(copy.PolicyId());
+  }
+
+  void SweepWorkload(const ObjectId& id, const Stored& copy, MemberView& view) {
+    if (const auto tracked = scope_.workloads.find(id); tracked != scope_.workloads.end())
+      AwaitHandover(tracked->second, copy, view.store);
+    if (IsWanted(id, copy)) return;
+    std::optional<Notice> deletion = AnyDeletion(id, copy, scene_);
+    if (!deletion && !copy.deleting) {
+      swept_.orphans.push_back({.cluster = view.member.name,
+                                .id = id,
+                                .workload = id,
+                                .policy = copy.PolicyId(),
+                                .why = WhyOrphaned(id, copy),
+                                .replicas = copy.replicas,
+                                .has_data = view.HasData(id)});
+      return;
+    }
+    unfinished_.insert(copy.PolicyId());
+    if (copy.deleting || !HasWaited(id, scene_.timing.deletion_grace)) return;
+    if (IsPreserved(copy)) {
+      Release(id, copy, view.store);
+    } else {
+      Remove(id, view, *std::move(deletion), scene_);
+    }
   }
 
   std::set<ObjectId> CompanionsFor(const Symbol& member) const {
@@ -95,28 +130,103 @@ class Sweeper {
     return wanted;
   }
 
-  void SweepMember(const Symbol& name, Store& store) {
-    std::set<ObjectId> needed = CompanionsFor(name);
-    for (const auto& [id, copy] : store.In(ns_)) {
-      if (!id.IsWorkload()) continue;
-      for (ObjectId& need : NeedsOf(*copy)) needed.insert(std::move(need));
-      if (IsWanted(id, *copy)) continue;
-      unfinished_.insert(PolicyOf(*copy));
-      if (copy->deleting) continue;
-      if (IsPreserved(*copy)) {
-        Orphan(id, *copy, store);
-      } else {
-        store.Send(Deleting(id, *copy), scene_.now);
+  void SweepMember(MemberView& view) {
+    std::set<ObjectId> needed = CompanionsFor(view.member.name);
+    std::set<ObjectId> reported = needed;
+    for (const auto& [id, workload] : scope_.workloads) {
+      for (const Orphan& orphan : workload.orphans) {
+        if (orphan.cluster == view.member.name && reported.insert(orphan.id).second)
+          swept_.orphans.push_back(orphan);
       }
     }
-    for (const auto& [id, copy] : store.In(ns_)) {
+    for (const auto& [id, copy] : view.store.In(ns_)) {
+      if (!id.IsWorkload()) continue;
+      needed.merge(NeedsOf(*copy));
+      SweepWorkload(id, *copy, view);
+    }
+    // A Job that cannot be seen may need any of them.
+    if (view.CanList("jobs.batch")) SweepCompanions(needed, view);
+  }
+
+  void SweepCompanions(const std::set<ObjectId>& needed, MemberView& view) {
+    std::vector<ObjectId> unneeded;
+    for (const auto& [id, copy] : view.store.In(ns_)) {
       if (id.IsWorkload() || needed.contains(id) || copy->deleting) continue;
       const StoredPtr original = scene_.hub.Find(id);
-      const bool kept = IsKept(*copy) || (copy->Annotation(kKeepKey) == kKeepIfDeleted &&
-                                          (!original || original->deleting));
-      if (IsClaim(id) && !kept) continue;
-      has_strays_ |= store.FaultAt(id) == nullptr;
-      store.Send(kept ? Releasing(id, *copy) : Deleting(id, *copy), scene_.now);
+      if (IsKept(*copy) ||
+          (copy->Annotation(kKeepKey) == kKeepIfDeleted && (!original || original->deleting))) {
+        has_strays_ |= view.store.FaultAt(id) == nullptr;
+        view.store.Send(Releasing(id, *copy), scene_.now);
+      } else if (!id.IsClaim()) {
+        unneeded.push_back(id);
+      }
+    }
+    if (unneeded.empty()) return;
+    // A copy that is on its way may need them.
+    if (view.store.HasUnseenWorkloadWriteIn(ns_)) {
+      has_strays_ = true;
+      swept_.again_at = std::min(swept_.again_at, scene_.now + absl::Milliseconds(200));
+      return;
+    }
+    std::map<ObjectId, bool> named = NamedByPods(ns_, view.world->cluster());
+    for (const auto& [id, copy] : view.store.In(ns_)) {
+      if (!id.IsWorkload()) continue;
+      for (const ObjectId& need : NamedByTemplate(ns_, copy->content)) named[need] = true;
+    }
+    for (const ObjectId& id : unneeded) {
+      if (const auto use = named.find(id); use != named.end()) {
+        swept_.awaits_pods = true;
+        pods_are_ending_ |= !use->second;
+        continue;
+      }
+      has_strays_ |= view.store.FaultAt(id) == nullptr;
+      Remove(id, view, {"Unneeded", "no workload or pod there needs it"}, scene_);
+    }
+  }
+
+  // It lasts as long as the Job, so that no later policy runs that again.
+  bool IsMemoryOfAJob(const ObjectId& workload, const Stored& record) const {
+    const StoredPtr job = workload.kind == "Job" ? scene_.hub.Find(workload) : nullptr;
+    if (!job || job->deleting) return false;
+    const Report report = Report::FromStatus(record.status);
+    return report.source_uid == job->uid && report.Sum(&Report::Part::share) > 0;
+  }
+
+  // Whether a member that cannot be seen may have a copy.
+  bool MayHaveUnseenCopy(const ObjectId& workload, const Stored& record) const {
+    const Report report = Report::FromStatus(record.status);
+    return std::ranges::any_of(scene_.members, [&](const auto& entry) {
+      const MemberView& view = entry.second;
+      const Report::Part* part = report.Find(entry.first);
+      return !view.IsWritable() &&
+             (!view.census || view.store.Find(workload) || (part != nullptr && part->share > 0));
+    });
+  }
+
+  // A record outlives the copies, since it is the evidence for those that are found later.
+  void SweepRecord(const ObjectId& id, const Stored& record) {
+    const ObjectId workload = id.Unfederated();
+    if (IsWanted(workload, record) || record.deleting) return;
+    const ObjectId policy = record.PolicyId();
+    std::vector<Orphan> orphans;
+    std::ranges::copy_if(swept_.orphans, std::back_inserter(orphans),
+                         [&](const Orphan& orphan) { return orphan.id == workload; });
+    const bool has_copy = std::ranges::any_of(scene_.members, [&](const auto& entry) {
+      const Store& store = entry.second.store;
+      return entry.second.IsWritable() && (store.Find(workload) || store.HasUnseenWrite(workload));
+    });
+    const bool unseen = MayHaveUnseenCopy(workload, record);
+    const StoredPtr live_policy = scene_.hub.Find(policy);
+    if (unseen && live_policy && live_policy->deleting &&
+        record.Annotation(kDeletedPolicyKey) != live_policy->uid) {
+      unfinished_.insert(policy);
+      scene_.hub.Send(Patching(id, record, Annotating(kDeletedPolicyKey, live_policy->uid.view())),
+                      scene_.now);
+    } else if (!orphans.empty() || unseen) {
+      PublishUnplaced(id, record, orphans, scene_);
+    } else if (!IsMemoryOfAJob(workload, record)) {
+      unfinished_.insert(policy);
+      if (!has_copy) scene_.hub.Send(Deleting(id, record), scene_.now);
     }
   }
 
@@ -131,20 +241,18 @@ class Sweeper {
 
   const Symbol& ns_;
   const Scope& scope_;
+  const Swept& last_;
   Scene& scene_;
+  Swept swept_;
   std::set<ObjectId> unfinished_;  // Policies.
   bool has_strays_ = false;
+  bool pods_are_ending_ = false;
 };
 
 }  // namespace
 
-void Sweep(const Symbol& ns, const Scope& scope, Scene& scene) { Sweeper(ns, scope, scene).Run(); }
-
-bool IsDrained(const MemberView& view) {
-  return view.given_up ||
-         (view.IsWritable() && std::ranges::all_of(view.store.objects(), [](const auto& entry) {
-            return IsClaim(entry.first);
-          }));
+Swept Sweep(const Symbol& ns, const Scope& scope, const Swept& last, Scene& scene) {
+  return Sweeper(ns, scope, last, scene).Run();
 }
 
 }  // namespace berth::federation

@@ -1,15 +1,29 @@
 #pragma once
 
+#include <map>
+#include <vector>
+
 #include "federation/reconcile/scope.h"
 
 namespace berth::federation {
 
-// Removes, or lets go, all that Berth made in a namespace and no longer wants, and then the
-// finalizers of the policies that are being deleted. It goes by what is there, so it finishes what
-// any earlier leader began. Every workload of the scope must have been planned.
-void Sweep(const Symbol& ns, const Scope& scope, Scene& scene);
+// What a sweep of one namespace found, and left for the next.
+struct Swept {
+  std::vector<Orphan> orphans;
+  std::map<ObjectId, absl::Time> deleted_since;  // Of the deletions that are being carried out.
+  absl::Time again_at = absl::InfiniteFuture();
+  bool awaits_pods = false;  // Some companion stays only while a pod names it.
 
-// Whether a member that is being unjoined has nothing more to wait for.
-bool IsDrained(const MemberView& view);
+  bool IsEmpty() const {
+    return orphans.empty() && deleted_since.empty() && again_at == absl::InfiniteFuture() &&
+           !awaits_pods;
+  }
+};
+
+// Deals with all that Berth made in a namespace and no policy places: removes it if a user deleted
+// its workload or policy, and otherwise finds it orphaned. Then takes the finalizers off the
+// policies that are being deleted. It goes by what is there, so it finishes what any earlier leader
+// began. Every workload of the scope must have been planned.
+Swept Sweep(const Symbol& ns, const Scope& scope, const Swept& last, Scene& scene);
 
 }  // namespace berth::federation

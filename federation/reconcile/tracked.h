@@ -1,18 +1,21 @@
 #pragma once
 
 #include <map>
+#include <set>
 #include <vector>
 
 #include "federation/policy/bindings.h"
 #include "federation/reconcile/cargo.h"
+#include "federation/reconcile/deletions.h"
 #include "federation/reconcile/member_view.h"
+#include "federation/reconcile/orphan.h"
 #include "federation/reconcile/report.h"
 
 namespace berth::federation {
 
 // What one member is to have for one workload.
 struct Shipment {
-  Cargo workload;  // Without its count, unless it is a Job.
+  Cargo workload;  // Without its count, unless it is a Job, and the annotations that follow that.
   std::vector<Cargo> companions;
 };
 
@@ -27,11 +30,16 @@ struct Tracked {
   ObjectId id;
   const Binding* binding = nullptr;
   std::string revision;
-  StoredPtr source;                // The workload, or the object that holds it as a template.
+  StoredPtr source;  // The workload, or the object that holds it as a template.
+  StoredPtr policy;
+  Symbol renamed_from;  // The UID of the policy that held its template before `source` did.
   std::vector<Notice> objections;  // With any, it is left as it is.
   std::vector<Notice> remarks;
 
   // From its last plan.
+  int64_t total = 0;              // As the user wrote it.
+  std::set<Symbol> unselected;    // The members that the policy leaves out.
+  std::set<Symbol> held_by_data;  // The members that would have fewer but for it.
   bool tight = false;             // More room might change it.
   std::optional<Notice> failure;  // It too leaves the workload as it is.
   std::vector<Notice> shortfalls;
@@ -39,18 +47,21 @@ struct Tracked {
   Cargo record;  // Its Federated object.
 
   Report report;
-  bool reported = false;  // Since it was last edited.
+  int64_t highest_total = 0;  // That the hub is known to have had, and some copy may still have.
+  bool reported = false;      // Since it was last edited.
   std::map<Symbol, Wait> waits;
+  std::vector<Orphan> orphans;  // With the companions that only another workload may still want.
   absl::Time wake_at = absl::InfiniteFuture();
 
   const Handling& handling() const { return binding->policy().handling; }
   bool IsHeld() const { return !objections.empty() || failure; }
   bool IsJob() const { return id.kind == "Job"; }
-  bool IsStateful() const { return id.kind == "StatefulSet"; }
-  // Otherwise it is a Job's earlier run.
+  bool IsStateful() const { return id.kind == "StatefulSet" && !handling().move_without_data; }
+  const Placement& placement() const { return binding->policy().placement; }
+  // Otherwise it is another run of a Job.
   bool IsRunBy(const Stored& copy) const {
     const Symbol& run = copy.Annotation(kSourceKey);
-    return run.empty() || run == source->uid;
+    return run.empty() || run == source->uid || run == renamed_from;
   }
   ObjectId RecordId() const { return id.Federated(); }
 };
@@ -58,6 +69,7 @@ struct Tracked {
 // What each step of the reconciler works with.
 struct Scene {
   Store& hub;
+  Deletions& deletions;
   MemberViews& members;
   const Symbol& hub_id;
   const Timing& timing;

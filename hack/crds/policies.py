@@ -63,6 +63,10 @@ DELIVERY = {
     "preserveResourcesOnDeletion": flag(
         "Deleting this object or the workload leaves the members' copies running."
     ),
+    "moveWithoutData": flag(
+        "Lets replicas that have a bound claim move to another member, where they start empty."
+    ),
+    "dependentOverrides": texts("Nothing is sent until the OverridePolicies of these names exist."),
 }
 
 

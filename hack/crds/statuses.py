@@ -62,6 +62,9 @@ STATUS = record(
         cluster=text("The cluster that it concerns, if one."),
     ),
     revision=text("On a Federated kind: which edit the shares were made for."),
+    loweredFrom=integer(
+        "On a Federated kind: the total before it was lowered, until that is done."
+    ),
     sourceUID=text("On a Federated kind: which object the shares were made for."),
 )
 
@@ -88,13 +91,16 @@ MEMBER = record(
     provider=text("Stands for the label berth.dev/provider."),
     region=text("Stands for the label topology.kubernetes.io/region."),
     zone=text("Stands for the label topology.kubernetes.io/zone."),
-    zones=texts("Its zones. A single one counts as zone."),
+    zones=texts("Its zones. It is in each of them."),
 )
 
 MEMBER_STATUS = record(
     "What the controller last saw of the member.",
     observedGeneration=integer("The generation that this describes."),
-    conditions=conditions("Ready; FailedOver, while its replicas run elsewhere."),
+    conditions=conditions(
+        "Ready; FailedOver, while its replicas run elsewhere; Orphans, while it has copies that "
+        "the hub no longer wants; Drained, during a drain."
+    ),
     kubernetesVersion=text("The version of its API server."),
     region=text("From its nodes' labels."),
     zones=texts("From its nodes' labels."),

@@ -107,7 +107,7 @@ spec:
                 description: Stands for the label topology.kubernetes.io/zone.
                 type: string
               zones:
-                description: Its zones. A single one counts as zone.
+                description: Its zones. It is in each of them.
                 type: array
                 items:
                   type: string
@@ -120,7 +120,8 @@ spec:
                 type: integer
                 format: int64
               conditions:
-                description: Ready; FailedOver, while its replicas run elsewhere.
+                description: Ready; FailedOver, while its replicas run elsewhere; Orphans, while it has
+                  copies that the hub no longer wants; Drained, during a drain.
                 type: array
                 items:
                   type: object

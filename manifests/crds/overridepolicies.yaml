@@ -777,6 +777,10 @@ spec:
               revision:
                 description: 'On a Federated kind: which edit the shares were made for.'
                 type: string
+              loweredFrom:
+                description: 'On a Federated kind: the total before it was lowered, until that is done.'
+                type: integer
+                format: int64
               sourceUID:
                 description: 'On a Federated kind: which object the shares were made for.'
                 type: string

@@ -370,6 +370,15 @@ spec:
               preserveResourcesOnDeletion:
                 description: Deleting this object or the workload leaves the members' copies running.
                 type: boolean
+              moveWithoutData:
+                description: Lets replicas that have a bound claim move to another member, where they
+                  start empty.
+                type: boolean
+              dependentOverrides:
+                description: Nothing is sent until the OverridePolicies of these names exist.
+                type: array
+                items:
+                  type: string
           status:
             description: What was planned, and how far the members have come.
             type: object
@@ -531,6 +540,10 @@ spec:
               revision:
                 description: 'On a Federated kind: which edit the shares were made for.'
                 type: string
+              loweredFrom:
+                description: 'On a Federated kind: the total before it was lowered, until that is done.'
+                type: integer
+                format: int64
               sourceUID:
                 description: 'On a Federated kind: which object the shares were made for.'
                 type: string

@@ -74,6 +74,9 @@ demands(policy, wanted) if {
 implies(has, wanted) if {
 	has.key == wanted.key
 	has.operator == "In"
+
+	# A cluster that is in one zone may be in any other too.
+	[wanted.key, wanted.operator] != ["topology.kubernetes.io/zone", "NotIn"]
 	every value in has.values {
 		accepts(wanted, value)
 	}

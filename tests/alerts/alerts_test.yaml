@@ -96,6 +96,18 @@ tests:
           - exp_labels: {severity: critical, cluster: east}
             exp_annotations: {summary: "The member east does not answer, or its data is stale."}
 
+  - name: orphans that are soon mended raise no alert
+    interval: 1m
+    input_series:
+      - {series: 'berth_member_orphans{cluster="east"}', values: 2x20}
+      - {series: 'berth_member_orphans{cluster="west"}', values: 1x5 0x15}
+    alert_rule_test:
+      - alertname: BerthOrphans
+        eval_time: 16m
+        exp_alerts:
+          - exp_labels: {severity: warning, cluster: east}
+            exp_annotations: {summary: "The member east runs copies that the hub no longer asks for: 2."}
+
   - name: a member is not short of what it has none of
     interval: 1m
     input_series:

@@ -1,6 +1,7 @@
 """Deploys through a running federation, and reads what it reports."""
 
 import itertools
+import json
 from contextlib import closing, contextmanager
 
 from tests.e2e import hub as h
@@ -153,3 +154,25 @@ def no_dip(federation, below):
     with closing(ReadyCount(federation.members.values())) as count:
         yield
     assert count.lowest >= below
+
+
+def orphans(federation, *flags):
+    """As `berth prune` lists them: (cluster, kind, name)."""
+    listed = json.loads(federation.berth("prune", "-ojson", *flags))["orphans"]
+    return sorted((x["cluster"], x["kind"], x["object"].partition("/")[2]) for x in listed)
+
+
+def removals(controller):
+    """What the log says was scaled down or deleted: (cluster, kind, reason)."""
+    lines = (e for e in controller.events() if e["event"] in ("deleting", "scaling down"))
+    return {(e["cluster"], e["object"].split()[0], e["reason"]) for e in lines}
+
+
+def taint(federation, name, effect="NoSchedule"):
+    taints = [{"key": "maintenance", "effect": effect}] if effect else []
+    federation.patch_cluster(name, {"spec": {"taints": taints}})
+
+
+def job(name, size, gpus, mode="Indexed"):
+    spec = {"parallelism": size, "completions": size, "completionMode": mode}
+    return h.app(name, None, "Job", spec=spec, restartPolicy="Never", gpus=gpus)

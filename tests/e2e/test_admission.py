@@ -8,7 +8,7 @@ import pytest
 import yaml
 
 from tests.e2e import hub as h
-from tests.e2e.federating import RSP, wait_gone, wait_settled
+from tests.e2e.federating import POLICY, RSP, pod_uids, removals, wait_gone, wait_settled
 from tests.lab import ROOT
 from tests.lab.api import ApiError, collection
 from tests.lab.chart import shipped
@@ -160,3 +160,23 @@ def test_a_new_certificate_is_served_without_a_restart(webhook):
 
     wait_for(served, "the hub to connect with the new authority")
     assert "[weight-zero]" in webhook.apply(unsound(), status=1)
+
+
+def test_a_renamed_policy_hands_its_workload_over_untouched(federation, webhook):
+    old = h.policy(clusters=h.weights(a=1, c=1))
+    webhook.apply(h.app(replicas=2), old)
+    wait_settled(federation, kind=POLICY)
+    pods = pod_uids(federation)
+
+    assert "[two-policies]" in webhook.apply(old | {"metadata": {"name": "web2"}})
+    webhook.hub.kubectl("delete", "propagationpolicy", "web", "--timeout=30s")
+    wait_settled(federation, "web2", POLICY)
+    assert pod_uids(federation) == pods
+    assert removals(webhook.controller) == set()
+
+
+def test_a_closer_policy_is_accepted_beside_a_default_one_and_wins(federation, webhook):
+    default = h.policy("default", clusters=h.weights(a=1, c=1))
+    del default["spec"]["resourceSelectors"][0]["name"]
+    webhook.apply(default, h.policy(clusters=h.weights(b=1)), h.app(replicas=2))
+    federation.wait_ready(b=2)

@@ -2,6 +2,7 @@
 
 from tests.e2e import federating as f
 from tests.e2e import hub as h
+from tests.lab.objects import node
 from tests.lab.wait import wait_for
 
 
@@ -129,3 +130,33 @@ def test_an_indexed_job_goes_to_one_member_and_its_failure_is_reported(federatio
     for pod in federation.a.bound("batch"):
         federation.a.api.patch(pod, {"status": {"phase": "Failed"}}, "status")
     assert f.wait_problem(federation, "JobFailed", "batch")["cluster"] == "a"
+
+
+def start_gpu_queue(federation):
+    """Each member has eight GPUs, and every Job goes to one member."""
+    for name, member in federation.members.items():
+        member.set_nodes(*(node(f"{name}-{i}", gpus=4) for i in range(2)))
+    federation.start()
+    groups = [{"topologyKey": "berth.dev/cluster", "maxGroups": 1}]
+    policy = h.policy("jobs", strategy={"name": "Aggregated"}, groups=groups)
+    policy["spec"]["resourceSelectors"] = [{"apiVersion": "batch/v1", "kind": "Job"}]
+    federation.hub.create(policy)
+    f.wait_phase(federation, "NoTarget", "jobs", f.POLICY)
+
+
+def test_jobs_that_come_in_a_burst_never_share_room(federation):
+    start_gpu_queue(federation)
+    # With the members' namespaces still to be made, each Job is divided well before it is sent.
+    federation.hub.create(*(f.job(f"j{i}", 2, gpus=4) for i in range(4)))
+    f.wait_status(federation, lambda s: s["ready"] == 6, "three Jobs to run", "jobs", f.POLICY)
+    assert [len(member.items("Job")) for member in federation.members.values()] == [1, 1, 1]
+
+
+def test_an_indexed_job_waits_until_it_fits_whole(federation):
+    start_gpu_queue(federation)
+    federation.hub.create(f.job("batch", 5, gpus=2))
+    problem = f.wait_problem(federation, "NoFeasibleCluster", "jobs", f.POLICY)
+    assert "room for 4 of the 5 that must run together" in problem["message"]
+    assert f.copies(federation, "batch", "Job") == {}
+    federation.b.api.create(node("b-2", gpus=4))
+    federation.wait_ready("batch", b=5)

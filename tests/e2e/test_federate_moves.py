@@ -41,12 +41,14 @@ def test_the_source_gives_up_as_many_as_the_target_has_ready(federation):
         expect_waiting(federation, a=3, b=4)
 
 
-def test_unready_replicas_go_at_once(federation):
+def test_unready_replicas_wait_for_their_replacements_too(federation):
     federation.start()
-    with federation.a.kubelet.holding(), federation.b.kubelet.holding():
+    with federation.a.kubelet.holding():
         f.deploy(federation, 3, a=1)
         wait_for(lambda: len(federation.a.bound()) == 3, "a to bind its pods")
-        f.edit(federation, clusters=h.weights(b=1))
+        with federation.b.kubelet.holding():
+            f.edit(federation, clusters=h.weights(b=1))
+            expect_waiting(federation, a=3, b=3)
         wait_for(lambda: f.asked(federation) == {"b": 3}, "the replicas to move")
 
 

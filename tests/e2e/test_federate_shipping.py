@@ -141,3 +141,73 @@ def test_drift_is_mended_and_other_fields_are_left_alone(federation):
 
     federation.hub.patch("ConfigMap", "settings", {"data": {"colour": "green"}})
     wait_for(lambda: colour() == "green", "the hub's edit to arrive")
+
+
+def default_class(api_version, kind, annotation, **fields):
+    made = o.obj(api_version, kind, "of-the-hub", **fields)
+    made["metadata"]["annotations"] = {annotation: "true"}
+    return made
+
+
+def test_the_classes_that_the_hub_defaults_are_not_sent(federation):
+    hub = federation.hub
+    storage = "storageclass.kubernetes.io/is-default-class"
+    ingress = "ingressclass.kubernetes.io/is-default-class"
+    hub.api.create(default_class("storage.k8s.io/v1", "StorageClass", storage, provisioner="x"))
+    spec = {"controller": "example.com/x"}
+    hub.api.create(default_class("networking.k8s.io/v1", "IngressClass", ingress, spec=spec))
+
+    def made(name, chosen):
+        volume = claim(name, "1Gi")
+        backend = {"defaultBackend": {"service": {"name": "web", "port": {"number": 80}}}}
+        route = o.obj("networking.k8s.io/v1", "Ingress", name, spec=backend)
+        for each, key in ((volume, "storageClassName"), (route, "ingressClassName")):
+            each["spec"][key] = "of-the-hub" if chosen else None
+        return volume, route
+
+    def classes(site, name):
+        volume, route = (site.get(kind, name) for kind in ("PersistentVolumeClaim", "Ingress"))
+        return volume["spec"].get("storageClassName"), route["spec"].get("ingressClassName")
+
+    def is_defaulted():
+        probe = f"probe-{len(hub.names('Ingress'))}"
+        hub.create(*made(probe, False))
+        return probe if all(classes(hub, probe)) else None
+
+    defaulted = wait_for(is_defaulted, "admission to see the default classes")
+    hub.create(*made("chosen", True))
+    policy = h.policy(clusters=h.weights(a=1))
+    for kind in ("PersistentVolumeClaim", "Ingress"):
+        policy["spec"]["resourceSelectors"].append({"kind": kind})
+    federation.patch_cluster("a", {"metadata": {"annotations": {"berth.dev/estimate": "false"}}})
+    federation.start()
+    hub.create(h.app(), policy)
+    federation.wait_ready(a=1)
+    assert classes(federation.a, defaulted) == (None, None)
+    assert classes(federation.a, "chosen") == ("of-the-hub", "of-the-hub")
+
+
+def test_nothing_is_sent_without_the_overrides_that_its_policy_depends_on(federation):
+    federation.start()
+    f.deploy(federation, 1, a=1, spec={"dependentOverrides": ["mirror"]})
+    assert 'OverridePolicy "mirror"' in f.wait_problem(federation, "Invalid")["message"]
+    assert f.copies(federation) == {}
+
+    registry = [{"component": "Registry", "operator": "replace", "value": "eu.example"}]
+    federation.hub.create(h.override({}, name="mirror", imageOverrider=registry))
+    f.wait_settled(federation)
+    federation.hub.delete("OverridePolicy", "mirror")
+    f.wait_phase(federation, "Invalid")
+    revisions = federation.a.items("ReplicaSet", "app=web")
+    assert [h.container(revision)["image"] for revision in revisions] == ["eu.example/pause"]
+
+
+def test_an_accounts_pull_secret_goes_with_it(unjoined):
+    unjoined.join("a", "--allow-secrets")
+    unjoined.start()
+    account = o.obj("v1", "ServiceAccount", "web", imagePullSecrets=[{"name": "pull"}])
+    unjoined.hub.create(o.obj("v1", "Secret", "pull"), account)
+    preference = f.preference(1, a=1, spec={"propagateSecrets": True})
+    unjoined.hub.create(h.app(replicas=0, serviceAccountName="web"), preference)
+    f.wait_settled(unjoined)
+    assert unjoined.a.names("Secret") == ["pull"]

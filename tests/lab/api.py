@@ -31,6 +31,8 @@ _COLLECTIONS = {
     "FederatedReplicaSet": f"{_FEDERATED}/federatedreplicasets",
     "FederatedStatefulSet": f"{_FEDERATED}/federatedstatefulsets",
     "HorizontalPodAutoscaler": "/apis/autoscaling/v2/namespaces/{}/horizontalpodautoscalers",
+    "Ingress": "/apis/networking.k8s.io/v1/namespaces/{}/ingresses",
+    "IngressClass": "/apis/networking.k8s.io/v1/ingressclasses",
     "Job": "/apis/batch/v1/namespaces/{}/jobs",
     "KubeFedCluster": "/apis/core.kubefed.io/v1beta1/namespaces/{}/kubefedclusters",
     "Lease": "/apis/coordination.k8s.io/v1/namespaces/{}/leases",

@@ -155,5 +155,7 @@ class Federation:
                 self.hub.purge(kind, namespace)
         for kind in ("KubeFedCluster", "Secret", "Event"):
             self.hub.purge(kind, SYSTEM)
+        for kind in ("StorageClass", "IngressClass"):
+            self.hub.api.delete_all(kind)
         in_parallel(Member.reset, self.members.values())
         self._next_namespace()

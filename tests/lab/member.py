@@ -19,6 +19,7 @@ _CONTROLLERS = (
     "statefulset",
     "job",
     "garbagecollector",
+    "persistentvolume-binder",
     "resourcequota",
     "serviceaccount-token",
 )
@@ -37,6 +38,7 @@ _CLEARED_KINDS = (
     "PodDisruptionBudget",
     "HorizontalPodAutoscaler",
     "ResourceQuota",
+    "Ingress",
 )
 
 
@@ -103,4 +105,6 @@ class Member(Site):
             lambda: not sum(self.purge(kind, self.namespace) for kind in _CLEARED_KINDS),
             f"an empty namespace in {self.name}",
         )
+        for kind in ("PersistentVolume", "StorageClass"):
+            self.api.delete_all(kind)
         self.set_nodes(node(f"{self.name}-0"))

@@ -55,6 +55,12 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: "The member {{ $labels.cluster }} has {{ $value | humanizePercentage }} of its {{ $labels.resource }} free."
+      - alert: BerthOrphans
+        expr: max by (cluster) (berth_member_orphans) > 0
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: "The member {{ $labels.cluster }} runs copies that the hub no longer asks for: {{ $value }}."
       # No threshold: a plan that only misses a minimum has no unplaced replica.
       - alert: BerthPartialSchedule
         expr: max by (namespace, kind, workload) (berth_workload_unplaced{phase=~"PartialSchedule|NoSchedule"})

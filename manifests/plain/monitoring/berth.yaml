@@ -299,6 +299,14 @@ spec:
       annotations:
         summary: The member {{ $labels.cluster }} has {{ $value | humanizePercentage }} of its {{ $labels.resource
           }} free.
+    - alert: BerthOrphans
+      expr: max by (cluster) (berth_member_orphans) > 0
+      for: 15m
+      labels:
+        severity: warning
+      annotations:
+        summary: 'The member {{ $labels.cluster }} runs copies that the hub no longer asks for: {{ $value
+          }}.'
     - alert: BerthPartialSchedule
       expr: max by (namespace, kind, workload) (berth_workload_unplaced{phase=~"PartialSchedule|NoSchedule"})
       for: 10m

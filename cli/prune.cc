@@ -1,0 +1,100 @@
+#include "cli/prune.h"
+
+#include <algorithm>
+
+#include "base/text.h"
+#include "cli/flags.h"
+#include "cli/input.h"
+#include "cli/report/preview.h"
+#include "cli/terminal.h"
+#include "federation/controller/preview.h"
+#include "federation/members/roster.h"
+
+namespace berth::cli {
+namespace {
+
+using federation::Orphan;
+
+absl::StatusOr<std::vector<Orphan>> ChooseOrphans(std::vector<Orphan> orphans,
+                                                  const PruneFlags& flags) {
+  std::erase_if(orphans, [&](const Orphan& orphan) {
+    return (!flags.ns.empty() && orphan.id.key.ns != flags.ns) ||
+           (!flags.cluster.empty() && orphan.cluster != flags.cluster);
+  });
+  if (flags.names.empty()) return orphans;
+  std::vector<Orphan> named;
+  for (const std::string& name : flags.names) {
+    const auto others = std::ranges::stable_partition(orphans, [&](const Orphan& orphan) {
+      return EqualsIgnoringCase(orphan.id.InNamespace(), name);
+    });
+    if (others.size() == orphans.size())
+      return Invalid("{} is not an orphan's KIND/NAME; `berth prune` lists them", Quoted(name));
+    named.insert(named.end(), orphans.begin(), others.begin());
+    orphans.erase(orphans.begin(), others.begin());
+  }
+  return named;
+}
+
+absl::Status PruneOne(federation::Preview& preview, const Orphan& orphan, bool force) {
+  if (orphan.in_use) return absl::FailedPreconditionError("pods there need it");
+  if (orphan.has_data && !force)
+    return absl::FailedPreconditionError("it has a bound claim; --force deletes it all the same");
+  return preview.Prune(orphan);
+}
+
+}  // namespace
+
+absl::StatusOr<Answer> RunPrune(const PruneFlags& flags) {
+  if (!flags.cluster.empty()) {
+    ASSIGN_OR_RETURN(const federation::ApiServer server, flags.hub.Open());
+    RETURN_IF_ERROR(federation::ReadRegistration(server, flags.cluster).status());
+  }
+  ASSIGN_OR_RETURN(Connection connection, flags.hub.Find());
+  ASSIGN_OR_RETURN(const std::unique_ptr<Transport> hub, Connect(std::move(connection)));
+  federation::Settings settings;
+  ASSIGN_OR_RETURN(settings.profiles, LoadProfiles({}));
+  ASSIGN_OR_RETURN(const auto preview, federation::Preview::Load(*hub, std::move(settings)));
+  report::Pruning pruning{.missing = preview->Missing()};
+  if (!flags.cluster.empty())
+    std::erase_if(pruning.missing,
+                  [&](const auto& member) { return member.first != flags.cluster; });
+  for (const auto& [name, why] : pruning.missing)
+    Warn(fmt::format("cluster {}: its orphans are not listed: {}", name, why));
+  ASSIGN_OR_RETURN(pruning.orphans, ChooseOrphans(preview->FindOrphans(), flags));
+  for (const Orphan& orphan : flags.remove ? pruning.orphans : std::span<const Orphan>())
+    pruning.results.push_back(PruneOne(*preview, orphan, flags.force));
+  Print(flags.output.empty() ? report::Text(pruning) : report::Json(pruning));
+  const bool whole =
+      pruning.missing.empty() && std::ranges::all_of(pruning.results, &absl::Status::ok);
+  return whole ? Answer::kYes : Answer::kNo;
+}
+
+Command AddPrune(CLI::App& berth) {
+  CLI::App& app =
+      *berth.add_subcommand("prune", "List the members' orphaned copies, or delete them");
+  app.footer(
+      "An orphan is a copy that the hub no longer asks for, though no user deleted it. Without\n"
+      "--delete nothing is changed. Exits with 1 if a member does not answer, or an orphan is "
+      "kept.\n\n"
+      "Examples:\n"
+      "  berth prune\n"
+      "  berth prune -n shop --cluster east deployment/web --delete");
+  const auto flags = std::make_shared<PruneFlags>();
+  app.add_option("name", flags->names, "Only these objects")->type_name("KIND/NAME");
+  CLI::Option* ns = app.add_option("-n,--namespace", flags->ns, "Only this namespace's")
+                        ->type_name("NAME")
+                        ->check(NotEmpty);
+  app.add_flag("-A,--all-namespaces")
+      ->description("Those of every namespace, which is the default")
+      ->excludes(ns);
+  app.add_option("--cluster", flags->cluster, "Only this member's")
+      ->type_name("NAME")
+      ->check(NotEmpty);
+  CLI::Option* remove = app.add_flag("--delete", flags->remove, "Deletes them");
+  app.add_flag("--force", flags->force, "Also those with a bound claim")->needs(remove);
+  AddOutputFlag(app, flags->output, {"json"});
+  flags->hub.AddTo(app);
+  return {&app, [flags] { return RunPrune(*flags); }};
+}
+
+}  // namespace berth::cli

@@ -1,0 +1,42 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "federation/reconcile/dry_run.h"
+#include "kube/client/transport.h"
+
+namespace berth::federation {
+
+// A federation as one list of the hub and its members shows it, for commands that ask what the
+// controller would make of it. It holds no Lease, and needs no controller to run.
+class Preview {
+ public:
+  static absl::StatusOr<std::unique_ptr<Preview>> Load(Transport& hub, Settings settings);
+
+  // The members that are not ready, and why. Nothing is said of what they hold.
+  std::vector<std::pair<Symbol, std::string>> Missing() const;
+
+  // Call one of these two, once.
+  std::vector<PlannedWrite> DryRun();
+  std::vector<Orphan> FindOrphans();
+
+  // The only call that writes. It is refused if the object has changed since the list.
+  absl::Status Prune(const Orphan& orphan);
+
+ private:
+  Preview(Settings settings, const Symbol& hub_id);
+
+  absl::Status ListHub(Transport& hub);
+  void ListMembers();
+
+  const Settings settings_;
+  const Symbol hub_id_;
+  const absl::Time now_;
+  Reconciler reconciler_;
+  std::map<Symbol, std::unique_ptr<Transport>> members_;
+};
+
+}  // namespace berth::federation

@@ -1,0 +1,15 @@
+#pragma once
+
+#include "kube/model/cluster_state.h"
+#include "kube/model/workload.h"
+
+// Whether a workload has data in a member. An ephemeral volume ends with its pod, and is not data.
+namespace berth::federation {
+
+// For a member whose claims cannot be seen.
+bool NamesClaims(const Workload& workload);
+
+// A claim that is being provisioned counts as bound.
+bool HasBoundClaim(const Workload& workload, const ClusterState& cluster);
+
+}  // namespace berth::federation

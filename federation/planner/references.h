@@ -1,0 +1,16 @@
+#pragma once
+
+#include <set>
+#include <utility>
+
+#include "kube/decode/json.h"
+
+namespace berth::federation {
+
+using Reference = std::pair<Symbol, Symbol>;  // Kind and name.
+
+// The ConfigMaps, Secrets, claims and ServiceAccount that a pod's spec names; or the pull secrets
+// that a ServiceAccount does.
+std::set<Reference> ReferencesIn(const Field& spec);
+
+}  // namespace berth::federation

@@ -1,0 +1,69 @@
+#include "federation/reconcile/drain.h"
+
+#include <algorithm>
+
+namespace berth::federation {
+namespace {
+
+// What is left in a member, each as "KIND NAMESPACE/NAME (why)".
+struct Remains {
+  std::vector<std::string> moving;
+  std::vector<std::string> blocked;
+  std::vector<std::string> duplicated;
+
+  void Add(const ObjectId& id, const Tracked* workload, const MemberView& view) {
+    const Symbol& name = view.member.name;
+    const auto add = [&](std::vector<std::string>& to, std::string_view why) {
+      to.push_back(fmt::format("{} ({})", id.ToString(), why));
+    };
+    const auto is_it = [&](const Orphan& orphan) {
+      return orphan.cluster == name && orphan.id == id;
+    };
+    if (workload == nullptr || std::ranges::any_of(workload->orphans, is_it)) {
+      add(blocked, "it is orphaned");
+    } else if (workload->IsHeld()) {
+      add(blocked, "its policy is invalid");
+    } else if (workload->IsJob()) {
+      add(moving, "a Job has to finish");
+    } else if (workload->placement().RunsEverywhere()) {
+      duplicated.push_back(id.ToString());
+    } else if (!workload->handling().move_without_data && view.HasData(id)) {
+      add(blocked, "its data holds it");
+    } else if (workload->report.phase == "NoSchedule") {
+      add(blocked, "no other cluster can take it");
+    } else {
+      add(moving, workload->report.phase == "Scheduled" ? "its replacements are not ready yet"
+                                                        : "the others lack room for it");
+    }
+  }
+};
+
+}  // namespace
+
+Condition DrainOf(const MemberView& view, const std::map<Symbol, Scope>& scopes) {
+  if (!view.IsWritable()) return {"Drained", false, "Moving", "the member is not ready"};
+  Remains remains;
+  for (const auto& [id, copy] : view.store.objects()) {
+    if (!id.IsWorkload() || copy->replicas == 0 || !copy->ending.empty()) continue;
+    const auto scope = scopes.find(id.key.ns);
+    const bool placed = scope != scopes.end() && scope->second.workloads.contains(id);
+    remains.Add(id, placed ? &scope->second.workloads.at(id) : nullptr, view);
+  }
+  const bool moving = !remains.moving.empty();
+  std::ranges::move(remains.moving, std::back_inserter(remains.blocked));
+  if (!remains.blocked.empty())
+    return {"Drained", false, moving ? "Moving" : "Blocked", ListSome(remains.blocked)};
+  return {"Drained", true, "Drained",
+          remains.duplicated.empty()
+              ? "nothing is left"
+              : "what runs in every cluster is left: " + ListSome(remains.duplicated)};
+}
+
+bool MayLeave(const MemberView& view) {
+  return view.given_up ||
+         (view.IsWritable() && std::ranges::all_of(view.store.objects(), [](const auto& entry) {
+            return entry.first.IsClaim();
+          }));
+}
+
+}  // namespace berth::federation

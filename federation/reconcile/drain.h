@@ -1,0 +1,17 @@
+#pragma once
+
+#include <map>
+
+#include "federation/reconcile/conditions.h"
+#include "federation/reconcile/scope.h"
+
+namespace berth::federation {
+
+// The condition Drained of a member that is being drained. Its reason is Moving while waiting may
+// help, and Blocked once only a user can.
+Condition DrainOf(const MemberView& view, const std::map<Symbol, Scope>& scopes);
+
+// Whether a member that is being unjoined has nothing more to wait for.
+bool MayLeave(const MemberView& view);
+
+}  // namespace berth::federation

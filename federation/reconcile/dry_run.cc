@@ -1,0 +1,202 @@
+#include "federation/reconcile/dry_run.h"
+
+#include <algorithm>
+
+#include "engine/offline/replicas.h"
+
+namespace berth::federation {
+namespace {
+
+// A move takes a few, and each may free room for another.
+constexpr int kMostRounds = 100;
+
+std::vector<std::string> ChangedFields(const Json& before, const Json& after) {
+  std::vector<std::string> fields;
+  for (const Json& change : Json::diff(before, after)) {
+    const std::string path = change["path"];
+    const auto is_under = [&](std::string_view prefix) { return path.starts_with(prefix); };
+    if (std::ranges::none_of(std::array{"/status", "/apiVersion", "/kind", "/metadata/generation",
+                                        "/metadata/resourceVersion", "/metadata/managedFields"},
+                             is_under) &&
+        std::ranges::count(fields, path) == 0)
+      fields.push_back(path);
+  }
+  return fields;
+}
+
+class DryRunner {
+ public:
+  DryRunner(Reconciler& reconciler, absl::Time now,
+            absl::FunctionRef<Outcome(const Symbol&, const Write&)> try_write)
+      : reconciler_(reconciler), now_(now), try_write_(try_write) {}
+
+  std::vector<PlannedWrite> Run() && {
+    // A round without writes may still have asked for a new plan.
+    for (int round = 0, quiet = 0; round < kMostRounds && quiet < 2; ++round, ++quiet) {
+      reconciler_.Decide(now_);
+      for (const auto& [site, writes] : reconciler_.Act(now_, /*hub_is_current=*/true)) {
+        for (const Write& write : writes) {
+          Pretend(site, write);
+          quiet = -1;
+        }
+      }
+    }
+    return std::move(planned_);
+  }
+
+ private:
+  // Nothing if the member cannot judge it, since it rests on an earlier write.
+  std::optional<Outcome> Try(const Symbol& site, Write write) {
+    const bool applies = write.verb == Write::Verb::kCreate || write.verb == Write::Verb::kApply;
+    if (site.empty() || !applies || imagined_.contains({site, write.id})) return std::nullopt;
+    if (write.verb == Write::Verb::kApply) {
+      Json body = Json::parse(write.body);
+      body["metadata"].erase("resourceVersion");
+      write.body = Dump(body);
+    }
+    Outcome outcome = try_write_(site, write);
+    return outcome.result == Outcome::Result::kStale ? std::nullopt : std::optional(outcome);
+  }
+
+  void Pretend(const Symbol& site, const Write& write) {
+    const Store& store = site.empty() ? reconciler_.hub() : reconciler_.members().at(site).store;
+    const StoredPtr live = store.Find(write.id);
+    const Json before = live ? WholeOf(*live) : Json();
+    const Outcome outcome = Try(site, write).value_or(Outcome());
+    Json after = outcome.object.empty() ? AfterWrite(before, write) : Json::parse(outcome.object);
+    PlannedWrite planned = Describe(write, before, after, outcome);
+    planned.cluster = site;
+    const auto is_repeat = [&](const PlannedWrite& other) {
+      return other.verb == "status" && other.id == write.id;
+    };
+    if (planned.verb != "status" || std::ranges::none_of(planned_, is_repeat))
+      planned_.push_back(std::move(planned));
+    reconciler_.Wrote(site, write.id, outcome, now_);
+    if (outcome.failed()) return;
+    if (!live && !outcome.adopted) imagined_.emplace(site, write.id);
+    Show(site, write, live.get(), std::move(after));
+  }
+
+  static PlannedWrite Describe(const Write& write, const Json& before, const Json& after,
+                               const Outcome& outcome) {
+    PlannedWrite planned{.verb = "update", .id = write.id, .refusal = outcome.fault.message};
+    if (write.removal)
+      planned.reason = fmt::format("{}: {}", write.removal->reason, write.removal->message);
+    if (write.verb == Write::Verb::kStatus || write.verb == Write::Verb::kDelete) {
+      planned.verb = write.verb == Write::Verb::kStatus ? "status" : "delete";
+      return planned;
+    }
+    if (before.is_null()) planned.verb = outcome.adopted ? "adopt" : "create";
+    if (!before.is_null() && !after.is_null()) planned.changes = ChangedFields(before, after);
+    if (!write.id.IsWorkload() || after.is_null()) return planned;
+    const Json::json_pointer count(write.id.kind == "Job" ? "/spec/parallelism" : "/spec/replicas");
+    if (before.is_null()) {
+      planned.changes = {fmt::format("replicas {}", after.value(count, 0))};
+    } else if (std::erase(planned.changes, count.to_string()) > 0) {
+      planned.verb = "scale";
+      planned.changes.insert(
+          planned.changes.begin(),
+          fmt::format("replicas {} to {}", before.value(count, 0), after.value(count, 0)));
+    }
+    planned.restarts_pods = std::ranges::any_of(
+        planned.changes, [](auto& c) { return c.starts_with("/spec/template"); });
+    return planned;
+  }
+
+  void Show(const Symbol& site, const Write& write, const Stored* before, Json after) {
+    const ObjectId& id = write.id;
+    if (after.is_null()) {
+      reconciler_.Saw(site, id, nullptr);
+      if (id.IsWorkload()) ShowInWorld(site, id, nullptr, 0);
+      return;
+    }
+    after["metadata"]["resourceVersion"] = fmt::format("dry-run-{}", ++version_);
+    int64_t ready = 0;
+    if (!site.empty() && id.IsWorkload() && id.kind != "Job") {
+      const int64_t replicas = after["spec"].value("replicas", 0);
+      ready = before == nullptr
+                  ? replicas
+                  : std::min(replicas,
+                             before->ready + std::max<int64_t>(replicas - before->replicas, 0));
+      after["status"] = {{"observedGeneration", after["metadata"].value("generation", 0)},
+                         {"replicas", replicas},
+                         {"updatedReplicas", replicas},
+                         {"readyReplicas", ready}};
+    }
+    JsonDocument document;
+    const Field object = *document.Parse(Dump(after));
+    if (write.verb == Write::Verb::kMakeNamespace) {
+      reconciler_.SawInWorld(site, Kind::kNamespace, id.key,
+                             DecodeObject(Kind::kNamespace, object));
+      return;
+    }
+    const auto stored = std::static_pointer_cast<const Stored>(
+        DecodeObject(KeptWhole(*FindHubKind(id.kind.view())), object));
+    reconciler_.Saw(site, id, site.empty() || stored->IsBerths() ? stored : nullptr);
+    if (!site.empty() && id.IsWorkload())
+      ShowInWorld(site, id, DecodeObject(*FindApiKind("", id.kind.view()), object), ready);
+  }
+
+  // Its old pods go, so that they keep nothing in use. Only a StatefulSet's are counted one by one.
+  void ShowInWorld(const Symbol& site, const ObjectId& id, const ObjectPtr& workload,
+                   int64_t ready) {
+    const ClusterState& cluster = reconciler_.members().at(site).world->cluster();
+    for (const PodPtr& pod : PodsOf(WorkloadId{id.kind, id.key}, cluster))
+      reconciler_.SawInWorld(site, Kind::kPod, pod->key, nullptr);
+    reconciler_.SawInWorld(site, FindApiKind("", id.kind.view())->kind, id.key, workload);
+    const auto set = std::static_pointer_cast<const Workload>(workload);
+    if (id.kind != "StatefulSet" || !set || !set->pod_template) return;
+    Replicator replicator(set, nullptr, cluster);
+    for (int64_t i = 0; i < ready; ++i) {
+      const std::shared_ptr<Pod> pod = replicator.Next().pod;
+      pod->started = true;
+      reconciler_.SawInWorld(site, Kind::kPod, pod->key, pod);
+    }
+  }
+
+  Reconciler& reconciler_;
+  const absl::Time now_;
+  const absl::FunctionRef<Outcome(const Symbol&, const Write&)> try_write_;
+  std::set<std::pair<Symbol, ObjectId>> imagined_;  // No API server has these.
+  int64_t version_ = 0;
+  std::vector<PlannedWrite> planned_;
+};
+
+}  // namespace
+
+Json WholeOf(const Stored& object) {
+  Json whole = Json::parse(object.content);
+  whole["metadata"]["resourceVersion"] = object.version;
+  whole["metadata"]["generation"] = object.generation;
+  for (const Symbol& finalizer : object.finalizers)
+    whole["metadata"]["finalizers"].push_back(finalizer.view());
+  if (object.status != "null") whole["status"] = Json::parse(object.status);
+  return whole;
+}
+
+Json AfterWrite(Json object, const Write& write) {
+  const Json body = Json::parse(write.body);
+  if (write.verb == Write::Verb::kDelete) return nullptr;
+  if (write.verb == Write::Verb::kStatus) {
+    object["status"] = body.back()["value"];
+    return object;
+  }
+  if (write.verb == Write::Verb::kApply) {
+    // What the last apply set and this one omits is removed.
+    object["metadata"].erase("annotations");
+    object.erase("spec");
+  }
+  object.merge_patch(body);
+  const Json& metadata = object["metadata"];
+  const bool finalized =
+      metadata.contains("deletionTimestamp") && metadata.value("finalizers", Json()).empty();
+  return finalized ? Json() : object;
+}
+
+std::vector<PlannedWrite> DryRun(
+    Reconciler& reconciler, absl::Time now,
+    absl::FunctionRef<Outcome(const Symbol& member, const Write&)> try_write) {
+  return DryRunner(reconciler, now, try_write).Run();
+}
+
+}  // namespace berth::federation

@@ -1,0 +1,77 @@
+#include "federation/reconcile/evidence.h"
+
+#include <algorithm>
+
+namespace berth::federation {
+namespace {
+
+// The workload's Federated object names the source that the hub last had.
+Symbol SourceOnRecord(const ObjectId& workload, const Store& hub) {
+  const StoredPtr record = hub.Find(workload.Federated());
+  return record ? Report::FromStatus(record->status).source_uid : Symbol();
+}
+
+}  // namespace
+
+bool WasDeleted(const ObjectId& id, const Symbol& uid, const Scene& scene) {
+  const StoredPtr live = scene.hub.Find(id);
+  if (live && (uid.empty() || live->uid == uid)) return live->deleting;
+  return scene.deletions.Has(id, uid);
+}
+
+std::optional<Notice> WorkloadDeletion(const ObjectId& id, const Stored& copy, const Scene& scene) {
+  const std::optional<Origin> origin = Origin::Of(copy);
+  const Symbol on_record = SourceOnRecord(id, scene.hub);
+  Symbol source = origin ? origin->workload.uid : copy.Annotation(kSourceKey);
+  if (source.empty()) source = on_record;
+  bool deleted = false;
+  if (const StoredPtr live = scene.hub.FindByUid(id.key.ns, source)) {
+    deleted = live->deleting;
+  } else if (WasDeleted(id, source, scene) || scene.deletions.Has(id.Federated(), source)) {
+    deleted = true;
+  } else {
+    // A backup has the record and the workload, or neither. The policy shows that none was restored
+    // object by object.
+    const StoredPtr policy = scene.hub.Find(copy.PolicyId());
+    deleted = !source.empty() && source == on_record && policy &&
+              (!origin || origin->policy.IsReachedBy(*policy));
+  }
+  if (!deleted) return std::nullopt;
+  return Notice{"WorkloadDeleted", fmt::format("{} was deleted in the hub", id.ToString())};
+}
+
+std::optional<Notice> AnyDeletion(const ObjectId& id, const Stored& copy, const Scene& scene) {
+  const std::optional<Origin> origin = Origin::Of(copy);
+  const ObjectId policy = copy.PolicyId();
+  const StoredPtr record = scene.hub.Find(id.Federated());
+  const Symbol marked = record ? record->Annotation(kDeletedPolicyKey) : Symbol();
+  const bool on_record =
+      !marked.empty() && (origin ? origin->policy.uid == marked : record->PolicyId() == policy);
+  if (on_record || WasDeleted(policy, origin ? origin->policy.uid : Symbol(), scene))
+    return Notice{"PolicyDeleted", fmt::format("{} was deleted in the hub", policy.ToString())};
+  return WorkloadDeletion(id, copy, scene);
+}
+
+bool DescendsFrom(const Tracked& workload, const Origin& origin, const Scene& scene) {
+  // Edits after a restore may have brought the generations back up.
+  if (origin.total > std::max(workload.total, workload.highest_total)) return false;
+  if (origin.policy.uid == workload.policy->uid) {
+    if (!origin.policy.IsReachedBy(*workload.policy)) return false;
+  } else {
+    const StoredPtr earlier = scene.hub.FindByUid(workload.id.key.ns, origin.policy.uid);
+    if (!earlier || !origin.policy.IsReachedBy(*earlier)) return false;
+    const auto is_it = [&](const Policy* policy) {
+      return scene.hub.Find(ObjectId::Of(*policy)) == earlier;
+    };
+    const bool outranked = earlier->uid == workload.source->uid ||
+                           std::ranges::any_of(workload.binding->policies, is_it);
+    if (!earlier->deleting && !outranked) return false;
+  }
+  if (origin.workload.uid == workload.source->uid)
+    return origin.workload.IsReachedBy(*workload.source);
+  return origin.workload.uid == origin.policy.uid ||
+         origin.workload.uid == SourceOnRecord(workload.id, scene.hub) ||
+         scene.deletions.Has(workload.id, origin.workload.uid);
+}
+
+}  // namespace berth::federation

@@ -1,0 +1,32 @@
+#pragma once
+
+#include <set>
+#include <string>
+#include <vector>
+
+#include "federation/reconcile/tracked.h"
+
+// What keeps a ConfigMap, a Service or any other companion in a member: a workload's copy lists it
+// under kNeedsKey, or a pod there names it.
+namespace berth::federation {
+
+// Those that a copy, or a pod that WithNeeds decoded, lists.
+std::set<ObjectId> NeedsOf(const Object& object);
+// The value of kNeedsKey.
+std::string DescribeNeeds(const std::set<ObjectId>& needs);
+// Those that a workload's pod template names.
+std::set<ObjectId> NamedByTemplate(const Symbol& ns, std::string_view workload_json);
+
+// The kind Pod, whose watch notes in each pod what it names.
+ApiKind WithNeeds(ApiKind pods);
+
+// What `copy` lists and the shipment lacks, but that must stay: nothing shows that a user deleted
+// it, or took it out of the template. `descends` is as in Ruling.
+std::vector<Orphan> StrandedNeeds(const Tracked& workload, const Shipment& shipment,
+                                  const Stored& copy, bool descends, const MemberView& view,
+                                  const Scene& scene);
+
+// By what they name, the pods of one namespace: true if one of them will stay.
+std::map<ObjectId, bool> NamedByPods(const Symbol& ns, const ClusterState& cluster);
+
+}  // namespace berth::federation

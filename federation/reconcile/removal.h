@@ -1,0 +1,49 @@
+#pragma once
+
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "federation/reconcile/origin.h"
+#include "federation/reconcile/presence.h"
+#include "federation/reconcile/tracked.h"
+
+// The one rule for scaling down and deleting in a member. A copy loses replicas only when ready
+// ones elsewhere replace them, or when the hub shows that a user lowered the count or deleted the
+// workload or its policy. Data allows only the latter. Anything else leaves an Orphan.
+namespace berth::federation {
+
+// A workload in one member.
+struct MemberWorkload : Presence {
+  MemberView* view = nullptr;
+  int64_t share = 0;
+};
+
+// What the rule allows one of them.
+struct Ruling {
+  // Why `replicas` is above the share.
+  enum class Hold : uint8_t { kNone, kAwaitsReplacement, kData, kOrphaned };
+
+  int64_t replicas = 0;
+  std::optional<Notice> removal;  // If that is fewer than it has, or it is to be deleted.
+  bool deletes = false;
+  Hold hold = Hold::kNone;
+  std::string why;       // Of the hold.
+  Origin origin;         // What the copy is to say from now on.
+  bool descends = true;  // The hub has become what it is by edits since the copy was written.
+};
+
+// For a workload that a policy places, other than a Job. One for each of `copies`.
+std::vector<Ruling> RuleOn(const Tracked& workload, std::span<const MemberWorkload> copies,
+                           const Scene& scene);
+
+// Every write that scales down or deletes in a member is made here, and carries its reason to the
+// log. `change` is a merge patch that lowers the count; without one, the object is deleted. While
+// the hub's data is stale it does nothing. Returns whether the write was queued.
+bool Remove(const ObjectId& id, MemberView& view, Notice reason, const Scene& scene,
+            std::optional<Json> change = std::nullopt);
+
+// The merge patch for Remove.
+Json ScalingTo(int64_t replicas);
+
+}  // namespace berth::federation
