@@ -17,7 +17,7 @@ std::string OwnNode::Path() const { return ObjectPath(ApiKindOf(Kind::kNode), {.
 absl::StatusOr<NodePtr> OwnNode::Get(const std::stop_token& stop) const {
   ASSIGN_OR_RETURN(const std::string body,
                    Call(transport_, {.path = Path(), .timeout = kNodeCallTimeout, .stop = stop}));
-  JsonDocument document;
+  Document document;
   ASSIGN_OR_RETURN(const Field object, document.ParseAnyDepth(body));
   NodePtr node =
       std::static_pointer_cast<const Node>(DecodeFromServer(ApiKindOf(Kind::kNode), object));
@@ -31,7 +31,7 @@ absl::StatusOr<std::vector<PodPtr>> OwnNode::Pods(const std::stop_token& stop) c
                                        UrlEscape("spec.nodeName=" + name_.str()));
   ASSIGN_OR_RETURN(const std::string body,
                    Call(transport_, {.path = path, .timeout = kNodeCallTimeout, .stop = stop}));
-  JsonDocument document;
+  Document document;
   ASSIGN_OR_RETURN(const Field list, document.ParseAnyDepth(body));
   std::vector<PodPtr> pods;
   list["items"].ForEach([&](Field item) {

@@ -11,8 +11,8 @@
 namespace berth::cli {
 namespace {
 
-using federation::Document;
-using federation::Documents;
+using federation::InputObject;
+using federation::InputObjects;
 
 constexpr std::string_view kUnreadableRule = "unreadable";
 
@@ -68,7 +68,7 @@ void ReportLeftOut(const LeftOut& left_out, federation::Hub& hub) {
 }
 
 // Of what may go with a workload, only claims bear on a plan.
-absl::Status ListHub(const InputFlags& flags, Documents& documents,
+absl::Status ListHub(const InputFlags& flags, InputObjects& documents,
                      std::vector<LeftOut>& left_out) {
   ASSIGN_OR_RETURN(const std::unique_ptr<Transport> transport, flags.source.Connect());
   std::vector<ApiKind> kinds;
@@ -87,7 +87,7 @@ absl::Status ListHub(const InputFlags& flags, Documents& documents,
         unreadable->resource.place = {fmt::format("{} {}", kind.name, key), 1};
         left_out.push_back(*std::move(unreadable));
       } else {
-        documents.push_back(Document::FromJson(kind.name, kind.ApiVersion(), object));
+        documents.push_back(InputObject::FromServer(kind.name, kind.ApiVersion(), object));
       }
     };
     const absl::Status listed = ListObjects(*transport, kind, {}, add).status();
@@ -144,21 +144,18 @@ absl::StatusOr<std::unique_ptr<federation::MemberModel>> LoadMember(
 }  // namespace
 
 absl::StatusOr<federation::Hub> LoadHub(const InputFlags& flags) {
-  Documents documents;
+  InputObjects documents;
   std::vector<LeftOut> left_out;
   const Symbol ns = flags.Namespace();
   if (flags.NamesCluster()) RETURN_IF_ERROR(ListHub(flags, documents, left_out));
   RETURN_IF_ERROR(VisitManifests(flags, [&](const Manifest& manifest) {
-    LocatedYaml located = manifest.locate();
+    auto object = InputObject::From(manifest);
     if (auto unreadable = IfUnreadable(manifest.api_version, manifest.kind, manifest.object, ns)) {
-      unreadable->resource.place = {std::string(manifest.file),
-                                    located.lines_before + located.yaml.line};
+      unreadable->resource.place = {object->file, object->document.root().line()};
       left_out.push_back(*std::move(unreadable));
-      return;
+    } else {
+      documents.push_back(std::move(object));
     }
-    Document document{std::string(manifest.file), located.lines_before, std::move(located.yaml)};
-    document.SupplyType(manifest.kind, manifest.api_version);
-    documents.push_back(std::make_shared<Document>(std::move(document)));
   }));
   federation::Hub hub = federation::Hub::Read(documents, ns);
   for (const LeftOut& each : left_out) ReportLeftOut(each, hub);

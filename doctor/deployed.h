@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "kube/decode/json.h"
+#include "kube/decode/document.h"
 
 // Berth's programs and kube-scheduler, recognised in the workloads that run them.
 namespace berth::doctor {

@@ -4,6 +4,7 @@
 #include "doctor/waiting_pods.h"
 #include "federation/policy/hub_kinds.h"
 #include "plugins/testing/matchers.h"
+#include "kube/decode/yaml.h"
 
 namespace berth::doctor {
 namespace {
@@ -14,7 +15,8 @@ using ::testing::IsEmpty;
 class InstallationTest : public ::testing::Test {
  protected:
   Field Object(std::string_view yaml) {
-    return document_.Parse(ParseYamlFile("test.yaml", yaml).value().ToJson()).value();
+    document_ = ParseYamlFile("test.yaml", yaml).value();
+    return document_.root();
   }
 
   std::optional<Deployed> Deployment(std::string_view pod_spec) {
@@ -45,7 +47,7 @@ class InstallationTest : public ::testing::Test {
   }
 
  private:
-  JsonDocument document_;
+  Document document_;
 };
 
 TEST_F(InstallationTest, RecognisesAProgramByItsCommandImageOrName) {

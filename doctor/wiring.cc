@@ -5,7 +5,8 @@
 #include "base/text.h"
 #include "engine/config_file.h"
 #include "engine/scheduler_config.h"
-#include "kube/decode/json.h"
+#include "kube/decode/document.h"
+#include "kube/decode/yaml.h"
 
 namespace berth::doctor {
 namespace {
@@ -80,50 +81,44 @@ std::vector<std::string> NamesOf(std::span<const Profile> profiles) {
   return names;
 }
 
-absl::Status FailureIn(const JsonDocument& document, std::string_view name, const YamlNode& yaml) {
-  return Within(fmt::format("{}:{}", name, yaml.LineOf(document.error_path())), document.status());
-}
-
 }  // namespace
 
 std::string Wiring::Place(const std::vector<std::string>& path) const {
-  return fmt::format("{}:{}", source, yaml.LineOf(path));
+  return fmt::format("{}:{}", source, yaml->root().LineOf(path));
 }
 
 bool IsSchedulerConfig(std::string_view text) {
   constexpr std::string_view kKind = "KubeSchedulerConfiguration";
   if (text.find(kKind) == std::string_view::npos) return false;
-  const absl::StatusOr<YamlNode> yaml = ParseYamlFile("", text);
-  return yaml.ok() && yaml->Find("kind") != nullptr && yaml->Find("kind")->text == kKind;
+  const absl::StatusOr<Document> yaml = ParseYamlFile("", text);
+  return yaml.ok() && (*yaml)["kind"].String() == kKind;
 }
 
 absl::StatusOr<Wiring> ParseWiring(std::string_view name, std::string_view text) {
   ASSIGN_OR_RETURN(const SchedulerConfig config, ParseSchedulerConfig(name, text, Config()));
   Wiring wiring{.source = std::string(name), .profiles = NamesOf(config.profiles)};
-  ASSIGN_OR_RETURN(wiring.yaml, ParseYamlFile(name, text));
-  JsonDocument document;
-  ASSIGN_OR_RETURN(const Field root, Within(name, document.Parse(wiring.yaml.ToJson())));
+  ASSIGN_OR_RETURN(Document yaml, ParseYamlFile(name, text));
+  wiring.yaml = std::make_shared<Document>(std::move(yaml));
+  const Field& root = wiring.yaml->root();
   root["extenders"].ForEach([&](Field each) { wiring.extenders.push_back(ReadExtender(each)); });
   wiring.lease = ReadLease(root["leaderElection"]);
-  RETURN_IF_ERROR(FailureIn(document, name, wiring.yaml));
+  RETURN_IF_ERROR(wiring.yaml->StatusIn(name));
   return wiring;
 }
 
 absl::StatusOr<std::vector<std::string>> ParseProfileNames(std::string_view name,
                                                            std::string_view text) {
-  ASSIGN_OR_RETURN(const YamlNode yaml, ParseYamlFile(name, text));
-  JsonDocument document;
-  ASSIGN_OR_RETURN(const Field root, Within(name, document.Parse(yaml.ToJson())));
+  ASSIGN_OR_RETURN(const Document yaml, ParseYamlFile(name, text));
   std::vector<std::string> names;
   bool has_outside_plugins = false;
-  root["profiles"].ForEach([&](Field profile) {
+  yaml["profiles"].ForEach([&](Field profile) {
     names.push_back(profile.Require("schedulerName").Text());
     profile["plugins"].ForEach([&](Field plugin) {
       has_outside_plugins |= plugin["library"].present() || plugin["grpc"].present();
     });
   });
   if (!has_outside_plugins) RETURN_IF_ERROR(ParseConfig(name, text).status());
-  RETURN_IF_ERROR(FailureIn(document, name, yaml));
+  RETURN_IF_ERROR(yaml.StatusIn(name));
   return names;
 }
 

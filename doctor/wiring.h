@@ -31,7 +31,7 @@ struct Extender {
 
 struct Wiring {
   std::string source;
-  YamlNode yaml;
+  std::shared_ptr<const Document> yaml;
   std::vector<std::string> profiles;
   std::vector<Extender> extenders;
   std::optional<ObjectKey> lease;  // Empty without leader election.

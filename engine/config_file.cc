@@ -5,25 +5,25 @@
 
 #include "base/text.h"
 #include "engine/yaml_message.h"
+#include "kube/decode/yaml.h"
 #include "proto/config.pb.h"
 
 namespace berth {
 namespace {
 
-absl::StatusOr<const google::protobuf::Message*> ArgsTypeOf(const YamlNode& plugin,
+absl::StatusOr<const google::protobuf::Message*> ArgsTypeOf(const Field& plugin,
                                                             const PluginFinder& find) {
-  const YamlNode* name = plugin.Find("name");
-  if (name == nullptr) return Invalid("the plugin has no name");
-  if (plugin.Find("grpc") != nullptr) return &google::protobuf::Struct::default_instance();
+  if (!plugin.Has("name")) return Invalid("the plugin has no name");
+  if (plugin.Has("grpc")) return &google::protobuf::Struct::default_instance();
   v1::PluginConfig head;
-  head.set_name(name->text);
-  if (const YamlNode* library = plugin.Find("library")) head.set_library(library->text);
+  head.set_name(plugin["name"].Text());
+  if (plugin.Has("library")) head.set_library(plugin["library"].Text());
   const absl::StatusOr<PluginType> type = FindPluginType(head, find);
   // Its arguments cannot be read, and what is wrong with it is told when it is made.
   if (!type.ok()) return &google::protobuf::Struct::default_instance();
   if (type->default_args != nullptr) return &type->default_args();
-  if (plugin.Find("args")->members.empty()) return &google::protobuf::Empty::default_instance();
-  return Invalid("{} takes no arguments", name->text);
+  if (plugin["args"].Members().empty()) return &google::protobuf::Empty::default_instance();
+  return Invalid("{} takes no arguments", head.name());
 }
 
 // "a[1].b: cause" gives a, [1] and b.
@@ -41,10 +41,11 @@ std::vector<std::string> PathOfError(std::string_view message) {
 
 absl::StatusOr<Config> ParseConfig(std::string_view name, std::string_view text,
                                    const PluginFinder& find) {
-  ASSIGN_OR_RETURN(const YamlNode yaml, ParseYamlFile(name, text));
-  if (yaml.type == YamlNode::Type::kNull) return Invalid("{}: the file is empty", name);
+  ASSIGN_OR_RETURN(const Document file, ParseYamlFile(name, text));
+  const Field& yaml = file.root();
+  if (!yaml.present()) return Invalid("{}: the file is empty", name);
   v1::Configuration message;
-  const auto args_type_of = [&](const YamlNode& plugin) { return ArgsTypeOf(plugin, find); };
+  const auto args_type_of = [&](const Field& plugin) { return ArgsTypeOf(plugin, find); };
   if (const absl::Status read = ReadMessage(yaml, message, args_type_of); !read.ok()) {
     return Invalid("{}:{}", name, Message(read));
   }

@@ -5,7 +5,7 @@
 
 #include "base/text.h"
 #include "engine/yaml_message.h"
-#include "kube/decode/json.h"
+#include "kube/decode/yaml.h"
 #include "proto/config.pb.h"
 #include "proto/stock_args.pb.h"
 
@@ -29,24 +29,23 @@ void CheckKeys(const Field& object, const std::vector<std::string>& valid) {
 }
 
 // Our arguments are upstream's, less the type and with the scoring strategy's fields at the top.
-void Flatten(const YamlNode& map, YamlNode& flat) {
-  for (YamlNode::Member member : map.members) {
-    if (member.key == "apiVersion" || member.key == "kind") continue;
-    if (member.key == "scoringStrategy" || member.key == "requestedToCapacityRatio") {
-      Flatten(*member.value, flat);
-      continue;
+void Flatten(const Field& map, std::vector<Field::Member>& flat) {
+  for (const auto& [key, value] : map.Members()) {
+    if (key == "scoringStrategy" || key == "requestedToCapacityRatio") {
+      Flatten(value, flat);
+    } else if (key != "apiVersion" && key != "kind") {
+      flat.emplace_back(key == "type" ? "strategy" : key, value);
     }
-    if (member.key == "type") member.key = "strategy";
-    flat.members.push_back(std::move(member));
   }
 }
 
 class SchedulerConfigReader {
  public:
-  SchedulerConfigReader(std::string_view name, const YamlNode& yaml) : name_(name), yaml_(yaml) {}
+  SchedulerConfigReader(std::string_view name, Document document)
+      : name_(name), document_(std::move(document)) {}
 
   absl::StatusOr<SchedulerConfig> Read(const Config& ours) {
-    ASSIGN_OR_RETURN(const Field root, Within(name_, document_.Parse(yaml_.ToJson())));
+    const Field& root = document_.root();
     if (root["kind"].String() != "KubeSchedulerConfiguration")
       root.Fail("kind must be KubeSchedulerConfiguration");
     CheckKeys(root, {"apiVersion", "kind", "parallelism", "leaderElection", "clientConnection",
@@ -60,34 +59,27 @@ class SchedulerConfigReader {
           managed_.emplace_back(resource.Require("name").String());
       });
     });
-    std::vector<Field> profiles;
-    root["profiles"].ForEach([&](Field profile) { profiles.push_back(profile); });
+    std::vector<Field> profiles = root["profiles"].Items();
     if (profiles.empty()) profiles.emplace_back();
-    for (size_t i = 0; i < profiles.size(); ++i) RETURN_IF_ERROR(ReadProfile(profiles[i], i));
+    for (const Field& profile : profiles) RETURN_IF_ERROR(ReadProfile(profile));
 
     const bool calls_berth = std::ranges::any_of(
         result_.profiles, [&](const Profile& p) { return ours.Find(p.scheduler_name) != nullptr; });
     if (root["extenders"].ListSize() > (calls_berth ? 1 : 0)) {
       Note(root["extenders"], "the answers of extenders other than Berth are not modelled");
     }
-    RETURN_IF_ERROR(Located());
+    RETURN_IF_ERROR(document_.StatusIn(name_));
     return std::move(result_);
   }
 
  private:
   using Plugins = std::map<std::string, v1::PluginConfig, std::less<>>;
 
-  absl::Status Located() const {
-    if (document_.status().ok()) return absl::OkStatus();
-    return Within(fmt::format("{}:{}", name_, yaml_.LineOf(document_.error_path())),
-                  document_.status());
-  }
-
   // The document finds a field's path only for a failure, so one is staged.
   void Note(const Field& where, std::string_view what) {
     if (!document_.status().ok()) return;
     where.Fail(what);
-    result_.unmodelled.push_back(Message(Located()));
+    result_.unmodelled.push_back(Message(document_.StatusIn(name_)));
     document_.ClearError();
   }
 
@@ -142,10 +134,10 @@ class SchedulerConfigReader {
     }
   }
 
-  absl::Status ReadArgs(const Field& entry, const YamlNode* args, Plugins& plugins) {
+  absl::Status ReadArgs(const Field& entry, Plugins& plugins) {
     const std::string_view name = entry.Require("name").String();
     const auto plugin = plugins.find(name);
-    if (args == nullptr || !entry["args"].IsObject() || IsBuiltIn(name)) return absl::OkStatus();
+    if (!entry["args"].IsObject() || IsBuiltIn(name)) return absl::OkStatus();
     const PluginType* type = plugin != plugins.end() ? *FindPluginType(name) : nullptr;
     if (type == nullptr || type->default_args == nullptr) {
       if (name != "VolumeBinding" || entry["args"]["shape"].present()) {
@@ -153,8 +145,8 @@ class SchedulerConfigReader {
       }
       return absl::OkStatus();
     }
-    YamlNode flat{.type = YamlNode::Type::kMap, .line = args->line};
-    Flatten(*args, flat);
+    std::vector<Field::Member> flat;
+    Flatten(entry["args"], flat);
     const std::unique_ptr<google::protobuf::Message> message(type->default_args().New());
     const absl::Status read = ReadMessage(flat, *message);
     if (!read.ok()) return Invalid("{}:{}", name_, Message(read));
@@ -177,7 +169,7 @@ class SchedulerConfigReader {
     plugins["ManagedResources"].mutable_args()->PackFrom(managed);
   }
 
-  absl::Status ReadProfile(const Field& field, size_t index) {
+  absl::Status ReadProfile(const Field& field) {
     CheckKeys(field, {"schedulerName", "percentageOfNodesToScore", "plugins", "pluginConfig"});
     CheckKeys(field["plugins"],
               {"multiPoint", "preEnqueue", "queueSort", "preFilter", "filter", "postFilter",
@@ -191,13 +183,9 @@ class SchedulerConfigReader {
     field["plugins"].ForEachMember([&](std::string_view point, Field set) {
       if (point != "multiPoint") ReadPoint(point, set, plugins, preempts);
     });
-    std::vector<Field> entries;
-    field["pluginConfig"].ForEach([&](Field entry) { entries.push_back(entry); });
-    for (size_t i = 0; i < entries.size(); ++i) {
-      const YamlNode& entry = *yaml_.Find("profiles")->items[index]->Find("pluginConfig")->items[i];
-      RETURN_IF_ERROR(ReadArgs(entries[i], entry.Find("args"), plugins));
-    }
-    RETURN_IF_ERROR(Located());
+    for (const Field& entry : field["pluginConfig"].Items())
+      RETURN_IF_ERROR(ReadArgs(entry, plugins));
+    RETURN_IF_ERROR(document_.StatusIn(name_));
     LeaveManagedToExtender(plugins);
 
     v1::ProfileConfig config;
@@ -215,8 +203,7 @@ class SchedulerConfigReader {
   }
 
   const std::string_view name_;
-  const YamlNode& yaml_;
-  JsonDocument document_;
+  Document document_;
   std::vector<std::string> managed_;
   SchedulerConfig result_;
 };
@@ -225,8 +212,8 @@ class SchedulerConfigReader {
 
 absl::StatusOr<SchedulerConfig> ParseSchedulerConfig(std::string_view name, std::string_view text,
                                                      const Config& ours) {
-  ASSIGN_OR_RETURN(const YamlNode yaml, ParseYamlFile(name, text));
-  return SchedulerConfigReader(name, yaml).Read(ours);
+  ASSIGN_OR_RETURN(Document document, ParseYamlFile(name, text));
+  return SchedulerConfigReader(name, std::move(document)).Read(ours);
 }
 
 void FollowScheduler(const SchedulerConfig& scheduler, Profile& profile) {

@@ -112,7 +112,7 @@ absl::Status SetDuration(const std::string& text, pb::Duration& message) {
 }
 
 absl::StatusOr<const pb::FieldDescriptor*> FindField(const pb::Descriptor& type,
-                                                     const std::string& key) {
+                                                     std::string_view key) {
   std::vector<std::string> valid;
   for (int i = 0; i < type.field_count(); ++i) {
     if (type.field(i)->json_name() == key) return type.field(i);
@@ -122,75 +122,85 @@ absl::StatusOr<const pb::FieldDescriptor*> FindField(const pb::Descriptor& type,
 }
 
 // With no schema to say otherwise, whatever is written as a number is one.
-pb::Value ValueOf(const YamlNode& node) {
-  using enum YamlNode::Type;
+pb::Value ValueOf(const Field& field) {
   pb::Value value;
   double number = 0;
-  if (node.type == kMap) {
+  if (field.IsObject()) {
     auto& fields = *value.mutable_struct_value()->mutable_fields();
-    for (const auto& [key, line, inner] : node.members) fields[key] = ValueOf(*inner);
-  } else if (node.type == kList) {
+    for (const auto& [key, inner] : field.Members()) fields[std::string(key)] = ValueOf(inner);
+  } else if (field.IsList()) {
     pb::ListValue& list = *value.mutable_list_value();
-    for (const YamlPtr& item : node.items) *list.add_values() = ValueOf(*item);
-  } else if (node.type == kNull) {
+    for (const Field& item : field.Items()) *list.add_values() = ValueOf(item);
+  } else if (!field.present()) {
     value.set_null_value(pb::NULL_VALUE);
-  } else if (node.type == kPlain && absl::SimpleAtod(node.text, &number) && std::isfinite(number)) {
+  } else if (!field.IsString() && absl::SimpleAtod(field.Text(), &number)) {
     value.set_number_value(number);
-  } else if (const std::string json = node.ToJson(); json == "true" || json == "false") {
-    value.set_bool_value(json == "true");
+  } else if (field.IsBool() && EqualsIgnoringCase(field.Text(), field.ToJson())) {
+    // Not `no` or `on`, which stored configurations give to their services as text.
+    value.set_bool_value(field.Bool());
   } else {
-    value.set_string_value(node.text);
+    value.set_string_value(field.Text());
   }
   return value;
+}
+
+absl::StatusOr<const pb::Message*> RefuseAny(const Field& /*holder*/) {
+  return Invalid("a field of type Any cannot be read here");
 }
 
 class MessageReader {
  public:
   explicit MessageReader(AnyTypeOf any_type_of) : any_type_of_(any_type_of) {}
 
-  absl::Status ReadMap(const YamlNode& map, const std::string& path, pb::Message& message) const {
-    if (map.type != YamlNode::Type::kMap) return ErrorAt(map.line, path, "must be a map");
+  absl::Status ReadMap(const Field& map, const std::string& path, pb::Message& message) const {
+    if (!map.IsObject()) return ErrorAt(map.value_line(), path, "must be a map");
     if (message.GetDescriptor() == pb::Struct::descriptor()) {
       static_cast<pb::Struct&>(message) = ValueOf(map).struct_value();
       return absl::OkStatus();
     }
-    for (const auto& [key, line, value] : map.members) {
+    return ReadMembers(map, map.Members(), path, message);
+  }
+
+  absl::Status ReadMembers(const Field& map, std::span<const Field::Member> members,
+                           const std::string& path, pb::Message& message) const {
+    for (const auto& [key, value] : members) {
       const auto field = FindField(*message.GetDescriptor(), key);
-      if (!field.ok()) return ErrorAt(line, path, Message(field.status()));
-      if (value->type == YamlNode::Type::kNull) continue;
-      const std::string place = path.empty() ? key : fmt::format("{}.{}", path, key);
-      RETURN_IF_ERROR(ReadField(map, *value, place, message, **field));
+      if (!field.ok()) return ErrorAt(value.line(), path, Message(field.status()));
+      if (!value.present()) continue;
+      const std::string place = fmt::format("{}{}{}", path, path.empty() ? "" : ".", key);
+      RETURN_IF_ERROR(ReadField(map, value, place, message, **field));
     }
     return absl::OkStatus();
   }
 
  private:
-  absl::Status ReadField(const YamlNode& holder, const YamlNode& value, const std::string& path,
+  absl::Status ReadField(const Field& holder, const Field& value, const std::string& path,
                          pb::Message& message, const pb::FieldDescriptor& field) const {
     if (!field.is_repeated()) return ReadValue(holder, value, path, message, field);
     if (field.is_map()) return ReadEntries(value, path, message, field);
-    if (value.type != YamlNode::Type::kList) return ErrorAt(value.line, path, "must be a list");
-    for (size_t i = 0; i < value.items.size(); ++i) {
+    if (!value.IsList()) return ErrorAt(value.value_line(), path, "must be a list");
+    const std::vector<Field> items = value.Items();
+    for (size_t i = 0; i < items.size(); ++i) {
       RETURN_IF_ERROR(
-          ReadValue(holder, *value.items[i], fmt::format("{}[{}]", path, i), message, field));
+          ReadValue(holder, items[i], fmt::format("{}[{}]", path, i), message, field));
     }
     return absl::OkStatus();
   }
 
-  absl::Status ReadEntries(const YamlNode& map, const std::string& path, pb::Message& message,
+  absl::Status ReadEntries(const Field& map, const std::string& path, pb::Message& message,
                            const pb::FieldDescriptor& field) const {
-    if (map.type != YamlNode::Type::kMap) return ErrorAt(map.line, path, "must be a map");
-    for (const auto& [key, line, value] : map.members) {
+    if (!map.IsObject()) return ErrorAt(map.value_line(), path, "must be a map");
+    for (const auto& [key, value] : map.Members()) {
       pb::Message& entry = Slot(message, field).Child();
-      const absl::Status keyed = Slot(entry, *field.message_type()->map_key()).SetScalar(key);
-      if (!keyed.ok()) return ErrorAt(line, path, Message(keyed));
-      RETURN_IF_ERROR(ReadValue(map, *value, fmt::format("{}.{}", path, Printable(key)), entry,
+      const absl::Status keyed = Slot(entry, *field.message_type()->map_key()).SetScalar(std::string(key));
+      if (!keyed.ok()) return ErrorAt(value.line(), path, Message(keyed));
+      RETURN_IF_ERROR(ReadValue(map, value, fmt::format("{}.{}", path, Printable(key)), entry,
                                 *field.message_type()->map_value()));
     }
     return absl::OkStatus();
   }
 
-  absl::Status ReadValue(const YamlNode& holder, const YamlNode& value, const std::string& path,
+  absl::Status ReadValue(const Field& holder, const Field& value, const std::string& path,
                          pb::Message& message, const pb::FieldDescriptor& field) const {
     const Slot slot(message, field);
     const pb::Descriptor* type = field.message_type();
@@ -200,17 +210,19 @@ class MessageReader {
     if (type != nullptr && type != pb::Duration::descriptor()) {
       return ReadMap(value, path, slot.Child());
     }
-    if (!value.IsScalar()) return ErrorAt(value.line, path, "must be a single value");
+    if (!value.IsScalar()) return ErrorAt(value.value_line(), path, "must be a single value");
+    const bool is_switch = field.cpp_type() == pb::FieldDescriptor::CPPTYPE_BOOL;
+    const std::string text = is_switch && value.IsBool() ? value.ToJson() : value.Text();
     const absl::Status set = type != nullptr
-                                 ? SetDuration(value.text, static_cast<pb::Duration&>(slot.Child()))
-                                 : slot.SetScalar(value.text);
-    return set.ok() ? set : ErrorAt(value.line, path, Message(set));
+                                 ? SetDuration(text, static_cast<pb::Duration&>(slot.Child()))
+                                 : slot.SetScalar(text);
+    return set.ok() ? set : ErrorAt(value.value_line(), path, Message(set));
   }
 
-  absl::Status ReadAny(const YamlNode& holder, const YamlNode& value, const std::string& path,
+  absl::Status ReadAny(const Field& holder, const Field& value, const std::string& path,
                        pb::Any& any) const {
     const absl::StatusOr<const pb::Message*> type = any_type_of_(holder);
-    if (!type.ok()) return ErrorAt(holder.line, path, Message(type.status()));
+    if (!type.ok()) return ErrorAt(holder.value_line(), path, Message(type.status()));
     const std::unique_ptr<pb::Message> message((*type)->New());
     RETURN_IF_ERROR(ReadMap(value, path, *message));
     any.PackFrom(*message);
@@ -222,14 +234,16 @@ class MessageReader {
 
 }  // namespace
 
-absl::Status ReadMessage(const YamlNode& yaml, pb::Message& message, AnyTypeOf any_type_of) {
+absl::Status ReadMessage(const Field& yaml, pb::Message& message, AnyTypeOf any_type_of) {
   return MessageReader(any_type_of).ReadMap(yaml, "", message);
 }
 
-absl::Status ReadMessage(const YamlNode& yaml, pb::Message& message) {
-  return ReadMessage(yaml, message, [](const YamlNode&) {
-    return Invalid("a field of type Any cannot be read here");
-  });
+absl::Status ReadMessage(const Field& yaml, pb::Message& message) {
+  return ReadMessage(yaml, message, RefuseAny);
+}
+
+absl::Status ReadMessage(std::span<const Field::Member> members, pb::Message& message) {
+  return MessageReader(RefuseAny).ReadMembers(Field(), members, "", message);
 }
 
 absl::Duration DurationOf(const pb::Duration& message) {

@@ -14,7 +14,7 @@ absl::StatusOr<std::shared_ptr<const T>> DecodeStruct(const google::protobuf::St
   if (!google::protobuf::util::MessageToJsonString(object, &json).ok()) {
     return Invalid("cannot be written as JSON");
   }
-  JsonDocument document;
+  Document document;
   ASSIGN_OR_RETURN(const Field root, document.Parse(json));
   std::shared_ptr<const T> decoded = DecodeFromRequest<T>(root);
   RETURN_IF_ERROR(document.status());

@@ -14,7 +14,7 @@ namespace {
 constexpr size_t kMostNeedlessReasons = 100;
 
 // Decodes `args`, calls the service and encodes its answer.
-using Verb = std::function<absl::StatusOr<std::string>(const Field& args, JsonDocument& document)>;
+using Verb = std::function<absl::StatusOr<std::string>(const Field& args, Document& document)>;
 
 // kube-scheduler drops the body of anything but a 200, so errors go there where the reply allows.
 enum class Errors : uint8_t { kInReply, kAsStatus };
@@ -38,14 +38,14 @@ absl::Status CheckValues(std::string_view body) {
 // kube-scheduler filters one pod at a time, so one set of buffers serves nearly every call.
 struct KeptDocument {
   std::mutex mutex;
-  JsonDocument document;
+  Document document;
 };
 
 absl::StatusOr<std::string> Run(const Verb& verb, std::string_view body, KeptDocument& kept) {
   RETURN_IF_ERROR(CheckValues(body));
   std::unique_lock lock(kept.mutex, std::defer_lock);
-  JsonDocument passing;
-  JsonDocument& document =
+  Document passing;
+  Document& document =
       body.size() <= limits::kSmallBodyBytes && lock.try_lock() ? kept.document : passing;
   ASSIGN_OR_RETURN(const Field args, document.Parse(body));
   if (!args.IsObject()) return Invalid("the body must be a JSON object");
@@ -76,7 +76,7 @@ void WarnOfWholeNodes() {
 
 std::vector<HttpRoute> ExtenderRoutes(ExtenderService& service) {
   using Reply = absl::StatusOr<std::string>;
-  const auto filter = [&service](const Field& args, const JsonDocument& document) -> Reply {
+  const auto filter = [&service](const Field& args, const Document& document) -> Reply {
     const Offer offer = wire::DecodeOffer(args);
     RETURN_IF_ERROR(document.status());
     if (wire::HasWholeNodes(args)) WarnOfWholeNodes();
@@ -84,19 +84,19 @@ std::vector<HttpRoute> ExtenderRoutes(ExtenderService& service) {
                      service.Filter(offer, {.most_needless_reasons = kMostNeedlessReasons}));
     return wire::EncodeFilter(answer, args);
   };
-  const auto prioritize = [&service](const Field& args, const JsonDocument& document) -> Reply {
+  const auto prioritize = [&service](const Field& args, const Document& document) -> Reply {
     const Offer offer = wire::DecodeOffer(args);
     RETURN_IF_ERROR(document.status());
     ASSIGN_OR_RETURN(const PrioritizeAnswer answer, service.Prioritize(offer));
     return wire::EncodePrioritize(answer);
   };
-  const auto bind = [&service](const Field& args, const JsonDocument& document) -> Reply {
+  const auto bind = [&service](const Field& args, const Document& document) -> Reply {
     const BindCall call = wire::DecodeBind(args);
     RETURN_IF_ERROR(document.status());
     RETURN_IF_ERROR(service.Bind(call));
     return wire::EncodeError("");
   };
-  const auto preempt = [&service](const Field& args, const JsonDocument& document) -> Reply {
+  const auto preempt = [&service](const Field& args, const Document& document) -> Reply {
     const PreemptCall call = wire::DecodePreempt(args);
     RETURN_IF_ERROR(document.status());
     ASSIGN_OR_RETURN(const std::vector<Candidate> kept, service.Preempt(call));

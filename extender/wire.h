@@ -3,7 +3,7 @@
 #include <string>
 
 #include "engine/calls.h"
-#include "kube/decode/json.h"
+#include "kube/decode/document.h"
 
 // The JSON of kube-scheduler's extender protocol. Decoders leave their errors in the document.
 namespace berth::wire {

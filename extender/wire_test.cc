@@ -6,7 +6,7 @@ namespace berth::wire {
 namespace {
 
 TEST(WireTest, ReadsKeysInAnyCase) {
-  JsonDocument document;
+  Document document;
   const Offer offer = DecodeOffer(
       *document.Parse(R"({"pod":{"metadata":{"name":"p"}},"NODES":null,"nodenames":["a","b"]})"));
   EXPECT_THAT(document.status(), IsOk());
@@ -15,7 +15,7 @@ TEST(WireTest, ReadsKeysInAnyCase) {
 }
 
 TEST(WireTest, AnswersWholeNodesWithTheObjectsThatCame) {
-  JsonDocument document;
+  Document document;
   const Field args = *document.Parse(
       R"({"Nodes":{"items":[{"metadata":{"name":"a"},"new":1},{"metadata":{"name":"b\""}}]}})");
   const FilterAnswer answer{
@@ -32,7 +32,7 @@ TEST(WireTest, LeavesZeroScoresOut) {
 }
 
 TEST(WireTest, AnswersPreemptByUidAndNeverWithNull) {
-  JsonDocument document;
+  Document document;
   const PreemptCall call = DecodePreempt(*document.Parse(R"({"Pod":{"metadata":{"name":"p"}},
       "NodeNameToVictims":{"a":{"Pods":[{"metadata":{"uid":"u"}}],"NumPDBViolations":2},"b":{"Pods":null}}})"));
   EXPECT_THAT(document.status(), IsOk());
@@ -42,7 +42,7 @@ TEST(WireTest, AnswersPreemptByUidAndNeverWithNull) {
 }
 
 TEST(WireTest, NamesWhatABindLacks) {
-  JsonDocument document;
+  Document document;
   DecodeBind(*document.Parse(R"({"PodName":"p","PodNamespace":"n","Node":""})"));
   EXPECT_THAT(document.status(), FailsWith("Node"));
 }

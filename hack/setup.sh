@@ -76,7 +76,7 @@ for part in "$@"; do
       debian g++ cmake ninja-build ccache mold pkg-config \
         libgrpc++-dev grpc-proto libprotobuf-dev protobuf-compiler protobuf-compiler-grpc libabsl-dev \
         libcpp-httplib-dev libcurl4-openssl-dev libssl-dev zlib1g-dev libsimdjson-dev \
-        nlohmann-json3-dev libyaml-cpp-dev prometheus-cpp-dev libcli11-dev libspdlog-dev \
+        nlohmann-json3-dev libyaml-dev prometheus-cpp-dev libcli11-dev libspdlog-dev \
         libgtest-dev libgmock-dev librapidcheck-dev libbenchmark-dev
       ;;
     control-plane)

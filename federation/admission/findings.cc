@@ -7,9 +7,9 @@
 namespace berth::federation {
 namespace {
 
-bool IsSecret(const Document& document) {
-  const YamlNode* kind = document.yaml.Find("kind");
-  return kind != nullptr && kind->text == "Secret";
+bool IsSecret(const InputObject& object) {
+  const Field kind = object.document["kind"];
+  return kind.IsString() && kind.String() == "Secret";
 }
 
 // Whether a workload that is created later, or a cluster that joins later, could mend it.
@@ -39,9 +39,9 @@ bool IsNoise(const Problem& problem, const Problems& all) {
 
 // Only a workload controller writes these.
 bool RunsOnHub(const Resource& workload) {
-  const YamlNode* status = workload.document->yaml.Find("status");
-  return workload.path.empty() && workload.replicas > 0 && status != nullptr &&
-         (status->Find("observedGeneration") != nullptr || status->Find("startTime") != nullptr);
+  const Field status = workload.document->document["status"];
+  return workload.path.empty() && workload.replicas > 0 &&
+         (status.Has("observedGeneration") || status.Has("startTime"));
 }
 
 // What lint cannot say, since files need not be the whole hub.
@@ -66,7 +66,7 @@ void CheckTargets(const Hub& hub, Problems& problems) {
   }
 }
 
-Problems LintWith(const std::shared_ptr<const Document>& object, Documents documents,
+Problems LintWith(const std::shared_ptr<const InputObject>& object, InputObjects documents,
                   const Symbol& ns, const Gate& gate) {
   if (object) documents.push_back(object);
   const Hub hub = Hub::Read(documents, ns);
@@ -92,7 +92,7 @@ bool IsSameProblem(const Problem& a, const Problem& b) {
 
 }  // namespace
 
-Problems FindingsOf(const Edit& edit, Documents hub, const Gate& gate) {
+Problems FindingsOf(const Edit& edit, InputObjects hub, const Gate& gate) {
   // Without Secrets: even whether an override's `test` passes on one would tell of its value.
   std::erase_if(hub, [&](const auto& document) {
     return document->file == edit.after->file || IsSecret(*document);

@@ -54,18 +54,18 @@ bool IsExempt(const ApiKind& kind, const Field& object, const Field& old) {
 }
 
 // A Scale holds only the count, so the rest comes from the hub.
-absl::StatusOr<Problems> FindingsOfScale(const ApiKind& kind, const Field& request, Documents hub,
+absl::StatusOr<Problems> FindingsOfScale(const ApiKind& kind, const Field& request, InputObjects hub,
                                          const Gate& gate) {
   const ObjectKey key{request["namespace"].Name(), request["name"].Name()};
   const auto stored = std::ranges::find(hub, fmt::format("{} {}", kind.name, key.ToString()),
                                         [](const auto& document) { return document->file; });
   if (stored == hub.end()) return Problems();
-  Json policy = Json::parse((*stored)->yaml.ToJson());
+  Json policy = Json::parse((*stored)->document.root().ToJson());
   if (policy.contains(Json::json_pointer("/metadata/deletionTimestamp"))) return Problems();
   policy[Json::json_pointer(TotalPathOf(kind))] = request["object"]["spec"]["replicas"].Int();
-  JsonDocument document;
+  Document document;
   ASSIGN_OR_RETURN(const Field scaled, document.Parse(Dump(policy)));
-  const Edit edit{key.ns, *stored, Document::FromJson(kind.name, kind.ApiVersion(), scaled)};
+  const Edit edit{key.ns, *stored, InputObject::FromServer(kind.name, kind.ApiVersion(), scaled)};
   return FindingsOf(edit, std::move(hub), gate);
 }
 
@@ -77,14 +77,14 @@ absl::StatusOr<Problems> FindingsOfRequest(const ApiKind& kind, const Field& req
   if (IsExempt(kind, object, old)) return Problems();
   RETURN_IF_ERROR(Within("request.object", object.CheckStoredNesting()));
   const Symbol ns = request["namespace"].Name();
-  absl::StatusOr<Documents> hub = read_hub(ns);
+  absl::StatusOr<InputObjects> hub = read_hub(ns);
   if (!hub.ok()) return absl::UnavailableError("cannot read the hub: " + Message(hub.status()));
   if (request["subResource"].String() == "scale")
     return FindingsOfScale(kind, request, *std::move(hub), gate);
   const auto read = [&](const Field& field) {
     // An old version that is too deep counts as none, so that it can be mended.
     const bool readable = field.present() && field.CheckStoredNesting().ok();
-    return readable ? Document::FromJson(kind.name, kind.ApiVersion(), field) : nullptr;
+    return readable ? InputObject::FromServer(kind.name, kind.ApiVersion(), field) : nullptr;
   };
   return FindingsOf({ns, read(old), read(object)}, *std::move(hub), gate);
 }
@@ -114,7 +114,7 @@ std::string ReplyWith(std::string_view uid, const Problems& problems) {
 
 absl::StatusOr<std::string> Review(std::string_view admission_review, const HubReader& read_hub,
                                    const Gate& gate) {
-  JsonDocument document;
+  Document document;
   ASSIGN_OR_RETURN(const Field review, document.ParseAnyDepth(admission_review));
   const Field request = review.Require("request");
   const std::string_view uid = request.Require("uid").String();

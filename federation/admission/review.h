@@ -10,7 +10,7 @@
 namespace berth::federation {
 
 // The hub's source objects in one namespace, and every KubeFedCluster.
-using HubReader = std::function<absl::StatusOr<Documents>(const Symbol& ns)>;
+using HubReader = std::function<absl::StatusOr<InputObjects>(const Symbol& ns)>;
 
 // Answers an AdmissionReview v1 by linting the hub as it would be with the object. Fails with
 // InvalidArgument if the text is not a review, and with Unavailable if the hub cannot be read.

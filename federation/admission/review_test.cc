@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "federation/policy/hub_kinds.h"
 #include "plugins/testing/matchers.h"
+#include "kube/decode/yaml.h"
 
 namespace berth::federation {
 namespace {
@@ -26,7 +27,7 @@ struct Item {
   std::string ToJson() const {
     const std::string yaml =
         fmt::format("{{metadata: {{name: {}, namespace: {}, {}}}, {}}}", name, ns, metadata, body);
-    return ParseYamlFile("item", yaml).value().ToJson();
+    return ParseYamlFile("item", yaml).value().root().ToJson();
   }
 };
 
@@ -59,7 +60,7 @@ struct ReviewTest : testing::Test {
                     item.name, item.ns, item.api().group, item.api().resource, fields),
         [&](const Symbol&) { return Read(); }, gate);
     if (!reply.ok()) return reply.status().ToString();
-    JsonDocument document;
+    Document document;
     const Field response = document.Parse(*reply).value()["response"];
     EXPECT_EQ(response["uid"].String(), "u1");
     std::string text =
@@ -81,12 +82,12 @@ struct ReviewTest : testing::Test {
                            spec));
   }
 
-  absl::StatusOr<Documents> Read() const {
+  absl::StatusOr<InputObjects> Read() const {
     RETURN_IF_ERROR(reading);
-    Documents documents;
+    InputObjects documents;
     for (const Item& item : hub) {
-      JsonDocument document;
-      documents.push_back(Document::FromJson(item.kind, item.api().ApiVersion(),
+      Document document;
+      documents.push_back(InputObject::FromServer(item.kind, item.api().ApiVersion(),
                                              document.Parse(item.ToJson()).value()));
     }
     return documents;

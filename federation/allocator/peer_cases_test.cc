@@ -5,7 +5,7 @@
 
 #include "base/file.h"
 #include "federation/allocator/division_fixture.h"
-#include "kube/decode/json.h"
+#include "kube/decode/document.h"
 #include "plugins/api/apportion.h"
 
 namespace berth::federation {
@@ -121,7 +121,7 @@ Counts RunKubeFed(const Field& peer_case) {
 void RunFile(const std::string& name, size_t count, absl::FunctionRef<void(Field)> run) {
   const absl::StatusOr<std::string> text = ReadFile("../shared/cases/federation/" + name);
   if (!text.ok()) GTEST_SKIP() << Message(text.status());
-  JsonDocument document;
+  Document document;
   const Field cases = document.Parse(*text).value()["cases"];
   EXPECT_EQ(cases.ListSize(), count);
   cases.ForEach(run);

@@ -9,7 +9,7 @@ namespace berth::federation {
 absl::StatusOr<Symbol> ReadHubId(Transport& hub, const std::stop_token& stop) {
   ASSIGN_OR_RETURN(const std::string reply,
                    Call(hub, {.path = "/api/v1/namespaces/kube-system", .stop = stop}));
-  JsonDocument document;
+  Document document;
   ASSIGN_OR_RETURN(const Field ns, document.ParseAnyDepth(reply));
   return ns["metadata"]["uid"].Name();
 }
@@ -26,8 +26,8 @@ Access Access::To(const Stored& cluster, const Store& hub) {
 
 absl::StatusOr<std::unique_ptr<Transport>> Access::Open() const {
   if (!fault.empty()) return Invalid("{}", fault);
-  JsonDocument one;
-  JsonDocument other;
+  Document one;
+  Document other;
   ASSIGN_OR_RETURN(Connection connection, ConnectionTo(*one.Parse(cluster), *other.Parse(secret)));
   return Connect(std::move(connection));
 }

@@ -33,7 +33,7 @@ HubCache::HubCache(Transport& hub) {
   mirror_.emplace(hub, feeds, kMaxDataAge);
 }
 
-absl::StatusOr<Documents> HubCache::Read(const Symbol& ns) {
+absl::StatusOr<InputObjects> HubCache::Read(const Symbol& ns) {
   RETURN_IF_ERROR(Check());
   std::unique_lock lock(mutex_);
   auto sources = ns != kSystemNamespace ? SourcesIn(store_, ns) : decltype(SourcesIn(store_, ns))();
@@ -41,8 +41,8 @@ absl::StatusOr<Documents> HubCache::Read(const Symbol& ns) {
     if (entry.first.kind == "KubeFedCluster") sources.emplace_back(entry);
   }
   lock.unlock();
-  Documents documents;
-  for (const auto& [id, object] : sources) documents.push_back(object->AsDocument(id.kind));
+  InputObjects documents;
+  for (const auto& [id, object] : sources) documents.push_back(object->AsInput(id.kind));
   return documents;
 }
 

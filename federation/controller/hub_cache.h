@@ -16,7 +16,7 @@ class HubCache {
 
   absl::Status Check() const { return mirror_->Check(); }
   // What users wrote in the namespace, and every KubeFedCluster.
-  absl::StatusOr<Documents> Read(const Symbol& ns);
+  absl::StatusOr<InputObjects> Read(const Symbol& ns);
 
  private:
   class Sink final : public ObjectSink {

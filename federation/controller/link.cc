@@ -36,7 +36,7 @@ absl::Status Link::Knock(const std::stop_token& stop) {
   RETURN_IF_ERROR(ready);
   if (failures_ == 0 && !version_.empty()) return absl::OkStatus();
   ASSIGN_OR_RETURN(const std::string reply, get("/version"));
-  JsonDocument document;
+  Document document;
   ASSIGN_OR_RETURN(const Field version, document.Parse(reply));
   version_ = version["gitVersion"].String();
   return absl::OkStatus();

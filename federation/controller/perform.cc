@@ -29,7 +29,7 @@ class Performance {
     if (!reply.ok()) return Failure(reply.status());
     if (write_.dry_run) return {.object = *reply};
     for (const std::string& event : write_.events) PostEvent(event);
-    thread_local JsonDocument document;
+    thread_local Document document;
     const absl::StatusOr<Field> object = document.ParseAnyDepth(*reply);
     const bool same = object.ok() && write_.verb != Write::Verb::kDelete &&
                       (*object)["metadata"]["resourceVersion"].String() == write_.base_version;
@@ -66,7 +66,7 @@ class Performance {
   // Adopting only labels it. Its count then comes down as any other does, by safe steps.
   Outcome MeetOccupant() const {
     const absl::StatusOr<std::string> reply = Send("GET", path_, "");
-    JsonDocument document;
+    Document document;
     const absl::StatusOr<Field> object =
         reply.ok() ? document.ParseAnyDepth(*reply) : reply.status();
     if (absl::IsNotFound(object.status())) return {Outcome::Result::kStale};

@@ -36,7 +36,7 @@ absl::StatusOr<std::vector<const ApiKind*>> ListOnce(Transport& transport, const
 absl::StatusOr<Probe> ListMember(Transport& member, const Feeds& feeds) {
   ASSIGN_OR_RETURN(const std::string reply,
                    Call(member, {.path = "/version", .timeout = kFirstAnswerWait}));
-  JsonDocument document;
+  Document document;
   ASSIGN_OR_RETURN(const Field version, document.Parse(reply));
   ASSIGN_OR_RETURN(const auto unlisted, ListOnce(member, feeds));
   return Probe{Probe::Sight::kCurrent, "", version["gitVersion"].Text(), SteadyNow(),

@@ -4,6 +4,7 @@
 
 #include "federation/policy/fields.h"
 #include "kube/model/describe.h"
+#include "kube/decode/yaml.h"
 
 namespace berth::federation {
 namespace {
@@ -57,8 +58,8 @@ void CheckSpreadKey(const Gate& gate, const Placement& placement, const Symbol& 
 }  // namespace
 
 absl::StatusOr<Gate> Gate::Parse(const std::string& name, std::string_view text) {
-  ASSIGN_OR_RETURN(YamlNode yaml, ParseYamlFile(name, text));
-  const Document document{name, 0, std::move(yaml)};
+  ASSIGN_OR_RETURN(Document yaml, ParseYamlFile(name, text));
+  const InputObject document{name, std::move(yaml)};
   Problems problems;
   const Cursor root(document, problems);
   root.Expect("rules protectedLabels");

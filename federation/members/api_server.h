@@ -20,7 +20,7 @@ class Fetched {
   Field operator[](std::string_view key) const { return root_[key]; }
 
  private:
-  std::unique_ptr<JsonDocument> document_ = std::make_unique<JsonDocument>();
+  std::unique_ptr<Document> document_ = std::make_unique<Document>();
   Field root_;
 };
 

@@ -4,7 +4,7 @@
 
 #include "base/status.h"
 #include "kube/client/connection.h"
-#include "kube/decode/json.h"
+#include "kube/decode/document.h"
 
 namespace berth::federation {
 

@@ -12,8 +12,8 @@ using testing::HasSubstr;
 using testing::Not;
 
 absl::StatusOr<Connection> ConnectionOf(std::string_view spec, const std::string& token) {
-  JsonDocument cluster;
-  JsonDocument secret;
+  Document cluster;
+  Document secret;
   return ConnectionTo(
       *cluster.Parse(fmt::format(R"({{"spec":{{{}}}}})", spec)),
       *secret.Parse(fmt::format(R"({{"data":{{"token":"{}"}}}})", absl::Base64Escape(token))));

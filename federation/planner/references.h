@@ -3,7 +3,7 @@
 #include <set>
 #include <utility>
 
-#include "kube/decode/json.h"
+#include "kube/decode/document.h"
 
 namespace berth::federation {
 

@@ -26,7 +26,7 @@ bool IsLocal(const Resource& resource) {
 // By the manifest as the member gets it, since an override may name another claim or ConfigMap.
 std::vector<const Resource*> CompanionsOf(std::string_view manifest, const Binding& binding,
                                           const Hub& hub) {
-  JsonDocument document;
+  Document document;
   const Field pod = (*document.Parse(manifest))["spec"]["template"];
   const Labels labels = DecodeLabels(pod["metadata"]["labels"]);
   std::set<Reference> references = ReferencesIn(pod["spec"]);
@@ -51,7 +51,7 @@ std::vector<const Resource*> CompanionsOf(std::string_view manifest, const Bindi
 absl::StatusOr<std::shared_ptr<Object>> DecodeManifest(std::string_view json,
                                                        const Resource& resource,
                                                        const Member& member) {
-  JsonDocument document;
+  Document document;
   ASSIGN_OR_RETURN(const Field root, document.Parse(json));
   std::shared_ptr<Object> object = DecodeObject(FindApiKind("", resource.kind.view())->kind, root);
   RETURN_IF_ERROR(

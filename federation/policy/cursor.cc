@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "base/text.h"
-#include "kube/decode/json_tree.h"
 #include "kube/model/object.h"
 
 namespace berth::federation {
@@ -14,31 +13,32 @@ std::vector<std::string> Words(std::string_view text) {
   return {words.begin(), words.end()};
 }
 
+// The items of a list may lack their type.
+std::shared_ptr<const InputObject> WithType(InputObject object, std::string_view kind,
+                                            std::string_view api_version) {
+  object.document.SetDefault("apiVersion", api_version);
+  object.document.SetDefault("kind", kind);
+  return std::make_shared<InputObject>(std::move(object));
+}
+
 }  // namespace
 
-std::shared_ptr<const Document> Document::FromJson(std::string_view kind,
-                                                   std::string_view api_version,
-                                                   const Field& object) {
+std::shared_ptr<const InputObject> InputObject::From(const Manifest& manifest) {
+  return WithType({std::string(manifest.file), manifest.Copy()}, manifest.kind,
+                  manifest.api_version);
+}
+
+std::shared_ptr<const InputObject> InputObject::FromServer(std::string_view kind,
+                                                           std::string_view api_version,
+                                                           const Field& object) {
   const ObjectKey key{object["metadata"]["namespace"].Name(), object["metadata"]["name"].Name()};
-  auto document = std::make_shared<Document>(
-      Document{fmt::format("{} {}", kind, key.ToString()), 0, TreeOf(object)});
-  document->SupplyType(kind, api_version);
-  return document;
+  return WithType({fmt::format("{} {}", kind, key.ToString()), Document::CopyOf(object)}, kind,
+                  api_version);
 }
 
-void Document::SupplyType(std::string_view kind, std::string_view api_version) {
-  for (const auto& [key, value] : {std::pair("apiVersion", api_version), {"kind", kind}}) {
-    if (yaml.Find(key) != nullptr) continue;
-    yaml.members.push_back({key, yaml.line,
-                            std::make_shared<YamlNode>(
-                                YamlNode{YamlNode::Type::kQuoted, yaml.line, std::string(value)})});
-  }
-}
-
-Cursor Cursor::Child(const YamlNode* node, int line, std::string_view step) const {
+Cursor Cursor::Child(const Field& field, std::string_view step) const {
   Cursor child = *this;
-  child.node_ = node;
-  child.line_ = line;
+  child.field_ = field;
   child.path_ +=
       path_.empty() || step.starts_with('[') ? std::string(step) : fmt::format(".{}", step);
   return child;
@@ -46,16 +46,12 @@ Cursor Cursor::Child(const YamlNode* node, int line, std::string_view step) cons
 
 Cursor Cursor::operator[](std::string_view key) const {
   if (present() && !IsMap()) Reject("must be a map");
-  for (const YamlNode::Member& member :
-       IsMap() ? node_->members : std::span<const YamlNode::Member>()) {
-    if (member.key == key) return Child(member.value.get(), member.line, key);
-  }
-  return Child(nullptr, line_, key);
+  return Child(field_.Find(key), key);
 }
 
 Cursor Cursor::Require(std::string_view key) const {
   Cursor child = (*this)[key];
-  const bool blank = !child.present() || (child.node_->IsScalar() && child.node_->text.empty());
+  const bool blank = !child.present() || (child.field_.IsString() && child.Text().empty());
   // If this one is absent too, that has been said.
   if (blank && IsMap()) child.Report("missing-field", Severity::kUnusable, "is missing; add it");
   return child;
@@ -64,8 +60,8 @@ Cursor Cursor::Require(std::string_view key) const {
 std::vector<Cursor> Cursor::Items() const {
   std::vector<Cursor> items;
   if (present() && !IsList()) Reject("must be a list");
-  for (const YamlPtr& item : IsList() ? node_->items : std::span<const YamlPtr>()) {
-    items.push_back(Child(item.get(), item->line, fmt::format("[{}]", items.size())));
+  for (const Field& item : IsList() ? field_.Items() : std::vector<Field>()) {
+    items.push_back(Child(item, fmt::format("[{}]", items.size())));
     if (!items.back().present()) items.back().Reject("must not be empty");
   }
   return items;
@@ -74,10 +70,8 @@ std::vector<Cursor> Cursor::Items() const {
 std::vector<std::pair<std::string, Cursor>> Cursor::Members() const {
   std::vector<std::pair<std::string, Cursor>> members;
   if (present() && !IsMap()) Reject("must be a map");
-  for (const auto& [key, line, value] :
-       IsMap() ? node_->members : std::span<const YamlNode::Member>()) {
-    members.emplace_back(key, Child(value.get(), line, key));
-  }
+  for (const auto& [key, value] : IsMap() ? field_.Members() : std::vector<Field::Member>())
+    members.emplace_back(key, Child(value, key));
   return members;
 }
 
@@ -93,8 +87,8 @@ void Cursor::Expect(std::string_view known, std::string_view unhonoured) const {
 }
 
 std::string Cursor::Text() const {
-  if (present() && !node_->IsScalar()) Reject("must be a single value");
-  return present() ? node_->text : "";
+  if (present() && !field_.IsScalar()) Reject("must be a single value");
+  return field_.IsScalar() ? field_.Text() : "";
 }
 
 std::vector<Symbol> Cursor::Names() const {
@@ -105,6 +99,7 @@ std::vector<Symbol> Cursor::Names() const {
 
 bool Cursor::Bool(bool absent) const {
   if (!present()) return absent;
+  if (field_.IsBool()) return field_.Bool();
   const std::string text = Text();
   if (EqualsIgnoringCase(text, "true") || EqualsIgnoringCase(text, "false"))
     return EqualsIgnoringCase(text, "true");
@@ -114,7 +109,7 @@ bool Cursor::Bool(bool absent) const {
 
 std::optional<int64_t> Cursor::Int(int64_t least, int64_t most) const {
   if (!present()) return std::nullopt;
-  const std::optional<int64_t> value = ParseInt(Text());
+  const std::optional<int64_t> value = ParseInt(field_.IsScalar() ? field_.CanonicalText() : Text());
   if (value && *value >= least && *value <= most) return value;
   if (value && *value < least) {
     Reject(fmt::format("is {}{}; make it {} or more", *value,
@@ -134,19 +129,21 @@ std::string Cursor::OneOf(std::string_view choices, std::string_view absent) con
 }
 
 void Cursor::Decode(absl::FunctionRef<void(const Field&)> decode) const {
-  JsonDocument json;
-  const absl::StatusOr<Field> field = json.Parse(ToJson());
-  if (field.ok()) decode(*field);
-  const absl::Status status = field.ok() ? json.status() : field.status();
-  if (status.ok()) return;
-  Cursor at = *this;
-  if (present() && !json.error_path().empty()) at.line_ = node_->LineOf(json.error_path());
-  at.Reject(Message(status));
+  const Document copy = Document::CopyOf(field_);
+  decode(copy.root());
+  if (copy.status().ok()) return;
+  ReportAt(field_.LineOf(copy.error_path()), "invalid-value", Severity::kUnusable,
+           Message(copy.status()));
 }
 
 void Cursor::Report(std::string_view rule, Severity severity, std::string_view message) const {
+  ReportAt(field_.line(), rule, severity, message);
+}
+
+void Cursor::ReportAt(int line, std::string_view rule, Severity severity,
+                      std::string_view message) const {
   problems_->push_back(
-      {place(), rule, severity,
+      {{object_->file, line}, rule, severity,
        path_.empty() ? std::string(message) : fmt::format("{}: {}", path_, message)});
 }
 

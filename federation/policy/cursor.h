@@ -9,45 +9,39 @@
 #include <vector>
 
 #include "federation/policy/problem.h"
-#include "kube/decode/json.h"
-#include "kube/decode/yaml.h"
+#include "kube/decode/document.h"
+#include "kube/decode/manifests.h"
 
 namespace berth::federation {
 
 inline constexpr int64_t kMostReplicas = std::numeric_limits<int32_t>::max();
 
 // One object of the input, with its lines.
-struct Document {
+struct InputObject {
   std::string file;
-  int lines_before = 0;
-  YamlNode yaml;
+  Document document;
 
+  static std::shared_ptr<const InputObject> From(const Manifest& manifest);
   // Of an object that an API server holds. Its `file` is "KIND NAMESPACE/NAME", and it has one
   // line.
-  static std::shared_ptr<const Document> FromJson(std::string_view kind,
-                                                  std::string_view api_version,
-                                                  const Field& object);
-  // The items of a list may lack these.
-  void SupplyType(std::string_view kind, std::string_view api_version);
+  static std::shared_ptr<const InputObject> FromServer(std::string_view kind,
+                                                       std::string_view api_version,
+                                                       const Field& object);
 };
 
-using Documents = std::vector<std::shared_ptr<const Document>>;
+using InputObjects = std::vector<std::shared_ptr<const InputObject>>;
 
-// A value in a Document, or the absence of one. Like Field it reads straight through mistakes, but
-// it reports every one, and each with its line.
+// A Field for lint, which wants every mistake and not only the first: each becomes a Problem.
 class Cursor {
  public:
-  Cursor(const Document& document, Problems& problems)
-      : document_(&document),
-        problems_(&problems),
-        node_(&document.yaml),
-        line_(document.yaml.line) {}
+  Cursor(const InputObject& object, Problems& problems)
+      : object_(&object), problems_(&problems), field_(object.document.root()) {}
 
-  bool present() const { return node_ != nullptr && node_->type != YamlNode::Type::kNull; }
-  bool IsMap() const { return present() && node_->type == YamlNode::Type::kMap; }
-  bool IsList() const { return present() && node_->type == YamlNode::Type::kList; }
-  const YamlNode& node() const { return *node_; }
-  Place place() const { return {document_->file, document_->lines_before + line_}; }
+  bool present() const { return field_.present(); }
+  bool IsMap() const { return field_.IsObject(); }
+  bool IsList() const { return field_.IsList(); }
+  const Field& field() const { return field_; }
+  Place place() const { return {object_->file, field_.line()}; }
 
   Cursor operator[](std::string_view key) const;
   Cursor Require(std::string_view key) const;
@@ -64,7 +58,7 @@ class Cursor {
   std::optional<int64_t> Int(int64_t least = 0, int64_t most = kMostReplicas) const;
   // One of `choices`, which has spaces between them; or `absent`.
   std::string OneOf(std::string_view choices, std::string_view absent = "") const;
-  std::string ToJson() const { return present() ? node_->ToJson() : "null"; }
+  std::string ToJson() const { return field_.ToJson(); }
   // Runs one of the model's decoders on the value.
   void Decode(absl::FunctionRef<void(const Field&)> decode) const;
 
@@ -76,12 +70,12 @@ class Cursor {
   void NoteUnhonoured(std::string_view why = "Berth does not honour this field") const;
 
  private:
-  Cursor Child(const YamlNode* node, int line, std::string_view step) const;
+  Cursor Child(const Field& field, std::string_view step) const;
+  void ReportAt(int line, std::string_view rule, Severity severity, std::string_view message) const;
 
-  const Document* document_;
+  const InputObject* object_;
   Problems* problems_;
-  const YamlNode* node_;
-  int line_;
+  Field field_;
   std::string path_;
 };
 

@@ -150,7 +150,7 @@ StrategyChoice ReadStrategy(const Cursor& strategy) {
   const bool has_args = strategy.IsMap() && strategy["args"].present();
   const std::unique_ptr<google::protobuf::Message> args(type->second.default_args().New());
   if (const absl::Status read =
-          has_args ? ReadMessage(strategy["args"].node(), *args) : absl::OkStatus();
+          has_args ? ReadMessage(strategy["args"].field(), *args) : absl::OkStatus();
       !read.ok()) {
     strategy["args"].Reject("line " + Message(read));
     return fallback;

@@ -86,7 +86,7 @@ class HubReader {
  public:
   explicit HubReader(Symbol default_namespace) : default_namespace_(std::move(default_namespace)) {}
 
-  void Add(const std::shared_ptr<const Document>& document) {
+  void Add(const std::shared_ptr<const InputObject>& document) {
     const Cursor object(*document, hub_.problems);
     const size_t before = hub_.problems.size();
     const std::string kind = object["kind"].Text();
@@ -152,7 +152,7 @@ class HubReader {
         policies_, [&](const auto& entry) { return entry.second.Strength(resource) > 0; });
   }
 
-  void AddResource(const std::shared_ptr<const Document>& document, std::vector<std::string> path,
+  void AddResource(const std::shared_ptr<const InputObject>& document, std::vector<std::string> path,
                    const Cursor& object, const ResourceSelector& identity) {
     Resource resource{identity.api_version,
                       identity.kind,
@@ -185,7 +185,7 @@ class HubReader {
     resources_[{resource.kind, resource.key}] = std::move(resource);
   }
 
-  Policy& AddFederated(const std::shared_ptr<const Document>& document, const Cursor& spec,
+  Policy& AddFederated(const std::shared_ptr<const InputObject>& document, const Cursor& spec,
                        Policy policy, size_t problems_before) {
     const Symbol kind(policy.kind.view().substr(kFederatedPrefix.size()));
     policy.selectors = {{FindApiKind("", kind.view())->ApiVersion(), kind, policy.key.ns,
@@ -200,7 +200,7 @@ class HubReader {
     return federated_[id] = std::move(policy);
   }
 
-  PolicyHead& AddPolicy(const std::shared_ptr<const Document>& document, const Cursor& object,
+  PolicyHead& AddPolicy(const std::shared_ptr<const InputObject>& document, const Cursor& object,
                         const KnownKind& known, size_t problems_before) {
     object.Expect("apiVersion kind metadata spec status");
     const Symbol ns = known.kind.starts_with("Cluster") ? Symbol() : NamespaceOf(object);
@@ -248,7 +248,7 @@ class HubReader {
 
 }  // namespace
 
-Hub Hub::Read(std::span<const std::shared_ptr<const Document>> documents,
+Hub Hub::Read(std::span<const std::shared_ptr<const InputObject>> documents,
               const Symbol& default_namespace) {
   HubReader reader(default_namespace);
   for (const auto& document : documents) reader.Add(document);

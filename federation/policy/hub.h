@@ -16,7 +16,7 @@ struct Hub {
   Problems problems;  // Met while reading.
 
   // A later document replaces an earlier one of the same kind and name.
-  static Hub Read(std::span<const std::shared_ptr<const Document>> documents,
+  static Hub Read(std::span<const std::shared_ptr<const InputObject>> documents,
                   const Symbol& default_namespace);
 
   const Member* FindMember(const Symbol& name) const;

@@ -21,21 +21,6 @@ void SupplySelector(Json& spec, const Resource& resource) {
   spec["selector"] = selector;
 }
 
-// Our YAML reader keeps 0644 as text, since a label may be such; kubectl reads a file mode as
-// octal.
-void ReadModesAsOctal(Json& value) {
-  if (!value.is_structured()) return;
-  for (const auto& member : value.items()) {
-    Json& inner = member.value();
-    const std::string text = inner.is_string() ? inner.get<std::string>() : "";
-    const bool octal = text.size() > 1 && text.size() <= 5 && text[0] == '0' &&
-                       text.find_first_not_of("01234567") == std::string::npos;
-    if (octal && (member.key() == "defaultMode" || member.key() == "mode"))
-      inner = std::stoi(text, nullptr, 8);
-    ReadModesAsOctal(inner);
-  }
-}
-
 }  // namespace
 
 std::string WithIdentity(std::string_view json, const Resource& resource, bool supply_selector) {
@@ -51,8 +36,6 @@ std::string WithIdentity(std::string_view json, const Resource& resource, bool s
   }
   for (const auto& member : given.items()) object.emplace(member.key(), Json(member.value()));
   if (supply_selector && object.contains("spec")) SupplySelector(object["spec"], resource);
-  if (const Json::json_pointer volumes("/spec/template/spec/volumes"); object.contains(volumes))
-    ReadModesAsOctal(object[volumes]);
   return Dump(object);
 }
 

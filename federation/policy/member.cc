@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "kube/decode/common.h"
 #include "kube/model/pod_request.h"
+#include "kube/decode/yaml.h"
 
 namespace berth::federation {
 namespace {
@@ -35,12 +36,12 @@ Headroom ReadHeadroomGroup(const Cursor& group, const Place& place) {
 }
 
 std::vector<Headroom> ReadHeadroom(const Cursor& annotation) {
-  const absl::StatusOr<YamlNode> yaml = ParseYamlFile("its line", annotation.Text());
+  absl::StatusOr<Document> yaml = ParseYamlFile("its line", annotation.Text());
   if (!yaml.ok()) {
     annotation.Report("annotation", Severity::kUnusable, Message(yaml.status()));
     return {};
   }
-  const Document document{.yaml = *yaml};
+  const InputObject document{.document = *std::move(yaml)};
   Problems problems;
   const Cursor root(document, problems);
   std::vector<Headroom> groups;

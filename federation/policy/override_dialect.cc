@@ -89,7 +89,7 @@ Override ReadPatch(const Cursor& operation, std::string_view verb_key,
                  operation["value"].ToJson(),
                  operation.place()};
   if (!verb.empty() && verb != "remove" && !takes_from && operation.IsMap() &&
-      operation.node().Find("value") == nullptr)
+      !operation.field().Has("value"))
     operation.Require("value");
   if (!patch.target.empty() && !patch.target.starts_with('/'))
     path.Reject("must be a JSON pointer, which starts with /");

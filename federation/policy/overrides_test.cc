@@ -2,13 +2,14 @@
 
 #include "federation/policy/dialects.h"
 #include "plugins/testing/matchers.h"
+#include "kube/decode/yaml.h"
 
 namespace berth::federation {
 namespace {
 
 absl::StatusOr<std::string> Patched(std::string_view json, std::string_view patches) {
-  const Document spec{
-      "p.yaml", 0,
+  const InputObject spec{
+      "p.yaml",
       ParseYamlFile("", fmt::format("overriders: {{plaintext: [{}]}}", patches)).value()};
   Problems problems;
   OverridePolicy policy;

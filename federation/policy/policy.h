@@ -21,7 +21,7 @@ struct Resource {
   Labels labels;
   std::string json;
   Place place;
-  std::shared_ptr<const Document> document;
+  std::shared_ptr<const InputObject> document;
   std::vector<std::string> path;  // The keys that lead to it in `document`, which may be a policy.
 
   int64_t replicas = 0;                       // A workload's own count.

@@ -123,7 +123,7 @@ class DryRunner {
                          {"updatedReplicas", replicas},
                          {"readyReplicas", ready}};
     }
-    JsonDocument document;
+    Document document;
     const Field object = *document.Parse(Dump(after));
     if (write.verb == Write::Verb::kMakeNamespace) {
       reconciler_.SawInWorld(site, Kind::kNamespace, id.key,

@@ -197,7 +197,7 @@ class FakeFederation {
   }
 
   static ObjectPtr Decode(const ApiKind& kind, const Json& object) {
-    static JsonDocument document;
+    static Document document;
     return object.is_null() ? nullptr : DecodeObject(kind, *document.Parse(Dump(object)));
   }
 

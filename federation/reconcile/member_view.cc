@@ -33,7 +33,7 @@ void CountWorkers(const ClusterState& cluster, absl::Time now, Census& census) {
 }
 
 std::shared_ptr<Workload> DecodeWorkload(const ObjectId& id, std::string_view json) {
-  thread_local JsonDocument document;
+  thread_local Document document;
   return std::static_pointer_cast<Workload>(
       DecodeObject(*FindApiKind("", id.kind.view()), *document.Parse(json)));
 }
@@ -82,8 +82,8 @@ bool MemberView::Describe(const Stored& cluster) {
   if (json == described_) return false;
   described_ = std::move(json);
 
-  JsonDocument parser;
-  const auto document = Document::FromJson("KubeFedCluster", "", *parser.Parse(described_));
+  Document parser;
+  const auto document = InputObject::FromServer("KubeFedCluster", "", *parser.Parse(described_));
   Problems for_lint;
   member = Member::Read(Cursor(*document, for_lint));
   leaving = cluster.deleting;

@@ -44,7 +44,7 @@ std::string DescribeNeeds(const std::set<ObjectId>& needs) {
 }
 
 std::set<ObjectId> NamedByTemplate(const Symbol& ns, std::string_view workload_json) {
-  JsonDocument document;
+  Document document;
   return NamedBySpec(ns, (*document.Parse(workload_json))["spec"]["template"]["spec"]);
 }
 

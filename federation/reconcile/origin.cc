@@ -8,7 +8,7 @@ namespace berth::federation {
 std::optional<Origin> Origin::Of(const Stored& copy) {
   const Symbol& text = copy.Annotation(kOriginKey);
   if (text.empty()) return std::nullopt;
-  thread_local JsonDocument document;
+  thread_local Document document;
   const absl::StatusOr<Field> root = document.Parse(text.view());
   if (!root.ok()) return std::nullopt;
   const auto number = [](const Field& field) { return ParseInt(field.Text()).value_or(0); };

@@ -29,7 +29,7 @@ class ReconcilerTest : public testing::Test {
 
   void Show(std::string_view site, std::string_view kind, Json object) {
     object["metadata"]["resourceVersion"] = std::to_string(++version);
-    JsonDocument document;
+    Document document;
     const ObjectPtr stored =
         DecodeObject(KeptWhole(*FindHubKind(kind)), *document.Parse(Dump(object)));
     reconciler.Saw(Symbol(site), {stored->key, Symbol(kind)},

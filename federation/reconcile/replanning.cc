@@ -44,7 +44,7 @@ std::vector<Notice> EditsTooLate(const Tracked& job) {
 
 // As an autoscaler takes it.
 std::string PodSelectorOf(const Resource& workload) {
-  JsonDocument document;
+  Document document;
   std::vector<std::string> terms;
   const Field spec = (*document.Parse(workload.json))["spec"];
   const Field labels = spec["selector"]["matchLabels"];

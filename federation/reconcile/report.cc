@@ -7,7 +7,7 @@
 namespace berth::federation {
 
 Report Report::FromStatus(std::string_view status) {
-  JsonDocument document;
+  Document document;
   const Field root = *document.Parse(status);
   Report report{.phase = root["phase"].Text(),
                 .desired = ParseInt(root["desired"].Text()).value_or(0),

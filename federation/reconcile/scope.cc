@@ -76,11 +76,11 @@ std::vector<ObjectId> Scope::Read(const Symbol& ns, const Store& store, const Ga
   auto sources = SourcesIn(store, ns);
   if (std::ranges::none_of(sources, [](const auto& source) { return IsPolicy(source.first); }))
     sources.clear();
-  Documents documents;
+  InputObjects documents;
   Files files;
   uint64_t surroundings = 0;
   for (const auto& [id, object] : sources) {
-    documents.push_back(object->AsDocument(id.kind));
+    documents.push_back(object->AsInput(id.kind));
     files[documents.back()->file] = object;
     if (!id.IsWorkload() && !IsPolicy(id)) surroundings += StableHash(object->content);
   }

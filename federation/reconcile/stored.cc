@@ -108,9 +108,9 @@ bool Stored::HasOurFinalizer() const {
   return std::ranges::count(finalizers, kFinalizer, &Symbol::view) > 0;
 }
 
-std::shared_ptr<const Document> Stored::AsDocument(const Symbol& kind_name) const {
-  thread_local JsonDocument document;
-  return Document::FromJson(kind_name.view(), FindHubKind(kind_name.view())->ApiVersion(),
+std::shared_ptr<const InputObject> Stored::AsInput(const Symbol& kind_name) const {
+  thread_local Document document;
+  return InputObject::FromServer(kind_name.view(), FindHubKind(kind_name.view())->ApiVersion(),
                             *document.Parse(content));
 }
 

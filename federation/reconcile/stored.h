@@ -73,7 +73,7 @@ struct Stored : Object {
   // Of something that Berth made.
   ObjectId PolicyId() const { return ObjectId::Parse(key.ns, Annotation(kPolicyKey).view()); }
   bool HasOurFinalizer() const;
-  std::shared_ptr<const Document> AsDocument(const Symbol& kind_name) const;
+  std::shared_ptr<const InputObject> AsInput(const Symbol& kind_name) const;
 };
 
 using StoredPtr = std::shared_ptr<const Stored>;

@@ -7,7 +7,7 @@ namespace {
 
 StoredPtr StoredOfDepth(size_t depth) {
   const std::string deep = std::string(depth - 1, '[') + '1' + std::string(depth - 1, ']');
-  JsonDocument document;
+  Document document;
   const std::string json = fmt::format(
       R"({{"metadata":{{"name":"web","namespace":"shop","uid":"u","resourceVersion":"7",)"
       R"("labels":{{"a":"b"}},"annotations":{{"c":"d"}},"finalizers":["berth.dev/cleanup"],)"
@@ -33,7 +33,7 @@ TEST(StoredTest, AnUnreadableObjectKeepsItsMetadataAndNothingElse) {
 TEST(StoredTest, TheDeepestReadableObjectCanBeWrappedAndParsedAgain) {
   const StoredPtr stored = StoredOfDepth(kMaxStoredNesting);
   EXPECT_EQ(stored->unreadable, "");
-  JsonDocument document;
+  Document document;
   EXPECT_THAT(document.Parse(R"({"items":[{"spec":{"template":)" + stored->content + "}}]}"),
               IsOk());
 }

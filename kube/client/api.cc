@@ -4,7 +4,7 @@
 
 #include "base/clock.h"
 #include "base/text.h"
-#include "kube/decode/json.h"
+#include "kube/decode/document.h"
 
 namespace berth {
 namespace {
@@ -54,7 +54,7 @@ std::string ObjectPath(const ApiKind& kind, const ObjectKey& key) {
 
 absl::Status StatusOfReply(int code, std::string_view body) {
   if (code >= 200 && code < 300) return absl::OkStatus();
-  JsonDocument document;
+  Document document;
   const absl::StatusOr<Field> status = document.Parse(body);
   const std::string_view message = status.ok() ? (*status)["message"].String() : "";
   return {CodeOf(code), fmt::format("{} {}: {}", kServerAnswered, code,

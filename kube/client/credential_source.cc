@@ -5,7 +5,7 @@
 #include "base/file.h"
 #include "base/process.h"
 #include "base/text.h"
-#include "kube/decode/json.h"
+#include "kube/decode/document.h"
 
 namespace berth {
 namespace {
@@ -40,7 +40,7 @@ absl::StatusOr<absl::Time> RunExecPlugin(const ExecPlugin& plugin, const Connect
   }
   RETURN_IF_ERROR(output.status());
 
-  JsonDocument document;
+  Document document;
   ASSIGN_OR_RETURN(const Field root, Within(plugin.argv[0], document.Parse(*output)));
   const Field status = root.Require("status");
   credentials.token = status["token"].String();

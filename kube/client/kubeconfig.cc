@@ -8,7 +8,7 @@
 
 #include "base/file.h"
 #include "base/text.h"
-#include "kube/decode/json.h"
+#include "kube/decode/document.h"
 #include "kube/decode/yaml.h"
 
 namespace berth {
@@ -28,12 +28,7 @@ bool Exists(const std::string& path) {
 
 struct ConfigFile {
   std::string path;
-  YamlNode yaml;
-  JsonDocument json;
-
-  absl::Status status() const {
-    return Within(fmt::format("{}:{}", path, yaml.LineOf(json.error_path())), json.status());
-  }
+  Document yaml;
 };
 
 // A cluster, user or context, and the file that its paths are relative to.
@@ -169,14 +164,14 @@ absl::StatusOr<Connection> LoadKubeconfig(std::span<const std::string> paths,
     file.path = paths[i];
     ASSIGN_OR_RETURN(const std::string text, ReadFile(file.path));
     ASSIGN_OR_RETURN(file.yaml, ParseYamlFile(file.path, text));
-    ASSIGN_OR_RETURN(const Field root, Within(file.path, file.json.Parse(file.yaml.ToJson())));
+    const Field& root = file.yaml.root();
     if (merged.current_context.empty()) merged.current_context = root["current-context"].Text();
     Collect(root["clusters"], "cluster", file, merged.clusters);
     Collect(root["users"], "user", file, merged.users);
     Collect(root["contexts"], "context", file, merged.contexts);
   }
   absl::StatusOr<Connection> connection = merged.Connect();
-  for (const ConfigFile& file : files) RETURN_IF_ERROR(file.status());
+  for (const ConfigFile& file : files) RETURN_IF_ERROR(file.yaml.StatusIn(file.path));
   return Within(Join(paths, ":"), std::move(connection));
 }
 

@@ -8,7 +8,7 @@
 #include "base/log.h"
 #include "base/text.h"
 #include "kube/client/api.h"
-#include "kube/decode/json.h"
+#include "kube/decode/document.h"
 
 namespace berth {
 namespace {
@@ -132,7 +132,7 @@ absl::Status LeaseCandidate::Exchange(ApiRequest request) {
   // One request that hangs leaves time for another.
   request.timeout = WithinDeadline(options_.duration / 3);
   ASSIGN_OR_RETURN(const std::string body, Call(transport_, std::move(request)));
-  JsonDocument document;
+  Document document;
   ASSIGN_OR_RETURN(const Field lease, document.ParseAnyDepth(body));
   const Field spec = lease["spec"];
   Record record{.version = lease["metadata"].Require("resourceVersion").Text(),

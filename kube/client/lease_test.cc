@@ -1,6 +1,6 @@
 #include "kube/client/lease.h"
 
-#include "kube/decode/json.h"
+#include "kube/decode/document.h"
 #include "plugins/testing/matchers.h"
 
 namespace berth {
@@ -13,7 +13,7 @@ struct LeaseServer final : Transport {
     if (down) return absl::UnavailableError("connection refused");
     if (request.method != "POST" && spec.empty()) return ApiReply{404};
     if (request.method != "GET") {
-      JsonDocument document;
+      Document document;
       const Field lease = document.Parse(request.body).value();
       const std::string current = spec.empty() ? "" : std::to_string(version);
       if (lease["metadata"]["resourceVersion"].String() != current) return ApiReply{409};
@@ -29,7 +29,7 @@ struct LeaseServer final : Transport {
     ++version;
   }
   std::string Get(std::string_view field) const {
-    JsonDocument document;
+    Document document;
     return document.Parse(spec).value()[field].Text();
   }
 

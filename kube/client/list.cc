@@ -15,7 +15,7 @@ std::string CollectionUrl(const ApiKind& kind) {
 absl::StatusOr<std::string> ListObjects(Transport& transport, const ApiKind& kind,
                                         const std::stop_token& stop,
                                         absl::FunctionRef<void(const Field&)> visit) {
-  JsonDocument document;
+  Document document;
   std::string next_page;
   while (true) {
     const std::string path =

@@ -41,7 +41,7 @@ absl::StatusOr<PodPtr> GetPod(Transport& transport, const ObjectKey& key,
   ASSIGN_OR_RETURN(
       const std::string body,
       Call(transport, {.path = PodPath(key), .timeout = kPodCallTimeout, .stop = stop}));
-  JsonDocument document;
+  Document document;
   ASSIGN_OR_RETURN(const Field object, document.ParseAnyDepth(body));
   PodPtr pod = std::static_pointer_cast<const Pod>(DecodeFromServer(ApiKindOf(Kind::kPod), object));
   if (pod->key.name.empty()) return Invalid("{}", pod->unreadable);

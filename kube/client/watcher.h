@@ -47,7 +47,7 @@ class Watcher {
   const absl::Duration max_age_;
   const LogLevel outage_level_;  // For a server that does not answer.
 
-  JsonDocument document_;
+  Document document_;
   std::minstd_rand jitter_{std::random_device()()};
   std::string version_;  // Empty when a list is due.
   int failures_ = 0;

@@ -24,7 +24,7 @@ Labels DecodeLabels(const Field& map) {
 
 Quantity DecodeQuantity(const Field& field) {
   if (!field.present()) return {};
-  const absl::StatusOr<Quantity> quantity = Quantity::Parse(field.Text());
+  const absl::StatusOr<Quantity> quantity = Quantity::Parse(field.CanonicalText());
   if (quantity.ok() && !(*quantity < Quantity())) return *quantity;
   field.Fail(quantity.ok() ? "must not be negative" : Message(quantity.status()));
   return {};

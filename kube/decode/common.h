@@ -3,7 +3,7 @@
 #include <optional>
 #include <vector>
 
-#include "kube/decode/json.h"
+#include "kube/decode/document.h"
 #include "kube/model/node.h"
 #include "kube/model/pod_rules.h"
 #include "kube/model/resources.h"

@@ -3,7 +3,7 @@
 #include <string_view>
 #include <vector>
 
-#include "kube/decode/json.h"
+#include "kube/decode/document.h"
 #include "kube/model/pod_rules.h"
 
 // The volume types that were built into Kubernetes before CSI.

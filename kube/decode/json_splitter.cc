@@ -15,7 +15,7 @@
 #include <vector>
 
 #include "base/text.h"
-#include "kube/decode/json.h"
+#include "kube/decode/document.h"
 
 namespace berth {
 namespace {
@@ -69,7 +69,7 @@ class Pipeline {
     std::string text;
     int line = 0;
     std::string list_head;
-    std::unique_ptr<JsonDocument> document = std::make_unique<JsonDocument>();
+    std::unique_ptr<Document> document = std::make_unique<Document>();
     absl::StatusOr<Field> root;
   };
 

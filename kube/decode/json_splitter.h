@@ -5,7 +5,7 @@
 #include <streambuf>
 #include <string_view>
 
-#include "kube/decode/json.h"
+#include "kube/decode/document.h"
 
 namespace berth {
 
@@ -14,7 +14,7 @@ struct JsonPiece {
   int line = 0;
   // For a member of a top-level "items" list, the text of its document up to that list.
   std::string_view list_head;
-  JsonDocument* document = nullptr;
+  Document* document = nullptr;
   absl::StatusOr<Field> root;  // The text, parsed into `document` at any depth.
 };
 

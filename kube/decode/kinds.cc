@@ -166,8 +166,7 @@ std::shared_ptr<Object> DecodeObject(const ApiKind& kind, const Field& object,
 }
 
 bool HasUid(const Field& object) {
-  if (!object.IsObject() || !object["metadata"].IsObject()) return false;
-  const Field uid = object["metadata"]["uid"];
+  const Field uid = object.Find("metadata").Find("uid");
   return uid.IsString() && !uid.String().empty();
 }
 

@@ -5,7 +5,7 @@
 #include <string>
 #include <string_view>
 
-#include "kube/decode/json.h"
+#include "kube/decode/document.h"
 #include "kube/model/object.h"
 
 namespace berth {

@@ -108,14 +108,14 @@ TEST(UnreadableTest, ABudgetCoversItsNamespaceAndAllowsNothing) {
 }
 
 TEST(UnreadableTest, ASnapshotKeepsAValueOfTheWrongType) {
-  JsonDocument document;
+  Document document;
   const Field node = document.Parse(R"({"metadata":{"name":"n","uid":"u"},"spec":7})").value();
   EXPECT_EQ(ReadDump(SnapshotOf(ApiKindOf(Kind::kNode), node)).value().at(0)->unreadable,
             "spec: must be an object, not a number");
 }
 
 TEST(UnreadableTest, ARequestMayHoldAnUnknownValueButNoOtherFault) {
-  JsonDocument document;
+  Document document;
   const auto decode = [&](const std::string& pod) {
     return DecodeFromRequest<Pod>(document.Parse(R"({"Pod":)" + pod + '}').value()["Pod"]);
   };

@@ -10,7 +10,6 @@
 #include "base/text.h"
 #include "kube/decode/encoding.h"
 #include "kube/decode/json_splitter.h"
-#include "kube/decode/json_tree.h"
 #include "kube/decode/syntax_errors.h"
 #include "kube/decode/yaml.h"
 
@@ -25,21 +24,21 @@ struct ListType {
   std::string item_kind;
   bool may_follow = false;  // The items come before any kind, as they do when keys are sorted.
 
-  static ListType Of(const YamlNode* root) {
-    if (root == nullptr) return {};
-    const YamlNode* kind = root->Find("kind");
-    if (kind == nullptr || !kind->text.ends_with("List")) return {.may_follow = kind == nullptr};
-    const YamlNode* version = root->Find("apiVersion");
-    return {version != nullptr ? version->text : "", kind->text.substr(0, kind->text.size() - 4)};
+  static ListType Of(const Field& list) {
+    if (!list.present()) return {};
+    const Field kind = list.Find("kind");
+    if (!kind.IsString() || !kind.String().ends_with("List"))
+      return {.may_follow = !list.Has("kind")};
+    const Field version = list.Find("apiVersion");
+    return {version.IsScalar() ? version.Text() : "",
+            std::string(kind.String().substr(0, kind.String().size() - 4))};
   }
 
   // `head` ends with the bracket that opens the items.
   static ListType OfJson(const std::string& head) {
-    JsonDocument document;
+    Document document;
     const absl::StatusOr<Field> list = document.Parse(head + "]}");
-    if (!list.ok()) return {};
-    const YamlNode root = TreeOf(*list);
-    return Of(&root);
+    return list.ok() ? Of(*list) : ListType();
   }
 };
 
@@ -63,16 +62,14 @@ class ManifestReader {
  public:
   ManifestReader(std::string_view file, ManifestVisitor visit) : file_(file), visit_(visit) {}
 
-  absl::Status ReadYamlNode(const YamlNode& node, const YamlNode* root) {
-    if (node.type != YamlNode::Type::kMap) {
-      return Invalid("{}: not a Kubernetes object: it must be a mapping with a kind", node.line);
-    }
-    locate_ = [&node] { return LocatedYaml{node}; };
-    document_ = &yaml_document_;
-    const absl::StatusOr<Field> object = yaml_document_.ParseAnyDepth(node.ToJson());
-    absl::Status status = object.ok() ? Visit(*object, ListType::Of(root)) : object.status();
+  absl::Status ReadYamlValue(Document& value, const Field& list) {
+    const Field& object = value.root();
+    if (!object.IsObject())
+      return Invalid("{}: not a Kubernetes object: it must be a mapping with a kind", object.line());
+    document_ = &value;
+    absl::Status status = Visit(object, ListType::Of(list), "");
     if (status.ok()) return status;
-    return Within(std::to_string(node.LineOf(document_->error_path())), status);
+    return Within(std::to_string(object.LineOf(value.error_path())), status);
   }
 
   absl::Status ReadJsonPiece(const JsonPiece& piece) {
@@ -83,20 +80,22 @@ class ManifestReader {
     if (piece.document->truncated() && !(piece.root.ok() && HasUid(*piece.root)))
       return Invalid("{}: nested more than {} deep", piece.line, kMaxNesting);
     if (!piece.root.ok()) return WhyNotJson(piece);
-    locate_ = [&piece] { return LocatedYaml{TreeOf(*piece.root, piece.text), piece.line - 1}; };
     document_ = piece.document;
-    if (MayBeWrittenByHand(*piece.root)) RefuseRepeatedKeys(*piece.root);
-    absl::Status status = Visit(*piece.root, list_type_);
+    json_line_ = piece.line;
+    if (MayBeWrittenByHand(*piece.root)) piece.root->RefuseRepeatedKeys();
+    absl::Status status = Visit(*piece.root, list_type_, piece.text);
     if (status.ok()) return status;
-    const int line = TreeOf(*piece.root, piece.text).LineOf(document_->error_path());
-    return Within(std::to_string(piece.line - 1 + line), status);
+    const Document located = Document::CopyOf(*piece.root, piece.text, piece.line);
+    return Within(std::to_string(located.root().LineOf(document_->error_path())), status);
   }
 
  private:
-  absl::Status Visit(const Field& object, const ListType& list) {
-    Manifest manifest{object["apiVersion"].String(), object["kind"].String(), object};
+  absl::Status Visit(const Field& object, const ListType& list, std::string_view json) {
+    Manifest manifest{object["apiVersion"].String(), object["kind"].String(), object, file_, json,
+                      json_line_};
     if (manifest.kind.empty() && !list.item_kind.empty()) {
-      manifest = {list.api_version, list.item_kind, object};
+      manifest.api_version = list.api_version;
+      manifest.kind = list.item_kind;
     }
     if (manifest.kind.empty() && object["metadata"].present()) {
       object.Fail(list.may_follow
@@ -104,8 +103,6 @@ class ManifestReader {
                       : "kind is missing");
     }
     if (manifest.kind.ends_with("List") && object["items"].IsList()) return VisitItems(manifest);
-    manifest.file = file_;
-    manifest.locate = locate_;
     if (!manifest.kind.empty()) visit_(manifest);
     // It would be skipped as another project's.
     if (!CanBeKind(manifest.kind)) {
@@ -124,22 +121,16 @@ class ManifestReader {
     const ListType type{std::string(list.api_version),
                         std::string(list.kind.substr(0, list.kind.size() - 4))};
     absl::Status status = document_->status();
-    const auto outer = locate_;
     list.object["items"].ForEach([&](Field item) {
-      locate_ = [item, outer] {
-        const auto [yaml, lines_before] = outer();
-        return LocatedYaml{TreeOf(item), lines_before + yaml.line - 1};
-      };
-      if (status.ok()) status = Visit(item, type);
+      if (status.ok()) status = Visit(item, type, "");
     });
     return status;
   }
 
   std::string_view file_;
   ManifestVisitor visit_;
-  std::function<LocatedYaml()> locate_;
-  JsonDocument yaml_document_;
-  JsonDocument* document_ = nullptr;  // That of the object being read.
+  int json_line_ = 1;
+  Document* document_ = nullptr;  // That of the object being read.
   std::string list_head_;
   ListType list_type_;
 };
@@ -197,12 +188,11 @@ const ApiKind* KindOf(const Manifest& manifest) {
 absl::Status ReadManifests(std::string_view name, std::istream& bytes, ManifestVisitor visit) {
   ASSIGN_OR_RETURN(const auto input, Within(name, Utf8Input::Open(bytes)));
   ManifestReader reader(name, visit);
-  std::istream text(input.get());
   const absl::Status status =
       LooksLikeJson(input->Head())
           ? SplitJson(*input, [&](const JsonPiece& piece) { return reader.ReadJsonPiece(piece); })
-          : ReadYaml(text, [&](const YamlNode& node, const YamlNode* root) {
-              return reader.ReadYamlNode(node, root);
+          : ReadYaml(*input, [&](Document& value, const Field& list) {
+              return reader.ReadYamlValue(value, list);
             });
   return status.ok() ? status : Invalid("{}:{}", name, Message(status));
 }

@@ -2,7 +2,6 @@
 
 #include <absl/functional/function_ref.h>
 
-#include <functional>
 #include <istream>
 #include <span>
 #include <string>
@@ -10,14 +9,8 @@
 
 #include "base/status.h"
 #include "kube/decode/kinds.h"
-#include "kube/decode/yaml.h"
 
 namespace berth {
-
-struct LocatedYaml {
-  YamlNode yaml;
-  int lines_before = 0;  // To be added to its lines.
-};
 
 // One object of a user's file. It lasts for the visit.
 struct Manifest {
@@ -25,8 +18,11 @@ struct Manifest {
   std::string_view kind;
   Field object;
   std::string_view file;
-  // The same object with its lines. Parses it again, so only for small inputs.
-  std::function<LocatedYaml()> locate;
+  std::string_view json;  // The text of `object`, if that is JSON, and where it starts.
+  int json_line = 1;
+
+  // The object with its lines, to be kept.
+  Document Copy() const { return Document::CopyOf(object, json, json_line); }
 };
 
 // Null for a kind that Berth does not read. What looks like a slip for one that it does, fails.

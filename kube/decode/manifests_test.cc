@@ -90,12 +90,12 @@ TEST(ManifestsTest, LocatesJsonThatYamlParsersRefuse) {
       "spec"
       : [1,
          true]})");
-  LocatedYaml located;
-  EXPECT_THAT(ReadManifests("f", text, [&](const Manifest& m) { located = m.locate(); }), IsOk());
-  EXPECT_EQ(located.yaml.ToJson(),
+  Document copy;
+  EXPECT_THAT(ReadManifests("f", text, [&](const Manifest& m) { copy = m.Copy(); }), IsOk());
+  EXPECT_EQ(copy.root().ToJson(),
             R"({"kind":"A","note":"🚀 \"[","none":[null,{}],"spec":[1,true]})");
-  EXPECT_EQ(located.yaml.LineOf(std::vector<std::string>{"spec"}), 2);
-  EXPECT_EQ(located.yaml.LineOf(std::vector<std::string>{"spec", "[1]"}), 4);
+  EXPECT_EQ(copy.root().LineOf(std::vector<std::string>{"spec"}), 2);
+  EXPECT_EQ(copy.root().LineOf(std::vector<std::string>{"spec", "[1]"}), 4);
 }
 
 TEST(ManifestsTest, ItemsMayStraddleTheBlocksThatAreRead) {

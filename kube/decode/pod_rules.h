@@ -1,6 +1,6 @@
 #pragma once
 
-#include "kube/decode/json.h"
+#include "kube/decode/document.h"
 #include "kube/model/pod.h"
 
 namespace berth {

@@ -7,7 +7,7 @@ namespace {
 
 std::optional<CountOrPercent> DecodeCountOrPercent(const Field& field) {
   if (!field.present()) return std::nullopt;
-  std::string text = field.Text();
+  std::string text = field.CanonicalText();
   const bool percent = text.ends_with('%');
   if (percent) text.pop_back();
   const int64_t value = ParseInt(text).value_or(-1);

@@ -2,7 +2,7 @@
 
 #include "base/file.h"
 #include "base/text.h"
-#include "kube/decode/json.h"
+#include "kube/decode/document.h"
 #include "plugins/gpu_locality/device_plugin.h"
 #include "plugins/testing/builders.h"
 #include "plugins/testing/matchers.h"
@@ -66,7 +66,7 @@ TEST(TopologyTest, ReadsTheCollectedSamples) {
   const std::string folder = "../shared/data/topo/";
   if (!std::filesystem::exists(folder)) GTEST_SKIP() << "there are no samples in " << folder;
   const auto read = [&](const std::string& name) { return ReadFile(folder + name).value(); };
-  JsonDocument index;
+  Document index;
   index.Parse(read("index.json")).value().ForEach([&](Field sample) {
     SCOPED_TRACE(sample["file"].Text());
     CheckSample(sample, read(sample["file"].Text()));

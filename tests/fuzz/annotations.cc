@@ -63,12 +63,12 @@ void CheckOtherReplicas(std::string_view text) {
 
 void CheckHeadroom(std::string_view text) {
   if (!IsUtf8(text)) return;
-  JsonDocument json;
+  Document json;
   const Field object = ParseOwn(
       json,
       fmt::format(R"({{"metadata":{{"name":"m","annotations":{{"berth.dev/headroom":{}}}}}}})",
                   JsonString(text)));
-  const auto document = federation::Document::FromJson("KubeFedCluster", "", object);
+  const auto document = federation::InputObject::FromServer("KubeFedCluster", "", object);
   federation::Problems problems;
   const federation::Member member = federation::Member::Read({*document, problems});
   if (!problems.empty()) return;

@@ -27,7 +27,7 @@ bool Refused(const absl::Status& status) {
   return true;
 }
 
-Field ParseOwn(JsonDocument& document, std::string_view json) {
+Field ParseOwn(Document& document, std::string_view json) {
   const absl::StatusOr<Field> root = document.Parse(json);
   Check(root.ok(), "what is written is JSON", json);
   return *root;

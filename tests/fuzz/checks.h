@@ -4,7 +4,7 @@
 #include <string_view>
 #include <vector>
 
-#include "kube/decode/json.h"
+#include "kube/decode/document.h"
 
 namespace berth::fuzz {
 
@@ -17,7 +17,7 @@ void CheckOk(const absl::Status& status, std::string_view property);
 bool Refused(const absl::Status& status);
 
 // `json`, which Berth wrote and must be able to read.
-Field ParseOwn(JsonDocument& document, std::string_view json);
+Field ParseOwn(Document& document, std::string_view json);
 
 // The same text with a byte order mark, with CRLF and, if it is ASCII, as UTF-16. Empty if it has
 // been saved in some such way already.

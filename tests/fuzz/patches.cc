@@ -5,6 +5,7 @@
 #include "federation/policy/overrides.h"
 #include "tests/fuzz/checks.h"
 #include "tests/fuzz/targets.h"
+#include "kube/decode/yaml.h"
 
 namespace berth::fuzz {
 namespace {
@@ -23,9 +24,9 @@ bool OnlyTests(const federation::OverrideRule& rule) {
 
 // The text is the spec of an OverridePolicy, which is applied to one StatefulSet.
 void FuzzPatches(std::string_view text) {
-  absl::StatusOr<YamlNode> yaml = ParseYamlFile("file", text);
+  absl::StatusOr<Document> yaml = ParseYamlFile("file", text);
   if (Refused(yaml.status())) return;
-  const federation::Document spec{"file", 0, *std::move(yaml)};
+  const federation::InputObject spec{"file", *std::move(yaml)};
   federation::Problems problems;
   federation::OverridePolicy policy;
   federation::ReadOverridePolicy({spec, problems}, policy);
@@ -40,7 +41,7 @@ void FuzzPatches(std::string_view text) {
   Check(patched.ok() == federation::UnusableAsError(problems).ok(), "lint tells of a failure");
   if (!patched.ok()) return;
 
-  JsonDocument document;
+  Document document;
   const Field object = ParseOwn(document, *patched);
   const std::string identity[] = {object["apiVersion"].ToJson(), object["kind"].ToJson(),
                                   object["metadata"]["namespace"].ToJson(),

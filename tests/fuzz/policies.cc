@@ -14,12 +14,9 @@ namespace fed = federation;
 
 absl::StatusOr<fed::Hub> ReadHub(std::string_view text) {
   std::istringstream bytes{std::string(text)};
-  fed::Documents documents;
+  fed::InputObjects documents;
   RETURN_IF_ERROR(ReadManifests("file", bytes, [&](const Manifest& manifest) {
-    LocatedYaml located = manifest.locate();
-    fed::Document document{"file", located.lines_before, std::move(located.yaml)};
-    document.SupplyType(manifest.kind, manifest.api_version);
-    documents.push_back(std::make_shared<fed::Document>(std::move(document)));
+    documents.push_back(fed::InputObject::From(manifest));
   }));
   return fed::Hub::Read(documents, Symbol("default"));
 }
@@ -50,7 +47,7 @@ void CheckPlans(const fed::Hub& hub) {
     if (!parcels.ok()) continue;
     for (const fed::Parcel& parcel : *parcels) {
       if (parcel.json.empty()) continue;
-      JsonDocument document;
+      Document document;
       CheckEqual(ParseOwn(document, parcel.json)["metadata"]["name"].String(),
                  parcel.resource->key.name.view(), "a member's copy keeps its name");
     }

@@ -12,11 +12,11 @@ namespace berth::fuzz {
 namespace {
 
 // Whether decoding failed. If so, the scheduler must be able to read why.
-bool RefusedOnWire(JsonDocument& request) {
+bool RefusedOnWire(Document& request) {
   const absl::Status status = request.status();
   request.ClearError();
   if (!Refused(status)) return false;
-  JsonDocument reply;
+  Document reply;
   CheckEqual(ParseOwn(reply, wire::EncodeError(Message(status)))["Error"].String(), Message(status),
              "an error reaches the scheduler");
   return true;
@@ -37,7 +37,7 @@ void CheckCycles(const Offer& offer) {
   }
 }
 
-void CheckFilter(JsonDocument& request, const Field& args) {
+void CheckFilter(Document& request, const Field& args) {
   const Offer offer = wire::DecodeOffer(args);
   if (RefusedOnWire(request)) return;
   std::set<Symbol> offered;
@@ -51,7 +51,7 @@ void CheckFilter(JsonDocument& request, const Field& args) {
       answer.failures.push_back({name, 0, true});
     }
   }
-  JsonDocument document;
+  Document document;
   const Field reply = ParseOwn(document, wire::EncodeFilter(answer, args));
   const Field passed = wire::HasWholeNodes(args) ? reply["Nodes"]["items"] : reply["NodeNames"];
   Check(passed.ListSize() == answer.passed.size(), "the nodes that pass are in the reply");
@@ -62,18 +62,18 @@ void CheckFilter(JsonDocument& request, const Field& args) {
   if (!offer.nodes.empty()) CheckCycles(offer);
 }
 
-void CheckBind(JsonDocument& request, const Field& args) {
+void CheckBind(Document& request, const Field& args) {
   const BindCall call = wire::DecodeBind(args);
   if (RefusedOnWire(request)) return;
   Check(!call.pod.ns.empty() && !call.pod.name.empty() && !call.node.empty(),
         "a Bind names a pod and a node");
 }
 
-void CheckPreempt(JsonDocument& request, const Field& args) {
+void CheckPreempt(Document& request, const Field& args) {
   const PreemptCall call = wire::DecodePreempt(args);
   if (RefusedOnWire(request)) return;
   const std::string reply = wire::EncodePreempt(call.candidates);
-  JsonDocument document;
+  Document document;
   const PreemptCall again = wire::DecodePreempt(
       ParseOwn(document, R"({"Pod":{"metadata":{"name":"p"}},)" + reply.substr(1)));
   CheckOk(document.status(), "victims are read");
@@ -81,10 +81,10 @@ void CheckPreempt(JsonDocument& request, const Field& args) {
 }
 
 void CheckReview(std::string_view text, const Field& args) {
-  const auto empty_hub = [](const Symbol&) { return federation::Documents(); };
+  const auto empty_hub = [](const Symbol&) { return federation::InputObjects(); };
   const absl::StatusOr<std::string> reply = federation::Review(text, empty_hub, {});
   if (Refused(reply.status())) return;
-  JsonDocument document;
+  Document document;
   const Field response = ParseOwn(document, *reply)["response"];
   CheckEqual(response["uid"].String(), args["request"]["uid"].String(), "a review keeps its UID");
   Check(response["allowed"].Bool() == response["status"]["message"].String().empty(),
@@ -95,7 +95,7 @@ void CheckReview(std::string_view text, const Field& args) {
 
 // The text is the body of each call in turn.
 void FuzzWire(std::string_view text) {
-  JsonDocument request;
+  Document request;
   const absl::StatusOr<Field> args = request.Parse(text);
   if (Refused(args.status())) return;
   CheckFilter(request, *args);

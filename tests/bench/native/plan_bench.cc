@@ -7,6 +7,7 @@
 #include "engine/config_file.h"
 #include "federation/planner/planner.h"
 #include "plugins/testing/builders.h"
+#include "kube/decode/yaml.h"
 
 namespace berth::federation {
 namespace {
@@ -35,8 +36,8 @@ spec:
           containers: [{{name: web, image: web, resources: {{requests: {{cpu: 2, memory: 4Gi}}}}}}]
 )",
                                        total, strategy, spread);
-  const Documents documents = {
-      std::make_shared<Document>(Document{"web", 0, ParseYamlFile("web", text).value()})};
+  const InputObjects documents = {
+      std::make_shared<InputObject>(InputObject{"web", ParseYamlFile("web", text).value()})};
   Hub hub = Hub::Read(documents, Symbol("default"));
   for (int i = 0; i < kClusters; ++i)
     hub.members.push_back(Member::Named(Symbol(fmt::format("c{:03}", i))));
