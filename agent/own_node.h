@@ -5,7 +5,7 @@
 #include <stop_token>
 #include <vector>
 
-#include "kube/client/transport.h"
+#include "kube/client/client.h"
 #include "kube/model/pod.h"
 
 namespace berth::agent {
@@ -16,7 +16,9 @@ using WantedAnnotations = std::map<Symbol, std::optional<std::string>>;
 // All that the agent asks of the API server.
 class OwnNode {
  public:
-  OwnNode(Transport& transport, std::string_view name) : transport_(transport), name_(name) {}
+  // The two calls at shutdown fit within a pod's usual grace period.
+  OwnNode(const Client& client, std::string_view name)
+      : client_(client.WithTimeout(absl::Seconds(10))), name_(name) {}
 
   absl::StatusOr<NodePtr> Get(const std::stop_token& stop) const;
   // Finished ones too.
@@ -26,9 +28,7 @@ class OwnNode {
                                 const std::stop_token& stop) const;
 
  private:
-  std::string Path() const;
-
-  Transport& transport_;
+  const Client client_;
   const Symbol name_;
 };
 

@@ -1,12 +1,12 @@
 #pragma once
 
-#include <mutex>
 #include <optional>
 
 #include "agent/own_node.h"
 #include "agent/standing.h"
 #include "agent/surveyor.h"
 #include "agent/usage.h"
+#include "base/mutex.h"
 
 namespace berth::agent {
 
@@ -18,8 +18,8 @@ WantedAnnotations AnnotationsFor(const Inventory* inventory, const Usage* usage)
 // is called only when an answer changes, or a resync is due.
 class Publisher {
  public:
-  Publisher(Transport& transport, const Settings& settings)
-      : settings_(settings), node_(transport, settings.node), surveyor_(settings) {}
+  Publisher(const Client& client, const Settings& settings)
+      : settings_(settings), node_(client, settings.node), surveyor_(settings) {}
 
   // Until `stop`, and then withdraws the GPUs in use.
   void Run(const std::stop_token& stop);
@@ -50,8 +50,8 @@ class Publisher {
   std::vector<std::string> uuids_;  // What its indices stand for.
   Standing standing_;
 
-  mutable std::mutex mutex_;
-  Standing shown_;  // A copy for other threads, made after each step.
+  mutable Mutex mutex_;
+  Standing shown_ ABSL_GUARDED_BY(mutex_);  // A copy for other threads, made after each step.
 };
 
 }  // namespace berth::agent

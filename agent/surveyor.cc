@@ -35,11 +35,12 @@ Surveyor::Result Surveyor::Latest() const {
 }
 
 absl::Duration Surveyor::Attempt() {
-  std::unique_lock lock(mutex_);
-  overdue_at_ = SteadyNow() + 2 * settings_.smi_timeout;
-  lock.unlock();
+  {
+    const MutexLock lock(mutex_);
+    overdue_at_ = SteadyNow() + 2 * settings_.smi_timeout;
+  }
   absl::StatusOr<Inventory> inventory = Survey(settings_);
-  lock.lock();
+  const MutexLock lock(mutex_);
   overdue_at_ = absl::InfiniteFuture();
   latest_.status = inventory.status();
   latest_.attempted = true;

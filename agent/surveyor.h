@@ -1,11 +1,11 @@
 #pragma once
 
 #include <memory>
-#include <mutex>
 #include <thread>
 
 #include "agent/inventory.h"
 #include "agent/settings.h"
+#include "base/mutex.h"
 
 namespace berth::agent {
 
@@ -31,9 +31,9 @@ class Surveyor {
   absl::Duration Attempt();
 
   const Settings& settings_;
-  mutable std::mutex mutex_;
-  Result latest_;
-  absl::Time overdue_at_ = absl::InfiniteFuture();
+  mutable Mutex mutex_;
+  Result latest_ ABSL_GUARDED_BY(mutex_);
+  absl::Time overdue_at_ ABSL_GUARDED_BY(mutex_) = absl::InfiniteFuture();
   std::jthread thread_;
 };
 

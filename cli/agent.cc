@@ -40,10 +40,10 @@ absl::StatusOr<Answer> RunAgent(const AgentFlags& flags) {
   ASSIGN_OR_RETURN(const Address metrics_address,
                    Within("--metrics-listen", Address::Parse(flags.metrics_listen)));
   StartDaemon(flags.log_level);
-  ASSIGN_OR_RETURN(const std::unique_ptr<Transport> transport, flags.source.Connect());
+  ASSIGN_OR_RETURN(const Client client, flags.source.Connect());
   const StopSignals stop_signals;
 
-  agent::Publisher publisher(*transport, flags.settings);
+  agent::Publisher publisher(client, flags.settings);
   ASSIGN_OR_RETURN(
       const auto monitoring,
       HttpServer::Start(metrics_address,

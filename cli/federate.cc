@@ -65,8 +65,8 @@ HttpRoute ValidateRoute(federation::HubCache& cache, const federation::Gate& gat
 
 absl::StatusOr<Answer> ShowWrites(const FederateFlags& flags) {
   ASSIGN_OR_RETURN(federation::Settings settings, LoadSettings(flags));
-  ASSIGN_OR_RETURN(const std::unique_ptr<Transport> hub, flags.source.Connect());
-  ASSIGN_OR_RETURN(const auto preview, federation::Preview::Load(*hub, std::move(settings)));
+  ASSIGN_OR_RETURN(const Client hub, flags.source.Connect());
+  ASSIGN_OR_RETURN(const auto preview, federation::Preview::Load(hub, std::move(settings)));
   const report::MissingMembers missing = preview->Missing();
   for (const auto& [name, why] : missing)
     Warn(fmt::format("cluster {}: its writes, and any failover, are not shown: {}", name, why));
@@ -81,7 +81,7 @@ absl::StatusOr<Answer> Federate(const FederateFlags& flags) {
                    Within("--metrics-listen", Address::Parse(flags.metrics_listen)));
   ASSIGN_OR_RETURN(const federation::Settings settings, LoadSettings(flags));
   StartDaemon(flags.log_level);
-  ASSIGN_OR_RETURN(const std::unique_ptr<Transport> hub, flags.source.Connect());
+  ASSIGN_OR_RETURN(const Client hub, flags.source.Connect());
   const StopSignals stop_signals;
 
   std::optional<federation::HubCache> cache;
@@ -91,9 +91,9 @@ absl::StatusOr<Answer> Federate(const FederateFlags& flags) {
                      Within("--webhook-listen", Address::Parse(flags.webhook_listen)));
     ASSIGN_OR_RETURN(
         webhook,
-        HttpServer::Start(address, {ValidateRoute(cache.emplace(*hub), settings.gate)}, flags.tls));
+        HttpServer::Start(address, {ValidateRoute(cache.emplace(hub), settings.gate)}, flags.tls));
   }
-  federation::Controller controller(*hub, settings);
+  federation::Controller controller(hub, settings);
   ASSIGN_OR_RETURN(
       const auto monitoring,
       HttpServer::Start(
@@ -105,7 +105,7 @@ absl::StatusOr<Answer> Federate(const FederateFlags& flags) {
        {"webhook", webhook ? webhook->address().ToString() : ""}});
 
   const std::jthread campaign([&](const std::stop_token& stop) {
-    RunWhileLeading(*hub, LeaseOfThisProcess(flags.lease_duration), stop,
+    RunWhileLeading(hub, LeaseOfThisProcess(flags.lease_duration), stop,
                     [&](const std::stop_token& deposed) { controller.Lead(deposed); });
   });
   stop_signals.Await();

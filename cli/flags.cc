@@ -25,9 +25,9 @@ void SourceFlags::AddClusterTo(CLI::App& app) {
   app.add_option("--context", context, "The kubeconfig's context to use")->type_name("NAME");
 }
 
-absl::StatusOr<std::unique_ptr<Transport>> SourceFlags::Connect() const {
+absl::StatusOr<Client> SourceFlags::Connect() const {
   ASSIGN_OR_RETURN(Connection connection, FindConnection(kubeconfig, context));
-  return berth::Connect(std::move(connection));
+  return Client::Open(std::move(connection));
 }
 
 std::string NotEmpty(const std::string& value) { return value.empty() ? "must not be empty" : ""; }

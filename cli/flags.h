@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "engine/scheduler_config.h"
-#include "kube/client/transport.h"
+#include "kube/client/client.h"
 
 // Flags that several commands share.
 namespace berth::cli {
@@ -20,7 +20,7 @@ struct SourceFlags {
   void AddTo(CLI::App& app);
   // For a command that takes no files.
   void AddClusterTo(CLI::App& app);
-  absl::StatusOr<std::unique_ptr<Transport>> Connect() const;
+  absl::StatusOr<Client> Connect() const;
 };
 
 struct ConfigFlags {

@@ -22,7 +22,7 @@ struct GetFlags {
 absl::StatusOr<Answer> GetClusters(const GetFlags& flags) {
   if (!flags.ns.empty() || !flags.query.selector.empty() || !flags.query.cluster.empty())
     return Invalid("-n, -l and --cluster are for `get pods`");
-  ASSIGN_OR_RETURN(const federation::ApiServer hub, flags.hub.Open());
+  ASSIGN_OR_RETURN(const Client hub, flags.hub.Open());
   ASSIGN_OR_RETURN(const std::vector<federation::Registration> roster, federation::ReadRoster(hub));
   if (const std::string missing = roster.empty() ? "" : federation::MissingController(hub);
       !missing.empty()) {
@@ -37,7 +37,7 @@ absl::StatusOr<Answer> GetPods(const GetFlags& flags) {
   ASSIGN_OR_RETURN(const Connection connection, flags.hub.Find());
   if (!flags.all_namespaces)
     query.ns = Symbol(flags.ns.empty() ? connection.default_namespace : flags.ns);
-  ASSIGN_OR_RETURN(const federation::ApiServer hub, flags.hub.Open());
+  ASSIGN_OR_RETURN(const Client hub, flags.hub.Open());
   ASSIGN_OR_RETURN(const federation::MemberPods found, federation::ListMemberPods(hub, query));
   for (const auto& [cluster, failure] : found.missing) Warn(Message(failure));
   Print(flags.output.empty() ? report::Text(found, query.ns, absl::Now()) : report::Json(found));

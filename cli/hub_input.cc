@@ -5,7 +5,7 @@
 #include "base/text.h"
 #include "cli/terminal.h"
 #include "federation/policy/hub_kinds.h"
-#include "kube/client/list.h"
+#include "kube/client/client.h"
 #include "kube/decode/manifests.h"
 
 namespace berth::cli {
@@ -70,7 +70,7 @@ void ReportLeftOut(const LeftOut& left_out, federation::Hub& hub) {
 // Of what may go with a workload, only claims bear on a plan.
 absl::Status ListHub(const InputFlags& flags, InputObjects& documents,
                      std::vector<LeftOut>& left_out) {
-  ASSIGN_OR_RETURN(const std::unique_ptr<Transport> transport, flags.source.Connect());
+  ASSIGN_OR_RETURN(const Client client, flags.source.Connect());
   std::vector<ApiKind> kinds;
   std::ranges::copy(federation::OwnKinds(), std::back_inserter(kinds));
   std::ranges::copy(federation::PeerKinds(), std::back_inserter(kinds));
@@ -90,7 +90,7 @@ absl::Status ListHub(const InputFlags& flags, InputObjects& documents,
         documents.push_back(InputObject::FromServer(kind.name, kind.ApiVersion(), object));
       }
     };
-    const absl::Status listed = ListObjects(*transport, kind, {}, add).status();
+    const absl::Status listed = client.List(kind, ListOptions::Watched(kind), add);
     if (listed.ok() || absl::IsNotFound(listed)) continue;
     if (!IsAmong(federation::PeerKinds(), kind.ApiVersion(), kind.name))
       return Within(fmt::format("listing {}", kind.resource), listed);

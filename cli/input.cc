@@ -7,7 +7,7 @@
 #include "cli/terminal.h"
 #include "engine/offline/extended_resource_toleration.h"
 #include "kube/client/kubeconfig.h"
-#include "kube/client/list.h"
+#include "kube/client/client.h"
 #include "kube/decode/manifests.h"
 
 namespace berth::cli {
@@ -103,15 +103,15 @@ absl::Status VisitFiles(const InputFlags& flags, ObjectVisitor visit,
 }
 
 absl::Status VisitCluster(const InputFlags& flags, ObjectVisitor visit) {
-  ASSIGN_OR_RETURN(const std::unique_ptr<Transport> transport, flags.source.Connect());
+  ASSIGN_OR_RETURN(const Client client, flags.source.Connect());
   for (const ApiKind& kind : ApiKinds()) {
     const absl::Status listed =
-        ListObjects(*transport, kind, {}, [&](const Field& source) {
+        client.List(kind, ListOptions::Watched(kind), [&](const Field& source) {
           ObjectPtr object = DecodeFromServer(kind, source);
           if (!object->unreadable.empty())
             Warn(CannotRead(kind.name, object->key, object->unreadable.view()));
           if (!object->key.name.empty()) visit(std::move(object), source);
-        }).status();
+        });
     if (listed.ok() || (kind.optional && absl::IsNotFound(listed))) continue;
     if (kind.optional) {
       WarnOfUnlisted(kind, listed);

@@ -17,7 +17,7 @@ struct JoinFlags {
 
 absl::StatusOr<Answer> RunJoin(const JoinFlags& flags) {
   ASSIGN_OR_RETURN(const Connection member, flags.member.Load());
-  ASSIGN_OR_RETURN(const federation::ApiServer hub, flags.hub.Open());
+  ASSIGN_OR_RETURN(const Client hub, flags.hub.Open());
   ASSIGN_OR_RETURN(const federation::Joined joined,
                    federation::JoinMember(hub, member, flags.request));
   for (const std::string& warning : joined.warnings) Warn(warning);

@@ -22,8 +22,8 @@ struct MaintenanceFlags {
   }
 
   // A slip in one name changes no member.
-  absl::StatusOr<federation::ApiServer> OpenHub() const {
-    ASSIGN_OR_RETURN(federation::ApiServer server, hub.Open());
+  absl::StatusOr<Client> OpenHub() const {
+    ASSIGN_OR_RETURN(Client server, hub.Open());
     for (const std::string& name : names)
       RETURN_IF_ERROR(federation::ReadRegistration(server, name).status());
     return server;
@@ -31,7 +31,7 @@ struct MaintenanceFlags {
 };
 
 absl::StatusOr<Answer> SetCordons(const MaintenanceFlags& flags, bool cordoned) {
-  ASSIGN_OR_RETURN(const federation::ApiServer hub, flags.OpenHub());
+  ASSIGN_OR_RETURN(const Client hub, flags.OpenHub());
   for (const std::string& name : flags.names) {
     ASSIGN_OR_RETURN(const bool changed,
                      (cordoned ? federation::Cordon : federation::Uncordon)(hub, name));
@@ -43,7 +43,7 @@ absl::StatusOr<Answer> SetCordons(const MaintenanceFlags& flags, bool cordoned) 
 absl::StatusOr<Answer> DrainMembers(const MaintenanceFlags& flags) {
   // All first, so that nothing moves to the next to be drained.
   RETURN_IF_ERROR(SetCordons(flags, true).status());
-  ASSIGN_OR_RETURN(const federation::ApiServer hub, flags.hub.Open());
+  ASSIGN_OR_RETURN(const Client hub, flags.hub.Open());
   if (const std::string missing = federation::MissingController(hub); !missing.empty())
     Warn(missing + ", and nothing moves until one does");
   for (const std::string& name : flags.names) {

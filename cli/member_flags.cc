@@ -2,6 +2,7 @@
 
 #include "cli/flags.h"
 #include "kube/client/kubeconfig.h"
+#include "federation/members/made.h"
 
 namespace berth::cli {
 
@@ -15,9 +16,9 @@ absl::StatusOr<Connection> HubAccessFlags::Find() const {
   return FindConnection(kubeconfig, context);
 }
 
-absl::StatusOr<federation::ApiServer> HubAccessFlags::Open() const {
+absl::StatusOr<Client> HubAccessFlags::Open() const {
   ASSIGN_OR_RETURN(Connection connection, Find());
-  return federation::ApiServer::Open("the hub", std::move(connection));
+  return federation::OpenCluster("the hub", std::move(connection));
 }
 
 void MemberAccessFlags::AddTo(CLI::App& app) {

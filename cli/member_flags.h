@@ -4,7 +4,7 @@
 
 #include <string>
 
-#include "federation/members/api_server.h"
+#include "kube/client/client.h"
 
 // What join, unjoin and get are pointed at.
 namespace berth::cli {
@@ -15,7 +15,7 @@ struct HubAccessFlags {
 
   void AddTo(CLI::App& app);
   absl::StatusOr<Connection> Find() const;
-  absl::StatusOr<federation::ApiServer> Open() const;
+  absl::StatusOr<Client> Open() const;
 };
 
 struct MemberAccessFlags {

@@ -46,14 +46,14 @@ absl::Status PruneOne(federation::Preview& preview, const Orphan& orphan, bool f
 
 absl::StatusOr<Answer> RunPrune(const PruneFlags& flags) {
   if (!flags.cluster.empty()) {
-    ASSIGN_OR_RETURN(const federation::ApiServer server, flags.hub.Open());
+    ASSIGN_OR_RETURN(const Client server, flags.hub.Open());
     RETURN_IF_ERROR(federation::ReadRegistration(server, flags.cluster).status());
   }
   ASSIGN_OR_RETURN(Connection connection, flags.hub.Find());
-  ASSIGN_OR_RETURN(const std::unique_ptr<Transport> hub, Connect(std::move(connection)));
+  ASSIGN_OR_RETURN(const Client hub, Client::Open(std::move(connection)));
   federation::Settings settings;
   ASSIGN_OR_RETURN(settings.profiles, LoadProfiles({}));
-  ASSIGN_OR_RETURN(const auto preview, federation::Preview::Load(*hub, std::move(settings)));
+  ASSIGN_OR_RETURN(const auto preview, federation::Preview::Load(hub, std::move(settings)));
   report::Pruning pruning{.missing = preview->Missing()};
   if (!flags.cluster.empty())
     std::erase_if(pruning.missing,

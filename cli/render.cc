@@ -7,7 +7,7 @@
 
 #include "base/file.h"
 #include "federation/policy/to_yaml.h"
-#include "kube/client/api.h"
+#include "kube/client/paths.h"
 
 namespace berth::cli {
 namespace {

@@ -108,17 +108,17 @@ absl::StatusOr<Answer> Serve(const ServeFlags& flags) {
 
   Engine engine(std::move(config));
   std::unique_ptr<Backend> backend;
-  std::unique_ptr<Transport> transport;
+  std::optional<Client> client;
   if (flags.source.files.empty()) {
-    ASSIGN_OR_RETURN(transport, flags.source.Connect());
+    ASSIGN_OR_RETURN(client, flags.source.Connect());
   } else {
     ASSIGN_OR_RETURN(backend, OpenMemoryBackend(flags.source.files, engine));
   }
   // Not sooner: a pipe or an exec plugin may take long, and should be open to Ctrl-C.
   const StopSignals stop_signals;
-  if (transport)
+  if (client)
     backend =
-        std::make_unique<LiveBackend>(std::move(transport), engine, metrics, flags.max_cache_age);
+        std::make_unique<LiveBackend>(*client, engine, metrics, flags.max_cache_age);
   ExtenderService service(engine, *backend, metrics);
   const auto render = [&] {
     return metrics.Render({engine.CountBookings(), backend->CacheAge(), engine.CountPending()});

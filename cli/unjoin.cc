@@ -20,7 +20,7 @@ absl::StatusOr<Answer> RunUnjoin(const UnjoinFlags& flags) {
   if (!flags.member.kubeconfig.empty()) {
     ASSIGN_OR_RETURN(request.member_admin, flags.member.Load());
   }
-  ASSIGN_OR_RETURN(const federation::ApiServer hub, flags.hub.Open());
+  ASSIGN_OR_RETURN(const Client hub, flags.hub.Open());
   ASSIGN_OR_RETURN(const federation::Unjoined result, federation::UnjoinMember(hub, request));
   if (!result.revoke_failure.ok()) Warn(Message(result.revoke_failure));
   Print(report::Text(request, result));

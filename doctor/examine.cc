@@ -7,6 +7,7 @@
 #include "doctor/health.h"
 #include "doctor/survey.h"
 #include "federation/policy/hub_kinds.h"
+#include "federation/members/made.h"
 
 namespace berth::doctor {
 namespace {
@@ -60,7 +61,7 @@ void CheckConfigurations(const Installation& installation, Report& report) {
 // The checks of a cluster whose API server has answered.
 class Visit {
  public:
-  Visit(const ApiServer& api, const Request& request, Report& report)
+  Visit(const Client& api, const Request& request, Report& report)
       : api_(api), request_(request), report_(report) {}
 
   void Run(std::string_view version, Sightings seen, const std::vector<std::string>& defaults) {
@@ -107,7 +108,7 @@ class Visit {
 
   void AskForLeader(const ObjectKey& key, Program program) {
     const std::string subject = "Lease " + key.ToString();
-    const absl::StatusOr<federation::Fetched> lease = ReadLease(api_, key);
+    const absl::StatusOr<Document> lease = ReadLease(api_, key);
     if (!Has(lease, subject)) return;
     report_.checked.push_back(subject);
     report_.Add(CheckLease(key, (*lease)["spec"], program, absl::Now()));
@@ -144,8 +145,8 @@ class Visit {
   void AskForRights(Program program, const std::optional<ObjectKey>& account,
                     std::optional<ObjectKey> lease) {
     Rights rights = RightsOf(program, [&](const ApiKind& kind) {
-      const absl::StatusOr<federation::Fetched> discovery = ReadDiscovery(api_, kind);
-      return discovery.ok() && ServesResource(discovery->root(), kind.resource);
+      const auto served = api_.Discover(kind);
+      return served.ok() && served->contains(std::string(kind.resource));
     });
     if (program == Program::kFederate) lease = FederateLease();
     if (lease) std::ranges::move(RightsToLead(*lease), std::back_inserter(rights));
@@ -160,7 +161,7 @@ class Visit {
 
   // A controller outside the cluster is known by its Lease.
   void AskAboutFederation() {
-    const absl::StatusOr<federation::Fetched> lease = ReadLease(api_, FederateLease());
+    const absl::StatusOr<Document> lease = ReadLease(api_, FederateLease());
     const bool has_run =
         installation_.Runs(Program::kFederate) || (lease.ok() && (*lease)["spec"].present());
     if (has_run) AskForLeader(FederateLease(), Program::kFederate);
@@ -176,12 +177,12 @@ class Visit {
   bool AskForCrds(bool needed) {
     std::vector<std::string> lacking;
     for (const ApiKind& kind : federation::OwnKinds()) {
-      const absl::StatusOr<federation::Fetched> discovery = ReadDiscovery(api_, kind);
-      if (!Has(discovery, "CustomResourceDefinitions")) return false;
+      const auto served = api_.Discover(kind);
+      if (!Has(served, "CustomResourceDefinitions")) return false;
       const std::string name = fmt::format("{}.{}.{}", kind.resource, kind.version, kind.group);
-      if (!ServesResource(discovery->root(), kind.resource)) {
+      if (!served->contains(std::string(kind.resource))) {
         lacking.push_back(name);
-      } else if (!ServesResource(discovery->root(), fmt::format("{}/status", kind.resource))) {
+      } else if (!served->contains(fmt::format("{}/status", kind.resource))) {
         lacking.push_back(name + "/status");
       }
     }
@@ -190,7 +191,7 @@ class Visit {
     return lacking.empty();
   }
 
-  const ApiServer& api_;
+  const Client& api_;
   const Request& request_;
   Report& report_;
   Installation installation_;
@@ -205,9 +206,9 @@ absl::StatusOr<Report> Examine(const Request& request) {
   for (const std::string& url : request.metrics_urls) RETURN_IF_ERROR(ProbeReadiness(url, report));
   if (request.cluster) {
     const std::string& server = request.cluster->server;
-    ASSIGN_OR_RETURN(const ApiServer api,
-                     ApiServer::Open(server, *request.cluster, kAnswerTimeout));
-    const absl::StatusOr<std::string> version = ReadVersion(api);
+    ASSIGN_OR_RETURN(const Client api,
+                     federation::OpenCluster(server, *request.cluster, kAnswerTimeout));
+    const absl::StatusOr<std::string> version = api.ServerVersion();
     if (version.ok()) {
       report.checked.push_back(fmt::format("Kubernetes {} at {}", *version, server));
       Visit(api, request, report).Run(*version, std::move(seen), defaults);

@@ -87,12 +87,6 @@ Findings CheckLease(const ObjectKey& lease, const Field& spec, Program program, 
                program == Program::kFederate ? "; if it is gone for good, delete the Lease" : "")}};
 }
 
-bool ServesResource(const Field& discovery, std::string_view resource) {
-  bool found = false;
-  discovery["resources"].ForEach([&](Field each) { found |= each["name"].String() == resource; });
-  return found;
-}
-
 Findings CheckCrds(std::span<const std::string> lacking, bool needed) {
   if (lacking.empty() || (!needed && lacking.size() == federation::OwnKinds().size())) return {};
   return {{"crds", needed ? Severity::kError : Severity::kWarning, "CustomResourceDefinitions",

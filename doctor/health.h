@@ -18,9 +18,6 @@ Findings CheckWorkloads(const Installation& installation);
 // `spec` is absent if there is no such Lease.
 Findings CheckLease(const ObjectKey& lease, const Field& spec, Program program, absl::Time now);
 
-// Takes a group version's discovery document.
-bool ServesResource(const Field& discovery, std::string_view resource);
-
 // `lacking` names resources, or their status subresources. With no federation, having none is fine.
 Findings CheckCrds(std::span<const std::string> lacking, bool needed);
 

@@ -5,29 +5,24 @@
 #include "doctor/installation.h"
 #include "doctor/rights.h"
 #include "doctor/waiting_pods.h"
-#include "federation/members/api_server.h"
+#include "kube/client/client.h"
 
 // The doctor's questions to the API server. None changes anything.
 namespace berth::doctor {
 
-using federation::ApiServer;
-
-absl::StatusOr<std::string> ReadVersion(const ApiServer& api);
-
 // Deployments, StatefulSets, DaemonSets, and the static pods of kube-system.
-absl::StatusOr<std::vector<Deployed>> ReadWorkloads(const ApiServer& api);
+absl::StatusOr<std::vector<Deployed>> ReadWorkloads(const Client& api);
 
 absl::StatusOr<std::map<ConfigKey, std::string>> ReadConfigMaps(
-    const ApiServer& api, std::span<const Deployed> workloads);
+    const Client& api, std::span<const Deployed> workloads);
 
-absl::StatusOr<Queues> ReadQueues(const ApiServer& api);
+absl::StatusOr<Queues> ReadQueues(const Client& api);
 
-// Both give an empty object for what does not exist.
-absl::StatusOr<federation::Fetched> ReadLease(const ApiServer& api, const ObjectKey& lease);
-absl::StatusOr<federation::Fetched> ReadDiscovery(const ApiServer& api, const ApiKind& kind);
+// Absent if there is none.
+absl::StatusOr<Document> ReadLease(const Client& api, const ObjectKey& lease);
 
 // With no account, the caller's.
-absl::StatusOr<Rights> ReadDenied(const ApiServer& api, const Rights& rights,
+absl::StatusOr<Rights> ReadDenied(const Client& api, const Rights& rights,
                                   const std::optional<ObjectKey>& account);
 
 }  // namespace berth::doctor

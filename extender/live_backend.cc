@@ -6,6 +6,9 @@
 namespace berth {
 namespace {
 
+// Two of these fit within the shipped httpTimeout, so that a Binding whose reply is lost can still
+// be checked.
+constexpr absl::Duration kPodCallTimeout = absl::Seconds(12);
 constexpr absl::Duration kIdlePause = absl::Milliseconds(200);
 constexpr absl::Duration kPauseAfterFailure = absl::Seconds(5);
 // Chores hold the engine's lock for at most one part in this many.
@@ -35,12 +38,12 @@ std::optional<BindOutcome> OutcomeShownBy(const absl::StatusOr<PodPtr>& read, co
 
 }  // namespace
 
-LiveBackend::LiveBackend(std::unique_ptr<Transport> transport, Engine& engine, Metrics& metrics,
+LiveBackend::LiveBackend(const Client& client, Engine& engine, Metrics& metrics,
                          absl::Duration max_cache_age)
-    : transport_(std::move(transport)),
+    : client_(client.WithTimeout(kPodCallTimeout)),
       engine_(engine),
       metrics_(metrics),
-      mirror_(*transport_, engine, max_cache_age),
+      informers_(client_, engine, max_cache_age),
       waker_(Repeat(&LiveBackend::WakePods)),
       patcher_(Repeat(&LiveBackend::PatchPods)),
       settler_(Repeat(&LiveBackend::SettleDoubts)) {}
@@ -53,7 +56,7 @@ std::jthread LiveBackend::Repeat(absl::Duration (LiveBackend::*step)(const std::
 }
 
 absl::StatusOr<PodPtr> LiveBackend::FetchPod(const ObjectKey& key) {
-  absl::StatusOr<PodPtr> pod = GetPod(*transport_, key);
+  absl::StatusOr<PodPtr> pod = client_.Get<Pod>(key);
   if (absl::IsNotFound(pod.status())) return AsRefusal(pod.status());
   return pod;
 }
@@ -71,19 +74,19 @@ absl::Status LiveBackend::Bind(const Pod& pod, const Symbol& node, const Labels&
 }
 
 bool LiveBackend::MayHaveMissedBindings() {
-  if (!mirror_.IsFailing(Kind::kPod)) return false;
+  if (!informers_.IsFailing(Kind::kPod)) return false;
   const std::lock_guard lock(mutex_);
   return SteadyNow() - last_bound_ > kSurelyStillLeading;
 }
 
 absl::Status LiveBackend::WriteBinding(const Pod& pod, const Symbol& node,
                                        const Labels& annotations) {
-  absl::Status posted = PostBinding(*transport_, pod, node, annotations);
+  absl::Status posted = PostBinding(client_, pod, node, annotations);
   if (posted.ok()) return posted;
   const bool lost = absl::IsUnavailable(posted) || absl::IsDeadlineExceeded(posted);
   if (!lost && !absl::IsAborted(posted)) return AsRefusal(posted);
   // A repeat of a Binding that went through is a conflict too.
-  const std::optional<BindOutcome> shown = OutcomeShownBy(GetPod(*transport_, pod.key), pod, node);
+  const std::optional<BindOutcome> shown = OutcomeShownBy(client_.Get<Pod>(pod.key), pod, node);
   if (shown == BindOutcome::kBound) return absl::OkStatus();
   if (!shown) HoldInDoubt(pod, node);
   return lost || !shown ? posted : AsRefusal(posted);
@@ -102,17 +105,22 @@ std::optional<BindOutcome> LiveBackend::LookInto(const Doubt& doubt, const std::
   const PodPtr watched = engine_.FindPod(pod.key, pod.uid);
   const bool moot = !watched || !watched->node_name.empty();
   if (moot || SteadyNow() >= doubt.give_up_at) return BindOutcome::kUnknown;
-  return OutcomeShownBy(GetPod(*transport_, pod.key, stop), pod, doubt.node);
+  return OutcomeShownBy(client_.WithStop(stop).Get<Pod>(pod.key), pod, doubt.node);
 }
 
 absl::Duration LiveBackend::SettleDoubts(const std::stop_token& stop) {
-  std::unique_lock lock(mutex_);
-  for (Doubt& doubt : std::exchange(doubts_, {})) {
-    lock.unlock();
-    const std::optional<BindOutcome> outcome = LookInto(doubt, stop);
-    if (outcome) engine_.EndBind(doubt.pod, *outcome);
-    lock.lock();
-    if (!outcome) doubts_.push_back(std::move(doubt));
+  std::vector<Doubt> doubts;
+  {
+    const MutexLock lock(mutex_);
+    doubts.swap(doubts_);
+  }
+  for (Doubt& doubt : doubts) {
+    if (const std::optional<BindOutcome> outcome = LookInto(doubt, stop)) {
+      engine_.EndBind(doubt.pod, *outcome);
+    } else {
+      const MutexLock lock(mutex_);
+      doubts_.push_back(std::move(doubt));
+    }
   }
   return kPauseInDoubt;
 }
@@ -128,7 +136,7 @@ absl::Duration LiveBackend::WakePods(const std::stop_token& stop) {
       annotations.Set(names::kWokenAt,
                       Symbol(absl::FormatTime("%Y-%m-%dT%H:%M:%E3SZ", start, absl::UTCTimeZone())));
     }
-    const absl::Status patched = PatchNomination(*transport_, *pod, node, annotations, stop);
+    const absl::Status patched = PatchNomination(client_.WithStop(stop), *pod, node, annotations);
     if (patched.ok() && !node.empty()) {
       metrics_.CountWake();
       Log(LogLevel::kDebug, "woke a pod", {{"pod", pod->key.ToString()}, {"node", node.view()}});
@@ -146,7 +154,7 @@ absl::Duration LiveBackend::PatchPods(const std::stop_token& stop) {
   if (!patches) return kIdlePause;
   const absl::Duration held = SteadyNow() - start;
   for (const auto& [pod, if_version, annotations] : *patches) {
-    const absl::Status patched = PatchAnnotations(*transport_, pod, if_version, annotations, stop);
+    const absl::Status patched = PatchAnnotations(client_.WithStop(stop), pod, if_version, annotations);
     if (patched.ok()) continue;
     engine_.PatchFailed(pod);
     if (LostARace(patched)) continue;

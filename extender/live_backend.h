@@ -1,13 +1,12 @@
 #pragma once
 
-#include <memory>
-#include <mutex>
 #include <thread>
 #include <vector>
 
 #include "extender/backend.h"
 #include "extender/metrics.h"
-#include "kube/client/mirror.h"
+#include "kube/client/informers.h"
+#include "base/mutex.h"
 
 namespace berth {
 
@@ -15,11 +14,11 @@ namespace berth {
 // caller's thread, wakes and annotations on a thread each. A third looks into lost Bindings.
 class LiveBackend final : public Backend {
  public:
-  LiveBackend(std::unique_ptr<Transport> transport, Engine& engine, Metrics& metrics,
+  LiveBackend(const Client& client, Engine& engine, Metrics& metrics,
               absl::Duration max_cache_age);
 
-  absl::Status CheckReady() const override { return mirror_.Check(); }
-  absl::Duration CacheAge() const override { return mirror_.Age(); }
+  absl::Status CheckReady() const override { return informers_.Check(); }
+  absl::Duration CacheAge() const override { return informers_.Age(); }
   absl::StatusOr<PodPtr> FetchPod(const ObjectKey& key) override;
   absl::Status Bind(const Pod& pod, const Symbol& node, const Labels& annotations) override;
 
@@ -44,13 +43,13 @@ class LiveBackend final : public Backend {
   absl::Duration SettleDoubts(const std::stop_token& stop);
   std::jthread Repeat(absl::Duration (LiveBackend::*step)(const std::stop_token&));
 
-  const std::unique_ptr<Transport> transport_;
+  const Client client_;
   Engine& engine_;
   Metrics& metrics_;
-  std::mutex mutex_;  // Guards the next two.
-  absl::Time last_bound_ = absl::InfinitePast();
-  std::vector<Doubt> doubts_;
-  Mirror mirror_;
+  Mutex mutex_;
+  absl::Time last_bound_ ABSL_GUARDED_BY(mutex_) = absl::InfinitePast();
+  std::vector<Doubt> doubts_ ABSL_GUARDED_BY(mutex_);
+  Informers informers_;
   std::jthread waker_;
   std::jthread patcher_;
   std::jthread settler_;

@@ -6,9 +6,9 @@
 #include <prometheus/registry.h>
 #include <prometheus/text_serializer.h>
 
-#include <mutex>
 
 #include "base/clock.h"
+#include "base/mutex.h"
 
 namespace berth {
 namespace {
@@ -67,9 +67,9 @@ struct Metrics::Families {
                                    .Add({});
 
   // Finding a series by its labels would cost more than most plugins do.
-  std::mutex mutex;
-  absl::flat_hash_map<Symbol, OfPlugin> by_plugin;
-  absl::flat_hash_map<Symbol, absl::Time> quiet_until;
+  Mutex mutex;
+  absl::flat_hash_map<Symbol, OfPlugin> by_plugin ABSL_GUARDED_BY(mutex);
+  absl::flat_hash_map<Symbol, absl::Time> quiet_until ABSL_GUARDED_BY(mutex);
 };
 
 Metrics::Metrics() : families_(std::make_unique<Families>()) {}

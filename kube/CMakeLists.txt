@@ -4,4 +4,4 @@ berth_library(decode FOLDER decode LINK berth_model)
 target_link_libraries(berth_decode PRIVATE nlohmann_json::nlohmann_json simdjson::simdjson PkgConfig::yaml)
 
 berth_library(client FOLDER client LINK berth_decode)
-target_link_libraries(berth_client PRIVATE CURL::libcurl)
+target_link_libraries(berth_client PRIVATE absl::cord CURL::libcurl)

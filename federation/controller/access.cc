@@ -2,7 +2,7 @@
 
 #include "federation/members/endpoint.h"
 #include "federation/policy/json.h"
-#include "kube/client/api.h"
+#include "kube/client/client.h"
 
 namespace berth::federation {
 

@@ -35,7 +35,7 @@ class Controller::Term {
         stop_(stop),
         reconciler_(controller.settings_, hub_id),
         feeds_(Feeds::OfHub(Poster(hub_heeded_))),
-        mirror_(controller.hub_, feeds_->all(), kMaxDataAge),
+        informers_(controller.hub_, feeds_->all(), kMaxDataAge),
         writers_(controller.hub_, hub_id, Finisher({}, Poster(hub_heeded_))) {
     writers_.StopWith(stop_);
     const std::lock_guard lock(controller_.mutex_);
@@ -48,11 +48,11 @@ class Controller::Term {
   }
 
   void Run() {
-    while (!mirror_.IsCurrent() && SleepFor(kLull, stop_)) {
+    while (!informers_.IsCurrent() && SleepFor(kLull, stop_)) {
     }
     while (SleepFor(kLull, stop_)) {
       // Read first, so that it vouches only for news that has been taken.
-      const bool hub_is_current = mirror_.IsCurrent();
+      const bool hub_is_current = informers_.IsCurrent();
       const std::vector<Inbox::News> news = inbox_.Take(kTick, stop_);
       const std::lock_guard lock(controller_.mutex_);
       Tell(news);
@@ -181,7 +181,7 @@ class Controller::Term {
   Inbox inbox_;
   const Heeded hub_heeded_ = std::make_shared<bool>(true);
   const std::unique_ptr<Feeds> feeds_;
-  const Mirror mirror_;
+  const Informers informers_;
   Writers writers_;
   std::map<Symbol, Tie> ties_;
   uint64_t linked_at_ = 0;

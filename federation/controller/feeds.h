@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "federation/controller/inbox.h"
-#include "kube/client/mirror.h"
+#include "kube/client/informers.h"
 
 namespace berth::federation {
 
@@ -25,7 +25,7 @@ class Feeds {
   // All that its room is counted from, and the objects that this hub made there.
   static std::unique_ptr<Feeds> OfMember(const Symbol& name, const Symbol& hub_id, Post post);
 
-  std::span<const Mirror::Feed> all() const { return feeds_; }
+  std::span<const Informers::Feed> all() const { return feeds_; }
 
  private:
   Feeds(Symbol site, Post post) : site_(std::move(site)), post_(std::move(post)) {}
@@ -36,7 +36,7 @@ class Feeds {
   std::string selector_;
   std::deque<ApiKind> kinds_;
   std::vector<std::unique_ptr<ObjectSink>> sinks_;
-  std::vector<Mirror::Feed> feeds_;
+  std::vector<Informers::Feed> feeds_;
 };
 
 }  // namespace berth::federation

@@ -22,7 +22,7 @@ void HubCache::Sink::Replace(Kind /*kind*/, std::vector<ObjectPtr> objects, absl
 }
 
 HubCache::HubCache(Transport& hub) {
-  std::vector<Mirror::Feed> feeds;
+  std::vector<Informers::Feed> feeds;
   for (const std::span<const ApiKind> kinds : {OwnKinds(), SentKinds()}) {
     for (const ApiKind& kind : kinds) {
       if (kind.name == "Secret") continue;
@@ -30,7 +30,7 @@ HubCache::HubCache(Transport& hub) {
       feeds.push_back({&sink.kind(), &sink});
     }
   }
-  mirror_.emplace(hub, feeds, kMaxDataAge);
+  informers_.emplace(hub, feeds, kMaxDataAge);
 }
 
 absl::StatusOr<InputObjects> HubCache::Read(const Symbol& ns) {

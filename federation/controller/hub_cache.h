@@ -5,7 +5,7 @@
 #include <optional>
 
 #include "federation/reconcile/store.h"
-#include "kube/client/mirror.h"
+#include "kube/client/informers.h"
 
 namespace berth::federation {
 
@@ -14,7 +14,7 @@ class HubCache {
  public:
   explicit HubCache(Transport& hub);
 
-  absl::Status Check() const { return mirror_->Check(); }
+  absl::Status Check() const { return informers_->Check(); }
   // What users wrote in the namespace, and every KubeFedCluster.
   absl::StatusOr<InputObjects> Read(const Symbol& ns);
 
@@ -38,7 +38,7 @@ class HubCache {
   std::mutex mutex_;
   Store store_;
   std::deque<Sink> sinks_;
-  std::optional<Mirror> mirror_;
+  std::optional<Informers> informers_;
 };
 
 }  // namespace berth::federation

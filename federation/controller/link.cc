@@ -1,7 +1,7 @@
 #include "federation/controller/link.h"
 
 #include "base/clock.h"
-#include "kube/client/api.h"
+#include "kube/client/client.h"
 
 namespace berth::federation {
 namespace {
@@ -44,25 +44,25 @@ absl::Status Link::Knock(const std::stop_token& stop) {
 
 Probe Link::Look(const absl::Status& answer) {
   if (!answer.ok()) {
-    if (++failures_ >= kFailuresToGiveUp) mirror_.reset();
+    if (++failures_ >= kFailuresToGiveUp) informers_.reset();
     behind_since_ = absl::InfiniteFuture();
     return {Probe::Sight::kNone, Message(answer)};
   }
   failures_ = 0;
   // The probe tells of an outage once, where each watch would again and again.
-  if (!mirror_)
-    mirror_ = std::make_unique<Mirror>(*transport_, feeds_->all(), kMaxDataAge, LogLevel::kDebug);
+  if (!informers_)
+    informers_ = std::make_unique<Informers>(*transport_, feeds_->all(), kMaxDataAge, LogLevel::kDebug);
   const absl::Time now = SteadyNow();
-  if (mirror_->IsCurrent()) {
+  if (informers_->IsCurrent()) {
     behind_since_ = absl::InfiniteFuture();
-    return {Probe::Sight::kCurrent, "", version_, now, UnlistedResources(mirror_->Unavailable())};
+    return {Probe::Sight::kCurrent, "", version_, now, UnlistedResources(informers_->Unavailable())};
   }
-  if (const ApiKind* kind = mirror_->Withheld())
+  if (const ApiKind* kind = informers_->Forbidden())
     return {Probe::Sight::kNone,
             fmt::format("it forbids Berth to list and watch {}", kind->resource)};
   behind_since_ = std::min(behind_since_, now);
   if (now - behind_since_ < kMaxDataAge) return {};
-  const absl::Status stale = mirror_->Check();
+  const absl::Status stale = informers_->Check();
   return {Probe::Sight::kNone,
           stale.ok() ? "it answers, but a watch keeps failing" : Message(stale)};
 }

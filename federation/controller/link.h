@@ -34,7 +34,7 @@ class Link {
   Writers writers_;
 
   // The prober's own.
-  std::unique_ptr<Mirror> mirror_;
+  std::unique_ptr<Informers> informers_;
   std::string version_;
   int failures_ = 0;
   absl::Time behind_since_ = absl::InfiniteFuture();

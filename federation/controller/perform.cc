@@ -2,7 +2,7 @@
 
 #include "base/log.h"
 #include "federation/reconcile/cargo.h"
-#include "kube/client/api.h"
+#include "kube/client/client.h"
 
 namespace berth::federation {
 namespace {

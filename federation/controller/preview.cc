@@ -6,7 +6,7 @@
 #include "federation/controller/access.h"
 #include "federation/controller/feeds.h"
 #include "federation/controller/perform.h"
-#include "kube/client/api.h"
+#include "kube/client/client.h"
 #include "kube/client/list.h"
 
 namespace berth::federation {

@@ -12,7 +12,7 @@ namespace {
 constexpr int kWriterThreads = 4;
 
 // Answers no request, and returns only when it is stopped.
-struct StalledServer final : Transport {
+struct StalledServer final : FakeTransport {
   absl::StatusOr<ApiReply> Send(const ApiRequest& request) override {
     if (++requests > kWriterThreads) return ApiReply{200, "{}"};
     started.count_down();

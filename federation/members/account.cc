@@ -11,7 +11,7 @@
 #include "federation/members/endpoint.h"
 #include "federation/members/made.h"
 #include "federation/policy/hub_kinds.h"
-#include "kube/client/api.h"
+#include "kube/client/client.h"
 
 namespace berth::federation {
 namespace {
@@ -59,9 +59,9 @@ ObjectKey KeyAs(const ApiKind& kind, const ObjectKey& key) {
   return {kind.namespaced ? key.ns : Symbol(), key.name};
 }
 
-absl::StatusOr<Fetched> ApplyPart(const ApiServer& member, const ApiKind& kind,
+absl::StatusOr<Document> ApplyPart(const Client& member, const ApiKind& kind,
                                   const ObjectKey& key, json fields) {
-  return member.Apply(kind, KeyAs(kind, key), AsJoinMakes(kind, key, std::move(fields)));
+  return ApplyAsJoin(member, kind, KeyAs(kind, key), AsJoinMakes(kind, key, std::move(fields)));
 }
 
 // The binding is first, so that the token is useless from the first step on.
@@ -73,14 +73,14 @@ std::array<const ApiKind*, 4> AccountParts() {
 
 Account::Account(std::string_view hub_id) : key_(SystemKey(fmt::format("berth-hub-{}", hub_id))) {}
 
-absl::StatusOr<AccountToken> Account::Grant(const ApiServer& member, bool allow_secrets) const {
+absl::StatusOr<AccountToken> Account::Grant(const Client& member, bool allow_secrets) const {
   const std::string_view name = key_.name.view();
   const json subject = {{"kind", "ServiceAccount"}, {"name", name}, {"namespace", key_.ns.view()}};
   const json binding = {
       {"roleRef", {{"apiGroup", kRoleKind.group}, {"kind", kRoleKind.name}, {"name", name}}},
       {"subjects", json::array({subject})}};
   RETURN_IF_ERROR(EnsureSystemNamespace(member));
-  ASSIGN_OR_RETURN(const Fetched account, ApplyPart(member, *FindHubKind("ServiceAccount"), key_,
+  ASSIGN_OR_RETURN(const Document account, ApplyPart(member, *FindHubKind("ServiceAccount"), key_,
                                                     {{"automountServiceAccountToken", false}}));
   RETURN_IF_ERROR(
       ApplyPart(member, kRoleKind, key_, {{"rules", RoleRules(allow_secrets)}}).status());
@@ -90,13 +90,13 @@ absl::StatusOr<AccountToken> Account::Grant(const ApiServer& member, bool allow_
   return absl::IsDeadlineExceeded(lasting.status()) ? ExpiringToken(member) : std::move(lasting);
 }
 
-absl::StatusOr<AccountToken> Account::LastingToken(const ApiServer& member,
+absl::StatusOr<AccountToken> Account::LastingToken(const Client& member,
                                                    const std::string& uid) const {
   const ApiKind& kind = *FindHubKind("Secret");
   // The token of an earlier account of this name no longer works, and would never be replaced.
-  if (const absl::StatusOr<Fetched> old = member.Get(kind, key_);
+  if (const absl::StatusOr<Document> old = member.Get(kind, key_);
       old.ok() && (*old)["metadata"]["annotations"][kAccountUidAnnotation].String() != uid) {
-    RETURN_IF_ERROR(member.Delete(kind, key_).status());
+    RETURN_IF_ERROR(DeleteIfPresent(member, kind, key_).status());
   }
   json fields = {{"type", "kubernetes.io/service-account-token"}};
   fields["metadata"]["annotations"] = {{"kubernetes.io/service-account.name", key_.name.view()},
@@ -104,7 +104,7 @@ absl::StatusOr<AccountToken> Account::LastingToken(const ApiServer& member,
   const absl::Time deadline = SteadyNow() + kTokenControllerWait;
   while (SteadyNow() < deadline) {
     // Applied each time, since a token controller that has yet to see the account may delete it.
-    ASSIGN_OR_RETURN(const Fetched secret, ApplyPart(member, kind, key_, fields));
+    ASSIGN_OR_RETURN(const Document secret, ApplyPart(member, kind, key_, fields));
     if (absl::StatusOr<std::string> token = TokenIn(secret.root()); token.ok())
       return AccountToken{*std::move(token)};
     absl::SleepFor(absl::Milliseconds(100));
@@ -112,21 +112,18 @@ absl::StatusOr<AccountToken> Account::LastingToken(const ApiServer& member,
   return absl::DeadlineExceededError("no token controller filled the Secret in");
 }
 
-absl::StatusOr<AccountToken> Account::ExpiringToken(const ApiServer& member) const {
-  ASSIGN_OR_RETURN(const Fetched reply,
-                   member.Send({.method = "POST",
-                                .path = ObjectPath(*FindHubKind("ServiceAccount"), key_) + "/token",
-                                .body = fmt::format(R"({{"spec":{{"expirationSeconds":{}}}}})",
-                                                    absl::ToInt64Seconds(kRequestedTokenLife))}));
+absl::StatusOr<AccountToken> Account::ExpiringToken(const Client& member) const {
+  ASSIGN_OR_RETURN(const Document reply,
+                   member.Create(*FindHubKind("ServiceAccount"), key_, fmt::format(R"({{"spec":{{"expirationSeconds":{}}}}})", absl::ToInt64Seconds(kRequestedTokenLife)), {"token"}));
   // The member may grant less time than was asked for.
   return AccountToken{reply["status"]["token"].Text(),
                       reply["status"]["expirationTimestamp"].Time()};
 }
 
-absl::StatusOr<bool> Account::Revoke(const ApiServer& member) const {
+absl::StatusOr<bool> Account::Revoke(const Client& member) const {
   bool any = false;
   for (const ApiKind* kind : AccountParts()) {
-    ASSIGN_OR_RETURN(const bool deleted, member.Delete(*kind, KeyAs(*kind, key_)));
+    ASSIGN_OR_RETURN(const bool deleted, DeleteIfPresent(member, *kind, KeyAs(*kind, key_)));
     any = any || deleted;
   }
   return any;

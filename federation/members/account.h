@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "federation/members/api_server.h"
+#include "kube/client/client.h"
 
 namespace berth::federation {
 
@@ -18,16 +18,16 @@ class Account {
  public:
   explicit Account(std::string_view hub_id);
 
-  absl::StatusOr<AccountToken> Grant(const ApiServer& member, bool allow_secrets) const;
+  absl::StatusOr<AccountToken> Grant(const Client& member, bool allow_secrets) const;
   // Returns whether any of it was there. The namespace stays: other hubs' accounts are in it, and
   // the member may be a hub itself.
-  absl::StatusOr<bool> Revoke(const ApiServer& member) const;
+  absl::StatusOr<bool> Revoke(const Client& member) const;
   // The same as a kubectl command.
   std::string RevokeCommand() const;
 
  private:
-  absl::StatusOr<AccountToken> LastingToken(const ApiServer& member, const std::string& uid) const;
-  absl::StatusOr<AccountToken> ExpiringToken(const ApiServer& member) const;
+  absl::StatusOr<AccountToken> LastingToken(const Client& member, const std::string& uid) const;
+  absl::StatusOr<AccountToken> ExpiringToken(const Client& member) const;
 
   ObjectKey key_;
 };

@@ -3,14 +3,15 @@
 #include <nlohmann/json.hpp>
 
 #include "federation/policy/hub_kinds.h"
+#include "federation/members/made.h"
 
 namespace berth::federation {
 namespace {
 
 // On a hub that is its own member the label is also on the results, which are of other kinds.
-absl::Status ListCopies(const ApiServer& member, const ApiKind& kind,
+absl::Status ListCopies(const Client& member, const ApiKind& kind,
                         absl::FunctionRef<void(ObjectKey, std::string hub)> visit) {
-  const absl::Status listed = member.List(kind, Symbol(), kHubLabel, [&](const Field& copy) {
+  const absl::Status listed = member.List(kind, {.labels = std::string(kHubLabel)}, [&](const Field& copy) {
     const Field metadata = copy["metadata"];
     visit({metadata["namespace"].Name(), metadata["name"].Name()},
           metadata["labels"][kHubLabel].Text());
@@ -20,7 +21,7 @@ absl::Status ListCopies(const ApiServer& member, const ApiKind& kind,
 
 }  // namespace
 
-std::map<std::string, int64_t> CountCopiesByHub(const ApiServer& member) {
+std::map<std::string, int64_t> CountCopiesByHub(const Client& member) {
   std::map<std::string, int64_t> counts;
   for (const ApiKind& kind : SentKinds()) {
     ListCopies(member, kind, [&](const ObjectKey&, const std::string& hub) {
@@ -30,7 +31,7 @@ std::map<std::string, int64_t> CountCopiesByHub(const ApiServer& member) {
   return counts;
 }
 
-absl::StatusOr<int64_t> AdoptCopies(const ApiServer& member, const std::string& from,
+absl::StatusOr<int64_t> AdoptCopies(const Client& member, const std::string& from,
                                     const std::string& to) {
   nlohmann::json change;
   change["metadata"]["labels"][std::string(kHubLabel)] = to;
@@ -43,7 +44,7 @@ absl::StatusOr<int64_t> AdoptCopies(const ApiServer& member, const std::string& 
       if (hub == from) keys.push_back(std::move(key));
     }));
     for (const ObjectKey& key : keys) {
-      const absl::Status patched = member.Patch(kind, key, change.dump()).status();
+      const absl::Status patched = member.Patch(kind, key, PatchType::kMerge, change.dump()).status();
       if (!absl::IsNotFound(patched)) RETURN_IF_ERROR(patched);
       adopted += patched.ok() ? 1 : 0;
     }

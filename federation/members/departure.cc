@@ -17,20 +17,20 @@ constexpr int kMostForcedTries = 10;
 
 // The finalizer goes first, and the deletion holds only if nothing has put it back. The other way
 // round, the controller would start to drain in between.
-absl::Status DeleteUndrained(const ApiServer& hub, const ApiKind& kind, const ObjectKey& key) {
-  ASSIGN_OR_RETURN(const Fetched cluster, hub.Get(kind, key));
+absl::Status DeleteUndrained(const Client& hub, const ApiKind& kind, const ObjectKey& key) {
+  ASSIGN_OR_RETURN(const Document cluster, hub.Get(kind, key));
   nlohmann::json metadata = {{"resourceVersion", cluster["metadata"]["resourceVersion"].Text()},
                              {"finalizers", nlohmann::json::array()}};
   cluster["metadata"]["finalizers"].ForEach([&](Field finalizer) {
     if (finalizer.String() != kFinalizer) metadata["finalizers"].push_back(finalizer.Text());
   });
-  ASSIGN_OR_RETURN(const Fetched freed,
-                   hub.Patch(kind, key, fmt::format(R"({{"metadata":{}}})", metadata.dump())));
-  return hub.Delete(kind, key, freed["metadata"]["resourceVersion"].String()).status();
+  ASSIGN_OR_RETURN(const Document freed,
+                   hub.Patch(kind, key, PatchType::kMerge, fmt::format(R"({{"metadata":{}}})", metadata.dump())));
+  return DeleteIfPresent(hub, kind, key, freed["metadata"]["resourceVersion"].String()).status();
 }
 
 // A policy and its workloads' Federated objects say the same, and the first to say it is named.
-void AddWorkloadObstacles(const ApiServer& hub, const Symbol& name,
+void AddWorkloadObstacles(const Client& hub, const Symbol& name,
                           std::vector<std::string>& lines) {
   std::set<std::pair<Symbol, std::string>> said;
   const auto add = [&](const ApiKind& kind, const Field& object) {
@@ -53,12 +53,12 @@ void AddWorkloadObstacles(const ApiServer& hub, const Symbol& name,
   };
   for (const ApiKind& kind : OwnKinds()) {
     const absl::Status listed =
-        hub.List(kind, Symbol(), "", [&](const Field& object) { add(kind, object); });
+        hub.List(kind, {}, [&](const Field& object) { add(kind, object); });
     if (!listed.ok()) lines.push_back(Message(Within(kind.resource, listed)));
   }
 }
 
-std::vector<std::string> ObstaclesTo(const ApiServer& hub, const Field& cluster) {
+std::vector<std::string> ObstaclesTo(const Client& hub, const Field& cluster) {
   std::vector<std::string> lines;
   if (std::string missing = MissingController(hub); !missing.empty())
     lines.push_back(std::move(missing));
@@ -80,21 +80,21 @@ std::vector<std::string> ObstaclesTo(const ApiServer& hub, const Field& cluster)
 
 }  // namespace
 
-absl::Status StartDeparture(const ApiServer& hub, const Symbol& name, bool force) {
+absl::Status StartDeparture(const Client& hub, const Symbol& name, bool force) {
   const ApiKind& kind = *FindHubKind("KubeFedCluster");
   const ObjectKey key = SystemKey(name.view());
-  if (!force) return hub.Delete(kind, key).status();
+  if (!force) return DeleteIfPresent(hub, kind, key).status();
   absl::Status status = DeleteUndrained(hub, kind, key);
   for (int tries = 1; absl::IsAborted(status) && tries < kMostForcedTries; ++tries)
     status = DeleteUndrained(hub, kind, key);
   return absl::IsNotFound(status) ? absl::OkStatus() : status;
 }
 
-absl::StatusOr<std::vector<std::string>> AwaitDeparture(const ApiServer& hub, const Symbol& name,
+absl::StatusOr<std::vector<std::string>> AwaitDeparture(const Client& hub, const Symbol& name,
                                                         absl::Duration timeout) {
   const absl::Time deadline = SteadyNow() + timeout;
   while (true) {
-    const absl::StatusOr<Fetched> cluster =
+    const absl::StatusOr<Document> cluster =
         hub.Get(*FindHubKind("KubeFedCluster"), SystemKey(name.view()));
     if (absl::IsNotFound(cluster.status())) return std::vector<std::string>();
     const bool late = SteadyNow() >= deadline;

@@ -3,16 +3,16 @@
 #include <string>
 #include <vector>
 
-#include "federation/members/api_server.h"
+#include "kube/client/client.h"
 
 // A KubeFedCluster's way out of the hub.
 namespace berth::federation {
 
 // Deletes it, which the controller holds up until the member is drained. With `force` it does not.
-absl::Status StartDeparture(const ApiServer& hub, const Symbol& name, bool force);
+absl::Status StartDeparture(const Client& hub, const Symbol& name, bool force);
 
 // Returns what still holds it when the time is up: nothing, if it has gone.
-absl::StatusOr<std::vector<std::string>> AwaitDeparture(const ApiServer& hub, const Symbol& name,
+absl::StatusOr<std::vector<std::string>> AwaitDeparture(const Client& hub, const Symbol& name,
                                                         absl::Duration timeout);
 
 }  // namespace berth::federation

@@ -21,7 +21,7 @@ namespace {
 constexpr absl::Duration kAuthorizerWait = absl::Seconds(5);
 constexpr absl::Duration kEndpointTimeout = absl::Seconds(5);
 
-absl::Status CheckVacancy(const ApiServer& hub, const std::string& name, const std::string& id,
+absl::Status CheckVacancy(const Client& hub, const std::string& name, const std::string& id,
                           const std::string& endpoint) {
   ASSIGN_OR_RETURN(const std::vector<Registration> roster, ReadRoster(hub));
   for (const Registration& other : roster) {
@@ -36,7 +36,7 @@ absl::Status CheckVacancy(const ApiServer& hub, const std::string& name, const s
     if (same_name && other.leaving)
       return Invalid("{0} is leaving; let `berth unjoin {0}` finish first", name);
   }
-  const absl::StatusOr<Fetched> secret = hub.Get(*FindHubKind("Secret"), TokenKey(name));
+  const absl::StatusOr<Document> secret = hub.Get(*FindHubKind("Secret"), TokenKey(name));
   if (secret.ok() && !IsMadeByJoin(secret->root())) {
     return Invalid(
         "the hub has a Secret {} that join did not make; remove it, or choose another "
@@ -60,13 +60,13 @@ absl::Status CheckAdoption(const std::string& from, const std::string& hub_id,
 
 absl::Status TryToken(Connection connection, const std::string& member_id) {
   ASSIGN_OR_RETURN(
-      const ApiServer member,
-      ApiServer::Open("trying the new token", std::move(connection), kEndpointTimeout));
+      const Client member,
+      OpenCluster("trying the new token", std::move(connection), kEndpointTimeout));
   const absl::Time deadline = SteadyNow() + kAuthorizerWait;
-  absl::StatusOr<std::string> id = member.Id();
+  absl::StatusOr<std::string> id = member.ClusterId();
   while (absl::IsPermissionDenied(id.status()) && SteadyNow() < deadline) {
     absl::SleepFor(absl::Milliseconds(100));
-    id = member.Id();
+    id = member.ClusterId();
   }
   if (id.ok() && *id != member_id) return Invalid("the endpoint leads to another cluster");
   return id.status();
@@ -90,7 +90,7 @@ absl::Status VerifyAccess(const Connection& as_hub, const Connection& admin, con
 }
 
 // Returns the warnings.
-absl::StatusOr<std::vector<std::string>> Register(const ApiServer& hub, const std::string& name,
+absl::StatusOr<std::vector<std::string>> Register(const Client& hub, const std::string& name,
                                                   nlohmann::json cluster, const Connection& admin,
                                                   const std::string& id, const std::string& token) {
   const ApiKind& cluster_kind = *FindHubKind("KubeFedCluster");
@@ -101,28 +101,28 @@ absl::StatusOr<std::vector<std::string>> Register(const ApiServer& hub, const st
   const std::string cluster_json = AsJoinMakes(cluster_kind, SystemKey(name), std::move(cluster));
   const std::string secret_json = AsJoinMakes(secret_kind, TokenKey(name), std::move(secret));
 
-  ASSIGN_OR_RETURN(const Fetched cluster_object, Fetched::Parse(cluster_json));
-  ASSIGN_OR_RETURN(const Fetched secret_object, Fetched::Parse(secret_json));
+  ASSIGN_OR_RETURN(const Document cluster_object, Document::Parse(cluster_json));
+  ASSIGN_OR_RETURN(const Document secret_object, Document::Parse(secret_json));
   ASSIGN_OR_RETURN(const Connection as_hub,
                    ConnectionTo(cluster_object.root(), secret_object.root()));
   std::vector<std::string> warnings;
   RETURN_IF_ERROR(VerifyAccess(as_hub, admin, id, warnings));
 
   RETURN_IF_ERROR(EnsureSystemNamespace(hub));
-  RETURN_IF_ERROR(hub.Apply(secret_kind, TokenKey(name), secret_json).status());
-  RETURN_IF_ERROR(hub.Apply(cluster_kind, SystemKey(name), cluster_json).status());
+  RETURN_IF_ERROR(ApplyAsJoin(hub, secret_kind, TokenKey(name), secret_json).status());
+  RETURN_IF_ERROR(ApplyAsJoin(hub, cluster_kind, SystemKey(name), cluster_json).status());
   return warnings;
 }
 
 }  // namespace
 
-absl::StatusOr<Joined> JoinMember(const ApiServer& hub, const Connection& member_admin,
+absl::StatusOr<Joined> JoinMember(const Client& hub, const Connection& member_admin,
                                   const JoinRequest& request) {
   ASSIGN_OR_RETURN(nlohmann::json cluster, ClusterToRegister(request, member_admin));
   Joined joined{.endpoint = cluster["spec"]["apiEndpoint"]};
-  ASSIGN_OR_RETURN(const ApiServer member, ApiServer::Open("the member", member_admin));
-  ASSIGN_OR_RETURN(const std::string hub_id, hub.Id());
-  ASSIGN_OR_RETURN(const std::string id, member.Id());
+  ASSIGN_OR_RETURN(const Client member, OpenCluster("the member", member_admin));
+  ASSIGN_OR_RETURN(const std::string hub_id, hub.ClusterId());
+  ASSIGN_OR_RETURN(const std::string id, member.ClusterId());
   RETURN_IF_ERROR(CheckVacancy(hub, request.name, id, joined.endpoint));
   std::map<std::string, int64_t> copies = CountCopiesByHub(member);
   RETURN_IF_ERROR(CheckAdoption(request.adopt_from, hub_id, copies));

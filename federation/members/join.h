@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "federation/members/api_server.h"
+#include "kube/client/client.h"
 
 namespace berth::federation {
 
@@ -24,7 +24,7 @@ struct Joined {
 
 // Gives the hub an account in the member, and registers the member once that works. A request
 // that is refused makes nothing, and one that fails halfway may be repeated.
-absl::StatusOr<Joined> JoinMember(const ApiServer& hub, const Connection& member_admin,
+absl::StatusOr<Joined> JoinMember(const Client& hub, const Connection& member_admin,
                                   const JoinRequest& request);
 
 }  // namespace berth::federation

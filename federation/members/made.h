@@ -2,12 +2,12 @@
 
 #include <nlohmann/json.hpp>
 
-#include "federation/members/api_server.h"
+#include "kube/client/client.h"
 
 // How `join` makes objects, and knows them again.
 namespace berth::federation {
 
-// On what join makes in the hub: the member's ApiServer::Id.
+// On what join makes in the hub: the member's Client::ClusterId.
 inline constexpr std::string_view kMemberIdAnnotation = "join.berth.dev/cluster-id";
 
 // A key in the namespace of the members' registrations and accounts.
@@ -20,6 +20,16 @@ ObjectKey TokenKey(std::string_view member);
 std::string AsJoinMakes(const ApiKind& kind, const ObjectKey& key, nlohmann::json fields);
 bool IsMadeByJoin(const Field& object);
 
-absl::Status EnsureSystemNamespace(const ApiServer& server);
+// For commands that make a few requests and end. `name` starts every error.
+absl::StatusOr<Client> OpenCluster(std::string name, Connection connection,
+                                   absl::Duration timeout = absl::Seconds(15));
+
+absl::StatusOr<Document> ApplyAsJoin(const Client& server, const ApiKind& kind,
+                                     const ObjectKey& key, std::string json);
+// Returns whether there was one. With a `version`, fails as Aborted if it has changed since.
+absl::StatusOr<bool> DeleteIfPresent(const Client& server, const ApiKind& kind,
+                                     const ObjectKey& key, std::string_view version = "");
+
+absl::Status EnsureSystemNamespace(const Client& server);
 
 }  // namespace berth::federation

@@ -11,27 +11,27 @@
 namespace berth::federation {
 namespace {
 
-absl::Status Annotate(const ApiServer& hub, const std::string& name, nlohmann::json annotations) {
+absl::Status Annotate(const Client& hub, const std::string& name, nlohmann::json annotations) {
   const nlohmann::json change = {{"metadata", {{"annotations", std::move(annotations)}}}};
-  return hub.Patch(*FindHubKind("KubeFedCluster"), SystemKey(name), change.dump()).status();
+  return hub.Patch(*FindHubKind("KubeFedCluster"), SystemKey(name), PatchType::kMerge, change.dump()).status();
 }
 
 }  // namespace
 
-absl::StatusOr<bool> Cordon(const ApiServer& hub, const std::string& name) {
+absl::StatusOr<bool> Cordon(const Client& hub, const std::string& name) {
   ASSIGN_OR_RETURN(const Registration member, ReadRegistration(hub, name));
   if (!member.cordoned) RETURN_IF_ERROR(Annotate(hub, name, {{kCordonKey, "true"}}));
   return !member.cordoned;
 }
 
-absl::StatusOr<bool> Uncordon(const ApiServer& hub, const std::string& name) {
+absl::StatusOr<bool> Uncordon(const Client& hub, const std::string& name) {
   ASSIGN_OR_RETURN(const Registration member, ReadRegistration(hub, name));
   if (member.cordoned)
     RETURN_IF_ERROR(Annotate(hub, name, {{kCordonKey, nullptr}, {kDrainKey, nullptr}}));
   return member.cordoned;
 }
 
-absl::StatusOr<Drained> Drain(const ApiServer& hub, const std::string& name,
+absl::StatusOr<Drained> Drain(const Client& hub, const std::string& name,
                               absl::Duration timeout) {
   const absl::Time deadline = SteadyNow() + timeout;
   RETURN_IF_ERROR(Cordon(hub, name).status());

@@ -40,19 +40,19 @@ MemberPod DecodeMemberPod(const Symbol& cluster, const Field& object) {
   return pod;
 }
 
-absl::StatusOr<std::vector<MemberPod>> PodsOfMember(const ApiServer& hub, const Symbol& name,
+absl::StatusOr<std::vector<MemberPod>> PodsOfMember(const Client& hub, const Symbol& name,
                                                     const PodQuery& query) {
-  ASSIGN_OR_RETURN(const ApiServer member, OpenMember(hub, name, query.timeout));
+  ASSIGN_OR_RETURN(const Client member, OpenMember(hub, name, query.timeout));
   std::vector<MemberPod> pods;
   RETURN_IF_ERROR(
-      member.List(ApiKindOf(Kind::kPod), query.ns, query.selector,
+      member.List(ApiKindOf(Kind::kPod), {query.ns, query.selector},
                   [&](const Field& pod) { pods.push_back(DecodeMemberPod(name, pod)); }));
   return pods;
 }
 
 }  // namespace
 
-absl::StatusOr<MemberPods> ListMemberPods(const ApiServer& hub, const PodQuery& query) {
+absl::StatusOr<MemberPods> ListMemberPods(const Client& hub, const PodQuery& query) {
   ASSIGN_OR_RETURN(const std::vector<Registration> roster, ReadRoster(hub));
   if (!query.cluster.empty() && FindRegistration(roster, query.cluster) == nullptr)
     return NoSuchMember(roster, query.cluster);

@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "federation/members/api_server.h"
+#include "kube/client/client.h"
 
 namespace berth::federation {
 
@@ -30,6 +30,6 @@ struct MemberPods {
 };
 
 // Asks all the members at once.
-absl::StatusOr<MemberPods> ListMemberPods(const ApiServer& hub, const PodQuery& query);
+absl::StatusOr<MemberPods> ListMemberPods(const Client& hub, const PodQuery& query);
 
 }  // namespace berth::federation

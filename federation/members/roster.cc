@@ -49,10 +49,10 @@ Registration DecodeRegistration(const Field& cluster) {
 
 }  // namespace
 
-absl::StatusOr<std::vector<Registration>> ReadRoster(const ApiServer& hub) {
+absl::StatusOr<std::vector<Registration>> ReadRoster(const Client& hub) {
   std::vector<Registration> roster;
   const absl::Status listed =
-      hub.List(*FindHubKind("KubeFedCluster"), Symbol(kSystemNamespace), "",
+      hub.List(*FindHubKind("KubeFedCluster"), {Symbol(kSystemNamespace)},
                [&](const Field& cluster) { roster.push_back(DecodeRegistration(cluster)); });
   if (absl::IsNotFound(listed))
     return Invalid("the hub lacks Berth's CRDs; run `kubectl apply -f manifests/crds/` on it");
@@ -72,31 +72,29 @@ absl::Status NoSuchMember(std::span<const Registration> roster, std::string_view
   return Invalid("{}", UnknownName("member", name, known));
 }
 
-absl::StatusOr<Registration> ReadRegistration(const ApiServer& hub, std::string_view name) {
+absl::StatusOr<Registration> ReadRegistration(const Client& hub, std::string_view name) {
   ASSIGN_OR_RETURN(const std::vector<Registration> roster, ReadRoster(hub));
   const Registration* member = FindRegistration(roster, name);
   if (member == nullptr) return NoSuchMember(roster, name);
   return *member;
 }
 
-absl::StatusOr<ApiServer> OpenMember(const ApiServer& hub, const Symbol& name,
+absl::StatusOr<Client> OpenMember(const Client& hub, const Symbol& name,
                                      absl::Duration timeout) {
   const std::string place = fmt::format("cluster {}", name);
-  ASSIGN_OR_RETURN(const Fetched cluster,
+  ASSIGN_OR_RETURN(const Document cluster,
                    Within(place, hub.Get(*FindHubKind("KubeFedCluster"), SystemKey(name.view()))));
   const std::string_view secret_name = cluster["spec"]["secretRef"]["name"].String();
   if (secret_name.empty()) return Invalid("{}: spec.secretRef.name is not set", place);
-  ASSIGN_OR_RETURN(const Fetched secret,
+  ASSIGN_OR_RETURN(const Document secret,
                    Within(place, hub.Get(*FindHubKind("Secret"), SystemKey(secret_name))));
   ASSIGN_OR_RETURN(Connection connection,
                    Within(place, ConnectionTo(cluster.root(), secret.root())));
-  return ApiServer::Open(place, std::move(connection), timeout);
+  return OpenCluster(place, std::move(connection), timeout);
 }
 
-std::string MissingController(const ApiServer& hub) {
-  const absl::StatusOr<Fetched> lease = hub.Send(
-      {.path = fmt::format("/apis/coordination.k8s.io/v1/namespaces/{}/leases/berth-federate",
-                           kSystemNamespace)});
+std::string MissingController(const Client& hub) {
+  const absl::StatusOr<Document> lease = hub.Get(kLeaseKind, SystemKey("berth-federate"));
   bool missing = absl::IsNotFound(lease.status());
   if (lease.ok()) {
     const Field spec = (*lease)["spec"];

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "federation/members/api_server.h"
+#include "kube/client/client.h"
 #include "kube/model/node.h"
 
 // The members that a hub knows.
@@ -41,19 +41,19 @@ struct Registration {
 };
 
 // By name.
-absl::StatusOr<std::vector<Registration>> ReadRoster(const ApiServer& hub);
+absl::StatusOr<std::vector<Registration>> ReadRoster(const Client& hub);
 // Null if there is none.
 const Registration* FindRegistration(std::span<const Registration> roster, std::string_view name);
 absl::Status NoSuchMember(std::span<const Registration> roster, std::string_view name);
 
 // Fails as NoSuchMember does.
-absl::StatusOr<Registration> ReadRegistration(const ApiServer& hub, std::string_view name);
+absl::StatusOr<Registration> ReadRegistration(const Client& hub, std::string_view name);
 
 // With the credentials that the hub holds for it.
-absl::StatusOr<ApiServer> OpenMember(const ApiServer& hub, const Symbol& name,
+absl::StatusOr<Client> OpenMember(const Client& hub, const Symbol& name,
                                      absl::Duration timeout);
 
 // Says so if the controller's Lease shows that none runs. Otherwise empty.
-std::string MissingController(const ApiServer& hub);
+std::string MissingController(const Client& hub);
 
 }  // namespace berth::federation

@@ -17,10 +17,10 @@ struct HubRecord {
   std::string id;           // Empty unless join made either.
 };
 
-absl::StatusOr<HubRecord> ReadHubRecord(const ApiServer& hub, std::span<const Registration> roster,
+absl::StatusOr<HubRecord> ReadHubRecord(const Client& hub, std::span<const Registration> roster,
                                         const std::string& name) {
   HubRecord record;
-  const absl::StatusOr<Fetched> secret = hub.Get(*FindHubKind("Secret"), TokenKey(name));
+  const absl::StatusOr<Document> secret = hub.Get(*FindHubKind("Secret"), TokenKey(name));
   if (!secret.ok() && !absl::IsNotFound(secret.status())) return secret.status();
   if (secret.ok() && IsMadeByJoin(secret->root())) {
     record.has_secret = true;
@@ -35,11 +35,11 @@ absl::StatusOr<HubRecord> ReadHubRecord(const ApiServer& hub, std::span<const Re
 
 // The hub's account has the same name in every member, so the wrong kubeconfig would cut another
 // member off.
-absl::StatusOr<ApiServer> OpenLeaver(const Connection& admin, const std::string& name,
+absl::StatusOr<Client> OpenLeaver(const Connection& admin, const std::string& name,
                                      const HubRecord& record,
                                      std::span<const Registration> roster) {
-  ASSIGN_OR_RETURN(ApiServer member, ApiServer::Open("the member", admin));
-  ASSIGN_OR_RETURN(const std::string id, member.Id());
+  ASSIGN_OR_RETURN(Client member, OpenCluster("the member", admin));
+  ASSIGN_OR_RETURN(const std::string id, member.ClusterId());
   for (const Registration& other : roster) {
     if (other.name != name && other.IsCluster(id, admin.server))
       return Invalid("--member-kubeconfig leads to {}, not to {}", other.name, Quoted(name));
@@ -51,7 +51,7 @@ absl::StatusOr<ApiServer> OpenLeaver(const Connection& admin, const std::string&
 }
 
 // Returns the obstacles.
-absl::StatusOr<std::vector<std::string>> LeaveHub(const ApiServer& hub,
+absl::StatusOr<std::vector<std::string>> LeaveHub(const Client& hub,
                                                   const UnjoinRequest& request,
                                                   const HubRecord& record) {
   std::vector<std::string> obstacles;
@@ -60,16 +60,16 @@ absl::StatusOr<std::vector<std::string>> LeaveHub(const ApiServer& hub,
     ASSIGN_OR_RETURN(obstacles, AwaitDeparture(hub, Symbol(request.name), request.timeout));
   }
   if (obstacles.empty() && record.has_secret)
-    RETURN_IF_ERROR(hub.Delete(*FindHubKind("Secret"), TokenKey(request.name)).status());
+    RETURN_IF_ERROR(DeleteIfPresent(hub, *FindHubKind("Secret"), TokenKey(request.name)).status());
   return obstacles;
 }
 
 }  // namespace
 
-absl::StatusOr<Unjoined> UnjoinMember(const ApiServer& hub, const UnjoinRequest& request) {
+absl::StatusOr<Unjoined> UnjoinMember(const Client& hub, const UnjoinRequest& request) {
   ASSIGN_OR_RETURN(const std::vector<Registration> roster, ReadRoster(hub));
   ASSIGN_OR_RETURN(const HubRecord record, ReadHubRecord(hub, roster, request.name));
-  ASSIGN_OR_RETURN(const std::string hub_id, hub.Id());
+  ASSIGN_OR_RETURN(const std::string hub_id, hub.ClusterId());
   const Account account(hub_id);
   const bool known = record.registered || record.has_secret;
   if (!request.member_admin) {
@@ -78,7 +78,7 @@ absl::StatusOr<Unjoined> UnjoinMember(const ApiServer& hub, const UnjoinRequest&
     return Unjoined{std::move(obstacles), record.id.empty() ? "" : account.RevokeCommand()};
   }
 
-  const absl::StatusOr<ApiServer> member =
+  const absl::StatusOr<Client> member =
       OpenLeaver(*request.member_admin, request.name, record, roster);
   // A dead member can leave all the same.
   if (!member.ok() && !(known && absl::IsUnavailable(member.status()))) return member.status();

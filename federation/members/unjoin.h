@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "federation/members/api_server.h"
+#include "kube/client/client.h"
 
 namespace berth::federation {
 
@@ -22,6 +22,6 @@ struct Unjoined {
 };
 
 // Has the member drained, and then undoes JoinMember. Run again, it goes on where it stopped.
-absl::StatusOr<Unjoined> UnjoinMember(const ApiServer& hub, const UnjoinRequest& request);
+absl::StatusOr<Unjoined> UnjoinMember(const Client& hub, const UnjoinRequest& request);
 
 }  // namespace berth::federation

@@ -14,6 +14,13 @@ struct ExecPlugin {
   std::vector<std::string> environment;  // NAME=value, added to ours.
   std::string install_hint;
   bool wants_cluster_info = false;
+  std::string cluster_config = "null";  // The cluster's exec extension, as JSON.
+};
+
+// kubectl's `auth-provider: oidc`. It keeps its ID token in the kubeconfig.
+struct OidcLogin {
+  std::vector<std::string> kubeconfigs;
+  std::string context;
 };
 
 // What is shown to the API server. Certificates and keys are PEM.
@@ -37,6 +44,7 @@ struct Connection {
   std::string certificate_file;
   std::string key_file;
   std::optional<ExecPlugin> exec;
+  std::optional<OidcLogin> oidc;
   std::vector<std::pair<std::string, std::string>> impersonation;  // Headers.
 
   std::string default_namespace = "default";

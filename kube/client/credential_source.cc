@@ -6,22 +6,24 @@
 #include "base/process.h"
 #include "base/text.h"
 #include "kube/decode/document.h"
+#include "kube/client/kubeconfig.h"
 
 namespace berth {
 namespace {
 
 constexpr absl::Duration kFileLifetime = absl::Minutes(1);
-constexpr absl::Duration kExecTimeout = absl::Minutes(1);
+// A person may have to log in with a device code, which lasts about so long.
+constexpr absl::Duration kExecTimeout = absl::Minutes(15);
 
 std::string ExecInfo(const ExecPlugin& plugin, const Connection& connection) {
   std::string cluster;
   if (plugin.wants_cluster_info) {
     cluster = fmt::format(
         R"(,"cluster":{{"server":{},"certificate-authority-data":"{}","tls-server-name":{},)"
-        R"("insecure-skip-tls-verify":{},"proxy-url":{}}})",
+        R"("insecure-skip-tls-verify":{},"proxy-url":{},"config":{}}})",
         JsonString(connection.server), absl::Base64Escape(connection.certificate_authority),
         JsonString(connection.tls_server_name), connection.skip_verification,
-        JsonString(connection.proxy));
+        JsonString(connection.proxy), plugin.cluster_config);
   }
   return fmt::format(
       R"({{"apiVersion":{},"kind":"ExecCredential","spec":{{"interactive":false{}}}}})",
@@ -55,6 +57,32 @@ absl::StatusOr<absl::Time> RunExecPlugin(const ExecPlugin& plugin, const Connect
   return expires;
 }
 
+// InfinitePast for what is not a JSON Web Token.
+absl::Time ExpiryOfJwt(std::string_view token) {
+  const std::vector<std::string_view> parts = Split(token, ".");
+  std::string claims;
+  Document document;
+  if (parts.size() != 3 || !absl::WebSafeBase64Unescape(std::string(parts[1]), &claims) ||
+      !document.Parse(claims).ok())
+    return absl::InfinitePast();
+  return absl::FromUnixSeconds(ParseInt(document["exp"].Text()).value_or(0));
+}
+
+// A refresh may use up the refresh token, so it is left to kubectl, which stores the next one.
+absl::StatusOr<absl::Time> LoadIdToken(const OidcLogin& login, absl::Time now,
+                                       Credentials& credentials, const std::stop_token& stop) {
+  ASSIGN_OR_RETURN(Connection stored, LoadKubeconfig(login.kubeconfigs, login.context));
+  if (ExpiryOfJwt(stored.credentials.token) <= now) {
+    const std::string argv[] = {"kubectl", "--context=" + login.context, "get", "--raw=/version"};
+    const std::string environment[] = {"KUBECONFIG=" + Join(login.kubeconfigs, ":")};
+    RETURN_IF_ERROR(Within("the ID token has expired, and kubectl could not refresh it",
+                           RunProgram(argv, environment, kExecTimeout, stop).status()));
+    ASSIGN_OR_RETURN(stored, LoadKubeconfig(login.kubeconfigs, login.context));
+  }
+  credentials.token = stored.credentials.token;
+  return ExpiryOfJwt(credentials.token);
+}
+
 // Returns when they expire.
 absl::StatusOr<absl::Time> LoadCredentials(const Connection& connection, absl::Time now,
                                            Credentials& credentials, const std::stop_token& stop) {
@@ -68,6 +96,7 @@ absl::StatusOr<absl::Time> LoadCredentials(const Connection& connection, absl::T
   if (!connection.key_file.empty()) {
     ASSIGN_OR_RETURN(credentials.key, ReadFile(connection.key_file));
   }
+  if (connection.oidc) return LoadIdToken(*connection.oidc, now, credentials, stop);
   if (!connection.exec || !credentials.token.empty()) return now + kFileLifetime;
   return Within("exec plugin", RunExecPlugin(*connection.exec, connection, credentials, stop));
 }
@@ -76,15 +105,15 @@ absl::StatusOr<absl::Time> LoadCredentials(const Connection& connection, absl::T
 
 absl::StatusOr<std::shared_ptr<const Credentials>> CredentialSource::Get(
     absl::Duration timeout, const std::stop_token& stop) {
-  std::unique_lock lock(mutex_);
+  const MutexLock lock(mutex_);
   if (clock_() < expires_) return current_;
   if (!std::exchange(renewing_, true))
     renewer_ = std::jthread([this](const std::stop_token& ending) { Renew(ending); });
-  const auto ended = [this, before = renewals_] { return renewals_ != before; };
+  const auto ended = [this, before = renewals_]() ABSL_SHARED_LOCKS_REQUIRED(mutex_) { return renewals_ != before; };
   const bool in_time =
       timeout == absl::InfiniteDuration()
-          ? renewed_.wait(lock, stop, ended)
-          : renewed_.wait_for(lock, stop, absl::ToChronoMicroseconds(timeout), ended);
+          ? renewed_.wait(mutex_, stop, ended)
+          : renewed_.wait_for(mutex_, stop, absl::ToChronoMicroseconds(timeout), ended);
   if (stop.stop_requested()) return absl::CancelledError("stopped");
   if (!in_time) {
     return absl::DeadlineExceededError(
@@ -92,7 +121,7 @@ absl::StatusOr<std::shared_ptr<const Credentials>> CredentialSource::Get(
                     connection_.exec ? "the exec plugin " + connection_.exec->argv[0] : "files"));
   }
   // A file may be missing for a moment as it is replaced, and what it held is still good.
-  const bool still_good = !connection_.exec && expires_ != absl::InfinitePast();
+  const bool still_good = !connection_.exec && !connection_.oidc && expires_ != absl::InfinitePast();
   if (!last_renewal_.ok() && !still_good) return last_renewal_;
   return current_;
 }

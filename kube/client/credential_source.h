@@ -2,12 +2,12 @@
 
 #include <condition_variable>
 #include <memory>
-#include <mutex>
 #include <thread>
 
 #include "base/clock.h"
 #include "base/status.h"
 #include "kube/client/connection.h"
+#include "base/mutex.h"
 
 namespace berth {
 
@@ -30,14 +30,14 @@ class CredentialSource {
 
   const Connection& connection_;
   const Clock clock_;
-  std::mutex mutex_;
-  std::shared_ptr<const Credentials> current_;
-  absl::Time expires_ = absl::InfinitePast();
-  bool renewing_ = false;
-  uint64_t renewals_ = 0;  // That have ended.
-  absl::Status last_renewal_;
+  Mutex mutex_;
+  std::shared_ptr<const Credentials> current_ ABSL_GUARDED_BY(mutex_);
+  absl::Time expires_ ABSL_GUARDED_BY(mutex_) = absl::InfinitePast();
+  bool renewing_ ABSL_GUARDED_BY(mutex_) = false;
+  uint64_t renewals_ ABSL_GUARDED_BY(mutex_) = 0;  // That have ended.
+  absl::Status last_renewal_ ABSL_GUARDED_BY(mutex_);
   std::condition_variable_any renewed_;
-  std::jthread renewer_;
+  std::jthread renewer_ ABSL_GUARDED_BY(mutex_);
 };
 
 }  // namespace berth

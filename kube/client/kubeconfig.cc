@@ -122,6 +122,11 @@ void ReadUser(const Entry& user, Connection& connection) {
   if (has_certificate || !credentials.token.empty() || !connection.token_file.empty() ||
       connection.exec)
     return;
+  if (const Field provider = body["auth-provider"]; provider["name"].String() == "oidc") {
+    credentials.token = provider["config"]["id-token"].Text();
+    connection.oidc.emplace();
+    return;
+  }
   for (const char* retired : {"auth-provider", "username"}) {
     if (!body[retired].present() || (body[retired].IsString() && body[retired].String().empty()))
       continue;
@@ -146,6 +151,10 @@ struct Merged {
       ASSIGN_OR_RETURN(const Entry user, Pick(users, "user", name));
       ReadUser(user, connection);
     }
+    cluster.body["extensions"].ForEach([&](Field extension) {
+      if (connection.exec && extension["name"].String() == "client.authentication.k8s.io/exec")
+        connection.exec->cluster_config = extension["extension"].ToJson();
+    });
     if (std::string ns = context.body["namespace"].Text(); !ns.empty()) {
       connection.default_namespace = std::move(ns);
     }
@@ -172,6 +181,8 @@ absl::StatusOr<Connection> LoadKubeconfig(std::span<const std::string> paths,
   }
   absl::StatusOr<Connection> connection = merged.Connect();
   for (const ConfigFile& file : files) RETURN_IF_ERROR(file.yaml.StatusIn(file.path));
+  if (connection.ok() && connection->oidc)
+    connection->oidc = {{paths.begin(), paths.end()}, merged.current_context};
   return Within(Join(paths, ":"), std::move(connection));
 }
 

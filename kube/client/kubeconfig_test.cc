@@ -20,7 +20,7 @@ users: [{{name: u, user: {{{}}}}}])",
   }
 
   // An exec plugin that keeps its input in the file "info", and prints `status`.
-  Connection WithPlugin(std::string_view status) const {
+  Connection WithPlugin(std::string_view status, std::string_view cluster = "") const {
     const std::string script = dir.Write("plugin.sh", fmt::format(R"(
 echo "$KUBERNETES_EXEC_INFO" > "$DIR/info"
 echo >> "$DIR/runs"
@@ -30,7 +30,7 @@ cat <<END
 END
 )",
                                                                   status));
-    return Load("", fmt::format("exec: {{apiVersion: v1, command: sh, args: ['{}'], "
+    return Load(cluster, fmt::format("exec: {{apiVersion: v1, command: sh, args: ['{}'], "
                                 "provideClusterInfo: true, env: [{{name: DIR, value: '{}'}}]}}",
                                 script, dir.path()))
         .value();
@@ -104,6 +104,15 @@ TEST_F(KubeconfigTest, AnExecPluginRunsAgainWhenItsAnswerExpiresOrIsRejected) {
     source.Reject(*second);
     EXPECT_EQ(source.Get().value()->token, "t3");
   }
+}
+
+TEST_F(KubeconfigTest, AnExecPluginIsGivenTheClustersExtension) {
+  const Connection connection = WithPlugin(
+      R"("token": "t")",
+      "extensions: [{name: client.authentication.k8s.io/exec, extension: {audience: a}}]");
+  EXPECT_THAT(CredentialSource(connection).Get(), IsOk());
+  EXPECT_THAT(ReadFile(dir.Path("info")),
+              IsOkAndHolds(testing::HasSubstr(R"("config":{"audience":"a"})")));
 }
 
 TEST_F(KubeconfigTest, SaysWhyAnExecPluginGaveNothing) {

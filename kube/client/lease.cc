@@ -7,8 +7,6 @@
 
 #include "base/log.h"
 #include "base/text.h"
-#include "kube/client/api.h"
-#include "kube/decode/document.h"
 
 namespace berth {
 namespace {
@@ -100,7 +98,7 @@ absl::Status LeaseCandidate::Claim(const std::stop_token& stop) {
 }
 
 absl::Status LeaseCandidate::Read(const std::stop_token& stop) {
-  absl::Status status = Exchange({.path = Path(), .stop = stop});
+  absl::Status status = Observe(ClientFor(stop).Get(kLeaseKind, options_.lease));
   if (!absl::IsNotFound(status)) return status;
   // The holder of a deleted Lease may not know yet, so it is still waited for.
   if (!std::exchange(seen_.version, "").empty()) changed_at_ = clock_();
@@ -120,20 +118,21 @@ absl::Status LeaseCandidate::Write(const Record& record, const std::stop_token& 
                          : fmt::format(R"({{"name":{}}})", JsonString(options_.lease.name.view())),
                   JsonString(record.holder), time(record.acquired), time(record.renewed),
                   record.seconds, record.transitions);
-  if (exists) return Exchange({.method = "PUT", .path = Path(), .body = body, .stop = stop});
-  absl::Status status =
-      Exchange({.method = "POST", .path = CollectionPath(), .body = body, .stop = stop});
+  if (exists) return Observe(ClientFor(stop).Update(kLeaseKind, options_.lease, body));
+  absl::Status status = Observe(ClientFor(stop).Create(kLeaseKind, {options_.lease.ns}, body));
   if (!absl::IsNotFound(status)) return status;
   return absl::NotFoundError(fmt::format(
       "the namespace {0} does not exist; run `kubectl create namespace {0}`", options_.lease.ns));
 }
 
-absl::Status LeaseCandidate::Exchange(ApiRequest request) {
-  // One request that hangs leaves time for another.
-  request.timeout = WithinDeadline(options_.duration / 3);
-  ASSIGN_OR_RETURN(const std::string body, Call(transport_, std::move(request)));
-  Document document;
-  ASSIGN_OR_RETURN(const Field lease, document.ParseAnyDepth(body));
+// One request that hangs leaves time for another.
+Client LeaseCandidate::ClientFor(const std::stop_token& stop) const {
+  return client_.WithTimeout(WithinDeadline(options_.duration / 3)).WithStop(stop);
+}
+
+absl::Status LeaseCandidate::Observe(const absl::StatusOr<Document>& reply) {
+  RETURN_IF_ERROR(reply.status());
+  const Field& lease = reply->root();
   const Field spec = lease["spec"];
   Record record{.version = lease["metadata"].Require("resourceVersion").Text(),
                 .metadata = lease["metadata"].ToJson(),
@@ -142,7 +141,7 @@ absl::Status LeaseCandidate::Exchange(ApiRequest request) {
                 .renewed = spec["renewTime"].Text(),
                 .seconds = spec["leaseDurationSeconds"].Int(),
                 .transitions = spec["leaseTransitions"].Int()};
-  RETURN_IF_ERROR(document.status());
+  RETURN_IF_ERROR(reply->status());
   if (record.version != seen_.version) changed_at_ = clock_();
   seen_ = std::move(record);
   return absl::OkStatus();
@@ -153,18 +152,9 @@ absl::Duration LeaseCandidate::WithinDeadline(absl::Duration wanted) const {
   return std::clamp(leads_until_ - clock_(), absl::ZeroDuration(), wanted);
 }
 
-std::string LeaseCandidate::CollectionPath() const {
-  return fmt::format("/apis/coordination.k8s.io/v1/namespaces/{}/leases",
-                     UrlEscape(options_.lease.ns.view()));
-}
-
-std::string LeaseCandidate::Path() const {
-  return CollectionPath() + '/' + UrlEscape(options_.lease.name.view());
-}
-
-void RunWhileLeading(Transport& transport, const LeaseOptions& options, const std::stop_token& stop,
+void RunWhileLeading(const Client& client, const LeaseOptions& options, const std::stop_token& stop,
                      const std::function<void(const std::stop_token&)>& lead) {
-  LeaseCandidate candidate(transport, options);
+  LeaseCandidate candidate(client, options);
   std::optional<LeaderTerm> term;
   const auto log = [&](std::string_view event) {
     Log(LogLevel::kInfo, event,

@@ -5,7 +5,7 @@
 #include <string>
 
 #include "base/clock.h"
-#include "kube/client/transport.h"
+#include "kube/client/client.h"
 #include "kube/model/object.h"
 
 namespace berth {
@@ -20,14 +20,14 @@ struct LeaseOptions {
 // stopped once the Lease is taken or has gone unrenewed for two thirds of its duration, whatever
 // the renewal waits for; every write must carry that token. On `stop` it is joined, and then the
 // Lease is released.
-void RunWhileLeading(Transport& transport, const LeaseOptions& options, const std::stop_token& stop,
+void RunWhileLeading(const Client& client, const LeaseOptions& options, const std::stop_token& stop,
                      const std::function<void(const std::stop_token&)>& lead);
 
 // One candidate for a Lease.
 class LeaseCandidate {
  public:
-  LeaseCandidate(Transport& transport, LeaseOptions options, Clock clock = SteadyNow)
-      : transport_(transport), options_(std::move(options)), clock_(std::move(clock)) {}
+  LeaseCandidate(Client client, LeaseOptions options, Clock clock = SteadyNow)
+      : client_(std::move(client)), options_(std::move(options)), clock_(std::move(clock)) {}
 
   // One try to take or renew the Lease, which ends by the renew deadline. Returns how long to wait
   // before the next.
@@ -52,12 +52,11 @@ class LeaseCandidate {
   absl::Status Claim(const std::stop_token& stop);
   absl::Status Read(const std::stop_token& stop);
   absl::Status Write(const Record& record, const std::stop_token& stop);
-  absl::Status Exchange(ApiRequest request);
+  Client ClientFor(const std::stop_token& stop) const;
+  absl::Status Observe(const absl::StatusOr<Document>& reply);
   absl::Duration WithinDeadline(absl::Duration wanted) const;
-  std::string CollectionPath() const;
-  std::string Path() const;
 
-  Transport& transport_;
+  const Client client_;
   const LeaseOptions options_;
   const Clock clock_;
 

@@ -2,12 +2,13 @@
 
 #include "kube/decode/document.h"
 #include "plugins/testing/matchers.h"
+#include "tests/support/fake_transport.h"
 
 namespace berth {
 namespace {
 
 // An API server that holds one Lease.
-struct LeaseServer final : Transport {
+struct LeaseServer final : FakeTransport {
   absl::StatusOr<ApiReply> Send(const ApiRequest& request) override {
     last_timeout = request.timeout;
     if (down) return absl::UnavailableError("connection refused");
@@ -58,8 +59,8 @@ struct LeaseTest : testing::Test {
 
   absl::Time now = absl::UnixEpoch();
   LeaseServer server;
-  LeaseCandidate a{server, LeaseFor("a"), [this] { return now; }};
-  LeaseCandidate b{server, LeaseFor("b"), [this] { return now; }};
+  LeaseCandidate a{Client(server), LeaseFor("a"), [this] { return now; }};
+  LeaseCandidate b{Client(server), LeaseFor("b"), [this] { return now; }};
 };
 
 TEST_F(LeaseTest, TheFirstLeadsForAsLongAsItRenews) {
@@ -137,7 +138,7 @@ TEST_F(LeaseTest, AReleasedLeaseIsTakenAtOnce) {
 TEST_F(LeaseTest, TheLeaseIsReleasedOnlyAfterTheWorkHasEnded) {
   std::stop_source stop;
   std::string holder_at_the_end;
-  RunWhileLeading(server, LeaseFor("a"), stop.get_token(), [&](const std::stop_token& leading) {
+  RunWhileLeading(Client(server), LeaseFor("a"), stop.get_token(), [&](const std::stop_token& leading) {
     stop.request_stop();
     SleepFor(absl::Minutes(1), leading);
     holder_at_the_end = server.Get("holderIdentity");
@@ -147,7 +148,7 @@ TEST_F(LeaseTest, TheLeaseIsReleasedOnlyAfterTheWorkHasEnded) {
 }
 
 // Its first renewal heeds neither timeout nor stop, and returns only once the leader has ended.
-struct BlockingLeaseServer final : Transport {
+struct BlockingLeaseServer final : FakeTransport {
   absl::StatusOr<ApiReply> Send(const ApiRequest& request) override {
     if (request.method == "PUT" && !std::exchange(blocked, true))
       deposed_meanwhile = !SleepFor(absl::Seconds(20), deposed.get_token());
@@ -166,7 +167,7 @@ TEST(LeaderTest, IsStoppedAtTheDeadlineWhileARenewalBlocksAndLeadsAgainAfterIt) 
   options.duration = absl::Seconds(1);
   std::stop_source stop;
   int terms = 0;
-  RunWhileLeading(server, options, stop.get_token(), [&](const std::stop_token& leading) {
+  RunWhileLeading(Client(server), options, stop.get_token(), [&](const std::stop_token& leading) {
     if (++terms == 2) stop.request_stop();
     if (SleepFor(absl::Seconds(30), leading)) stop.request_stop();
     server.deposed.request_stop();

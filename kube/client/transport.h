@@ -4,6 +4,7 @@
 
 #include <functional>
 #include <memory>
+#include <span>
 #include <stop_token>
 #include <string>
 #include <string_view>
@@ -31,12 +32,25 @@ struct ApiReply {
   absl::Duration retry_after;
 };
 
-// The seam between Berth and an API server. Thread-safe.
+// Requests that follow one another, each decided by the reply to the last.
+class RequestLoop {
+ public:
+  virtual ~RequestLoop() = default;
+  // After a 401 it is called again, with no reply between.
+  virtual ApiRequest NextRequest() = 0;
+  // Returns how long to wait before the next.
+  virtual absl::Duration OnReply(absl::StatusOr<ApiReply> reply) = 0;
+};
+
+// HTTP to one API server, below Client and Informers. Thread-safe.
 class Transport {
  public:
   virtual ~Transport() = default;
   // One exchange. An error means that no whole reply came, so a write may or may not have happened.
   virtual absl::StatusOr<ApiReply> Send(const ApiRequest& request) = 0;
+  // Runs the loops side by side on the calling thread, until `stop`. They share one connection if
+  // the server speaks HTTP/2.
+  virtual void Run(std::span<RequestLoop* const> loops, const std::stop_token& stop) = 0;
 };
 
 // Fails if the credentials cannot be had, but does not contact the server.

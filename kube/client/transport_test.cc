@@ -8,9 +8,10 @@
 #include <future>
 
 #include "base/clock.h"
-#include "kube/client/api.h"
+#include "kube/client/client.h"
 #include "plugins/testing/matchers.h"
 #include "tests/support/temp_dir.h"
+#include "kube/client/transfer.h"
 
 namespace berth {
 namespace {
@@ -67,7 +68,7 @@ TEST(TransportTest, ReadsTheTokenAgainAfterA401) {
   connection.token_file = dir.Write("token", "old");
   const auto transport = Connect(connection).value();
   dir.Write("token", "new");
-  EXPECT_THAT(Call(*transport, {.path = "/api"}), IsOkAndHolds("body"));
+  EXPECT_THAT(Client(*transport).GetText("/api"), IsOkAndHolds("body"));
   const std::string heads = server.Finish();
   EXPECT_TRUE(heads.starts_with("GET " + server.url() + "/api ")) << "as a proxy is asked";
   EXPECT_NE(heads.find("Bearer new", heads.find("Bearer old")), std::string::npos) << heads;
@@ -111,7 +112,7 @@ TEST(TransportTest, TheTimeoutAndTheStopTokenCoverTheWaitForCredentials) {
   EXPECT_TRUE(absl::IsCancelled(stopped.get().status()));
 
   dir.Write("go", "");
-  EXPECT_THAT(Call(*transport, {.path = "/wanted"}), IsOkAndHolds("body"));
+  EXPECT_THAT(Client(*transport).GetText("/wanted"), IsOkAndHolds("body"));
   EXPECT_THAT(server.Finish(),
               testing::AllOf(testing::HasSubstr("/wanted "), testing::HasSubstr("Bearer t2999")));
 }
@@ -123,12 +124,62 @@ TEST(TransportTest, ARequestThatIsStoppedAlreadyIsNotSent) {
   stop.request_stop();
   EXPECT_TRUE(
       absl::IsCancelled(transport->Send({.path = "/a", .stop = stop.get_token()}).status()));
-  EXPECT_THAT(Call(*transport, {.path = "/b"}), IsOkAndHolds("body"));
+  EXPECT_THAT(Client(*transport).GetText("/b"), IsOkAndHolds("body"));
   EXPECT_THAT(server.Finish(), testing::HasSubstr("/b "));
 }
 
+// Records the codes of its replies, and asks to stop after the second.
+struct TwoRequests final : RequestLoop {
+  ApiRequest NextRequest() override { return {.path = "/api"}; }
+  absl::Duration OnReply(absl::StatusOr<ApiReply> reply) override {
+    codes.push_back(reply.value_or(ApiReply()).code);
+    if (codes.size() == 2) stop.request_stop();
+    return absl::ZeroDuration();
+  }
+
+  std::vector<int> codes;
+  std::stop_source stop;
+};
+
+TEST(TransportTest, ALoopHearsOfA401OnlyIfNewCredentialsGetOneToo) {
+  CannedServer server({"401 No\r\n\r\n", "200 OK\r\n\r\n", "401 No\r\n\r\n", "401 No\r\n\r\n"});
+  TwoRequests loop;
+  const std::vector<RequestLoop*> loops = {&loop};
+  Connect(Through(server)).value()->Run(loops, loop.stop.get_token());
+  EXPECT_THAT(loop.codes, testing::ElementsAre(200, 401));
+  server.Finish();
+}
+
+TEST(TransportTest, ChoosesAProxyAsKubectlDoes) {
+  const auto proxy = [](const char* server, const char* given) {
+    return CurlTarget::Of({.server = server, .proxy = given})->proxy.value_or("the environment's");
+  };
+  EXPECT_EQ(proxy("https://api.invalid", "socks5://p.invalid"), "socks5h://p.invalid");
+  EXPECT_EQ(proxy("https://127.api.invalid", ""), "the environment's");
+  for (const char* server : {"https://127.0.0.2:6443", "https://[::1]", "https://localhost"})
+    EXPECT_EQ(proxy(server, ""), "") << server;
+}
+
+TEST(ClientTest, AnErrorKeepsTheServersStatus) {
+  const auto error_of = [](const std::string& reply) {
+    CannedServer server({reply});
+    const Client client = Client::Open(Through(server), "the hub").value();
+    return ApiError::Of(client.GetText("/").status()).value();
+  };
+  const ApiError missing =
+      error_of("404 No\r\n\r\n"
+               R"({"reason":"NotFound","details":{"kind":"namespaces"}})");
+  EXPECT_EQ(fmt::format("{} {} {}", missing.code, missing.reason, missing.resource),
+            "404 NotFound namespaces");
+  EXPECT_EQ(error_of("502 No\r\n\r\n<html>").code, 502);
+  const std::string forbidden = "403 No\r\n\r\n{\"message\":\"services 'quota' is forbidden: ";
+  EXPECT_TRUE(error_of(forbidden + "exceeded quota: q\"}").exceeds_quota);
+  EXPECT_FALSE(error_of(forbidden + "User cannot patch\"}").exceeds_quota);
+  EXPECT_FALSE(ApiError::Of(absl::UnavailableError("the API server answered 500")));
+}
+
 TEST(TransportTest, NamesCannotLeaveTheirPathSegment) {
-  EXPECT_EQ(PodPath({Symbol(".."), Symbol("a.b/c?")}), "/api/v1/namespaces/%2E%2E/pods/a.b%2Fc%3F");
+  EXPECT_EQ(ObjectPath(ApiKindOf(Kind::kPod), {Symbol(".."), Symbol("a.b/c?")}), "/api/v1/namespaces/%2E%2E/pods/a.b%2Fc%3F");
 }
 
 }  // namespace

@@ -1,4 +1,4 @@
-#include "kube/client/watcher.h"
+#include "kube/client/reflector.h"
 
 #include <atomic>
 #include <deque>
@@ -7,8 +7,9 @@
 
 #include "base/clock.h"
 #include "base/text.h"
-#include "kube/client/mirror.h"
+#include "kube/client/informers.h"
 #include "plugins/testing/matchers.h"
+#include "tests/support/fake_transport.h"
 
 namespace berth {
 namespace {
@@ -37,7 +38,7 @@ struct RecordingSink final : ObjectSink {
   std::string events;
 };
 
-struct ScriptedTransport final : Transport {
+struct ScriptedTransport final : FakeTransport {
   absl::StatusOr<ApiReply> Send(const ApiRequest& request) override {
     paths.push_back(request.path);
     if (replies.empty()) return absl::UnavailableError("connection refused");
@@ -69,19 +70,19 @@ std::string Event(std::string_view type, std::string_view object) {
   return fmt::format("{{\"type\":\"{}\",\"object\":{}}}\n", type, object);
 }
 
-struct WatcherTest : testing::Test {
+struct ReflectorTest : testing::Test {
   // Steps until the replies are used up.
   void Play(std::deque<ApiReply> replies) {
     transport.replies = std::move(replies);
-    while (!transport.replies.empty()) watcher.Step({});
+    while (!transport.replies.empty()) transport.Step(reflector);
   }
 
   ScriptedTransport transport;
   RecordingSink sink;
-  Watcher watcher{transport, ApiKindOf(Kind::kPod), sink, absl::Minutes(10)};
+  Reflector reflector{ApiKindOf(Kind::kPod), sink, absl::Minutes(10)};
 };
 
-TEST_F(WatcherTest, ListsEveryPageAndThenWatchesFromThatVersion) {
+TEST_F(ReflectorTest, ListsEveryPageAndThenWatchesFromThatVersion) {
   Play({Page(Item("a", 1), 5, "x+y"),
         Page(Item("b", 2), 5),
         {200, Event("ADDED", Item("c", 6)) + Event("DELETED", Item("a", 7))}});
@@ -90,13 +91,13 @@ TEST_F(WatcherTest, ListsEveryPageAndThenWatchesFromThatVersion) {
   EXPECT_THAT(transport.paths[2], HasSubstr("&allowWatchBookmarks=true&resourceVersion=5&"));
 }
 
-TEST_F(WatcherTest, ResumesFromABookmarkAfterAFailure) {
+TEST_F(ReflectorTest, ResumesFromABookmarkAfterAFailure) {
   Play({Page("", 5), {200, Event("BOOKMARK", Item("", 9))}, {503}, {200}});
   EXPECT_EQ(sink.events, "[]");
   EXPECT_THAT(transport.paths[3], HasSubstr("&resourceVersion=9&"));
 }
 
-TEST_F(WatcherTest, ListsAgainWhenItsVersionIsGone) {
+TEST_F(ReflectorTest, ListsAgainWhenItsVersionIsGone) {
   Play({Page(Item("a", 1), 5),
         {410},
         Page(Item("b", 6), 6),
@@ -105,16 +106,16 @@ TEST_F(WatcherTest, ListsAgainWhenItsVersionIsGone) {
   EXPECT_EQ(sink.events, "[a][b][c]");
 }
 
-TEST_F(WatcherTest, DeliversNothingOfABrokenList) {
+TEST_F(ReflectorTest, DeliversNothingOfABrokenList) {
   Play({Page(Item("a", 1), 5, "next"),
         {410},
         {200, "<html>"},
         {200, R"({"metadata":{"resourceVersion":"5"},"items":7})"}});
   EXPECT_EQ(sink.events, "");
-  EXPECT_EQ(watcher.current_at(), absl::InfinitePast());
+  EXPECT_EQ(reflector.current_at(), absl::InfinitePast());
 }
 
-TEST_F(WatcherTest, KeepsItsPlaceWhenToldToSlowDown) {
+TEST_F(ReflectorTest, KeepsItsPlaceWhenToldToSlowDown) {
   const ApiReply busy{429, "", absl::Microseconds(1)};
   Play({Page(Item("a", 1), 5, "next"),
         busy,
@@ -125,7 +126,7 @@ TEST_F(WatcherTest, KeepsItsPlaceWhenToldToSlowDown) {
   EXPECT_EQ(sink.events, "[ab]+c");
 }
 
-TEST_F(WatcherTest, DeliversAnUnreadableObjectAsSuchAndGoesOn) {
+TEST_F(ReflectorTest, DeliversAnUnreadableObjectAsSuchAndGoesOn) {
   const std::string deep = R"({"x":)" + std::string(9000, '[') + std::string(9000, ']') + '}';
   for (const std::string& spec : {std::string(R"({"priority":"high"})"), deep}) {
     const std::string bad = Item("a", 6, spec);
@@ -136,45 +137,45 @@ TEST_F(WatcherTest, DeliversAnUnreadableObjectAsSuchAndGoesOn) {
   }
 }
 
-TEST_F(WatcherTest, BacksOffUpToTenSecondsUntilAWatchWorks) {
+TEST_F(ReflectorTest, BacksOffUpToTenSecondsUntilAWatchWorks) {
   for (const int most : {200, 400, 800, 1600, 3200, 6400, 10'000, 10'000}) {
-    const absl::Duration wait = watcher.Step({});
+    const absl::Duration wait = transport.Step(reflector);
     EXPECT_TRUE(wait > absl::Milliseconds(most / 2) && wait <= absl::Milliseconds(most)) << wait;
   }
   Play({Page("", 5), {200, Event("BOOKMARK", Item("", 6))}});
   transport.replies = {{200}};  // A watch that ends at once is a failure too.
-  const absl::Duration wait = watcher.Step({});
+  const absl::Duration wait = transport.Step(reflector);
   EXPECT_TRUE(wait > absl::ZeroDuration() && wait <= absl::Milliseconds(200)) << wait;
 }
 
-TEST_F(WatcherTest, ListsAtOnceAfterThe410ThatEndsAnOutageButBacksOffFromMore) {
+TEST_F(ReflectorTest, ListsAtOnceAfterThe410ThatEndsAnOutageButBacksOffFromMore) {
   Play({Page("", 5), {503}, {503}, {503}, {503}, {503}, {503}, {503}});
   for (const int most : {200, 400, 800}) {
     transport.replies = {{410}, Page("", 6)};
-    const absl::Duration wait = watcher.Step({});
+    const absl::Duration wait = transport.Step(reflector);
     EXPECT_TRUE(wait > absl::Milliseconds(most / 2) && wait <= absl::Milliseconds(most)) << wait;
-    watcher.Step({});
+    transport.Step(reflector);
   }
 }
 
-TEST_F(WatcherTest, AMissingCustomResourceIsAnEmptyOne) {
-  Watcher replicas(transport, ApiKindOf(Kind::kVolumeReplica), sink, absl::Minutes(1));
+TEST_F(ReflectorTest, AMissingCustomResourceIsAnEmptyOne) {
+  Reflector replicas(ApiKindOf(Kind::kVolumeReplica), sink, absl::Minutes(1));
   transport.replies = {{404}, Page(Item("a", 1), 5)};
-  EXPECT_EQ(replicas.Step({}), absl::Seconds(10));
-  replicas.Step({});
+  EXPECT_EQ(transport.Step(replicas), absl::Seconds(10));
+  transport.Step(replicas);
   EXPECT_EQ(sink.events, "[][a]");
 }
 
-TEST_F(WatcherTest, AnOptionalKindThatFailsKeepsItsObjects) {
-  Watcher replicas(transport, ApiKindOf(Kind::kVolumeReplica), sink, absl::Minutes(1));
+TEST_F(ReflectorTest, AnOptionalKindThatFailsKeepsItsObjects) {
+  Reflector replicas(ApiKindOf(Kind::kVolumeReplica), sink, absl::Minutes(1));
   transport.replies = {
       Page(Item("a", 1), 5), {500}, {200, Event("ERROR", R"({"code":500})")}, {500}};
-  while (!transport.replies.empty()) replicas.Step({});
+  while (!transport.replies.empty()) transport.Step(replicas);
   EXPECT_EQ(sink.events, "[a]");
 }
 
 // Lists are empty. Watches, and the list of the kind that is `held`, never answer.
-struct SilentTransport final : Transport {
+struct SilentTransport final : FakeTransport {
   explicit SilentTransport(Kind held_kind) : held(ApiKindOf(held_kind).ListPath()) {}
 
   absl::StatusOr<ApiReply> Send(const ApiRequest& request) override {
@@ -188,23 +189,23 @@ struct SilentTransport final : Transport {
   std::latch waiting{std::ranges::count(ApiKinds(), true, &ApiKind::scheduling)};
 };
 
-absl::Status MirrorStatus(Kind held, absl::Duration max_age) {
+absl::Status InformersStatus(Kind held, absl::Duration max_age) {
   SilentTransport transport(held);
   RecordingSink sink;
-  const Mirror mirror(transport, sink, max_age);
+  const Informers informers(Client(transport), sink, max_age);
   transport.waiting.wait();
-  return mirror.Check();
+  return informers.Check();
 }
 
-TEST(MirrorTest, IsReadyWhileEveryRequiredKindIsListedAndHeardFrom) {
-  EXPECT_THAT(MirrorStatus(Kind::kPod, absl::Hours(1)), FailsWith("pods have not been listed"));
-  EXPECT_THAT(MirrorStatus(Kind::kVolumeReplica, absl::Hours(1)), IsOk());
-  EXPECT_THAT(MirrorStatus(Kind::kVolumeReplica, absl::Nanoseconds(1)), FailsWith("been silent"));
+TEST(InformersTest, IsReadyWhileEveryRequiredKindIsListedAndHeardFrom) {
+  EXPECT_THAT(InformersStatus(Kind::kPod, absl::Hours(1)), FailsWith("pods have not been listed"));
+  EXPECT_THAT(InformersStatus(Kind::kVolumeReplica, absl::Hours(1)), IsOk());
+  EXPECT_THAT(InformersStatus(Kind::kVolumeReplica, absl::Nanoseconds(1)), FailsWith("been silent"));
 }
 
 // Every kind is empty and current, except that the optional one answers with `code`, or with 0
 // never.
-struct OptionalKindServer final : Transport {
+struct OptionalKindServer final : FakeTransport {
   absl::StatusOr<ApiReply> Send(const ApiRequest& request) override {
     const bool optional = request.path.starts_with("/apis/longhorn.io/");
     if (optional && code != 0 && code != 200) return ApiReply{code};
@@ -222,22 +223,22 @@ struct OptionalKindServer final : Transport {
 struct OptionalKindTest : testing::Test {
   bool BecomesCurrentWithout(const std::vector<const ApiKind*>& kinds) const {
     const absl::Time deadline = SteadyNow() + absl::Seconds(20);
-    while (!mirror->IsCurrent() || mirror->Unavailable() != kinds) {
+    while (!informers->IsCurrent() || informers->Unavailable() != kinds) {
       if (SteadyNow() > deadline) return false;
       SleepFor(absl::Milliseconds(5), {});
     }
     return true;
   }
   void Start(int code, absl::Duration max_age) {
-    mirror.reset();
+    informers.reset();
     server.code = code;
-    mirror.emplace(server, sink, max_age);
+    informers.emplace(Client(server), sink, max_age);
   }
 
   const ApiKind* replicas = &ApiKindOf(Kind::kVolumeReplica);
   OptionalKindServer server;
   RecordingSink sink;
-  std::optional<Mirror> mirror;
+  std::optional<Informers> informers;
 };
 
 TEST_F(OptionalKindTest, OneThatFailsIsUnavailableUnlessItIsAbsent) {
@@ -260,12 +261,12 @@ TEST_F(OptionalKindTest, OneWhoseListOrWatchStallsIsUnavailable) {
   EXPECT_TRUE(BecomesCurrentWithout({replicas}));
 }
 
-TEST(MirrorTest, IsNotCurrentUntilAnOptionalKindHasBeenTried) {
+TEST(InformersTest, IsNotCurrentUntilAnOptionalKindHasBeenTried) {
   SilentTransport transport(Kind::kVolumeReplica);
   RecordingSink sink;
-  const Mirror mirror(transport, sink, absl::Hours(1));
+  const Informers informers(Client(transport), sink, absl::Hours(1));
   transport.waiting.wait();
-  EXPECT_FALSE(mirror.IsCurrent());
+  EXPECT_FALSE(informers.IsCurrent());
 }
 
 }  // namespace

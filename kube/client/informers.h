@@ -4,23 +4,24 @@
 #include <thread>
 #include <vector>
 
-#include "kube/client/watcher.h"
+#include "kube/client/client.h"
+#include "kube/client/reflector.h"
 
 namespace berth {
 
-// Keeps sinks current with their kinds, until it is destroyed.
-class Mirror {
+// Keeps sinks current with their kinds, until it is destroyed. All its lists and watches share one
+// thread, on which the sinks are called.
+class Informers {
  public:
   struct Feed {
     const ApiKind* kind = nullptr;
     ObjectSink* sink = nullptr;
   };
 
-  Mirror(Transport& transport, std::span<const Feed> feeds, absl::Duration max_age,
+  Informers(const Client& client, std::span<const Feed> feeds, absl::Duration max_age,
          LogLevel outage_level = LogLevel::kWarning);
   // Of every kind that scheduling reads.
-  Mirror(Transport& transport, ObjectSink& sink, absl::Duration max_age);
-  ~Mirror();
+  Informers(const Client& client, ObjectSink& sink, absl::Duration max_age);
 
   // How long the stalest required kind has gone unconfirmed; infinite until all have been listed.
   absl::Duration Age() const;
@@ -35,17 +36,16 @@ class Mirror {
   // Whether the last list or watch of the kind failed. A stalled one has not failed yet.
   bool IsFailing(Kind kind) const;
   // A required kind that the API server will not show to these credentials. Null if there is none.
-  const ApiKind* Withheld() const;
+  const ApiKind* Forbidden() const;
 
  private:
-  const Watcher& Stalest() const;
+  const Reflector& Stalest() const;
   bool FirstListsAreOverdue() const;
 
   const absl::Duration max_age_;
   const absl::Time started_;
-  std::deque<Watcher> watchers_;
-  std::stop_source stop_;
-  std::vector<std::jthread> threads_;
+  std::deque<Reflector> reflectors_;
+  std::jthread thread_;
 };
 
 }  // namespace berth
