@@ -17,17 +17,23 @@ spdlog::level::level_enum ToSpdlog(LogLevel level) {
   return kLevels[static_cast<size_t>(level)];
 }
 
-}  // namespace
-
-void StartLogging(LogLevel lowest) {
-  spdlog::set_default_logger(spdlog::stderr_logger_mt("berth"));
-  spdlog::set_pattern(R"({"time":"%Y-%m-%dT%H:%M:%S.%eZ","level":"%l",%v})",
+// spdlog's default logger would write to standard output, where a command's answer goes.
+spdlog::logger& Logger() {
+  static spdlog::logger& logger = *[] {
+    auto* made = new spdlog::logger("berth", std::make_shared<spdlog::sinks::stderr_sink_mt>());
+    made->set_pattern(R"({"time":"%Y-%m-%dT%H:%M:%S.%eZ","level":"%l",%v})",
                       spdlog::pattern_time_type::utc);
-  spdlog::set_level(ToSpdlog(lowest));
+    return made;
+  }();
+  return logger;
 }
 
+}  // namespace
+
+void SetLogLevel(LogLevel lowest) { Logger().set_level(ToSpdlog(lowest)); }
+
 void Log(LogLevel level, std::string_view event, LogFields fields) {
-  if (!spdlog::should_log(ToSpdlog(level))) return;
+  if (!Logger().should_log(ToSpdlog(level))) return;
   std::string line = R"("event":)";
   AppendJsonString(line, event);
   for (const auto& [key, value] : fields) {
@@ -36,7 +42,7 @@ void Log(LogLevel level, std::string_view event, LogFields fields) {
     line += ':';
     AppendJsonString(line, value);
   }
-  spdlog::log(ToSpdlog(level), line);
+  Logger().log(ToSpdlog(level), line);
 }
 
 }  // namespace berth

@@ -26,7 +26,7 @@ void AddAddressFlag(CLI::App& app, const std::string& name, std::string& value,
 }
 
 void StartDaemon(LogLevel level) {
-  StartLogging(level);
+  SetLogLevel(level);
   rlimit limit{};
   if (getrlimit(RLIMIT_NOFILE, &limit) != 0) return;
   limit.rlim_cur = limit.rlim_max;

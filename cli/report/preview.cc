@@ -17,7 +17,7 @@ Value MissingJson(const MissingMembers& missing) {
 
 std::string OrphanedReplicas(const Orphan& orphan) {
   if (!orphan.id.IsWorkload()) return "";
-  return fmt::format("{}/{}", orphan.replicas - orphan.wanted, orphan.replicas);
+  return fmt::format("{} of {}", orphan.replicas - orphan.wanted, orphan.replicas);
 }
 
 std::string PruneResult(const Orphan& orphan, const absl::Status& result) {
@@ -31,7 +31,8 @@ std::string DetailOf(const PlannedWrite& write) {
   const auto is_own = [](const std::string& path) {
     return path.find("/berth.dev~1") != std::string::npos;
   };
-  if (std::erase_if(changes, is_own) > 0 && changes.empty()) changes = {"Berth's own marks"};
+  if (std::erase_if(changes, is_own) > 0 && changes.empty())
+    changes = {"only berth.dev labels and annotations"};
   std::vector<std::string> parts;
   if (write.restarts_pods) parts.emplace_back("RESTARTS PODS");
   if (!changes.empty()) parts.push_back(Join(changes, ", "));
@@ -45,7 +46,7 @@ std::string Text(const Pruning& pruning) {
   if (pruning.orphans.empty()) return "No orphans found.\n";
   const bool pruned = !pruning.results.empty();
   std::vector<Screen::Row> rows = {
-      {"CLUSTER", "NAMESPACE", "NAME", "REPLICAS", pruned ? "RESULT" : "WHY"}};
+      {"CLUSTER", "NAMESPACE", "NAME", "ORPHANED", pruned ? "RESULT" : "WHY"}};
   for (size_t i = 0; i < pruning.orphans.size(); ++i) {
     const Orphan& orphan = pruning.orphans[i];
     rows.push_back({orphan.cluster.str(), orphan.id.key.ns.str(), orphan.id.InNamespace(),

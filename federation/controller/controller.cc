@@ -4,6 +4,7 @@
 #include "base/log.h"
 #include "federation/controller/access.h"
 #include "federation/controller/link.h"
+#include "kube/client/api.h"
 
 namespace berth::federation {
 namespace {
@@ -23,6 +24,17 @@ Symbol AwaitHubId(Transport& hub, const std::stop_token& stop) {
           {{"error", Message(id.status())}});
   } while (SleepFor(absl::Seconds(2), stop));
   return {};
+}
+
+// Any client may read the schemas, though not the CRDs themselves.
+void WarnOfOldCrds(Transport& hub, const std::stop_token& stop) {
+  const std::string path = "/openapi/v3/apis/" + FindHubKind("PropagationPolicy")->ApiVersion();
+  const absl::StatusOr<std::string> schemas =
+      Call(hub, {.path = path, .timeout = absl::Seconds(2), .stop = stop});
+  if (!schemas.ok() || schemas->find("\"moveWithoutData\"") != std::string::npos) return;
+  Log(LogLevel::kWarning, "the CRDs are older than the controller",
+      {{"off", "moveWithoutData, dependentOverrides"},
+       {"fix", "kubectl apply -f manifests/crds/"}});
 }
 
 }  // namespace
@@ -189,7 +201,9 @@ class Controller::Term {
 
 void Controller::Lead(const std::stop_token& stop) {
   const Symbol hub_id = AwaitHubId(hub_, stop);
-  if (!hub_id.empty()) Term(*this, hub_id, stop).Run();
+  if (hub_id.empty()) return;
+  WarnOfOldCrds(hub_, stop);
+  Term(*this, hub_id, stop).Run();
 }
 
 std::string Controller::RenderMetrics() {

@@ -64,8 +64,7 @@ void LintBinding(const Binding& binding, Problems& problems) {
   const Resource& workload = binding.workload;
   const Policy& first = binding.policy();
   for (const Policy* other : std::span(binding.policies).subspan(1)) {
-    const bool by_design = other->priority < first.priority || other->key.ns != first.key.ns ||
-                           other->Strength(workload) < first.Strength(workload);
+    const bool by_design = other->priority < first.priority || other->key.ns != first.key.ns;
     problems.push_back(
         {other->place, "two-policies", by_design ? Severity::kWarning : Severity::kError,
          fmt::format("{} {} is selected by both {} and {}, and only the first is used; narrow or "

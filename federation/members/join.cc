@@ -34,7 +34,8 @@ absl::Status CheckVacancy(const ApiServer& hub, const std::string& name, const s
     if (same_cluster && !same_name)
       return Invalid("this cluster is already a member, as {}", other.name);
     if (same_name && other.leaving)
-      return Invalid("{0} is leaving; let `berth unjoin {0}` finish first", name);
+      return Invalid("{0} is leaving; let `berth unjoin {0}` finish first, or end it with --force",
+                     name);
   }
   const absl::StatusOr<Fetched> secret = hub.Get(*FindHubKind("Secret"), TokenKey(name));
   if (secret.ok() && !IsMadeByJoin(secret->root())) {

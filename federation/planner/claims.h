@@ -12,4 +12,7 @@ bool NamesClaims(const Workload& workload);
 // A claim that is being provisioned counts as bound.
 bool HasBoundClaim(const Workload& workload, const ClusterState& cluster);
 
+// How many of a StatefulSet's replicas, counted from the first, would find a bound claim.
+int64_t OrdinalsWithClaims(const Workload& workload, const ClusterState& cluster);
+
 }  // namespace berth::federation

@@ -118,7 +118,7 @@ class Dispatcher {
     const auto may_not_know = [&](const MemberWorkload& here) {
       const std::optional<Origin> told = here.copy ? Origin::Of(*here.copy) : std::nullopt;
       return !here.view->IsWritable() || here.view->store.HasUnseenWrite(workload_.id) ||
-             (told && told->total > workload_.total);
+             (here.copy && (!told || told->total > workload_.total));
     };
     if (workload_.highest_total <= workload_.total || std::ranges::none_of(copies_, may_not_know))
       workload_.highest_total = workload_.total;

@@ -28,7 +28,9 @@ class LiveDivision {
   absl::StatusOr<Plan> Run(std::vector<ClusterFacts> clusters) {
     workload_.unselected.clear();
     for (ClusterFacts& facts : clusters) SetFooting(facts);
+    AwaitUnseenData(clusters);
     AddDeparted(clusters);
+    ReturnToData(clusters);
     std::vector<ClusterFacts> wary = clusters;
     bool held_back = false;
     for (ClusterFacts& facts : wary) held_back |= HoldBack(facts);
@@ -68,7 +70,8 @@ class LiveDivision {
       if (view.IsWritable() && !copy) facts.current = 0;
     }
     if (!view.IsWritable()) {
-      facts.has_data = facts.current > 0 && MayHaveData(*facts.member);
+      facts.has_data =
+          (facts.current > 0 || (copy && copy->replicas == 0)) && MayHaveData(*facts.member);
     } else if (!view.CanList("persistentvolumeclaims")) {
       facts.has_data = !workload_.handling().move_without_data && view.HasData(workload_.id);
     }
@@ -82,6 +85,52 @@ class LiveDivision {
       reasons_[name] = view.leaving ? "it is being unjoined" : "failed over";
     } else if (view.footing == Footing::kInDoubt || view.footing == Footing::kFailedOver) {
       Freeze(facts, "not ready");
+    } else if (facts.current > 0 && workload_.Adopts() && view.FindAdoptable(workload_.id)) {
+      // Only a member with a share is written to. It may move once it is ours.
+      Freeze(facts, "what runs there is being adopted");
+    }
+  }
+
+  // After a restore the hub may not know where the data is. Nothing starts empty beside it.
+  void AwaitUnseenData(std::span<ClusterFacts> clusters) {
+    if (workload_.IsJob() || placement_.RunsEverywhere()) return;
+    std::vector<Symbol> unseen;
+    for (const ClusterFacts& facts : clusters) {
+      const Symbol& name = facts.member->name;
+      const Report::Part* part = workload_.report.Find(name);
+      if (part != nullptr && part->reason == kNotYetSeen && !members_.at(name).census &&
+          !workload_.unselected.contains(name) && MayHaveData(*facts.member))
+        unseen.push_back(name);
+    }
+    for (ClusterFacts& facts : unseen.empty() ? std::span<ClusterFacts>() : clusters) {
+      Freeze(facts, std::ranges::count(unseen, facts.member->name) > 0
+                        ? std::string(kNotYetSeen)
+                        : fmt::format("it waits for {}, which may have its data", unseen.front()));
+    }
+  }
+
+  // A count that rises again fills the claims that it left behind, before it makes new ones.
+  void ReturnToData(std::span<ClusterFacts> clusters) const {
+    int64_t spare = total_;
+    std::vector<std::pair<ClusterFacts*, int64_t>> claims;
+    for (ClusterFacts& facts : clusters) {
+      spare -= facts.current;
+      const auto view = members_.find(facts.member->name);
+      if (!facts.has_data || view == members_.end() || workload_.unselected.contains(view->first) ||
+          !view->second.store.Find(workload_.id))
+        continue;
+      if (placement_.duplicated && facts.current == 0) facts.current = total_;
+      const WorkloadPtr copy = view->second.FindInWorld(workload_.id);
+      const int64_t ordinals = copy ? OrdinalsWithClaims(*copy, view->second.world->cluster()) : 0;
+      claims.emplace_back(&facts, std::max<int64_t>(ordinals, 1));
+    }
+    for (bool returned = !placement_.duplicated; std::exchange(returned, false);) {
+      for (const auto& [facts, replicas] : claims) {
+        if (spare <= 0 || facts->current >= replicas) continue;
+        --spare;
+        ++facts->current;
+        returned = true;
+      }
     }
   }
 

@@ -42,6 +42,7 @@ struct Remains {
 
 Condition DrainOf(const MemberView& view, const std::map<Symbol, Scope>& scopes) {
   if (!view.IsWritable()) return {"Drained", false, "Moving", "the member is not ready"};
+  if (!view.CanList("jobs.batch")) return {"Drained", false, "Moving", "its Jobs cannot be listed"};
   Remains remains;
   for (const auto& [id, copy] : view.store.objects()) {
     if (!id.IsWorkload() || copy->replicas == 0 || !copy->ending.empty()) continue;

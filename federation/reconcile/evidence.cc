@@ -11,6 +11,16 @@ Symbol SourceOnRecord(const ObjectId& workload, const Store& hub) {
   return record ? Report::FromStatus(record->status).source_uid : Symbol();
 }
 
+// Whether a user has added a preference to the Federated object that holds the template, or is
+// deleting one from it. The two go by name, so no selector can have slipped.
+bool IsPreferenceEdit(const Tracked& workload, const Origin& origin, const Store& hub) {
+  const StoredPtr preference = hub.Find({workload.id.key, Symbol("ReplicaSchedulingPreference")});
+  if (!preference) return false;
+  if (preference->uid == workload.policy->uid) return origin.policy.IsReachedBy(*workload.source);
+  return workload.policy->uid == workload.source->uid && preference->deleting &&
+         origin.policy.IsReachedBy(*preference);
+}
+
 }  // namespace
 
 bool WasDeleted(const ObjectId& id, const Symbol& uid, const Scene& scene) {
@@ -55,18 +65,9 @@ std::optional<Notice> AnyDeletion(const ObjectId& id, const Stored& copy, const 
 bool DescendsFrom(const Tracked& workload, const Origin& origin, const Scene& scene) {
   // Edits after a restore may have brought the generations back up.
   if (origin.total > std::max(workload.total, workload.highest_total)) return false;
-  if (origin.policy.uid == workload.policy->uid) {
-    if (!origin.policy.IsReachedBy(*workload.policy)) return false;
-  } else {
-    const StoredPtr earlier = scene.hub.FindByUid(workload.id.key.ns, origin.policy.uid);
-    if (!earlier || !origin.policy.IsReachedBy(*earlier)) return false;
-    const auto is_it = [&](const Policy* policy) {
-      return scene.hub.Find(ObjectId::Of(*policy)) == earlier;
-    };
-    const bool outranked = earlier->uid == workload.source->uid ||
-                           std::ranges::any_of(workload.binding->policies, is_it);
-    if (!earlier->deleting && !outranked) return false;
-  }
+  if (!origin.policy.IsReachedBy(*workload.policy) &&
+      !IsPreferenceEdit(workload, origin, scene.hub))
+    return false;
   if (origin.workload.uid == workload.source->uid)
     return origin.workload.IsReachedBy(*workload.source);
   return origin.workload.uid == origin.policy.uid ||

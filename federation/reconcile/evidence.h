@@ -18,7 +18,8 @@ std::optional<Notice> WorkloadDeletion(const ObjectId& id, const Stored& copy, c
 std::optional<Notice> AnyDeletion(const ObjectId& id, const Stored& copy, const Scene& scene);
 
 // Whether the workload and its policy are as `origin` says, or have become what they are by a
-// user's edits. Not so after a restore, or if that policy has merely stopped selecting it.
+// user's edits. Not so after a restore, or once another policy has the workload, which a slip in
+// either's selector can bring about.
 bool DescendsFrom(const Tracked& workload, const Origin& origin, const Scene& scene);
 
 }  // namespace berth::federation

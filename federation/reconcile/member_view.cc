@@ -101,14 +101,23 @@ void MemberView::CheckNodes() {
                             Count(census->workers, "worker node"));
 }
 
+WorkloadPtr MemberView::FindInWorld(const ObjectId& workload) const {
+  return std::static_pointer_cast<const Workload>(
+      world->cluster().Get(FindApiKind("", workload.kind.view())->kind, workload.key));
+}
+
+WorkloadPtr MemberView::FindAdoptable(const ObjectId& workload) const {
+  WorkloadPtr found = store.Find(workload) ? nullptr : FindInWorld(workload);
+  return found && !found->labels.Has(Symbol(kHubLabel)) && found->owner.empty() ? found : nullptr;
+}
+
 bool MemberView::HasData(const ObjectId& workload) const {
   const StoredPtr copy = store.Find(workload);
   if (!copy) return false;
   if (!copy->unreadable.empty()) return true;
   const ClusterState& cluster = world->cluster();
   // The world's watch may be behind the store's.
-  auto known = std::static_pointer_cast<const Workload>(
-      cluster.Get(FindApiKind("", workload.kind.view())->kind, workload.key));
+  WorkloadPtr known = FindInWorld(workload);
   if (!known || known->version != copy->version) known = DecodeWorkload(workload, copy->content);
   return InSight() && CanList("persistentvolumeclaims") ? HasBoundClaim(*known, cluster)
                                                         : NamesClaims(*known);

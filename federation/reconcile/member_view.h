@@ -42,6 +42,10 @@ struct MemberView {
 
   // Whether its copy of the workload has a bound claim; or, if that cannot be seen, names a claim.
   bool HasData(const ObjectId& workload) const;
+  // As the watch of all workloads has it, whoever made it.
+  WorkloadPtr FindInWorld(const ObjectId& workload) const;
+  // The same, if it is neither a hub's copy nor another controller's.
+  WorkloadPtr FindAdoptable(const ObjectId& workload) const;
   bool CanList(std::string_view resource) const {
     return std::ranges::count(probe.unlisted, resource, &Symbol::view) == 0;
   }

@@ -92,7 +92,8 @@ void Reconciler::Update(const Symbol& site, const ObjectId& id, StoredPtr object
         (differs(kNeedsKey) || (after && differs(kPolicyKey)) || swept_.contains(id.key.ns)))
       to_sweep_.insert(id.key.ns);
     if (const Tracked* workload = Find(id);
-        !after && workload != nullptr && workload->unselected.contains(site))
+        workload != nullptr && (after ? !before && workload->tight && workload->Adopts()
+                                      : workload->unselected.contains(site)))
       to_plan_[id.key.ns].insert(id);
   } else if (id.key.ns == kSystemNamespace &&
              (id.kind == "KubeFedCluster" || id.kind == "Secret")) {
@@ -125,9 +126,9 @@ void Reconciler::SawInWorld(const Symbol& member, Kind kind, const ObjectKey& ke
     to_dispatch_.insert({owner.key, owner.kind});
   }
   // A new list may show another pod under the same name, and no deletion.
-  if (const auto swept = swept_.find(key.ns);
-      swept != swept_.end() && swept->second.awaits_pods && before &&
-      (!object || NeedsOf(*before) != NeedsOf(*object)))
+  if (const auto swept = swept_.find(key.ns); swept != swept_.end() && swept->second.awaits_pods &&
+                                              before &&
+                                              (!object || NeedsOf(*before) != NeedsOf(*object)))
     to_sweep_.insert(key.ns);
   if (object) {
     cluster.Apply(std::move(object));

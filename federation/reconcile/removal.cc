@@ -10,13 +10,6 @@ namespace {
 
 using Hold = Ruling::Hold;
 
-// Such a StatefulSet owns its claims, so they would go with it.
-bool DeletesItsClaims(const Stored& copy) {
-  return Contains(
-      Json::parse(copy.content),
-      {{"spec", {{"persistentVolumeClaimRetentionPolicy", {{"whenDeleted", "Delete"}}}}}});
-}
-
 class RemovalRule {
  public:
   RemovalRule(const Tracked& workload, std::span<const MemberWorkload> copies, const Scene& scene)
@@ -62,6 +55,28 @@ class RemovalRule {
            (placement_.RunsEverywhere() && !other.view->leaving && (other.copy || unseen));
   }
 
+  // Release 0.1.0 wrote none, so what runs stands for the count that the hub then had. A copy that
+  // was adopted has none either, and takes the count of the policy that overwrites it.
+  std::optional<Origin> OriginOf(const MemberWorkload& here) const {
+    std::optional<Origin> origin = Origin::Of(*here.copy);
+    if (origin || here.copy->Annotation(kAppliedKey).empty() ||
+        workload_.handling().retain_replicas)
+      return origin;
+    origin = {Origin::Version::Of(*workload_.source), Origin::Version::Of(*workload_.policy)};
+    for (const MemberWorkload& other : copies_) {
+      if (!other.copy) continue;
+      if (placement_.duplicated) {
+        origin->total = here.copy->replicas;
+        ++origin->copies;
+      } else if (Origin::Of(*other.copy)) {
+        return std::nullopt;
+      } else {
+        origin->total += other.copy->replicas;
+      }
+    }
+    return origin;
+  }
+
   void Assess(size_t i) {
     const MemberWorkload& here = copies_[i];
     Holding& holding = holdings_.emplace_back(here.holding);
@@ -75,7 +90,7 @@ class RemovalRule {
       origin.copies = std::ranges::count_if(
           copies_, [&](const MemberWorkload& other) { return RunsBeside(other); });
     }
-    if (IsVisible(i)) told_[i] = Origin::Of(*here.copy);
+    if (IsVisible(i)) told_[i] = OriginOf(here);
     if (!told_[i]) return;
     const Origin& told = *told_[i];
     const int64_t before =
@@ -204,10 +219,14 @@ class RemovalRule {
         ruling.hold != Hold::kOrphaned)
       HoldFor(i, Hold::kData, fmt::format("it has a share of {}", holding.share));
     ruling.deletes = ruling.replicas == 0 && holding.share == 0 && ruling.hold == Hold::kNone;
-    if (ruling.deletes && holding.has_data && DeletesItsClaims(*copies_[i].copy)) {
+    // The empty copy marks where the data is, and a StatefulSet may own its claims.
+    if (ruling.deletes && holding.has_data) {
       ruling.deletes = false;
-      if (copies_[i].view->leaving)
-        HoldFor(i, Hold::kData, "it has no replicas, but its claims would be deleted with it");
+      if (copies_[i].view->leaving) {
+        HoldFor(i, Hold::kData, "it has no replicas, but has a bound claim");
+      } else if (IsUnselected(i)) {
+        HoldFor(i, Hold::kOrphaned, "the policy no longer selects this cluster");
+      }
     }
     if (!ruling.deletes && ruling.replicas >= holding.replicas) {
       ruling.removal.reset();

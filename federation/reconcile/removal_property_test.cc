@@ -269,8 +269,7 @@ class Audit {
     for (const auto& [name, other] : federation_.members) {
       if (name == member || ReadyIn(name) == 0) continue;
       elsewhere += ReadyIn(name);
-      replaced = replaced ||
-                 !beside_.at(copy["metadata"]["uid"]).contains(UidIn(name, id_));
+      replaced = replaced || !beside_.at(copy["metadata"]["uid"]).contains(UidIn(name, id_));
     }
     if (shape_ == Shape::kDuplicated) {
       Claim(left >= std::min(floor_, had) || (deletes && replaced), "a duplicate is replaced");

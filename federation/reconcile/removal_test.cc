@@ -190,13 +190,78 @@ TEST_F(RemovalTest, AMemberThatWasAwayLearnsOfALoweringAndADeletionFromTheNextLe
   EXPECT_TRUE(hub.Get(web.Federated()).is_null());
 }
 
-TEST_F(RemovalTest, ARenamedPolicyHandsOverItsWorkloadAndMayLowerTheCount) {
+TEST_F(RemovalTest, ARenamedPolicyThatForgetsTheCountLowersNone) {
   Deploy(web, WorkloadJson("web", 0), R"({"replicas": 6})");
-  hub.Put(other_policy, PolicyJson(web, R"({"replicas": 3})"));
+  hub.Put(other_policy, PolicyJson(web));
   hub.Delete(policy);
-  EXPECT_EQ(Settled(web), "a=1 b=1 c=1");
+  EXPECT_EQ(Settled(web), "a=2 b=2 c=2");
   EXPECT_TRUE(hub.Get(policy).is_null());
-  EXPECT_THAT(removals, testing::Each(HasSubstr("CountLowered")));
+  EXPECT_THAT(Orphans(), testing::SizeIs(3));
+  hub.Patch(other_policy, PolicyJson(web, R"({"replicas": 6})"));
+  federation.Settle();
+  EXPECT_THAT(Orphans(), IsEmpty());
+  EXPECT_THAT(removals, IsEmpty());
+}
+
+TEST_F(RemovalTest, APolicyThatSlipsOntoAnothersWorkloadLowersNoCount) {
+  const ObjectId batch = InShop("PropagationPolicy", "batch");
+  hub.Put(batch, PolicyJson(InShop("StatefulSet", "db2")));
+  Deploy(db, StatefulSetJson("db", 0), R"({"replicas": 6})");
+  hub.Patch(batch, PolicyJson(db));
+  EXPECT_EQ(Settled(db), "a=2 b=2 c=2");
+  EXPECT_THAT(Orphans(), testing::SizeIs(3));
+  hub.Delete(batch);
+  EXPECT_EQ(Settled(db), "a=2 b=2 c=2");
+  EXPECT_THAT(Orphans(), IsEmpty());
+  EXPECT_THAT(removals, IsEmpty());
+}
+
+TEST_F(RemovalTest, CopiesOfTheFirstReleaseComeDownOnlyIfTheRecordShowsALowering) {
+  const auto forget_origins = [&] {
+    federation.Stop();
+    for (auto& [name, member] : federation.members)
+      member.server.Patch(web, Annotating(kOriginKey, nullptr));
+  };
+  Deploy(web, WorkloadJson("web", 3));
+  const FakeServer::Objects backup = hub.objects();
+  Scale(web, 9);
+  federation.Settle();
+  forget_origins();
+  Scale(web, 6);
+  federation.Restart();
+  EXPECT_EQ(Settled(web), "a=2 b=2 c=2");
+  forget_origins();
+  Restore(backup);
+  EXPECT_EQ(Settled(web), "a=2 b=2 c=2");
+  EXPECT_THAT(Orphans(), testing::SizeIs(3));
+}
+
+TEST_F(RemovalTest, ACountThatRisesAgainReturnsToItsClaims) {
+  Deploy(db, StatefulSetJson("db", 6));
+  Scale(db, 0);
+  EXPECT_EQ(Settled(db), "a=0 b=0 c=0");
+  Taint("c");
+  federation.Restart();
+  Scale(db, 6);
+  EXPECT_EQ(Settled(db), "a=2 b=2 c=2");
+  EXPECT_THAT(StatusOf(policy), HasSubstr("c: its data holds it here"));
+}
+
+TEST_F(RemovalTest, AHubWithoutARecordWaitsForAMemberThatMayHaveTheData) {
+  federation.Settle();
+  const FakeServer::Objects backup = hub.objects();
+  Deploy(db, StatefulSetJson("db", 1), R"({"clusters": [{"name": "b", "weight": 1}]})");
+  federation.member("b").up = false;
+  Restore(backup);
+  Deploy(db, StatefulSetJson("db", 1));
+  federation.Restart();
+  federation.Outwait();
+  EXPECT_EQ(federation.Counts(db), "b=1");
+  EXPECT_THAT(StatusOf(policy), HasSubstr("it waits for b, which may have its data"));
+  federation.member("b").up = true;
+  federation.Outwait();
+  EXPECT_EQ(Settled(db), "b=1");
+  EXPECT_EQ(hub.Get(policy)["status"]["phase"], "Scheduled");
 }
 
 TEST_F(RemovalTest, DataHoldsThroughATaintAnOutageAnUnjoinAndAnEdit) {

@@ -81,7 +81,14 @@ void Replanning::Prepare(Tracked& workload) const {
     // With no record, what runs is all that is known of the last plan.
     for (const auto& [name, view] : scene_.members) {
       const StoredPtr copy = view.store.Find(workload.id);
-      if (copy && workload.IsRunBy(*copy)) report.clusters.push_back({name, copy->replicas});
+      const WorkloadPtr theirs = workload.Adopts() ? view.FindAdoptable(workload.id) : nullptr;
+      if (copy && workload.IsRunBy(*copy)) {
+        report.clusters.push_back({name, copy->replicas});
+      } else if (theirs) {
+        report.clusters.push_back({name, theirs->replicas});
+      } else if (!view.census) {
+        report.clusters.push_back({.name = name, .reason = std::string(kNotYetSeen)});
+      }
     }
     report.desired = report.Sum(&Report::Part::share);
   }

@@ -169,12 +169,17 @@ class Sweeper {
       return;
     }
     std::map<ObjectId, bool> named = NamedByPods(ns_, view.world->cluster());
+    bool has_left = view.leaving;
     for (const auto& [id, copy] : view.store.In(ns_)) {
       if (!id.IsWorkload()) continue;
+      has_left = false;
       for (const ObjectId& need : NamedByTemplate(ns_, copy->content)) named[need] = true;
     }
     for (const ObjectId& id : unneeded) {
       if (const auto use = named.find(id); use != named.end()) {
+        // A member that is unjoined keeps what its own pods use.
+        if (has_left && use->second)
+          view.store.Send(Releasing(id, *view.store.Find(id)), scene_.now);
         swept_.awaits_pods = true;
         pods_are_ending_ |= !use->second;
         continue;

@@ -56,6 +56,7 @@ struct Tracked {
   const Handling& handling() const { return binding->policy().handling; }
   bool IsHeld() const { return !objections.empty() || failure; }
   bool IsJob() const { return id.kind == "Job"; }
+  bool Adopts() const { return handling().adopt && !IsJob(); }
   bool IsStateful() const { return id.kind == "StatefulSet" && !handling().move_without_data; }
   const Placement& placement() const { return binding->policy().placement; }
   // Otherwise it is another run of a Job.

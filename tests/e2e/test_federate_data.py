@@ -104,3 +104,30 @@ def test_prune_deletes_an_orphan_with_data_only_by_force(federation):
     assert len(f.copies(federation, "db", "StatefulSet")) == 3
     federation.berth("prune", "--delete", "--force")
     federation.wait_ready("db")
+
+
+def test_a_deployment_that_is_scaled_to_zero_comes_back_to_its_claim(federation):
+    federation.start()
+    tiers = [{"clusterNames": ["a"]}, {"clusterNames": ["b"]}]
+    federation.hub.create(claim("data", "1Gi"), h.app("wiki", 1, claims=["data"]))
+    federation.hub.create(h.policy("wiki", tiers=tiers))
+    federation.wait_ready("wiki", a=1)
+    f.taint(federation, "a")
+    federation.hub.patch("Deployment", "wiki", {"spec": {"replicas": 0}})
+    federation.wait_ready("wiki")
+    federation.hub.patch("Deployment", "wiki", {"spec": {"replicas": 1}})
+    federation.wait_ready("wiki", a=1)
+    assert f.wait_problem(federation, "HeldByData", "wiki", f.POLICY)["cluster"] == "a"
+    assert len(claims(federation)) == 1
+
+
+def test_a_database_is_adopted_where_its_data_is(federation):
+    federation.c.create_namespace()
+    federation.c.create(claim("data", "1Gi"), h.app("wiki", 1, claims=["data"]))
+    federation.wait_ready("wiki", c=1)
+    federation.start()
+    adopting = f.preference(1, "wiki", spec={"conflictResolution": "Overwrite"}, a=100, c=1)
+    federation.hub.create(claim("data", "1Gi"), h.app("wiki", 1, claims=["data"]), adopting)
+    assert f.wait_problem(federation, "HeldByData", "wiki")["cluster"] == "c"
+    f.wait_settled(federation, "wiki")
+    assert f.asked(federation, "wiki") == {"c": 1}

@@ -29,7 +29,7 @@ def test_a_slip_in_a_selector_leaves_the_service_running_until_it_is_pruned(fede
     assert f"a has orphans: Deployment {federation.namespace}/web" in federation.berth(
         "get", "clusters"
     )
-    assert "Deployment/web   1/1" in federation.berth("get", "orphans")
+    assert "Deployment/web   1 of 1" in federation.berth("get", "orphans")
     assert f.orphans(federation) == [(name, "Deployment", "web") for name in "abc"]
     assert f.pod_uids(federation) == pods
 
@@ -231,3 +231,15 @@ def test_a_rebuilt_hub_adopts_its_old_copies_without_restarting_a_pod(federation
     wait_for(lambda: writes_to_members(federation) == [], "nothing more to write")
     assert f.pod_uids(federation) | f.pod_uids(federation, "batch") == pods
     assert f.removals(controller) == set()
+
+
+def test_a_member_that_is_unjoined_keeps_what_its_own_pods_use(federation):
+    federation.start()
+    federation.hub.create(f.config_map(a="1"), f.configured(), f.preference(2, a=1, b=1))
+    federation.wait_ready(a=1, b=1)
+    volumes = f.configured()["spec"]["template"]["spec"]["volumes"]
+    federation.a.create(pod("local", scheduler="default-scheduler", volumes=volumes))
+    federation.unjoin("a")
+    assert f.HUB_LABEL not in federation.a.get("ConfigMap", "settings")["metadata"].get(
+        "labels", {}
+    )

@@ -25,6 +25,15 @@ def test_a_name_that_is_taken_is_a_conflict_until_the_policy_adopts_it(federatio
     assert f.HUB_LABEL in metadata["labels"]
 
 
+def test_what_runs_is_adopted_and_then_moved_to_where_the_policy_wants_it(federation):
+    federation.c.create_namespace()
+    federation.c.create(h.app(replicas=1))
+    federation.start()
+    f.deploy(federation, 1, spec={"conflictResolution": "Overwrite"}, a=100, c=1)
+    federation.wait_ready(a=1)
+    f.wait_gone(federation.c, "Deployment")
+
+
 def test_no_pod_starts_beside_a_conflict_and_cleanup_spares_it(federation):
     federation.a.create_namespace()
     federation.a.create(f.config_map(owner="member"))

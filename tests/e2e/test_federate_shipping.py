@@ -66,6 +66,9 @@ def test_secrets_go_only_when_the_policy_asks(federation):
     assert sent["data"] == federation.hub.get("Secret", "password")["data"]
 
     f.edit(federation, propagateSecrets=False)
+    assert "Secret/password" in f.wait_problem(federation, "Orphaned")["message"]
+    assert federation.a.names("Secret") == ["password"]
+    federation.hub.delete(f.RSP, "web")
     f.wait_gone(federation.a, "Secret", "password")
 
 

@@ -1,10 +1,14 @@
 """The controller beside objects and kinds that it cannot read, and credentials that do not come."""
 
 import json
+import subprocess
 
 from tests.e2e import federating as f
+from tests.e2e import hub as h
 from tests.e2e import offline as o
 from tests.e2e.faulty import TOO_DEEP, broken_longhorn, too_deep
+from tests.lab import ROOT
+from tests.lab.berth import binary
 from tests.lab.wait import wait_for
 
 # Its answers have expired already, so it runs for every request.
@@ -26,6 +30,13 @@ def test_objects_that_are_too_deep_stop_neither_the_hub_nor_a_member(federation)
     assert {(e["kind"], e["error"]) for e in errors} == {("ConfigMap", TOO_DEEP), ("Pod", TOO_DEEP)}
     assert "deep" in federation.berth("get", "pods", "-n", federation.namespace)
 
+    prune = [binary(), "prune", "-ojson", "--kubeconfig", federation.hub.kubeconfig]
+    printed = subprocess.run(prune, capture_output=True, text=True, check=True)
+    assert json.loads(printed.stdout)["orphans"] == []
+    assert TOO_DEEP in printed.stderr
+    federation.hub.delete("ConfigMap", "deep")
+    federation.a.delete("Pod", "deep")
+
 
 def test_a_member_whose_optional_kind_fails_stays_ready(federation):
     with broken_longhorn(federation.a.api):
@@ -36,6 +47,9 @@ def test_a_member_whose_optional_kind_fails_stays_ready(federation):
         warnings = (e for e in controller.events() if e["event"].startswith("going on without"))
         failing = {w["resource"] for w in warnings if "answered 503" in w["error"]}
         assert failing == {"replicas.longhorn.io"}
+        conditions = federation.cluster("a")["status"]["conditions"]
+        (ready,) = (c for c in conditions if c["type"] == "Ready")
+        assert "replicas.longhorn.io" in ready["message"]
 
 
 def test_a_leader_whose_exec_plugin_hangs_is_deposed_in_time(federation, tmp_path):
@@ -61,3 +75,23 @@ def test_a_leader_whose_exec_plugin_hangs_is_deposed_in_time(federation, tmp_pat
         hang.unlink()
     standby.kill()
     wait_for(lambda: leader.metric("berth_federation_leader") == 1, "it to lead again")
+
+
+def test_under_older_crds_it_works_and_says_what_is_off(federation):
+    def has_field():
+        return "moveWithoutData" in federation.hub.kubectl("get", "--raw", schemas)
+
+    crds = ROOT / "manifests/crds"
+    schemas = "/openapi/v3/apis/" + h.policy("web")["apiVersion"]
+    older = "\n---\n".join(crd.read_text() for crd in crds.glob("*.yaml"))
+    federation.hub.kubectl("apply", "-f-", stdin=older.replace("moveWithoutData", "other"))
+    try:
+        wait_for(lambda: not has_field(), "the older schemas")
+        controller = federation.start()
+        f.deploy(federation, 2, a=1, b=1)
+        federation.wait_ready(a=1, b=1)
+        (warning,) = (e for e in controller.events() if e["event"].startswith("the CRDs are older"))
+        assert "moveWithoutData" in warning["off"]
+    finally:
+        federation.hub.kubectl("apply", "-f", crds)
+        wait_for(has_field, "the current schemas")
