@@ -16,6 +16,7 @@ include(cmake/SdkVersion.cmake)
 include(cmake/Targets.cmake)
 
 add_subdirectory(base)
+add_subdirectory(net)
 add_subdirectory(kube)
 add_subdirectory(proto)
 add_subdirectory(plugins)

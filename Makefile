@@ -9,8 +9,8 @@ endif
 PYTHON ?= /usr/bin/python3
 JOBS ?= $(shell nproc)
 
-.PHONY: bench build clean configure demo demo-federation differential faults format fuzz install \
-	lint manifests package sanitize soak test
+.PHONY: bench build clean compile-alone configure demo demo-federation differential faults format \
+	fuzz install lint manifests package sanitize soak test
 .NOTPARALLEL:
 
 build: configure
@@ -64,6 +64,11 @@ faults: build
 soak: build
 	@hack/setup.sh control-plane
 	$(PYTHON) -m tests.faults --soak-minutes $(or $(MINUTES),30) --seed $(or $(SEED),1)
+
+compile-alone:
+	@hack/setup.sh build
+	cmake --preset alone
+	cmake --build build-alone -j $(JOBS) -- -k 0
 
 sanitize:
 	@hack/setup.sh build sanitizers

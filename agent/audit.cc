@@ -9,10 +9,10 @@
 namespace berth::agent {
 namespace {
 
-std::vector<Holding> Arrivals(const Usage& before, const Usage& after) {
-  std::vector<Holding> arrivals = after.holdings;
-  std::erase_if(arrivals, [&](const Holding& now) {
-    return std::ranges::any_of(before.holdings, [&](const Holding& then) {
+std::vector<PodGpus> Arrivals(const Usage& before, const Usage& after) {
+  std::vector<PodGpus> arrivals = after.by_pod;
+  std::erase_if(arrivals, [&](const PodGpus& now) {
+    return std::ranges::any_of(before.by_pod, [&](const PodGpus& then) {
       return then.pod->uid == now.pod->uid && then.gpus == now.gpus;
     });
   });
@@ -21,21 +21,21 @@ std::vector<Holding> Arrivals(const Usage& before, const Usage& after) {
 
 }  // namespace
 
-std::vector<Outcome> Audit(const gpu::Topology& topology, const Node& node, const Symbol& resource,
-                           const Usage& before, const Usage& after) {
+std::vector<AuditResult> Audit(const gpu::Topology& topology, const Node& node,
+                               const Symbol& resource, const Usage& before, const Usage& after) {
   const int64_t usable = node.allocatable[resource];
   // Nothing is predicted of time slices and MIG parts.
   if (usable > std::ssize(topology)) return {};
   const gpu::DevicePlugin plugin(topology);
-  const std::vector<Holding> arrivals = Arrivals(before, after);
+  const std::vector<PodGpus> arrivals = Arrivals(before, after);
   int64_t room = usable - std::popcount(before.in_use);
 
-  std::vector<Outcome> outcomes;
+  std::vector<AuditResult> outcomes;
   gpu::Situation situation{.alignment = gpu::AlignmentOf(node.labels), .in_use = before.in_use};
   if (const auto unhealthy = static_cast<int>(std::ssize(topology) - usable); unhealthy > 0) {
     situation.earlier.push_back({.count = unhealthy, .guided = false});
   }
-  for (const Holding& arrival : arrivals) {
+  for (const PodGpus& arrival : arrivals) {
     const int64_t count = arrival.pod->Request(resource);
     situation.own = gpu::DrawsOf(*arrival.pod, resource);
     room -= count;

@@ -14,7 +14,7 @@ constexpr int kLargestListing = 16 << 20;
 
 }  // namespace
 
-absl::StatusOr<Grants> ListGrants(const Settings& settings) {
+absl::StatusOr<DeviceAllocations> ListAllocations(const Settings& settings) {
   // A channel for each call: one that was kept would back off while a kubelet restarts.
   grpc::ChannelArguments arguments;
   arguments.SetInt(GRPC_ARG_USE_LOCAL_SUBCHANNEL_POOL, 1);
@@ -29,17 +29,17 @@ absl::StatusOr<Grants> ListGrants(const Settings& settings) {
         fmt::format("the kubelet at {}: {}", settings.socket, status.error_message()));
   }
 
-  Grants grants;
+  DeviceAllocations allocations;
   for (const ::v1::PodResources& pod : listing.pod_resources()) {
     for (const ::v1::ContainerResources& container : pod.containers()) {
       for (const ::v1::ContainerDevices& devices : container.devices()) {
         if (devices.resource_name() != settings.resource) continue;
-        grants[{Symbol(pod.namespace_()), Symbol(pod.name())}].insert(devices.device_ids().begin(),
-                                                                      devices.device_ids().end());
+        allocations[{Symbol(pod.namespace_()), Symbol(pod.name())}].insert(
+            devices.device_ids().begin(), devices.device_ids().end());
       }
     }
   }
-  return grants;
+  return allocations;
 }
 
 }  // namespace berth::agent

@@ -11,9 +11,9 @@
 namespace berth::agent {
 
 // The IDs of the devices that each pod has been given. The kubelet tells no UIDs.
-using Grants = std::map<ObjectKey, std::set<std::string>>;
+using DeviceAllocations = std::map<ObjectKey, std::set<std::string>>;
 
 // Asks the pod-resources socket. Pods that have none of the resource are left out.
-absl::StatusOr<Grants> ListGrants(const Settings& settings);
+absl::StatusOr<DeviceAllocations> ListAllocations(const Settings& settings);
 
 }  // namespace berth::agent

@@ -15,7 +15,8 @@ absl::StatusOr<std::vector<PodPtr>> OwnNode::Pods(const std::stop_token& stop) c
     if (const ObjectPtr pod = DecodeAndLog(kind, item))
       pods.push_back(std::static_pointer_cast<const Pod>(pod));
   };
-  RETURN_IF_ERROR(client_.WithStop(stop).List(kind, {.fields = "spec.nodeName=" + name_.str()}, keep));
+  RETURN_IF_ERROR(
+      client_.WithStop(stop).List(kind, {.fields = "spec.nodeName=" + name_.str()}, keep));
   return pods;
 }
 
@@ -30,7 +31,9 @@ absl::StatusOr<bool> OwnNode::Annotate(const Node& node, const WantedAnnotations
   if (changes.empty()) return false;
   const std::string patch =
       fmt::format(R"({{"metadata":{{"annotations":{{{}}}}}}})", Join(changes, ","));
-  RETURN_IF_ERROR(client_.WithStop(stop).Patch(ApiKindOf(Kind::kNode), {.name = name_}, PatchType::kMerge, patch).status());
+  RETURN_IF_ERROR(client_.WithStop(stop)
+                      .Patch(ApiKindOf(Kind::kNode), {.name = name_}, PatchType::kMerge, patch)
+                      .status());
   return true;
 }
 

@@ -29,19 +29,19 @@ WantedAnnotations AnnotationsFor(const Inventory* inventory, const Usage* usage)
   return wanted;
 }
 
-Standing Publisher::standing() const {
-  const std::lock_guard lock(mutex_);
+AgentStatus Publisher::agent_status() const {
+  const MutexLock lock(mutex_);
   return shown_;
 }
 
 void Publisher::Run(const std::stop_token& stop) {
   // So that a restart does not withdraw what it is about to confirm.
-  while (!surveyor_.Latest().attempted && SleepFor(absl::Milliseconds(20), stop)) {
+  while (!poller_.Latest().attempted && SleepFor(absl::Milliseconds(20), stop)) {
   }
   for (; !stop.stop_requested(); SleepFor(settings_.interval, stop)) {
     Step(stop);
-    const std::lock_guard lock(mutex_);
-    shown_ = standing_;
+    const MutexLock lock(mutex_);
+    shown_ = agent_status_;
   }
   if (const absl::Status status = Withdraw(); !status.ok()) {
     Log(LogLevel::kWarning, "could not withdraw the GPUs in use", {{"error", Message(status)}});
@@ -49,17 +49,18 @@ void Publisher::Run(const std::stop_token& stop) {
 }
 
 void Publisher::Step(const std::stop_token& stop) {
-  const Surveyor::Result survey = surveyor_.Latest();
-  const absl::StatusOr<Grants> grants = ListGrants(settings_);
-  Note("nvidia-smi", standing_.nvidia_smi, survey.status);
-  Note("kubelet", standing_.kubelet, grants.status());
-  Sight sight{survey.inventory, grants.ok() ? std::optional(*grants) : std::nullopt};
-  if (sight == sight_ && SteadyNow() < sync_at_) return;
+  const InventoryPoller::Result survey = poller_.Latest();
+  const absl::StatusOr<DeviceAllocations> allocations = ListAllocations(settings_);
+  Note("nvidia-smi", agent_status_.nvidia_smi, survey.status);
+  Note("kubelet", agent_status_.kubelet, allocations.status());
+  Observation observation{survey.inventory,
+                          allocations.ok() ? std::optional(*allocations) : std::nullopt};
+  if (observation == observation_ && SteadyNow() < sync_at_) return;
 
-  sight_ = std::move(sight);
+  observation_ = std::move(observation);
   const absl::Status synced = Sync(stop);
   if (stop.stop_requested()) return;
-  Note("api-server", standing_.api_server, synced);
+  Note("api-server", agent_status_.api_server, synced);
   backoff_ = synced.ok() ? absl::ZeroDuration()
                          : std::min(2 * backoff_ + settings_.interval, settings_.resync_interval);
   sync_at_ = SteadyNow() + (synced.ok() ? settings_.resync_interval : backoff_);
@@ -67,42 +68,42 @@ void Publisher::Step(const std::stop_token& stop) {
 
 absl::Status Publisher::Sync(const std::stop_token& stop) {
   ASSIGN_OR_RETURN(const NodePtr node, node_.Get(stop));
-  const auto& [inventory, grants] = sight_;
+  const auto& [inventory, allocations] = observation_;
   absl::StatusOr<std::vector<PodPtr>> pods = std::vector<PodPtr>();
   std::optional<Usage> usage;
-  if (inventory != nullptr && grants) {
-    if (!grants->empty()) pods = node_.Pods(stop);
-    if (pods.ok()) usage = UsageOf(*inventory, *grants, *pods);
+  if (inventory != nullptr && allocations) {
+    if (!allocations->empty()) pods = node_.Pods(stop);
+    if (pods.ok()) usage = UsageOf(*inventory, *allocations, *pods);
   }
   const WantedAnnotations wanted = AnnotationsFor(inventory.get(), usage ? &*usage : nullptr);
   ASSIGN_OR_RETURN(const bool wrote, node_.Annotate(*node, wanted, stop));
   if (wrote) {
-    ++standing_.writes;
+    ++agent_status_.writes;
     Log(LogLevel::kInfo, "published",
         {{"gpus_in_use", wanted.at(names::kGpusInUse).value_or("unknown")}});
   }
-  ++standing_.syncs;
+  ++agent_status_.syncs;
   Account(*node, std::move(usage));
   return pods.status();
 }
 
 void Publisher::Account(const Node& node, std::optional<Usage> usage) {
-  if (sight_.inventory == nullptr) return;
-  const Inventory& inventory = *sight_.inventory;
-  standing_.gpus = std::ssize(inventory.uuids);
-  standing_.gpus_in_use = usage ? std::popcount(usage->in_use) : 0;
-  standing_.unknown_devices = usage ? usage->unknown_devices : 0;
-  std::vector<Outcome> outcomes;
+  if (observation_.inventory == nullptr) return;
+  const Inventory& inventory = *observation_.inventory;
+  agent_status_.gpus = std::ssize(inventory.uuids);
+  agent_status_.gpus_in_use = usage ? std::popcount(usage->in_use) : 0;
+  agent_status_.unknown_devices = usage ? usage->unknown_devices : 0;
+  std::vector<AuditResult> outcomes;
   if (usage && usage_ && inventory.uuids == uuids_) {
     outcomes = Audit(inventory.topology, node, Symbol(settings_.resource), *usage_, *usage);
   }
-  for (const auto& [holding, predicted, real] : outcomes) {
-    ++standing_.pods_checked;
+  for (const auto& [pod_gpus, predicted, real] : outcomes) {
+    ++agent_status_.pods_checked;
     if (real >= predicted) continue;
-    ++standing_.pods_worse;
+    ++agent_status_.pods_worse;
     Log(LogLevel::kWarning, "worse than predicted",
-        {{"pod", holding.pod->key.ToString()},
-         {"gpus", gpu::FormatGpuList(holding.gpus)},
+        {{"pod", pod_gpus.pod->key.ToString()},
+         {"gpus", gpu::FormatGpuList(pod_gpus.gpus)},
          {"predicted", gpu::NameOf(predicted)},
          {"real", gpu::NameOf(real)}});
   }

@@ -2,9 +2,9 @@
 
 #include <optional>
 
+#include "agent/agent_status.h"
+#include "agent/inventory_poller.h"
 #include "agent/own_node.h"
-#include "agent/standing.h"
-#include "agent/surveyor.h"
 #include "agent/usage.h"
 #include "base/mutex.h"
 
@@ -19,19 +19,19 @@ WantedAnnotations AnnotationsFor(const Inventory* inventory, const Usage* usage)
 class Publisher {
  public:
   Publisher(const Client& client, const Settings& settings)
-      : settings_(settings), node_(client, settings.node), surveyor_(settings) {}
+      : settings_(settings), node_(client, settings.node), poller_(settings) {}
 
   // Until `stop`, and then withdraws the GPUs in use.
   void Run(const std::stop_token& stop);
 
   // Thread-safe.
-  Standing standing() const;
+  AgentStatus agent_status() const;
 
  private:
-  struct Sight {
+  struct Observation {
     std::shared_ptr<const Inventory> inventory;
-    std::optional<Grants> grants;
-    bool operator==(const Sight&) const = default;
+    std::optional<DeviceAllocations> allocations;
+    bool operator==(const Observation&) const = default;
   };
 
   void Step(const std::stop_token& stop);
@@ -41,17 +41,17 @@ class Publisher {
 
   const Settings& settings_;
   const OwnNode node_;
-  const Surveyor surveyor_;
+  const InventoryPoller poller_;
 
-  Sight sight_;
+  Observation observation_;
   absl::Time sync_at_ = absl::InfinitePast();
   absl::Duration backoff_;
   std::optional<Usage> usage_;      // At the last sync.
   std::vector<std::string> uuids_;  // What its indices stand for.
-  Standing standing_;
+  AgentStatus agent_status_;
 
   mutable Mutex mutex_;
-  Standing shown_ ABSL_GUARDED_BY(mutex_);  // A copy for other threads, made after each step.
+  AgentStatus shown_ ABSL_GUARDED_BY(mutex_);  // A copy for other threads, made after each step.
 };
 
 }  // namespace berth::agent

@@ -5,9 +5,10 @@
 
 namespace berth::agent {
 
-Usage UsageOf(const Inventory& inventory, const Grants& grants, std::span<const PodPtr> pods) {
+Usage UsageOf(const Inventory& inventory, const DeviceAllocations& allocations,
+              std::span<const PodPtr> pods) {
   Usage usage;
-  for (const auto& [key, ids] : grants) {
+  for (const auto& [key, ids] : allocations) {
     const auto pod = std::ranges::find(pods, key, &Pod::key);
     if (pod != pods.end() && (*pod)->finished) continue;
     gpu::GpuSet gpus = 0;
@@ -21,10 +22,10 @@ Usage UsageOf(const Inventory& inventory, const Grants& grants, std::span<const 
       }
     }
     usage.in_use |= gpus;
-    if (pod != pods.end()) usage.holdings.push_back({*pod, gpus});
+    if (pod != pods.end()) usage.by_pod.push_back({*pod, gpus});
   }
-  std::ranges::sort(usage.holdings, {}, [](const Holding& holding) {
-    return std::tie(holding.pod->scheduled_at, holding.pod->key);
+  std::ranges::sort(usage.by_pod, {}, [](const PodGpus& pod_gpus) {
+    return std::tie(pod_gpus.pod->scheduled_at, pod_gpus.pod->key);
   });
   return usage;
 }

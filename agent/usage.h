@@ -9,20 +9,21 @@
 
 namespace berth::agent {
 
-struct Holding {
+struct PodGpus {
   PodPtr pod;
   gpu::GpuSet gpus = 0;
 };
 
 struct Usage {
   gpu::GpuSet in_use = 0;
-  std::vector<Holding> holdings;  // Of the pods that the API server knows, oldest first.
+  std::vector<PodGpus> by_pod;  // Of the pods that the API server knows, oldest first.
   // IDs that name no whole GPU, such as MIG parts. Leaving them out is safe: the scheduler assumes
   // the worst of GPUs that pods hold and the annotation does not show.
   int unknown_devices = 0;
 };
 
 // Some kubelets go on listing a finished pod, so those among `pods` count for nothing.
-Usage UsageOf(const Inventory& inventory, const Grants& grants, std::span<const PodPtr> pods);
+Usage UsageOf(const Inventory& inventory, const DeviceAllocations& allocations,
+              std::span<const PodPtr> pods);
 
 }  // namespace berth::agent

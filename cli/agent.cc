@@ -6,7 +6,7 @@
 #include "cli/daemon.h"
 #include "cli/flags.h"
 #include "cli/terminal.h"
-#include "extender/http_routes.h"
+#include "net/http_server.h"
 
 namespace berth::cli {
 namespace {
@@ -20,18 +20,19 @@ struct AgentFlags {
 };
 
 absl::StatusOr<Answer> PrintAnnotations(const agent::Settings& settings) {
-  ASSIGN_OR_RETURN(const agent::Inventory inventory, agent::Survey(settings));
-  const absl::StatusOr<agent::Grants> grants = agent::ListGrants(settings);
-  if (!grants.ok()) Warn(Message(grants.status()));
-  const agent::Usage usage = agent::UsageOf(inventory, grants.value_or(agent::Grants()), {});
+  ASSIGN_OR_RETURN(const agent::Inventory inventory, agent::QueryInventory(settings));
+  const absl::StatusOr<agent::DeviceAllocations> allocations = agent::ListAllocations(settings);
+  if (!allocations.ok()) Warn(Message(allocations.status()));
+  const agent::Usage usage =
+      agent::UsageOf(inventory, allocations.value_or(agent::DeviceAllocations()), {});
   if (usage.unknown_devices > 0) {
     Warn(fmt::format("{} of the devices in use name no whole GPU", usage.unknown_devices));
   }
   for (const auto& [key, value] :
-       agent::AnnotationsFor(&inventory, grants.ok() ? &usage : nullptr)) {
+       agent::AnnotationsFor(&inventory, allocations.ok() ? &usage : nullptr)) {
     if (value) Print(fmt::format("{}={}\n", key, *value));
   }
-  return grants.ok() ? Answer::kYes : Answer::kNo;
+  return allocations.ok() ? Answer::kYes : Answer::kNo;
 }
 
 absl::StatusOr<Answer> RunAgent(const AgentFlags& flags) {
@@ -47,8 +48,8 @@ absl::StatusOr<Answer> RunAgent(const AgentFlags& flags) {
   ASSIGN_OR_RETURN(
       const auto monitoring,
       HttpServer::Start(metrics_address,
-                        MonitoringRoutes([&] { return publisher.standing().RenderMetrics(); },
-                                         [&] { return publisher.standing().Ready(); })));
+                        MonitoringRoutes([&] { return publisher.agent_status().RenderMetrics(); },
+                                         [&] { return publisher.agent_status().Ready(); })));
   Log(LogLevel::kInfo, "listening", {{"metrics", monitoring->address().ToString()}});
   const std::jthread publishing([&](const std::stop_token& stop) { publisher.Run(stop); });
   stop_signals.Await();

@@ -9,13 +9,12 @@
 #include "cli/input.h"
 #include "cli/report/preview.h"
 #include "cli/terminal.h"
-#include "extender/http_routes.h"
-#include "extender/wire.h"
 #include "federation/admission/review.h"
 #include "federation/controller/controller.h"
 #include "federation/controller/hub_cache.h"
 #include "federation/controller/preview.h"
 #include "kube/client/lease.h"
+#include "net/http_server.h"
 
 namespace berth::cli {
 namespace {
@@ -59,7 +58,7 @@ HttpRoute ValidateRoute(federation::HubCache& cache, const federation::Gate& gat
                 Review(body, [&](const Symbol& ns) { return cache.Read(ns); }, gate);
             if (reply.ok()) return {200, *std::move(reply)};
             return {absl::IsInvalidArgument(reply.status()) ? 400 : 503,
-                    wire::EncodeError(Message(reply.status()))};
+                    ErrorBody(Message(reply.status()))};
           }};
 }
 

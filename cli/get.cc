@@ -23,12 +23,14 @@ absl::StatusOr<Answer> GetClusters(const GetFlags& flags) {
   if (!flags.ns.empty() || !flags.query.selector.empty() || !flags.query.cluster.empty())
     return Invalid("-n, -l and --cluster are for `get pods`");
   ASSIGN_OR_RETURN(const Client hub, flags.hub.Open());
-  ASSIGN_OR_RETURN(const std::vector<federation::Registration> roster, federation::ReadRoster(hub));
-  if (const std::string missing = roster.empty() ? "" : federation::MissingController(hub);
+  ASSIGN_OR_RETURN(const std::vector<federation::Registration> registrations,
+                   federation::ListRegistrations(hub));
+  if (const std::string missing = registrations.empty() ? "" : federation::MissingController(hub);
       !missing.empty()) {
     Warn(missing + ", so this may be out of date");
   }
-  Print(flags.output.empty() ? report::Text(roster, absl::Now()) : report::Json(roster));
+  Print(flags.output.empty() ? report::Text(registrations, absl::Now())
+                             : report::Json(registrations));
   return Answer::kYes;
 }
 

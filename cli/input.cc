@@ -6,8 +6,8 @@
 #include "base/text.h"
 #include "cli/terminal.h"
 #include "engine/offline/extended_resource_toleration.h"
-#include "kube/client/kubeconfig.h"
 #include "kube/client/client.h"
+#include "kube/client/kubeconfig.h"
 #include "kube/decode/manifests.h"
 
 namespace berth::cli {

@@ -5,7 +5,7 @@
 #include "cli/flags.h"
 #include "cli/member_flags.h"
 #include "cli/terminal.h"
-#include "federation/members/roster.h"
+#include "federation/members/registration.h"
 
 // cordon, uncordon and drain.
 namespace berth::cli {

@@ -1,8 +1,8 @@
 #include "cli/member_flags.h"
 
 #include "cli/flags.h"
+#include "federation/members/join_objects.h"
 #include "kube/client/kubeconfig.h"
-#include "federation/members/made.h"
 
 namespace berth::cli {
 

@@ -17,8 +17,8 @@ struct PlanFlags {
 absl::StatusOr<Answer> RunPlan(const PlanFlags& flags) {
   ASSIGN_OR_RETURN(federation::Hub hub, LoadHub(flags.input));
   RETURN_IF_ERROR(ReportProblems(hub.problems));
-  std::vector<federation::Binding> bindings = BindPolicies(hub);
-  std::erase_if(bindings, [&](const federation::Binding& binding) {
+  std::vector<federation::PolicyBinding> bindings = BindPolicies(hub);
+  std::erase_if(bindings, [&](const federation::PolicyBinding& binding) {
     return !binding.exists() && IsLeftOut(binding.workload, hub);
   });
   if (bindings.empty() && IsReadWhole(hub))
@@ -28,7 +28,7 @@ absl::StatusOr<Answer> RunPlan(const PlanFlags& flags) {
   ASSIGN_OR_RETURN(const auto plans, PlanAll(hub, bindings, observations, problems));
 
   // Even with nothing to render, a plan whose overrides fail is no plan.
-  std::vector<federation::Parcel> parcels;
+  std::vector<federation::RenderedObject> rendered_objects;
   for (const auto& [binding, total, plan, status] : plans) {
     const federation::Resource& workload = binding->workload;
     if (binding->policies.size() > 1) {
@@ -40,11 +40,11 @@ absl::StatusOr<Answer> RunPlan(const PlanFlags& flags) {
                      workload.key.ToString());
     }
     if (!binding->exists() || (flags.render.empty() && hub.overrides.empty())) continue;
-    ASSIGN_OR_RETURN(auto more, ParcelsFor(*binding, plan, hub, problems));
-    std::ranges::move(more, std::back_inserter(parcels));
+    ASSIGN_OR_RETURN(auto more, RenderObjects(*binding, plan, hub, problems));
+    std::ranges::move(more, std::back_inserter(rendered_objects));
   }
   RETURN_IF_ERROR(ReportProblems(std::move(problems)));
-  if (!flags.render.empty()) RETURN_IF_ERROR(WriteParcels(flags.render, parcels));
+  if (!flags.render.empty()) RETURN_IF_ERROR(WriteRendered(flags.render, rendered_objects));
   Print(flags.output == "json" ? report::Json(plans) + '\n' : report::Text(plans));
   const auto scheduled = [](const federation::WorkloadPlan& each) {
     return each.plan.phase == federation::Phase::kScheduled;

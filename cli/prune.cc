@@ -8,7 +8,7 @@
 #include "cli/report/preview.h"
 #include "cli/terminal.h"
 #include "federation/controller/preview.h"
-#include "federation/members/roster.h"
+#include "federation/members/registration.h"
 
 namespace berth::cli {
 namespace {

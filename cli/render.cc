@@ -20,10 +20,11 @@ std::string FileNameOf(const federation::Resource& resource) {
 
 }  // namespace
 
-absl::Status WriteParcels(const std::string& folder, std::span<const federation::Parcel> parcels) {
+absl::Status WriteRendered(const std::string& folder,
+                           std::span<const federation::RenderedObject> rendered_objects) {
   std::set<std::filesystem::path> written;
   std::set<std::string> workloads;
-  for (const auto& [cluster, resource, json] : parcels) {
+  for (const auto& [cluster, resource, json] : rendered_objects) {
     if (resource->IsWorkload()) workloads.insert(FileNameOf(*resource));
     if (json.empty()) continue;
     const std::filesystem::path path =

@@ -3,12 +3,13 @@
 #include <span>
 #include <string>
 
-#include "federation/planner/shipment.h"
+#include "federation/planner/rendering.h"
 
 namespace berth::cli {
 
-// Writes FOLDER/CLUSTER/NAMESPACE.KIND.NAME.yaml for each parcel, each file whole or not at all,
+// Writes FOLDER/CLUSTER/NAMESPACE.KIND.NAME.yaml for each object, each file whole or not at all,
 // and removes the file of a workload that a cluster is no longer to run.
-absl::Status WriteParcels(const std::string& folder, std::span<const federation::Parcel> parcels);
+absl::Status WriteRendered(const std::string& folder,
+                           std::span<const federation::RenderedObject> rendered_objects);
 
 }  // namespace berth::cli

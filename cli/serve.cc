@@ -117,8 +117,7 @@ absl::StatusOr<Answer> Serve(const ServeFlags& flags) {
   // Not sooner: a pipe or an exec plugin may take long, and should be open to Ctrl-C.
   const StopSignals stop_signals;
   if (client)
-    backend =
-        std::make_unique<LiveBackend>(*client, engine, metrics, flags.max_cache_age);
+    backend = std::make_unique<LiveBackend>(*client, engine, metrics, flags.max_cache_age);
   ExtenderService service(engine, *backend, metrics);
   const auto render = [&] {
     return metrics.Render({engine.CountBookings(), backend->CacheAge(), engine.CountPending()});

@@ -1,1 +1,1 @@
-berth_library(doctor LINK berth_extender berth_members)
+berth_library(doctor LINK berth_net berth_members)

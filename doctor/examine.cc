@@ -5,9 +5,9 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "doctor/health.h"
-#include "doctor/survey.h"
+#include "doctor/queries.h"
+#include "federation/members/join_objects.h"
 #include "federation/policy/hub_kinds.h"
-#include "federation/members/made.h"
 
 namespace berth::doctor {
 namespace {
@@ -18,11 +18,11 @@ ObjectKey FederateLease() {
   return {Symbol(federation::kSystemNamespace), Symbol("berth-federate")};
 }
 
-absl::StatusOr<Sightings> ReadGivenFiles(const Request& request) {
-  Sightings seen;
+absl::StatusOr<Observations> ReadGivenFiles(const Request& request) {
+  Observations seen;
   if (const std::string& path = request.scheduler_config; !path.empty()) {
     ASSIGN_OR_RETURN(const std::string text, ReadFile(path));
-    ASSIGN_OR_RETURN(seen.given_wiring, ParseWiring(path, text));
+    ASSIGN_OR_RETURN(seen.given_setup, ParseSchedulerSetup(path, text));
   }
   if (const std::string& path = request.berth_config; !path.empty()) {
     ASSIGN_OR_RETURN(const std::string text, ReadFile(path));
@@ -53,8 +53,8 @@ absl::Status ProbeReadiness(std::string url, Report& report) {
 void CheckConfigurations(const Installation& installation, Report& report) {
   report.Add(installation.findings);
   for (const Installation::Scheduler& scheduler : installation.schedulers) {
-    report.checked.push_back(scheduler.wiring.source);
-    report.Add(FindTraps(scheduler.wiring, scheduler.berth));
+    report.checked.push_back(scheduler.setup.source);
+    report.Add(CheckSchedulerSetup(scheduler.setup, scheduler.berth));
   }
 }
 
@@ -64,7 +64,7 @@ class Visit {
   Visit(const Client& api, const Request& request, Report& report)
       : api_(api), request_(request), report_(report) {}
 
-  void Run(std::string_view version, Sightings seen, const std::vector<std::string>& defaults) {
+  void Run(std::string_view version, Observations seen, const std::vector<std::string>& defaults) {
     absl::StatusOr<std::vector<Deployed>> workloads = ReadWorkloads(api_);
     if (Has(workloads, "workloads")) seen.workloads = *workloads;
     if (auto files = ReadConfigMaps(api_, seen.workloads); Has(files, "ConfigMaps"))
@@ -81,7 +81,7 @@ class Visit {
     }
     CheckConfigurations(installation_, report_);
     for (const Installation::Scheduler& scheduler : installation_.schedulers) {
-      if (scheduler.wiring.lease) AskForLeader(*scheduler.wiring.lease, Program::kKubeScheduler);
+      if (scheduler.setup.lease) AskForLeader(*scheduler.setup.lease, Program::kKubeScheduler);
     }
     AskForAccountsRights();
     if (request_.caller_runs || installation_.workloads.empty())
@@ -117,7 +117,7 @@ class Visit {
   std::optional<ObjectKey> LeaseOfScheduler(const Deployed& workload) const {
     const auto& all = installation_.schedulers;
     const auto found = std::ranges::find(all, workload.subject, &Installation::Scheduler::workload);
-    return found != all.end() ? found->wiring.lease : std::nullopt;
+    return found != all.end() ? found->setup.lease : std::nullopt;
   }
 
   void AskForAccountsRights() {
@@ -167,9 +167,10 @@ class Visit {
     if (has_run) AskForLeader(FederateLease(), Program::kFederate);
     const bool is_hub = has_run || request_.caller_runs == Program::kFederate;
     if (!AskForCrds(is_hub) || !is_hub) return;
-    if (const auto roster = federation::ReadRoster(api_); Has(roster, "member clusters")) {
+    if (const auto registrations = federation::ListRegistrations(api_);
+        Has(registrations, "member clusters")) {
       report_.checked.emplace_back("member clusters");
-      report_.Add(CheckMembers(*roster));
+      report_.Add(CheckMembers(*registrations));
     }
   }
 
@@ -200,7 +201,7 @@ class Visit {
 }  // namespace
 
 absl::StatusOr<Report> Examine(const Request& request) {
-  ASSIGN_OR_RETURN(Sightings seen, ReadGivenFiles(request));
+  ASSIGN_OR_RETURN(Observations seen, ReadGivenFiles(request));
   ASSIGN_OR_RETURN(const std::vector<std::string> defaults, DefaultProfileNames());
   Report report;
   for (const std::string& url : request.metrics_urls) RETURN_IF_ERROR(ProbeReadiness(url, report));

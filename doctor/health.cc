@@ -94,9 +94,9 @@ Findings CheckCrds(std::span<const std::string> lacking, bool needed) {
            "run `kubectl apply -f manifests/crds/`"}};
 }
 
-Findings CheckMembers(std::span<const federation::Registration> roster) {
+Findings CheckMembers(std::span<const federation::Registration> registrations) {
   Findings findings;
-  for (const federation::Registration& member : roster) {
+  for (const federation::Registration& member : registrations) {
     if (member.ready.value_or(true)) continue;
     findings.push_back(
         {"member-down", Severity::kError, fmt::format("KubeFedCluster {}", member.name),

@@ -5,7 +5,7 @@
 #include <span>
 
 #include "doctor/installation.h"
-#include "federation/members/roster.h"
+#include "federation/members/registration.h"
 
 // Whether the parts are there, run, and fit the cluster.
 namespace berth::doctor {
@@ -21,6 +21,6 @@ Findings CheckLease(const ObjectKey& lease, const Field& spec, Program program, 
 // `lacking` names resources, or their status subresources. With no federation, having none is fine.
 Findings CheckCrds(std::span<const std::string> lacking, bool needed);
 
-Findings CheckMembers(std::span<const federation::Registration> roster);
+Findings CheckMembers(std::span<const federation::Registration> registrations);
 
 }  // namespace berth::doctor

@@ -22,7 +22,7 @@ void ApplyElectionFlags(const Container& scheduler, std::optional<ObjectKey>& le
 
 class Assembler {
  public:
-  Assembler(const Sightings& seen, const std::vector<std::string>& default_profiles)
+  Assembler(const Observations& seen, const std::vector<std::string>& default_profiles)
       : seen_(seen), default_{"Berth's default configuration (see --config)", default_profiles} {}
 
   Installation Run() && {
@@ -30,7 +30,7 @@ class Assembler {
       if (const Container* serve = workload.Find(Program::kServe))
         berths_[&workload] = SideOf(workload, *serve);
     }
-    if (seen_.given_wiring) Keep(*seen_.given_wiring, nullptr);
+    if (seen_.given_setup) Keep(*seen_.given_setup, nullptr);
     if (seen_.config_maps) {
       for (const auto& [key, text] : *seen_.config_maps) Consider(key, text);
     }
@@ -90,12 +90,12 @@ class Assembler {
     return found != seen_.workloads.end() ? &*found : nullptr;
   }
 
-  bool NamesBerth(const Wiring& wiring) const {
+  bool NamesBerth(const SchedulerSetup& setup) const {
     const auto is_ours = [&](const std::string& name) {
       return name.starts_with("berth") || std::ranges::count(AnyBerth().profiles, name) > 0;
     };
-    return std::ranges::any_of(wiring.profiles, is_ours) ||
-           std::ranges::any_of(wiring.extenders, [](const Extender& extender) {
+    return std::ranges::any_of(setup.profiles, is_ours) ||
+           std::ranges::any_of(setup.extenders, [](const Extender& extender) {
              return extender.address.host.find("berth") != std::string::npos;
            });
   }
@@ -103,32 +103,32 @@ class Assembler {
   void Consider(const ConfigKey& key, const std::string& text) {
     const Deployed* reader = ReaderOf(key);
     if (reader == nullptr && !IsSchedulerConfig(text)) return;
-    absl::StatusOr<Wiring> wiring = ParseWiring(key.key, text);
-    if (wiring.ok()) result_.known_names.insert(wiring->profiles.begin(), wiring->profiles.end());
-    const bool named = wiring.ok() ? NamesBerth(*wiring) : text.find("berth") != std::string::npos;
+    absl::StatusOr<SchedulerSetup> setup = ParseSchedulerSetup(key.key, text);
+    if (setup.ok()) result_.known_names.insert(setup->profiles.begin(), setup->profiles.end());
+    const bool named = setup.ok() ? NamesBerth(*setup) : text.find("berth") != std::string::npos;
     if (!named && !berths_.contains(reader)) return;
     met_a_scheduler_ = true;
     callers_.insert(reader);
-    if (seen_.given_wiring) return;
-    if (wiring.ok()) {
-      wiring->source = key.ToString();
-      Keep(*std::move(wiring), reader);
+    if (seen_.given_setup) return;
+    if (setup.ok()) {
+      setup->source = key.ToString();
+      Keep(*std::move(setup), reader);
     } else {
-      Unreadable(key, wiring.status());
+      Unreadable(key, setup.status());
     }
   }
 
-  void Keep(Wiring wiring, const Deployed* reader) {
+  void Keep(SchedulerSetup setup, const Deployed* reader) {
     BerthSide berth = AnyBerth();
     if (berths_.contains(reader)) {
       berth = berths_.at(reader);
       berth.sidecar_port = ListenPort(*reader->Find(Program::kServe));
     }
-    if (reader != nullptr) ApplyElectionFlags(*reader->Find(Program::kKubeScheduler), wiring.lease);
-    result_.known_names.insert(wiring.profiles.begin(), wiring.profiles.end());
-    result_.berth_names.insert(wiring.profiles.begin(), wiring.profiles.end());
+    if (reader != nullptr) ApplyElectionFlags(*reader->Find(Program::kKubeScheduler), setup.lease);
+    result_.known_names.insert(setup.profiles.begin(), setup.profiles.end());
+    result_.berth_names.insert(setup.profiles.begin(), setup.profiles.end());
     result_.schedulers.push_back(
-        {std::move(wiring), std::move(berth), reader != nullptr ? reader->subject : ""});
+        {std::move(setup), std::move(berth), reader != nullptr ? reader->subject : ""});
   }
 
   void Admit(const Deployed& workload) {
@@ -144,7 +144,7 @@ class Assembler {
     }
   }
 
-  const Sightings& seen_;
+  const Observations& seen_;
   const BerthSide default_;
   std::map<const Deployed*, BerthSide> berths_;  // In the order of the workloads.
   std::set<const Deployed*> callers_;
@@ -159,9 +159,9 @@ bool Installation::Runs(Program program) const {
                              [&](const Deployed& each) { return each.Find(program) != nullptr; });
 }
 
-Installation Assemble(const Sightings& sightings,
+Installation Assemble(const Observations& observations,
                       const std::vector<std::string>& default_profiles) {
-  return Assembler(sightings, default_profiles).Run();
+  return Assembler(observations, default_profiles).Run();
 }
 
 }  // namespace berth::doctor

@@ -4,23 +4,23 @@
 #include <set>
 
 #include "doctor/deployed.h"
-#include "doctor/traps.h"
+#include "doctor/setup_checks.h"
 
 // Which workloads and configurations make up Berth, and which belong together.
 namespace berth::doctor {
 
-struct Sightings {
+struct Observations {
   std::vector<Deployed> workloads;
   // Scheduler configurations, and what the workloads mount. Empty if they could not be listed.
   std::optional<std::map<ConfigKey, std::string>> config_maps;
   // From the user's files, which stand in for the cluster's.
-  std::optional<Wiring> given_wiring;
+  std::optional<SchedulerSetup> given_setup;
   std::optional<BerthSide> given_berth;
 };
 
 struct Installation {
   struct Scheduler {
-    Wiring wiring;
+    SchedulerSetup setup;
     BerthSide berth;
     std::string workload;  // The subject of the one that runs it, if that is known.
   };
@@ -34,6 +34,7 @@ struct Installation {
   bool Runs(Program program) const;
 };
 
-Installation Assemble(const Sightings& sightings, const std::vector<std::string>& default_profiles);
+Installation Assemble(const Observations& observations,
+                      const std::vector<std::string>& default_profiles);
 
 }  // namespace berth::doctor

@@ -3,8 +3,8 @@
 #include "doctor/health.h"
 #include "doctor/waiting_pods.h"
 #include "federation/policy/hub_kinds.h"
-#include "plugins/testing/matchers.h"
 #include "kube/decode/yaml.h"
+#include "plugins/testing/matchers.h"
 
 namespace berth::doctor {
 namespace {
@@ -100,7 +100,7 @@ TEST_F(InstallationTest, PairsASchedulerWithItsSidecarAndLeavesOthersAlone) {
   ASSERT_EQ(found.schedulers.size(), 1);
   EXPECT_THAT(found.schedulers[0].berth.profiles, ElementsAre("cheap"));
   EXPECT_EQ(found.schedulers[0].berth.sidecar_port, 9000);
-  EXPECT_FALSE(found.schedulers[0].wiring.lease);
+  EXPECT_FALSE(found.schedulers[0].setup.lease);
   EXPECT_THAT(found.known_names, ElementsAre("batch", "cheap"));
   EXPECT_THAT(found.berth_names, ElementsAre("cheap"));
 }

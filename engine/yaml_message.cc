@@ -181,8 +181,7 @@ class MessageReader {
     if (!value.IsList()) return ErrorAt(value.value_line(), path, "must be a list");
     const std::vector<Field> items = value.Items();
     for (size_t i = 0; i < items.size(); ++i) {
-      RETURN_IF_ERROR(
-          ReadValue(holder, items[i], fmt::format("{}[{}]", path, i), message, field));
+      RETURN_IF_ERROR(ReadValue(holder, items[i], fmt::format("{}[{}]", path, i), message, field));
     }
     return absl::OkStatus();
   }
@@ -192,7 +191,8 @@ class MessageReader {
     if (!map.IsObject()) return ErrorAt(map.value_line(), path, "must be a map");
     for (const auto& [key, value] : map.Members()) {
       pb::Message& entry = Slot(message, field).Child();
-      const absl::Status keyed = Slot(entry, *field.message_type()->map_key()).SetScalar(std::string(key));
+      const absl::Status keyed =
+          Slot(entry, *field.message_type()->map_key()).SetScalar(std::string(key));
       if (!keyed.ok()) return ErrorAt(value.line(), path, Message(keyed));
       RETURN_IF_ERROR(ReadValue(map, value, fmt::format("{}.{}", path, Printable(key)), entry,
                                 *field.message_type()->map_value()));

@@ -12,10 +12,10 @@
 
 #include "base/log.h"
 #include "extender/grpc_rpcs.h"
-#include "extender/grpc_tls.h"
-#include "extender/lent_sockets.h"
-#include "extender/limits.h"
-#include "extender/listener.h"
+#include "net/grpc_sockets.h"
+#include "net/grpc_tls.h"
+#include "net/limits.h"
+#include "net/listener.h"
 
 namespace berth {
 namespace {
@@ -68,7 +68,7 @@ class RunningGrpcServer final : public GrpcServer {
     server_ = builder.BuildAndStart();
     if (!server_) return Invalid("cannot start the gRPC server for {}", address.ToString());
     ReportHealth(backend);
-    Listener::Host host{.make_room = [this](size_t places) { return sockets_.MakeRoom(places); },
+    Listener::Host host{.make_room = [this](size_t limit) { return sockets_.MakeRoom(limit); },
                         .take = [this](int socket) { return Take(socket); }};
     ASSIGN_OR_RETURN(listener_, Listener::Start(address, std::move(host)));
     health_ = std::jthread([this, &backend](const std::stop_token& stop) {
@@ -101,7 +101,7 @@ class RunningGrpcServer final : public GrpcServer {
   std::shared_ptr<grpc::ServerCredentials> credentials_;
   std::unique_ptr<grpc::Server> server_;
   std::unique_ptr<Acceptor> acceptor_;
-  LentSockets sockets_;
+  GrpcSockets sockets_;
   std::unique_ptr<Listener> listener_;
   std::optional<bool> reported_;
   std::jthread health_;

@@ -2,9 +2,9 @@
 
 #include <memory>
 
-#include "extender/address.h"
 #include "extender/service.h"
-#include "extender/tls.h"
+#include "net/address.h"
+#include "net/tls.h"
 
 namespace berth {
 

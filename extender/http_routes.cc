@@ -4,8 +4,8 @@
 #include <mutex>
 
 #include "base/log.h"
-#include "extender/limits.h"
 #include "extender/wire.h"
+#include "net/limits.h"
 
 namespace berth {
 namespace {
@@ -20,9 +20,9 @@ using Verb = std::function<absl::StatusOr<std::string>(const Field& args, Docume
 enum class Errors : uint8_t { kInReply, kAsStatus };
 
 HttpReply ReplyTo(const absl::Status& failure, Errors errors) {
-  if (absl::IsInvalidArgument(failure)) return {400, wire::EncodeError(Message(failure))};
+  if (absl::IsInvalidArgument(failure)) return {400, ErrorBody(Message(failure))};
   const int code = absl::IsUnavailable(failure) ? 503 : 500;
-  return {errors == Errors::kInReply ? 200 : code, wire::EncodeError("Berth: " + Message(failure))};
+  return {errors == Errors::kInReply ? 200 : code, ErrorBody("Berth: " + Message(failure))};
 }
 
 // Parsing costs more by the value than by the byte. Marks inside strings are counted too.
@@ -94,7 +94,7 @@ std::vector<HttpRoute> ExtenderRoutes(ExtenderService& service) {
     const BindCall call = wire::DecodeBind(args);
     RETURN_IF_ERROR(document.status());
     RETURN_IF_ERROR(service.Bind(call));
-    return wire::EncodeError("");
+    return ErrorBody("");
   };
   const auto preempt = [&service](const Field& args, const Document& document) -> Reply {
     const PreemptCall call = wire::DecodePreempt(args);
@@ -106,20 +106,6 @@ std::vector<HttpRoute> ExtenderRoutes(ExtenderService& service) {
           Route(service, "prioritize", Errors::kAsStatus, prioritize),
           Route(service, "bind", Errors::kInReply, bind),
           Route(service, "preempt", Errors::kAsStatus, preempt)};
-}
-
-std::vector<HttpRoute> MonitoringRoutes(std::function<std::string()> metrics,
-                                        std::function<absl::Status()> ready) {
-  const auto render = [metrics = std::move(metrics)](std::string_view) {
-    return TextReply(200, metrics());
-  };
-  const auto check = [ready = std::move(ready)](std::string_view) {
-    const absl::Status status = ready();
-    return status.ok() ? TextReply(200, "ok\n") : TextReply(503, Message(status) + '\n');
-  };
-  return {{"GET", "/metrics", render},
-          {"GET", "/livez", [](std::string_view) { return TextReply(200, "ok\n"); }},
-          {"GET", "/readyz", check}};
 }
 
 }  // namespace berth

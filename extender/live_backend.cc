@@ -11,12 +11,12 @@ namespace {
 constexpr absl::Duration kPodCallTimeout = absl::Seconds(12);
 constexpr absl::Duration kIdlePause = absl::Milliseconds(200);
 constexpr absl::Duration kPauseAfterFailure = absl::Seconds(5);
-// Chores hold the engine's lock for at most one part in this many.
-constexpr int kChoreShare = 10;
+// Background tasks hold the engine's lock for at most one part in this many.
+constexpr int kBackgroundShare = 10;
 // No other replica can have taken kube-scheduler's lease, and lost it again, in so short a time.
 constexpr absl::Duration kSurelyStillLeading = absl::Seconds(5);
-constexpr absl::Duration kLongestDoubt = absl::Minutes(5);
-constexpr absl::Duration kPauseInDoubt = absl::Seconds(1);
+constexpr absl::Duration kConfirmTimeout = absl::Minutes(5);
+constexpr absl::Duration kConfirmInterval = absl::Seconds(1);
 
 // The pod changed or went, which the watch is about to tell us.
 bool LostARace(const absl::Status& status) {
@@ -44,9 +44,9 @@ LiveBackend::LiveBackend(const Client& client, Engine& engine, Metrics& metrics,
       engine_(engine),
       metrics_(metrics),
       informers_(client_, engine, max_cache_age),
-      waker_(Repeat(&LiveBackend::WakePods)),
+      requeuer_(Repeat(&LiveBackend::RequeuePods)),
       patcher_(Repeat(&LiveBackend::PatchPods)),
-      settler_(Repeat(&LiveBackend::SettleDoubts)) {}
+      confirmer_(Repeat(&LiveBackend::ConfirmBinds)) {}
 
 std::jthread LiveBackend::Repeat(absl::Duration (LiveBackend::*step)(const std::stop_token&)) {
   return std::jthread([this, step](const std::stop_token& stop) {
@@ -68,14 +68,14 @@ absl::Status LiveBackend::Bind(const Pod& pod, const Symbol& node, const Labels&
         "the watch on pods is broken, and another replica may have bound pods meanwhile");
   }
   RETURN_IF_ERROR(WriteBinding(pod, node, annotations));
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   if (!blind) last_bound_ = SteadyNow();
   return absl::OkStatus();
 }
 
 bool LiveBackend::MayHaveMissedBindings() {
   if (!informers_.IsFailing(Kind::kPod)) return false;
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   return SteadyNow() - last_bound_ > kSurelyStillLeading;
 }
 
@@ -88,50 +88,51 @@ absl::Status LiveBackend::WriteBinding(const Pod& pod, const Symbol& node,
   // A repeat of a Binding that went through is a conflict too.
   const std::optional<BindOutcome> shown = OutcomeShownBy(client_.Get<Pod>(pod.key), pod, node);
   if (shown == BindOutcome::kBound) return absl::OkStatus();
-  if (!shown) HoldInDoubt(pod, node);
+  if (!shown) AddUnconfirmed(pod, node);
   return lost || !shown ? posted : AsRefusal(posted);
 }
 
 // Whatever hid the reply may hold up the watch too, for longer than a booking lasts.
-void LiveBackend::HoldInDoubt(const Pod& pod, const Symbol& node) {
+void LiveBackend::AddUnconfirmed(const Pod& pod, const Symbol& node) {
   PodPtr known = engine_.FindPod(pod.key, pod.uid);
   if (!known || !engine_.BeginBind(known, {.node = node}).value_or(std::nullopt)) return;
-  const std::lock_guard lock(mutex_);
-  doubts_.push_back({std::move(known), node, SteadyNow() + kLongestDoubt});
+  const MutexLock lock(mutex_);
+  unconfirmed_.push_back({std::move(known), node, SteadyNow() + kConfirmTimeout});
 }
 
-std::optional<BindOutcome> LiveBackend::LookInto(const Doubt& doubt, const std::stop_token& stop) {
-  const Pod& pod = *doubt.pod;
+std::optional<BindOutcome> LiveBackend::Confirm(const UnconfirmedBind& bind,
+                                                const std::stop_token& stop) {
+  const Pod& pod = *bind.pod;
   const PodPtr watched = engine_.FindPod(pod.key, pod.uid);
   const bool moot = !watched || !watched->node_name.empty();
-  if (moot || SteadyNow() >= doubt.give_up_at) return BindOutcome::kUnknown;
-  return OutcomeShownBy(client_.WithStop(stop).Get<Pod>(pod.key), pod, doubt.node);
+  if (moot || SteadyNow() >= bind.give_up_at) return BindOutcome::kUnknown;
+  return OutcomeShownBy(client_.WithStop(stop).Get<Pod>(pod.key), pod, bind.node);
 }
 
-absl::Duration LiveBackend::SettleDoubts(const std::stop_token& stop) {
-  std::vector<Doubt> doubts;
+absl::Duration LiveBackend::ConfirmBinds(const std::stop_token& stop) {
+  std::vector<UnconfirmedBind> unconfirmed;
   {
     const MutexLock lock(mutex_);
-    doubts.swap(doubts_);
+    unconfirmed.swap(unconfirmed_);
   }
-  for (Doubt& doubt : doubts) {
-    if (const std::optional<BindOutcome> outcome = LookInto(doubt, stop)) {
-      engine_.EndBind(doubt.pod, *outcome);
+  for (UnconfirmedBind& bind : unconfirmed) {
+    if (const std::optional<BindOutcome> outcome = Confirm(bind, stop)) {
+      engine_.EndBind(bind.pod, *outcome);
     } else {
       const MutexLock lock(mutex_);
-      doubts_.push_back(std::move(doubt));
+      unconfirmed_.push_back(std::move(bind));
     }
   }
-  return kPauseInDoubt;
+  return kConfirmInterval;
 }
 
-absl::Duration LiveBackend::WakePods(const std::stop_token& stop) {
+absl::Duration LiveBackend::RequeuePods(const std::stop_token& stop) {
   const absl::Time start = SteadyNow();
   const Waker::Sweep sweep = engine_.NextWakes();
   const absl::Duration held = SteadyNow() - start;
   for (const auto& [pod, node] : sweep.wakes) {
     Labels annotations;
-    // kube-scheduler heeds no change of status, only one of an annotation's value.
+    // kube-scheduler retries a pod when an annotation changes, but not when its status does.
     if (!node.empty()) {
       annotations.Set(names::kWokenAt,
                       Symbol(absl::FormatTime("%Y-%m-%dT%H:%M:%E3SZ", start, absl::UTCTimeZone())));
@@ -145,7 +146,7 @@ absl::Duration LiveBackend::WakePods(const std::stop_token& stop) {
           {{"pod", pod->key.ToString()}, {"error", Message(patched)}});
     }
   }
-  return sweep.more_due ? held * kChoreShare : kIdlePause;
+  return sweep.more_due ? held * kBackgroundShare : kIdlePause;
 }
 
 absl::Duration LiveBackend::PatchPods(const std::stop_token& stop) {
@@ -154,7 +155,8 @@ absl::Duration LiveBackend::PatchPods(const std::stop_token& stop) {
   if (!patches) return kIdlePause;
   const absl::Duration held = SteadyNow() - start;
   for (const auto& [pod, if_version, annotations] : *patches) {
-    const absl::Status patched = PatchAnnotations(client_.WithStop(stop), pod, if_version, annotations);
+    const absl::Status patched =
+        PatchAnnotations(client_.WithStop(stop), pod, if_version, annotations);
     if (patched.ok()) continue;
     engine_.PatchFailed(pod);
     if (LostARace(patched)) continue;
@@ -164,7 +166,7 @@ absl::Duration LiveBackend::PatchPods(const std::stop_token& stop) {
     }
     return kPauseAfterFailure;
   }
-  return held * kChoreShare;
+  return held * kBackgroundShare;
 }
 
 }  // namespace berth

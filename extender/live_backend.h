@@ -3,19 +3,18 @@
 #include <thread>
 #include <vector>
 
+#include "base/mutex.h"
 #include "extender/backend.h"
 #include "extender/metrics.h"
 #include "kube/client/informers.h"
-#include "base/mutex.h"
 
 namespace berth {
 
 // Keeps the engine current with an API server, and writes back what it decides: Bindings on the
-// caller's thread, wakes and annotations on a thread each. A third looks into lost Bindings.
+// caller's thread, requeues and annotations on a thread each. A third confirms lost Bindings.
 class LiveBackend final : public Backend {
  public:
-  LiveBackend(const Client& client, Engine& engine, Metrics& metrics,
-              absl::Duration max_cache_age);
+  LiveBackend(const Client& client, Engine& engine, Metrics& metrics, absl::Duration max_cache_age);
 
   absl::Status CheckReady() const override { return informers_.Check(); }
   absl::Duration CacheAge() const override { return informers_.Age(); }
@@ -24,7 +23,7 @@ class LiveBackend final : public Backend {
 
  private:
   // A Binding that may or may not have been stored. To the engine, its Bind is still under way.
-  struct Doubt {
+  struct UnconfirmedBind {
     PodPtr pod;
     Symbol node;
     absl::Time give_up_at;
@@ -33,14 +32,14 @@ class LiveBackend final : public Backend {
   absl::Status WriteBinding(const Pod& pod, const Symbol& node, const Labels& annotations);
   // Whether another replica may have bound pods that the cache does not show.
   bool MayHaveMissedBindings();
-  void HoldInDoubt(const Pod& pod, const Symbol& node);
+  void AddUnconfirmed(const Pod& pod, const Symbol& node);
   // Unset while there is no telling.
-  std::optional<BindOutcome> LookInto(const Doubt& doubt, const std::stop_token& stop);
+  std::optional<BindOutcome> Confirm(const UnconfirmedBind& bind, const std::stop_token& stop);
 
   // Each does a little, and returns how long to pause.
-  absl::Duration WakePods(const std::stop_token& stop);
+  absl::Duration RequeuePods(const std::stop_token& stop);
   absl::Duration PatchPods(const std::stop_token& stop);
-  absl::Duration SettleDoubts(const std::stop_token& stop);
+  absl::Duration ConfirmBinds(const std::stop_token& stop);
   std::jthread Repeat(absl::Duration (LiveBackend::*step)(const std::stop_token&));
 
   const Client client_;
@@ -48,11 +47,11 @@ class LiveBackend final : public Backend {
   Metrics& metrics_;
   Mutex mutex_;
   absl::Time last_bound_ ABSL_GUARDED_BY(mutex_) = absl::InfinitePast();
-  std::vector<Doubt> doubts_ ABSL_GUARDED_BY(mutex_);
+  std::vector<UnconfirmedBind> unconfirmed_ ABSL_GUARDED_BY(mutex_);
   Informers informers_;
-  std::jthread waker_;
+  std::jthread requeuer_;
   std::jthread patcher_;
-  std::jthread settler_;
+  std::jthread confirmer_;
 };
 
 }  // namespace berth

@@ -6,7 +6,6 @@
 #include <prometheus/registry.h>
 #include <prometheus/text_serializer.h>
 
-
 #include "base/clock.h"
 #include "base/mutex.h"
 
@@ -87,7 +86,7 @@ void Metrics::CountCall(std::string_view verb, std::string_view transport,
 }
 
 void Metrics::CountWork(std::span<const PluginWork> work) {
-  const std::lock_guard lock(families_->mutex);
+  const MutexLock lock(families_->mutex);
   for (const auto& [plugin, time, refused] : work) {
     Families::OfPlugin& series = families_->by_plugin[plugin];
     if (series.seconds == nullptr) {
@@ -103,7 +102,7 @@ void Metrics::CountWake() { families_->wakes.Increment(); }
 
 bool Metrics::CountFault(const Symbol& plugin) {
   families_->faults.Add({{"plugin", plugin.str()}}).Increment();
-  const std::lock_guard lock(families_->mutex);
+  const MutexLock lock(families_->mutex);
   absl::Time& quiet_until = families_->quiet_until[plugin];
   if (SteadyNow() < quiet_until) return false;
   quiet_until = SteadyNow() + absl::Seconds(10);

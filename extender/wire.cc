@@ -3,8 +3,8 @@
 #include <absl/container/flat_hash_set.h>
 
 #include "base/text.h"
-#include "extender/limits.h"
 #include "kube/decode/kinds.h"
+#include "net/limits.h"
 
 namespace berth::wire {
 namespace {
@@ -148,7 +148,5 @@ std::string EncodePreempt(std::span<const Candidate> candidates) {
   }
   return out + "}}";
 }
-
-std::string EncodeError(std::string_view error) { return R"({"Error":)" + JsonString(error) + '}'; }
 
 }  // namespace berth::wire

@@ -20,7 +20,5 @@ bool HasWholeNodes(const Field& args);
 std::string EncodeFilter(const FilterAnswer& answer, const Field& args);
 std::string EncodePrioritize(const PrioritizeAnswer& answer);
 std::string EncodePreempt(std::span<const Candidate> candidates);
-// Bind's whole reply, and any call's on failure.
-std::string EncodeError(std::string_view error);
 
 }  // namespace berth::wire

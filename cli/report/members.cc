@@ -63,11 +63,11 @@ Value MapOfLabels(const Labels& labels) {
 
 }  // namespace
 
-std::string Text(std::span<const Registration> roster, absl::Time now) {
-  if (roster.empty()) return "The hub has no members; `berth join` adds one.\n";
+std::string Text(std::span<const Registration> registrations, absl::Time now) {
+  if (registrations.empty()) return "The hub has no members; `berth join` adds one.\n";
   std::vector<Screen::Row> rows = {
       {"NAME", "READY", "REGION", "NODES", "FREE-CPU", "FREE-MEMORY", "TAINTS", "OBSERVED"}};
-  for (const Registration& member : roster) {
+  for (const Registration& member : registrations) {
     const std::string observed = AgeOf(member.observed_at, now);
     rows.push_back({std::string(member.name.view()), HealthOf(member), member.region,
                     observed.empty() ? "" : std::to_string(member.nodes),
@@ -77,7 +77,7 @@ std::string Text(std::span<const Registration> roster, absl::Time now) {
   }
   Screen screen;
   screen.Table(std::move(rows));
-  for (const Registration& member : roster) {
+  for (const Registration& member : registrations) {
     if (!member.ready.value_or(false) && !member.message.empty())
       screen.Heading(fmt::format("{}: {}", member.name, member.message));
     if (!member.orphans.empty())
@@ -86,7 +86,7 @@ std::string Text(std::span<const Registration> roster, absl::Time now) {
   return screen.Take();
 }
 
-std::string Json(std::span<const Registration> roster) {
+std::string Json(std::span<const Registration> registrations) {
   const auto item = [](const Registration& member) {
     return Value{{"name", member.name.view()},
                  {"endpoint", member.endpoint},
@@ -104,7 +104,7 @@ std::string Json(std::span<const Registration> roster) {
                  {"taints", TaintsOf(member)},
                  {"observedAt", TimestampOf(member.observed_at)}};
   };
-  return Dump({{"clusters", ListOf(roster, item)}}) + '\n';
+  return Dump({{"clusters", ListOf(registrations, item)}}) + '\n';
 }
 
 std::string Text(const federation::MemberPods& found, const Symbol& ns, absl::Time now) {

@@ -4,14 +4,14 @@
 #include <string>
 
 #include "federation/members/pods.h"
-#include "federation/members/roster.h"
+#include "federation/members/registration.h"
 #include "federation/members/unjoin.h"
 
 // A hub's members and their pods, for people and as -o json.
 namespace berth::report {
 
-std::string Text(std::span<const federation::Registration> roster, absl::Time now);
-std::string Json(std::span<const federation::Registration> roster);
+std::string Text(std::span<const federation::Registration> registrations, absl::Time now);
+std::string Json(std::span<const federation::Registration> registrations);
 // `ns` is empty if all were asked for.
 std::string Text(const federation::MemberPods& found, const Symbol& ns, absl::Time now);
 std::string Json(const federation::MemberPods& found);

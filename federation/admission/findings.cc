@@ -48,7 +48,7 @@ bool RunsOnHub(const Resource& workload) {
 void CheckTargets(const Hub& hub, Problems& problems) {
   // With any workload to compare the name to, lint has spoken.
   const bool no_workloads = std::ranges::none_of(hub.resources, &Resource::IsWorkload);
-  for (const Binding& binding : BindPolicies(hub)) {
+  for (const PolicyBinding& binding : BindPolicies(hub)) {
     const Resource& workload = binding.workload;
     const std::string name = fmt::format("{} {}", workload.kind, workload.key.ToString());
     if (no_workloads) {

@@ -54,8 +54,8 @@ bool IsExempt(const ApiKind& kind, const Field& object, const Field& old) {
 }
 
 // A Scale holds only the count, so the rest comes from the hub.
-absl::StatusOr<Problems> FindingsOfScale(const ApiKind& kind, const Field& request, InputObjects hub,
-                                         const Gate& gate) {
+absl::StatusOr<Problems> FindingsOfScale(const ApiKind& kind, const Field& request,
+                                         InputObjects hub, const Gate& gate) {
   const ObjectKey key{request["namespace"].Name(), request["name"].Name()};
   const auto stored = std::ranges::find(hub, fmt::format("{} {}", kind.name, key.ToString()),
                                         [](const auto& document) { return document->file; });

@@ -2,8 +2,8 @@
 
 #include "base/text.h"
 #include "federation/policy/hub_kinds.h"
-#include "plugins/testing/matchers.h"
 #include "kube/decode/yaml.h"
+#include "plugins/testing/matchers.h"
 
 namespace berth::federation {
 namespace {
@@ -88,7 +88,7 @@ struct ReviewTest : testing::Test {
     for (const Item& item : hub) {
       Document document;
       documents.push_back(InputObject::FromServer(item.kind, item.api().ApiVersion(),
-                                             document.Parse(item.ToJson()).value()));
+                                                  document.Parse(item.ToJson()).value()));
     }
     return documents;
   }

@@ -2,23 +2,22 @@
 
 #include "base/clock.h"
 #include "base/log.h"
-#include "federation/controller/access.h"
-#include "federation/controller/link.h"
-#include "kube/client/api.h"
+#include "federation/controller/member_access.h"
+#include "federation/controller/member_connection.h"
 
 namespace berth::federation {
 namespace {
 
 // The reconciler's clocks are read this often.
 constexpr absl::Duration kTick = absl::Milliseconds(100);
-// News that comes in a burst is taken together.
-constexpr absl::Duration kLull = absl::Milliseconds(5);
+// Events that come in a burst are taken together.
+constexpr absl::Duration kBatchDelay = absl::Milliseconds(5);
 
 // Empty if it is stopped first.
-Symbol AwaitHubId(Transport& hub, const std::stop_token& stop) {
+Symbol AwaitHubId(const Client& hub, const std::stop_token& stop) {
   do {
-    const absl::StatusOr<Symbol> id = ReadHubId(hub, stop);
-    if (id.ok()) return *id;
+    const absl::StatusOr<std::string> id = hub.WithStop(stop).ClusterId();
+    if (id.ok()) return Symbol(*id);
     if (!stop.stop_requested())
       Log(LogLevel::kWarning, "cannot read the hub's kube-system namespace",
           {{"error", Message(id.status())}});
@@ -27,10 +26,10 @@ Symbol AwaitHubId(Transport& hub, const std::stop_token& stop) {
 }
 
 // Any client may read the schemas, though not the CRDs themselves.
-void WarnOfOldCrds(Transport& hub, const std::stop_token& stop) {
+void WarnOfOldCrds(const Client& hub, const std::stop_token& stop) {
   const std::string path = "/openapi/v3/apis/" + FindHubKind("PropagationPolicy")->ApiVersion();
   const absl::StatusOr<std::string> schemas =
-      Call(hub, {.path = path, .timeout = absl::Seconds(2), .stop = stop});
+      hub.WithTimeout(absl::Seconds(2)).WithStop(stop).GetText(path);
   if (!schemas.ok() || schemas->find("\"moveWithoutData\"") != std::string::npos) return;
   Log(LogLevel::kWarning, "the CRDs are older than the controller",
       {{"off", "moveWithoutData, dependentOverrides"},
@@ -46,80 +45,75 @@ class Controller::Term {
         hub_id_(hub_id),
         stop_(stop),
         reconciler_(controller.settings_, hub_id),
-        feeds_(Feeds::OfHub(Poster(hub_heeded_))),
-        informers_(controller.hub_, feeds_->all(), kMaxDataAge),
-        writers_(controller.hub_, hub_id, Finisher({}, Poster(hub_heeded_))) {
-    writers_.StopWith(stop_);
-    const std::lock_guard lock(controller_.mutex_);
-    controller_.reconciler_ = &reconciler_;
+        watches_(WatchSet::OfHub(PostWhile(hub_active_))),
+        informers_(controller.hub_, watches_->all(), kMaxDataAge),
+        write_queue_(controller.hub_, hub_id, WriteReporter({}, PostWhile(hub_active_)), stop) {
+    controller_.metrics_.SetLeading(true);
   }
 
-  ~Term() {
-    const std::lock_guard lock(controller_.mutex_);
-    controller_.reconciler_ = nullptr;
-  }
+  ~Term() { controller_.metrics_.SetLeading(false); }
 
   void Run() {
-    while (!informers_.IsCurrent() && SleepFor(kLull, stop_)) {
-    }
-    while (SleepFor(kLull, stop_)) {
-      // Read first, so that it vouches only for news that has been taken.
+    while (!informers_.IsCurrent() && SleepFor(kBatchDelay, stop_))
+      controller_.metrics_.Publish(reconciler_, SteadyNow());
+    while (SleepFor(kBatchDelay, stop_)) {
+      // Read first, so that it vouches only for events that have been taken.
       const bool hub_is_current = informers_.IsCurrent();
-      const std::vector<Inbox::News> news = inbox_.Take(kTick, stop_);
-      const std::lock_guard lock(controller_.mutex_);
-      Tell(news);
-      for (const Decision& decision : reconciler_.Decide(SteadyNow())) LogDecision(decision);
-      Relink();
-      Tell(inbox_.Take(absl::ZeroDuration(), stop_));
-      if (!stop_.stop_requested()) Issue(reconciler_.Act(SteadyNow(), hub_is_current));
+      const std::vector<EventQueue::Event> event = events_.Take(kTick, stop_);
+      Deliver(event);
+      for (const PlanChange& change : reconciler_.Decide(SteadyNow())) LogPlanChange(change);
+      UpdateConnections();
+      Deliver(events_.Take(absl::ZeroDuration(), stop_));
+      if (!stop_.stop_requested()) SendWrites(reconciler_.Act(SteadyNow(), hub_is_current));
+      controller_.metrics_.Publish(reconciler_, SteadyNow());
     }
   }
 
  private:
-  // It turns false when a link is replaced, for the news that is still in the inbox.
-  using Heeded = std::shared_ptr<bool>;
+  // It turns false when a connection is replaced, so that its queued events are dropped.
+  using Active = std::shared_ptr<bool>;
 
-  struct Tie {
-    Access access;
-    Heeded heeded;
-    std::unique_ptr<Link> link;
-    Footing footing = Footing::kInDoubt;
+  struct MemberState {
+    MemberAccess access;
+    Active active;
+    std::unique_ptr<MemberConnection> connection;
+    ClusterHealth health = ClusterHealth::kNotReady;
   };
 
-  Feeds::Post Poster(Heeded heeded) {
-    return [this, heeded = std::move(heeded)](Inbox::News news) {
-      inbox_.Post([heeded, news = std::move(news)](Reconciler& reconciler) {
-        if (*heeded) news(reconciler);
+  WatchSet::Post PostWhile(Active active) {
+    return [this, active = std::move(active)](EventQueue::Event event) {
+      events_.Post([active, event = std::move(event)](Reconciler& reconciler) {
+        if (*active) event(reconciler);
       });
     };
   }
 
-  Writers::Done Finisher(Symbol site, Feeds::Post post) {
-    return [this, site = std::move(site), post = std::move(post)](const Write& write,
-                                                                  Outcome outcome) {
-      controller_.meters_.CountWrite(site, outcome.result);
+  WriteQueue::Done WriteReporter(Symbol server_name, WatchSet::Post post) {
+    return [this, server_name = std::move(server_name), post = std::move(post)](
+               const Write& write, WriteOutcome outcome) {
+      controller_.metrics_.CountWrite(server_name, outcome.result);
       Log(outcome.failed() ? LogLevel::kWarning : LogLevel::kDebug,
           outcome.failed() ? "write failed" : "wrote",
-          {{"cluster", site.view()},
+          {{"cluster", server_name.view()},
            {"object", write.id.ToString()},
            {"error", outcome.fault.message}});
-      post([site, id = write.id, outcome = std::move(outcome)](Reconciler& reconciler) {
-        reconciler.Wrote(site, id, outcome, SteadyNow());
+      post([server_name, id = write.id, outcome = std::move(outcome)](Reconciler& reconciler) {
+        reconciler.OnWriteDone(server_name, id, outcome, SteadyNow());
       });
     };
   }
 
-  void Tell(std::span<const Inbox::News> news) {
-    for (const Inbox::News& item : news) item(reconciler_);
+  void Deliver(std::span<const EventQueue::Event> event) {
+    for (const EventQueue::Event& item : event) item(reconciler_);
   }
 
-  static void LogDecision(const Decision& decision) {
+  static void LogPlanChange(const PlanChange& change) {
     Log(LogLevel::kInfo, "decision",
-        {{"kind", decision.workload.kind.view()},
-         {"workload", decision.workload.key.ToString()},
-         {"phase", decision.phase},
-         {"matched", decision.matched},
-         {"refused", decision.refused}});
+        {{"kind", change.workload.kind.view()},
+         {"workload", change.workload.key.ToString()},
+         {"phase", change.phase},
+         {"matched", change.matched},
+         {"refused", change.refused}});
   }
 
   // Before it goes out, so that a crash cannot leave a deletion without its line.
@@ -132,51 +126,51 @@ class Controller::Term {
          {"why", write.removal->message}});
   }
 
-  void Connect(const Symbol& name, Tie& tie) {
-    if (tie.heeded) *tie.heeded = false;
-    tie.link.reset();
-    tie.heeded = std::make_shared<bool>(true);
-    reconciler_.Reconnected(name);
-    absl::StatusOr<std::unique_ptr<Transport>> transport = tie.access.Open();
-    if (!transport.ok()) {
-      reconciler_.Probed(name, {Probe::Sight::kNone, Message(transport.status())});
+  void Connect(const Symbol& name, MemberState& member) {
+    if (member.active) *member.active = false;
+    member.connection.reset();
+    member.active = std::make_shared<bool>(true);
+    reconciler_.OnReconnect(name);
+    absl::StatusOr<Client> client = member.access.Open();
+    if (!client.ok()) {
+      reconciler_.OnProbe(name, {Probe::SyncState::kUnreachable, Message(client.status())});
       return;
     }
-    const Feeds::Post post = Poster(tie.heeded);
-    tie.link = std::make_unique<Link>(
-        *std::move(transport),
-        Link::Options{name, hub_id_, controller_.settings_.timing.probe_interval, post,
-                      Finisher(name, post)});
-    tie.link->writers().StopWith(stop_);
+    const WatchSet::Post post = PostWhile(member.active);
+    member.connection = std::make_unique<MemberConnection>(
+        *std::move(client),
+        MemberConnection::Options{name, hub_id_, controller_.settings_.timing.probe_interval, post,
+                                  WriteReporter(name, post), stop_});
   }
 
-  void Relink() {
-    std::erase_if(ties_, [&](const auto& entry) {
-      return !(*entry.second.heeded = reconciler_.members().contains(entry.first));
+  void UpdateConnections() {
+    std::erase_if(members_, [&](const auto& entry) {
+      return !(*entry.second.active = reconciler_.members().contains(entry.first));
     });
     for (const auto& [name, view] : reconciler_.members()) {
-      Tie& tie = ties_[name];
-      if (std::exchange(tie.footing, view.footing) != view.footing) {
+      MemberState& member = members_[name];
+      if (std::exchange(member.health, view.health) != view.health) {
         Log(LogLevel::kInfo, "member",
             {{"cluster", name.view()},
-             {"state", FootingName(view.footing)},
+             {"state", HealthName(view.health)},
              {"error", view.probe.error}});
       }
-      if (tie.heeded && linked_at_ == reconciler_.access_changes()) continue;
-      Access access = Access::To(*reconciler_.hub().Find(MemberId(name)), reconciler_.hub());
-      if (tie.heeded && access == tie.access) continue;
-      tie.access = std::move(access);
-      Connect(name, tie);
+      if (member.active && connected_at_ == reconciler_.access_changes()) continue;
+      MemberAccess access =
+          MemberAccess::To(*reconciler_.hub().Find(MemberId(name)), reconciler_.hub());
+      if (member.active && access == member.access) continue;
+      member.access = std::move(access);
+      Connect(name, member);
     }
-    linked_at_ = reconciler_.access_changes();
+    connected_at_ = reconciler_.access_changes();
   }
 
-  void Issue(std::map<Symbol, std::vector<Write>> writes) {
-    writers_.Add(std::move(writes[{}]));
-    for (auto& [name, tie] : ties_) {
-      if (!tie.link) continue;
+  void SendWrites(std::map<Symbol, std::vector<Write>> writes) {
+    write_queue_.Add(std::move(writes[{}]));
+    for (auto& [name, member] : members_) {
+      if (!member.connection) continue;
       for (const Write& write : writes[name]) LogRemoval(name, write);
-      tie.link->writers().Add(std::move(writes[name]));
+      member.connection->write_queue().Add(std::move(writes[name]));
     }
     for (const Orphan& orphan : reconciler_.TakeNewOrphans()) {
       Log(LogLevel::kWarning, "orphaned",
@@ -190,13 +184,13 @@ class Controller::Term {
   const Symbol hub_id_;
   const std::stop_token& stop_;
   Reconciler reconciler_;
-  Inbox inbox_;
-  const Heeded hub_heeded_ = std::make_shared<bool>(true);
-  const std::unique_ptr<Feeds> feeds_;
+  EventQueue events_;
+  const Active hub_active_ = std::make_shared<bool>(true);
+  const std::unique_ptr<WatchSet> watches_;
   const Informers informers_;
-  Writers writers_;
-  std::map<Symbol, Tie> ties_;
-  uint64_t linked_at_ = 0;
+  WriteQueue write_queue_;
+  std::map<Symbol, MemberState> members_;
+  uint64_t connected_at_ = 0;
 };
 
 void Controller::Lead(const std::stop_token& stop) {
@@ -204,11 +198,6 @@ void Controller::Lead(const std::stop_token& stop) {
   if (hub_id.empty()) return;
   WarnOfOldCrds(hub_, stop);
   Term(*this, hub_id, stop).Run();
-}
-
-std::string Controller::RenderMetrics() {
-  const std::lock_guard lock(mutex_);
-  return meters_.Render(reconciler_, SteadyNow());
 }
 
 }  // namespace berth::federation

@@ -1,9 +1,9 @@
 #pragma once
 
 #include <deque>
-#include <mutex>
 #include <optional>
 
+#include "base/mutex.h"
 #include "federation/reconcile/store.h"
 #include "kube/client/informers.h"
 
@@ -12,7 +12,7 @@ namespace berth::federation {
 // The hub's objects but for Secrets, for the webhook, which a standby serves too. Thread-safe.
 class HubCache {
  public:
-  explicit HubCache(Transport& hub);
+  explicit HubCache(const Client& hub);
 
   absl::Status Check() const { return informers_->Check(); }
   // What users wrote in the namespace, and every KubeFedCluster.
@@ -35,8 +35,8 @@ class HubCache {
     const Symbol name_;
   };
 
-  std::mutex mutex_;
-  Store store_;
+  Mutex mutex_;
+  Store store_ ABSL_GUARDED_BY(mutex_);
   std::deque<Sink> sinks_;
   std::optional<Informers> informers_;
 };

@@ -2,11 +2,12 @@
 
 #include <map>
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
 #include "federation/reconcile/dry_run.h"
-#include "kube/client/transport.h"
+#include "kube/client/client.h"
 
 namespace berth::federation {
 
@@ -14,7 +15,7 @@ namespace berth::federation {
 // controller would make of it. It holds no Lease, and needs no controller to run.
 class Preview {
  public:
-  static absl::StatusOr<std::unique_ptr<Preview>> Load(Transport& hub, Settings settings);
+  static absl::StatusOr<std::unique_ptr<Preview>> Load(const Client& hub, Settings settings);
 
   // The members that are not ready, and why. Nothing is said of what they hold.
   std::vector<std::pair<Symbol, std::string>> Missing() const;
@@ -29,14 +30,14 @@ class Preview {
  private:
   Preview(Settings settings, const Symbol& hub_id);
 
-  absl::Status ListHub(Transport& hub);
+  absl::Status ListHub(const Client& hub);
   void ListMembers();
 
   const Settings settings_;
   const Symbol hub_id_;
   const absl::Time now_;
   Reconciler reconciler_;
-  std::map<Symbol, std::unique_ptr<Transport>> members_;
+  std::map<Symbol, std::optional<Client>> members_;
 };
 
 }  // namespace berth::federation

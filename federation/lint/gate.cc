@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "federation/policy/fields.h"
-#include "kube/model/describe.h"
 #include "kube/decode/yaml.h"
+#include "kube/model/describe.h"
 
 namespace berth::federation {
 namespace {
@@ -77,14 +77,15 @@ absl::StatusOr<Gate> Gate::Parse(const std::string& name, std::string_view text)
   return gate;
 }
 
-void Gate::Check(const Hub& hub, std::span<const Binding> bindings, Problems& problems) const {
+void Gate::Check(const Hub& hub, std::span<const PolicyBinding> bindings,
+                 Problems& problems) const {
   for (const Policy& policy : hub.policies) {
     for (const SkewRule& rule : policy.placement.skews)
       CheckSpreadKey(*this, policy.placement, rule.key, rule.place, problems);
     for (const GroupRule& rule : policy.placement.groups)
       CheckSpreadKey(*this, policy.placement, rule.key, rule.place, problems);
   }
-  for (const Binding& binding : bindings) {
+  for (const PolicyBinding& binding : bindings) {
     const Resource& workload = binding.workload;
     for (const Policy* policy : binding.policies) {
       for (const Rule& rule : rules) {

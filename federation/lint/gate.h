@@ -23,7 +23,7 @@ struct Gate {
   // Errors are "NAME:LINE: path: cause", a line each.
   static absl::StatusOr<Gate> Parse(const std::string& name, std::string_view text);
 
-  void Check(const Hub& hub, std::span<const Binding> bindings, Problems& problems) const;
+  void Check(const Hub& hub, std::span<const PolicyBinding> bindings, Problems& problems) const;
 };
 
 }  // namespace berth::federation

@@ -39,7 +39,7 @@ void LintTargets(const PolicyHead& policy, const Hub& hub, Problems& problems) {
   }
 }
 
-void LintNeighbours(const Policy& policy, const Hub& hub, std::span<const Binding> bindings,
+void LintNeighbours(const Policy& policy, const Hub& hub, std::span<const PolicyBinding> bindings,
                     Problems& problems) {
   std::vector<std::string> valid;
   for (const Resource& resource : hub.resources) {
@@ -47,7 +47,7 @@ void LintNeighbours(const Policy& policy, const Hub& hub, std::span<const Bindin
       valid.push_back(resource.key.name.str());
   }
   if (valid.empty()) return;
-  for (const Binding& binding : bindings) {
+  for (const PolicyBinding& binding : bindings) {
     if (!binding.exists() && binding.workload.key.ns == policy.key.ns)
       valid.push_back(binding.workload.key.name.str());
   }
@@ -60,7 +60,7 @@ void LintNeighbours(const Policy& policy, const Hub& hub, std::span<const Bindin
   }
 }
 
-void LintBinding(const Binding& binding, Problems& problems) {
+void LintBinding(const PolicyBinding& binding, Problems& problems) {
   const Resource& workload = binding.workload;
   const Policy& first = binding.policy();
   for (const Policy* other : std::span(binding.policies).subspan(1)) {
@@ -73,8 +73,8 @@ void LintBinding(const Binding& binding, Problems& problems) {
   }
 }
 
-void LintOverrides(const Hub& hub, std::span<const Binding> bindings, Problems& problems) {
-  for (const Binding& binding : bindings) {
+void LintOverrides(const Hub& hub, std::span<const PolicyBinding> bindings, Problems& problems) {
+  for (const PolicyBinding& binding : bindings) {
     for (const Member& member :
          binding.exists() && !hub.overrides.empty() ? hub.members : std::span<const Member>()) {
       Placement placement = binding.policy().placement;
@@ -83,19 +83,19 @@ void LintOverrides(const Hub& hub, std::span<const Binding> bindings, Problems& 
       const bool listed = placement.shares.empty() || placement.ShareOf(member) != nullptr;
       if (!listed || !WhyBarred(placement, {}, member).empty()) continue;
       // What goes wrong is put among the problems.
-      ParcelsFor(binding, {.clusters = {{member.name, 0, 1}}}, hub, problems).IgnoreError();
+      RenderObjects(binding, {.clusters = {{member.name, 0, 1}}}, hub, problems).IgnoreError();
     }
   }
 }
 
-void LintDrift(const Hub& hub, std::span<const Binding> bindings, Observations& observations,
+void LintDrift(const Hub& hub, std::span<const PolicyBinding> bindings, Observations& observations,
                Problems& problems) {
   if (observations.current.empty() && observations.models.empty()) return;
-  std::vector<Binding> usable;
-  std::ranges::copy_if(bindings, std::back_inserter(usable), [](const Binding& binding) {
+  std::vector<PolicyBinding> usable;
+  std::ranges::copy_if(bindings, std::back_inserter(usable), [](const PolicyBinding& binding) {
     return binding.policy().usable && (binding.exists() || binding.policy().placement.total);
   });
-  observations.divide = [&](const Binding& binding, const Subject& subject, int64_t total,
+  observations.divide = [&](const PolicyBinding& binding, const Subject& subject, int64_t total,
                             const std::vector<ClusterFacts>& clusters) {
     Placement placement = binding.policy().placement;
     absl::StatusOr<Plan> plan = Allocate(placement, subject, total, clusters);
@@ -127,7 +127,7 @@ Problems Lint(const Hub& hub, const Gate& gate, Observations& observations) {
   const bool described =
       std::ranges::any_of(hub.members, [](const Member& member) { return member.place.line > 0; });
   const std::span<const Member> members = described ? hub.members : std::span<const Member>();
-  const std::vector<Binding> bindings = BindPolicies(hub);
+  const std::vector<PolicyBinding> bindings = BindPolicies(hub);
   for (const Policy& policy : hub.policies) {
     LintNumbers(policy, policy.placement.total, members, problems);
     LintClusters(policy, members, problems);
@@ -145,7 +145,7 @@ Problems Lint(const Hub& hub, const Gate& gate, Observations& observations) {
     for (const OverrideRule& rule : policy.rules)
       LintClusterMatch(rule.clusters, members, problems);
   }
-  for (const Binding& binding : bindings) {
+  for (const PolicyBinding& binding : bindings) {
     LintBinding(binding, problems);
     if (binding.exists() && binding.policy().usable && !binding.policy().placement.total)
       LintNumbers(binding.policy(), binding.workload.replicas, members, problems);

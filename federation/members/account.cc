@@ -9,7 +9,7 @@
 #include "base/clock.h"
 #include "base/text.h"
 #include "federation/members/endpoint.h"
-#include "federation/members/made.h"
+#include "federation/members/join_objects.h"
 #include "federation/policy/hub_kinds.h"
 #include "kube/client/client.h"
 
@@ -59,8 +59,8 @@ ObjectKey KeyAs(const ApiKind& kind, const ObjectKey& key) {
   return {kind.namespaced ? key.ns : Symbol(), key.name};
 }
 
-absl::StatusOr<Document> ApplyPart(const Client& member, const ApiKind& kind,
-                                  const ObjectKey& key, json fields) {
+absl::StatusOr<Document> ApplyPart(const Client& member, const ApiKind& kind, const ObjectKey& key,
+                                   json fields) {
   return ApplyAsJoin(member, kind, KeyAs(kind, key), AsJoinMakes(kind, key, std::move(fields)));
 }
 
@@ -81,7 +81,7 @@ absl::StatusOr<AccountToken> Account::Grant(const Client& member, bool allow_sec
       {"subjects", json::array({subject})}};
   RETURN_IF_ERROR(EnsureSystemNamespace(member));
   ASSIGN_OR_RETURN(const Document account, ApplyPart(member, *FindHubKind("ServiceAccount"), key_,
-                                                    {{"automountServiceAccountToken", false}}));
+                                                     {{"automountServiceAccountToken", false}}));
   RETURN_IF_ERROR(
       ApplyPart(member, kRoleKind, key_, {{"rules", RoleRules(allow_secrets)}}).status());
   RETURN_IF_ERROR(ApplyPart(member, kBindingKind, key_, binding).status());
@@ -114,7 +114,10 @@ absl::StatusOr<AccountToken> Account::LastingToken(const Client& member,
 
 absl::StatusOr<AccountToken> Account::ExpiringToken(const Client& member) const {
   ASSIGN_OR_RETURN(const Document reply,
-                   member.Create(*FindHubKind("ServiceAccount"), key_, fmt::format(R"({{"spec":{{"expirationSeconds":{}}}}})", absl::ToInt64Seconds(kRequestedTokenLife)), {"token"}));
+                   member.Create(*FindHubKind("ServiceAccount"), key_,
+                                 fmt::format(R"({{"spec":{{"expirationSeconds":{}}}}})",
+                                             absl::ToInt64Seconds(kRequestedTokenLife)),
+                                 {"token"}));
   // The member may grant less time than was asked for.
   return AccountToken{reply["status"]["token"].Text(),
                       reply["status"]["expirationTimestamp"].Time()};

@@ -2,8 +2,8 @@
 
 #include <nlohmann/json.hpp>
 
+#include "federation/members/join_objects.h"
 #include "federation/policy/hub_kinds.h"
-#include "federation/members/made.h"
 
 namespace berth::federation {
 namespace {
@@ -11,11 +11,12 @@ namespace {
 // On a hub that is its own member the label is also on the results, which are of other kinds.
 absl::Status ListCopies(const Client& member, const ApiKind& kind,
                         absl::FunctionRef<void(ObjectKey, std::string hub)> visit) {
-  const absl::Status listed = member.List(kind, {.labels = std::string(kHubLabel)}, [&](const Field& copy) {
-    const Field metadata = copy["metadata"];
-    visit({metadata["namespace"].Name(), metadata["name"].Name()},
-          metadata["labels"][kHubLabel].Text());
-  });
+  const absl::Status listed =
+      member.List(kind, {.labels = std::string(kHubLabel)}, [&](const Field& copy) {
+        const Field metadata = copy["metadata"];
+        visit({metadata["namespace"].Name(), metadata["name"].Name()},
+              metadata["labels"][kHubLabel].Text());
+      });
   return absl::IsNotFound(listed) ? absl::OkStatus() : listed;
 }
 
@@ -44,7 +45,8 @@ absl::StatusOr<int64_t> AdoptCopies(const Client& member, const std::string& fro
       if (hub == from) keys.push_back(std::move(key));
     }));
     for (const ObjectKey& key : keys) {
-      const absl::Status patched = member.Patch(kind, key, PatchType::kMerge, change.dump()).status();
+      const absl::Status patched =
+          member.Patch(kind, key, PatchType::kMerge, change.dump()).status();
       if (!absl::IsNotFound(patched)) RETURN_IF_ERROR(patched);
       adopted += patched.ok() ? 1 : 0;
     }

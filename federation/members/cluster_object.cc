@@ -6,7 +6,7 @@
 
 #include "base/text.h"
 #include "federation/members/endpoint.h"
-#include "federation/members/made.h"
+#include "federation/members/join_objects.h"
 #include "federation/policy/hub_kinds.h"
 #include "kube/model/labels.h"
 

@@ -5,8 +5,8 @@
 #include <set>
 
 #include "base/clock.h"
-#include "federation/members/made.h"
-#include "federation/members/roster.h"
+#include "federation/members/join_objects.h"
+#include "federation/members/registration.h"
 #include "federation/policy/hub_kinds.h"
 #include "kube/model/describe.h"
 
@@ -25,13 +25,13 @@ absl::Status DeleteUndrained(const Client& hub, const ApiKind& kind, const Objec
     if (finalizer.String() != kFinalizer) metadata["finalizers"].push_back(finalizer.Text());
   });
   ASSIGN_OR_RETURN(const Document freed,
-                   hub.Patch(kind, key, PatchType::kMerge, fmt::format(R"({{"metadata":{}}})", metadata.dump())));
+                   hub.Patch(kind, key, PatchType::kMerge,
+                             fmt::format(R"({{"metadata":{}}})", metadata.dump())));
   return DeleteIfPresent(hub, kind, key, freed["metadata"]["resourceVersion"].String()).status();
 }
 
 // A policy and its workloads' Federated objects say the same, and the first to say it is named.
-void AddWorkloadObstacles(const Client& hub, const Symbol& name,
-                          std::vector<std::string>& lines) {
+void AddWorkloadObstacles(const Client& hub, const Symbol& name, std::vector<std::string>& lines) {
   std::set<std::pair<Symbol, std::string>> said;
   const auto add = [&](const ApiKind& kind, const Field& object) {
     const ObjectKey key{object["metadata"]["namespace"].Name(), object["metadata"]["name"].Name()};
@@ -52,8 +52,7 @@ void AddWorkloadObstacles(const Client& hub, const Symbol& name,
     });
   };
   for (const ApiKind& kind : OwnKinds()) {
-    const absl::Status listed =
-        hub.List(kind, {}, [&](const Field& object) { add(kind, object); });
+    const absl::Status listed = hub.List(kind, {}, [&](const Field& object) { add(kind, object); });
     if (!listed.ok()) lines.push_back(Message(Within(kind.resource, listed)));
   }
 }

@@ -9,8 +9,8 @@
 #include "federation/members/adoption.h"
 #include "federation/members/cluster_object.h"
 #include "federation/members/endpoint.h"
-#include "federation/members/made.h"
-#include "federation/members/roster.h"
+#include "federation/members/join_objects.h"
+#include "federation/members/registration.h"
 #include "federation/policy/hub_kinds.h"
 #include "kube/model/describe.h"
 
@@ -23,8 +23,8 @@ constexpr absl::Duration kEndpointTimeout = absl::Seconds(5);
 
 absl::Status CheckVacancy(const Client& hub, const std::string& name, const std::string& id,
                           const std::string& endpoint) {
-  ASSIGN_OR_RETURN(const std::vector<Registration> roster, ReadRoster(hub));
-  for (const Registration& other : roster) {
+  ASSIGN_OR_RETURN(const std::vector<Registration> registrations, ListRegistrations(hub));
+  for (const Registration& other : registrations) {
     const bool same_name = other.name == name;
     const bool same_cluster = other.IsCluster(id, endpoint);
     if (same_name && !same_cluster) {
@@ -60,9 +60,8 @@ absl::Status CheckAdoption(const std::string& from, const std::string& hub_id,
 }
 
 absl::Status TryToken(Connection connection, const std::string& member_id) {
-  ASSIGN_OR_RETURN(
-      const Client member,
-      OpenCluster("trying the new token", std::move(connection), kEndpointTimeout));
+  ASSIGN_OR_RETURN(const Client member,
+                   OpenCluster("trying the new token", std::move(connection), kEndpointTimeout));
   const absl::Time deadline = SteadyNow() + kAuthorizerWait;
   absl::StatusOr<std::string> id = member.ClusterId();
   while (absl::IsPermissionDenied(id.status()) && SteadyNow() < deadline) {
@@ -102,8 +101,10 @@ absl::StatusOr<std::vector<std::string>> Register(const Client& hub, const std::
   const std::string cluster_json = AsJoinMakes(cluster_kind, SystemKey(name), std::move(cluster));
   const std::string secret_json = AsJoinMakes(secret_kind, TokenKey(name), std::move(secret));
 
-  ASSIGN_OR_RETURN(const Document cluster_object, Document::Parse(cluster_json));
-  ASSIGN_OR_RETURN(const Document secret_object, Document::Parse(secret_json));
+  Document cluster_object;
+  RETURN_IF_ERROR(cluster_object.Parse(cluster_json).status());
+  Document secret_object;
+  RETURN_IF_ERROR(secret_object.Parse(secret_json).status());
   ASSIGN_OR_RETURN(const Connection as_hub,
                    ConnectionTo(cluster_object.root(), secret_object.root()));
   std::vector<std::string> warnings;

@@ -3,8 +3,8 @@
 #include <absl/time/clock.h>
 
 #include "base/clock.h"
-#include "federation/members/made.h"
-#include "federation/members/roster.h"
+#include "federation/members/join_objects.h"
+#include "federation/members/registration.h"
 #include "federation/policy/hub_kinds.h"
 #include "federation/policy/member.h"
 
@@ -13,7 +13,9 @@ namespace {
 
 absl::Status Annotate(const Client& hub, const std::string& name, nlohmann::json annotations) {
   const nlohmann::json change = {{"metadata", {{"annotations", std::move(annotations)}}}};
-  return hub.Patch(*FindHubKind("KubeFedCluster"), SystemKey(name), PatchType::kMerge, change.dump()).status();
+  return hub
+      .Patch(*FindHubKind("KubeFedCluster"), SystemKey(name), PatchType::kMerge, change.dump())
+      .status();
 }
 
 }  // namespace
@@ -31,8 +33,7 @@ absl::StatusOr<bool> Uncordon(const Client& hub, const std::string& name) {
   return member.cordoned;
 }
 
-absl::StatusOr<Drained> Drain(const Client& hub, const std::string& name,
-                              absl::Duration timeout) {
+absl::StatusOr<Drained> Drain(const Client& hub, const std::string& name, absl::Duration timeout) {
   const absl::Time deadline = SteadyNow() + timeout;
   RETURN_IF_ERROR(Cordon(hub, name).status());
   for (bool started = false;; absl::SleepFor(absl::Milliseconds(250))) {

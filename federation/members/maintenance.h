@@ -19,7 +19,6 @@ struct Drained {
 
 // Waits until the member is drained, only a user can help, or the time is up. The drain goes on
 // until Uncordon.
-absl::StatusOr<Drained> Drain(const Client& hub, const std::string& name,
-                              absl::Duration timeout);
+absl::StatusOr<Drained> Drain(const Client& hub, const std::string& name, absl::Duration timeout);
 
 }  // namespace berth::federation

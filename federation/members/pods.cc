@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <future>
 
-#include "federation/members/roster.h"
+#include "federation/members/registration.h"
 
 namespace berth::federation {
 namespace {
@@ -53,11 +53,11 @@ absl::StatusOr<std::vector<MemberPod>> PodsOfMember(const Client& hub, const Sym
 }  // namespace
 
 absl::StatusOr<MemberPods> ListMemberPods(const Client& hub, const PodQuery& query) {
-  ASSIGN_OR_RETURN(const std::vector<Registration> roster, ReadRoster(hub));
-  if (!query.cluster.empty() && FindRegistration(roster, query.cluster) == nullptr)
-    return NoSuchMember(roster, query.cluster);
+  ASSIGN_OR_RETURN(const std::vector<Registration> registrations, ListRegistrations(hub));
+  if (!query.cluster.empty() && FindRegistration(registrations, query.cluster) == nullptr)
+    return NoSuchMember(registrations, query.cluster);
   std::vector<std::pair<Symbol, std::future<absl::StatusOr<std::vector<MemberPod>>>>> asked;
-  for (const Registration& member : roster) {
+  for (const Registration& member : registrations) {
     if (!query.cluster.empty() && member.name != query.cluster) continue;
     asked.emplace_back(member.name, std::async(std::launch::async, [&] {
                          return PodsOfMember(hub, member.name, query);

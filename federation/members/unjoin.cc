@@ -3,8 +3,8 @@
 #include "base/text.h"
 #include "federation/members/account.h"
 #include "federation/members/departure.h"
-#include "federation/members/made.h"
-#include "federation/members/roster.h"
+#include "federation/members/join_objects.h"
+#include "federation/members/registration.h"
 #include "federation/policy/hub_kinds.h"
 
 namespace berth::federation {
@@ -17,7 +17,8 @@ struct HubRecord {
   std::string id;           // Empty unless join made either.
 };
 
-absl::StatusOr<HubRecord> ReadHubRecord(const Client& hub, std::span<const Registration> roster,
+absl::StatusOr<HubRecord> ReadHubRecord(const Client& hub,
+                                        std::span<const Registration> registrations,
                                         const std::string& name) {
   HubRecord record;
   const absl::StatusOr<Document> secret = hub.Get(*FindHubKind("Secret"), TokenKey(name));
@@ -26,7 +27,7 @@ absl::StatusOr<HubRecord> ReadHubRecord(const Client& hub, std::span<const Regis
     record.has_secret = true;
     record.id = (*secret)["metadata"]["annotations"][kMemberIdAnnotation].String();
   }
-  if (const Registration* member = FindRegistration(roster, name)) {
+  if (const Registration* member = FindRegistration(registrations, name)) {
     record.registered = true;
     if (!member->id.empty()) record.id = member->id;
   }
@@ -36,11 +37,11 @@ absl::StatusOr<HubRecord> ReadHubRecord(const Client& hub, std::span<const Regis
 // The hub's account has the same name in every member, so the wrong kubeconfig would cut another
 // member off.
 absl::StatusOr<Client> OpenLeaver(const Connection& admin, const std::string& name,
-                                     const HubRecord& record,
-                                     std::span<const Registration> roster) {
+                                  const HubRecord& record,
+                                  std::span<const Registration> registrations) {
   ASSIGN_OR_RETURN(Client member, OpenCluster("the member", admin));
   ASSIGN_OR_RETURN(const std::string id, member.ClusterId());
-  for (const Registration& other : roster) {
+  for (const Registration& other : registrations) {
     if (other.name != name && other.IsCluster(id, admin.server))
       return Invalid("--member-kubeconfig leads to {}, not to {}", other.name, Quoted(name));
   }
@@ -51,8 +52,7 @@ absl::StatusOr<Client> OpenLeaver(const Connection& admin, const std::string& na
 }
 
 // Returns the obstacles.
-absl::StatusOr<std::vector<std::string>> LeaveHub(const Client& hub,
-                                                  const UnjoinRequest& request,
+absl::StatusOr<std::vector<std::string>> LeaveHub(const Client& hub, const UnjoinRequest& request,
                                                   const HubRecord& record) {
   std::vector<std::string> obstacles;
   if (record.registered) {
@@ -67,26 +67,26 @@ absl::StatusOr<std::vector<std::string>> LeaveHub(const Client& hub,
 }  // namespace
 
 absl::StatusOr<Unjoined> UnjoinMember(const Client& hub, const UnjoinRequest& request) {
-  ASSIGN_OR_RETURN(const std::vector<Registration> roster, ReadRoster(hub));
-  ASSIGN_OR_RETURN(const HubRecord record, ReadHubRecord(hub, roster, request.name));
+  ASSIGN_OR_RETURN(const std::vector<Registration> registrations, ListRegistrations(hub));
+  ASSIGN_OR_RETURN(const HubRecord record, ReadHubRecord(hub, registrations, request.name));
   ASSIGN_OR_RETURN(const std::string hub_id, hub.ClusterId());
   const Account account(hub_id);
   const bool known = record.registered || record.has_secret;
   if (!request.member_admin) {
-    if (!known) return NoSuchMember(roster, request.name);
+    if (!known) return NoSuchMember(registrations, request.name);
     ASSIGN_OR_RETURN(std::vector<std::string> obstacles, LeaveHub(hub, request, record));
     return Unjoined{std::move(obstacles), record.id.empty() ? "" : account.RevokeCommand()};
   }
 
   const absl::StatusOr<Client> member =
-      OpenLeaver(*request.member_admin, request.name, record, roster);
+      OpenLeaver(*request.member_admin, request.name, record, registrations);
   // A dead member can leave all the same.
   if (!member.ok() && !(known && absl::IsUnavailable(member.status()))) return member.status();
   ASSIGN_OR_RETURN(std::vector<std::string> obstacles, LeaveHub(hub, request, record));
   if (!obstacles.empty()) return Unjoined{std::move(obstacles)};
   const absl::StatusOr<bool> revoked = member.ok() ? account.Revoke(*member) : member.status();
   if (!revoked.ok()) return Unjoined{{}, account.RevokeCommand(), revoked.status()};
-  if (!known && !*revoked) return NoSuchMember(roster, request.name);
+  if (!known && !*revoked) return NoSuchMember(registrations, request.name);
   return Unjoined{};
 }
 

@@ -109,19 +109,19 @@ double MemberModel::Load(const Workload& workload) const {
   return std::min(load, 1.0);
 }
 
-absl::StatusOr<MemberModel::Estimate> MemberModel::Measure(const Delivery& delivery, int64_t most,
-                                                           Haste haste) {
+absl::StatusOr<MemberModel::Estimate> MemberModel::Measure(const ModelledWorkload& modelled,
+                                                           int64_t most, Scoring scoring) {
   const ClusterState& cluster = world_->cluster();
   Simulation trial(world_->profiles(), world_->cluster(), kept_.quotas());
-  const std::vector<PodPtr> own = PodsOf(*delivery.workload, cluster);
+  const std::vector<PodPtr> own = PodsOf(*modelled.workload, cluster);
   Estimate estimate;
-  if (const std::optional<Reason> rejection = AddClaims(delivery.claims, trial)) {
+  if (const std::optional<Reason> rejection = AddClaims(modelled.claims, trial)) {
     estimate.reason = rejection->message;
     return estimate;
   }
   // Pods that run count as they are, even on a node that would take no new one; unless they are to
   // be replaced.
-  const bool stay = CurrentSibling(*world_, delivery.workload, own) != nullptr;
+  const bool stay = CurrentSibling(*world_, modelled.workload, own) != nullptr;
   for (const PodPtr& pod : own) {
     if (stay && cluster.FindNode(pod->node_name.view()) != nullptr) {
       ++estimate.capacity;
@@ -130,10 +130,10 @@ absl::StatusOr<MemberModel::Estimate> MemberModel::Measure(const Delivery& deliv
     }
   }
   ASSIGN_OR_RETURN(const Capacity more,
-                   CountCapacity(*world_, delivery.workload,
+                   CountCapacity(*world_, modelled.workload,
                                  {.most = std::max<int64_t>(most - estimate.capacity, 0),
                                   .cautious = true,
-                                  .hasty = haste == Haste::kYes,
+                                  .hasty = scoring == Scoring::kSkipped,
                                   .quotas = &trial.quotas()}));
   estimate.capacity += more.replicas;
   std::vector<std::string> phrases;
@@ -143,12 +143,12 @@ absl::StatusOr<MemberModel::Estimate> MemberModel::Measure(const Delivery& deliv
   return estimate;
 }
 
-absl::Status MemberModel::Keep(Delivery delivery, int64_t replicas) {
-  delivery.workload = std::make_shared<Workload>(*delivery.workload);
-  delivery.workload->replicas = static_cast<int32_t>(replicas);
-  delivery.workload->has_count = true;
-  if (replicas > 0) AddClaims(delivery.claims, kept_);
-  RETURN_IF_ERROR(RollOut(*world_, delivery.workload, kept_));
+absl::Status MemberModel::Keep(ModelledWorkload modelled, int64_t replicas) {
+  modelled.workload = std::make_shared<Workload>(*modelled.workload);
+  modelled.workload->replicas = static_cast<int32_t>(replicas);
+  modelled.workload->has_count = true;
+  if (replicas > 0) AddClaims(modelled.claims, kept_);
+  RETURN_IF_ERROR(RollOut(*world_, modelled.workload, kept_));
   return kept_.Run(Simulation::Preempting::kNo);
 }
 

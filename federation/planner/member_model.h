@@ -12,7 +12,7 @@
 namespace berth::federation {
 
 // A workload as one member would get it, with the claims that its pods name.
-struct Delivery {
+struct ModelledWorkload {
   std::shared_ptr<Workload> workload;
   std::vector<ClaimPtr> claims;
 };
@@ -34,15 +34,15 @@ class MemberModel {
 
   struct Estimate {
     int64_t capacity = 0;  // With the workload's own pods.
-    std::string reason;    // A hasty one may have none.
+    std::string reason;    // May be empty if scoring was skipped.
   };
-  enum class Haste : uint8_t { kNo, kYes };
+  enum class Scoring : uint8_t { kFull, kSkipped };
   // Counts no further than `most`.
-  absl::StatusOr<Estimate> Measure(const Delivery& delivery, int64_t most, Haste haste);
+  absl::StatusOr<Estimate> Measure(const ModelledWorkload& modelled, int64_t most, Scoring scoring);
   // The fullest of the resources that the pod asks for, over the nodes that it may use.
   double Load(const Workload& workload) const;
   // Runs so many of the workload from now on, for the workloads that are planned after it.
-  absl::Status Keep(Delivery delivery, int64_t replicas);
+  absl::Status Keep(ModelledWorkload modelled, int64_t replicas);
 
  private:
   explicit MemberModel(std::shared_ptr<World> world)

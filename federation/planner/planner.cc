@@ -13,7 +13,7 @@ Kind KindOfWorkload(const Resource& workload) {
 
 class Planner {
  public:
-  Planner(const Hub& hub, std::span<const Binding> bindings, Observations& observations,
+  Planner(const Hub& hub, std::span<const PolicyBinding> bindings, Observations& observations,
           Problems& problems)
       : hub_(hub),
         bindings_(bindings),
@@ -27,7 +27,7 @@ class Planner {
   }
 
  private:
-  static bool SpeaksOf(const Binding& binding, const Resource& other) {
+  static bool SpeaksOf(const PolicyBinding& binding, const Resource& other) {
     const Resource& own = binding.workload;
     if (other.key.ns != own.key.ns || (other.key == own.key && other.kind == own.kind))
       return false;
@@ -37,7 +37,7 @@ class Planner {
   }
 
   void Visit(size_t index) {
-    const Binding& binding = bindings_[index];
+    const PolicyBinding& binding = bindings_[index];
     if (std::exchange(plans_[index].binding, &binding) != nullptr) return;
     std::vector<Neighbour> neighbours;
     const bool has_neighbours = std::ranges::any_of(
@@ -50,7 +50,7 @@ class Planner {
       neighbours.back().follows = plans_[other].binding == nullptr;
     }
     for (const Resource& other : has_neighbours ? hub_.resources : std::span<const Resource>()) {
-      const auto is_it = [&](const Binding& b) {
+      const auto is_it = [&](const PolicyBinding& b) {
         return b.workload.key == other.key && b.workload.kind == other.kind;
       };
       if (other.IsWorkload() && SpeaksOf(binding, other) && std::ranges::none_of(bindings_, is_it))
@@ -85,19 +85,20 @@ class Planner {
            !observations_.lost.contains(member.name);
   }
 
-  absl::StatusOr<Delivery> DeliveryOf(const Binding& binding, const Member& member) const {
+  absl::StatusOr<ModelledWorkload> ModelWorkload(const PolicyBinding& binding,
+                                                 const Member& member) const {
     const Resource& workload = binding.workload;
-    Delivery delivery;
+    ModelledWorkload modelled;
     if (binding.exists()) {
-      ASSIGN_OR_RETURN(delivery, DeliveryTo(member, binding, hub_, problems_));
+      ASSIGN_OR_RETURN(modelled, ModelWorkloadFor(member, binding, hub_, problems_));
     }
     for (const auto& [name, model] : observations_.models) {
       const WorkloadPtr copy =
           binding.exists() ? nullptr : model->Find(KindOfWorkload(workload), workload.key);
-      if (copy && (!delivery.workload || name == member.name))
-        delivery.workload = std::make_shared<Workload>(*copy);
+      if (copy && (!modelled.workload || name == member.name))
+        modelled.workload = std::make_shared<Workload>(*copy);
     }
-    if (delivery.workload && delivery.workload->pod_template) return delivery;
+    if (modelled.workload && modelled.workload->pod_template) return modelled;
     if (binding.exists()) {
       return Invalid("{}:{}: {} {} has no spec.template", workload.place.file, workload.place.line,
                      workload.kind, workload.key.ToString());
@@ -111,7 +112,7 @@ class Planner {
 
   absl::StatusOr<ClusterFacts> FactsOf(const Member& member, const Subject& subject,
                                        const WorkloadPlan& result) {
-    const Binding& binding = *result.binding;
+    const PolicyBinding& binding = *result.binding;
     const Placement& placement = binding.policy().placement;
     MemberModel* model = ModelOf(member);
     ClusterFacts facts{.member = &member, .lost = observations_.lost.contains(member.name)};
@@ -136,22 +137,22 @@ class Planner {
     const bool whole = placement.strategy.strategy->NeedsWholeCapacity() ||
                        !placement.groups.empty() || binding.policy().handling.retain_replicas;
     const int64_t most = whole ? kMostReplicas : std::min(enough, kMostReplicas);
-    ASSIGN_OR_RETURN(const Delivery delivery, DeliveryOf(binding, member));
+    ASSIGN_OR_RETURN(const ModelledWorkload modelled, ModelWorkload(binding, member));
     ASSIGN_OR_RETURN(const MemberModel::Estimate estimate,
-                     model->Measure(delivery, most, MemberModel::Haste::kYes));
+                     model->Measure(modelled, most, MemberModel::Scoring::kSkipped));
     facts.capacity = estimate.capacity;
     facts.why_full = [=, reason = estimate.reason] {
       if (!reason.empty()) return reason;
-      const auto again = model->Measure(delivery, most, MemberModel::Haste::kNo);
+      const auto again = model->Measure(modelled, most, MemberModel::Scoring::kFull);
       return again.ok() ? again->reason : Message(again.status());
     };
-    if (placement.strategy.strategy->NeedsLoad()) facts.load = model->Load(*delivery.workload);
-    deliveries_[member.name] = delivery;
+    if (placement.strategy.strategy->NeedsLoad()) facts.load = model->Load(*modelled.workload);
+    modelled_by_member_[member.name] = modelled;
     return facts;
   }
 
   absl::Status PlanOne(const Subject& subject, WorkloadPlan& result) {
-    const Binding& binding = *result.binding;
+    const PolicyBinding& binding = *result.binding;
     const Policy& policy = binding.policy();
     const std::string place =
         fmt::format("{}:{}: {}", policy.place.file, policy.place.line, policy.Describe());
@@ -161,7 +162,7 @@ class Planner {
     }
     result.total = std::min(policy.placement.total.value_or(binding.workload.replicas),
                             binding.workload.MostReplicas());
-    deliveries_.clear();
+    modelled_by_member_.clear();
     std::vector<ClusterFacts> clusters;
     clusters.reserve(hub_.members.size());
     for (const Member& member : hub_.members) {
@@ -189,37 +190,38 @@ class Planner {
       if (!observations_.models.contains(cluster.name)) continue;
       const Member& member = *hub_.FindMember(cluster.name);
       if (!IsMeasured(member) || cluster.replicas + cluster.current == 0) continue;
-      Delivery& delivery = deliveries_[member.name];
-      if (!delivery.workload) {
-        ASSIGN_OR_RETURN(delivery, DeliveryOf(*result.binding, member));
+      ModelledWorkload& modelled = modelled_by_member_[member.name];
+      if (!modelled.workload) {
+        ASSIGN_OR_RETURN(modelled, ModelWorkload(*result.binding, member));
       }
-      RETURN_IF_ERROR(ModelOf(member)->Keep(delivery, cluster.replicas));
+      RETURN_IF_ERROR(ModelOf(member)->Keep(modelled, cluster.replicas));
     }
     return absl::OkStatus();
   }
 
   const Hub& hub_;
-  const std::span<const Binding> bindings_;
+  const std::span<const PolicyBinding> bindings_;
   Observations& observations_;
   Problems& problems_;
   std::vector<WorkloadPlan> plans_;
-  std::map<Symbol, Delivery> deliveries_;  // Of the workload in hand, by member.
+  std::map<Symbol, ModelledWorkload> modelled_by_member_;  // Of the workload in hand, by member.
   size_t planned_ = 0;
 };
 
 }  // namespace
 
-absl::StatusOr<Plan> DivideAsWritten(const Binding& binding, const Subject& subject, int64_t total,
-                                     std::vector<ClusterFacts> clusters) {
+absl::StatusOr<Plan> DivideAsWritten(const PolicyBinding& binding, const Subject& subject,
+                                     int64_t total, std::vector<ClusterFacts> clusters) {
   return Allocate(binding.policy().placement, subject, total, std::move(clusters));
 }
 
-std::vector<WorkloadPlan> PlanEach(const Hub& hub, std::span<const Binding> bindings,
+std::vector<WorkloadPlan> PlanEach(const Hub& hub, std::span<const PolicyBinding> bindings,
                                    Observations& observations, Problems& problems) {
   return Planner(hub, bindings, observations, problems).Run();
 }
 
-absl::StatusOr<std::vector<WorkloadPlan>> PlanAll(const Hub& hub, std::span<const Binding> bindings,
+absl::StatusOr<std::vector<WorkloadPlan>> PlanAll(const Hub& hub,
+                                                  std::span<const PolicyBinding> bindings,
                                                   Observations& observations, Problems& problems) {
   std::vector<WorkloadPlan> plans = PlanEach(hub, bindings, observations, problems);
   for (const WorkloadPlan& each : plans) RETURN_IF_ERROR(each.status);

@@ -6,12 +6,12 @@
 #include <set>
 #include <vector>
 
-#include "federation/planner/shipment.h"
+#include "federation/planner/rendering.h"
 
 namespace berth::federation {
 
-absl::StatusOr<Plan> DivideAsWritten(const Binding& binding, const Subject& subject, int64_t total,
-                                     std::vector<ClusterFacts> clusters);
+absl::StatusOr<Plan> DivideAsWritten(const PolicyBinding& binding, const Subject& subject,
+                                     int64_t total, std::vector<ClusterFacts> clusters);
 
 // What is known of the members beyond their objects. A figure given here outranks a model.
 struct Observations {
@@ -25,7 +25,7 @@ struct Observations {
 };
 
 struct WorkloadPlan {
-  const Binding* binding = nullptr;
+  const PolicyBinding* binding = nullptr;
   int64_t total = 0;
   Plan plan;
   absl::Status status;
@@ -33,10 +33,11 @@ struct WorkloadPlan {
 
 // Plans each workload in name order, but after those that its affinity speaks of. The replicas of
 // one take up room in the models for the next. The result is in the order of `bindings`.
-std::vector<WorkloadPlan> PlanEach(const Hub& hub, std::span<const Binding> bindings,
+std::vector<WorkloadPlan> PlanEach(const Hub& hub, std::span<const PolicyBinding> bindings,
                                    Observations& observations, Problems& problems);
 // The same, but it fails if one does.
-absl::StatusOr<std::vector<WorkloadPlan>> PlanAll(const Hub& hub, std::span<const Binding> bindings,
+absl::StatusOr<std::vector<WorkloadPlan>> PlanAll(const Hub& hub,
+                                                  std::span<const PolicyBinding> bindings,
                                                   Observations& observations, Problems& problems);
 
 }  // namespace berth::federation

@@ -7,7 +7,7 @@
 
 namespace berth::federation {
 
-std::vector<Binding> BindPolicies(const Hub& hub) {
+std::vector<PolicyBinding> BindPolicies(const Hub& hub) {
   std::map<std::pair<ObjectKey, Symbol>, Resource> workloads;
   for (const Resource& resource : hub.resources) {
     if (resource.IsWorkload()) workloads.try_emplace({resource.key, resource.kind}, resource);
@@ -22,9 +22,9 @@ std::vector<Binding> BindPolicies(const Hub& hub) {
                             Resource{.kind = selector.kind, .key = key, .place = selector.place});
     }
   }
-  std::vector<Binding> bindings;
+  std::vector<PolicyBinding> bindings;
   for (auto& [id, workload] : workloads) {
-    Binding binding{std::move(workload)};
+    PolicyBinding binding{std::move(workload)};
     for (const Policy& policy : hub.policies) {
       if (policy.Strength(binding.workload) > 0) binding.policies.push_back(&policy);
     }

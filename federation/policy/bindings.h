@@ -7,7 +7,7 @@
 namespace berth::federation {
 
 // A workload and the policies that select it.
-struct Binding {
+struct PolicyBinding {
   Resource workload;  // With no JSON if a policy names it and the hub lacks it.
   // The one in force first: by priority, then a namespace's own, then the closer match, then by
   // name.
@@ -18,7 +18,7 @@ struct Binding {
 };
 
 // For each workload that a policy selects or names, in name order. They point into the hub.
-std::vector<Binding> BindPolicies(const Hub& hub);
+std::vector<PolicyBinding> BindPolicies(const Hub& hub);
 
 // The clusters that the policies name.
 std::vector<Symbol> ClustersNamedIn(const Hub& hub);

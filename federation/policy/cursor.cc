@@ -109,7 +109,8 @@ bool Cursor::Bool(bool absent) const {
 
 std::optional<int64_t> Cursor::Int(int64_t least, int64_t most) const {
   if (!present()) return std::nullopt;
-  const std::optional<int64_t> value = ParseInt(field_.IsScalar() ? field_.CanonicalText() : Text());
+  const std::optional<int64_t> value =
+      ParseInt(field_.IsScalar() ? field_.CanonicalText() : Text());
   if (value && *value >= least && *value <= most) return value;
   if (value && *value < least) {
     Reject(fmt::format("is {}{}; make it {} or more", *value,
@@ -143,7 +144,9 @@ void Cursor::Report(std::string_view rule, Severity severity, std::string_view m
 void Cursor::ReportAt(int line, std::string_view rule, Severity severity,
                       std::string_view message) const {
   problems_->push_back(
-      {{object_->file, line}, rule, severity,
+      {{object_->file, line},
+       rule,
+       severity,
        path_.empty() ? std::string(message) : fmt::format("{}: {}", path_, message)});
 }
 

@@ -152,8 +152,9 @@ class HubReader {
         policies_, [&](const auto& entry) { return entry.second.Strength(resource) > 0; });
   }
 
-  void AddResource(const std::shared_ptr<const InputObject>& document, std::vector<std::string> path,
-                   const Cursor& object, const ResourceSelector& identity) {
+  void AddResource(const std::shared_ptr<const InputObject>& document,
+                   std::vector<std::string> path, const Cursor& object,
+                   const ResourceSelector& identity) {
     Resource resource{identity.api_version,
                       identity.kind,
                       {identity.ns, identity.name},

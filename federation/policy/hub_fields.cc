@@ -77,7 +77,7 @@ void StripHubFields(Json& manifest) {
           {"uid", "resourceVersion", "generation", "creationTimestamp", "deletionTimestamp",
            "deletionGracePeriodSeconds", "generateName", "managedFields", "ownerReferences",
            "selfLink", "finalizers"});
-  // A GitOps tool in the member would take a tracked copy for a stray of its own.
+  // A GitOps tool in the member would prune a copy that carries its tracking marks.
   EraseAt(manifest, "/metadata/annotations",
           {"kubectl.kubernetes.io/last-applied-configuration", "deployment.kubernetes.io/revision",
            "argocd.argoproj.io/tracking-id", "meta.helm.sh/"});

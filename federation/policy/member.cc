@@ -4,8 +4,8 @@
 
 #include "base/text.h"
 #include "kube/decode/common.h"
-#include "kube/model/pod_request.h"
 #include "kube/decode/yaml.h"
+#include "kube/model/pod_request.h"
 
 namespace berth::federation {
 namespace {

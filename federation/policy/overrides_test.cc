@@ -1,16 +1,15 @@
 #include "federation/policy/overrides.h"
 
 #include "federation/policy/dialects.h"
-#include "plugins/testing/matchers.h"
 #include "kube/decode/yaml.h"
+#include "plugins/testing/matchers.h"
 
 namespace berth::federation {
 namespace {
 
 absl::StatusOr<std::string> Patched(std::string_view json, std::string_view patches) {
   const InputObject spec{
-      "p.yaml",
-      ParseYamlFile("", fmt::format("overriders: {{plaintext: [{}]}}", patches)).value()};
+      "p.yaml", ParseYamlFile("", fmt::format("overriders: {{plaintext: [{}]}}", patches)).value()};
   Problems problems;
   OverridePolicy policy;
   ReadOverridePolicy({spec, problems}, policy);

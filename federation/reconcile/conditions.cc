@@ -2,7 +2,7 @@
 
 #include "base/text.h"
 #include "federation/policy/hub_kinds.h"
-#include "federation/reconcile/cargo.h"
+#include "federation/reconcile/desired_object.h"
 
 namespace berth::federation {
 

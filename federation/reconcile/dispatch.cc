@@ -3,9 +3,10 @@
 #include <algorithm>
 
 #include "federation/allocator/allocate.h"
-#include "federation/reconcile/delivery.h"
 #include "federation/reconcile/evidence.h"
+#include "federation/reconcile/member_writer.h"
 #include "federation/reconcile/zones.h"
+#include "kube/decode/quota_message.h"
 
 namespace berth::federation {
 namespace {
@@ -14,10 +15,10 @@ constexpr std::string_view kDataAdvice = "set moveWithoutData to let it start el
 
 class Dispatcher {
  public:
-  Dispatcher(Tracked& workload, Scene& scene)
-      : workload_(workload), report_(workload.report), scene_(scene) {}
+  Dispatcher(WorkloadState& workload, ReconcileContext& context)
+      : workload_(workload), report_(workload.report), context_(context) {}
 
-  Sequel Run() && {
+  DispatchResult Run() && {
     report_.problems = workload_.objections;
     if (workload_.failure) report_.problems.push_back(*workload_.failure);
     workload_.wake_at = absl::InfiniteFuture();
@@ -26,7 +27,7 @@ class Dispatcher {
     Observe();
     if (workload_.IsHeld()) {
       report_.phase = "Invalid";
-      return sequel_;
+      return result_;
     }
     for (const auto* notices : {&workload_.remarks, &workload_.shortfalls})
       report_.problems.insert(report_.problems.end(), notices->begin(), notices->end());
@@ -38,15 +39,15 @@ class Dispatcher {
       AdvanceReplicas();
     }
     report_.ready &= report_.applied && report_.phase == "Scheduled";
-    return sequel_;
+    return result_;
   }
 
  private:
   void Observe() {
-    for (Report::Part& part : report_.clusters) {
+    for (WorkloadStatus::Part& part : report_.clusters) {
       part.ready = 0;
-      const auto member = scene_.members.find(part.name);
-      if (member == scene_.members.end()) {
+      const auto member = context_.members.find(part.name);
+      if (member == context_.members.end()) {
         part.replicas = 0;
         if (part.share == 0 || part.job == "Complete") continue;
         report_.ready = false;
@@ -55,13 +56,13 @@ class Dispatcher {
         continue;
       }
       MemberView& view = member->second;
-      const MemberWorkload& here =
-          copies_.emplace_back(MemberWorkload{Presence::Of(workload_.id, view), &view, part.share});
+      const MemberWorkload& here = copies_.emplace_back(
+          MemberWorkload{ObservedWorkload::Of(workload_.id, view), &view, part.share});
       parts_.push_back(&part);
-      if (view.footing == Footing::kFailedOver && part.share == 0) part.replicas = 0;
+      if (view.health == ClusterHealth::kFailedOver && part.share == 0) part.replicas = 0;
       if (!view.IsWritable()) continue;
-      part.replicas = here.holding.replicas;
-      part.ready = std::min(here.holding.ready, here.holding.replicas);
+      part.replicas = here.copy_counts.replicas;
+      part.ready = std::min(here.copy_counts.ready, here.copy_counts.replicas);
     }
   }
 
@@ -78,14 +79,14 @@ class Dispatcher {
          .workload = workload_.id,
          .policy = ObjectId::Of(workload_.binding->policy()),
          .why = std::move(why),
-         .replicas = here.holding.replicas,
+         .replicas = here.copy_counts.replicas,
          .wanted = workload_.IsJob() || workload_.unselected.contains(name) ? 0 : here.share,
-         .has_data = here.holding.has_data});
+         .has_data = here.copy_counts.has_data});
   }
 
-  const Shipment* ShipmentTo(const Symbol& member) const {
-    const auto found = workload_.shipments.find(member);
-    return found != workload_.shipments.end() ? &found->second : nullptr;
+  const MemberManifests* ManifestsFor(const Symbol& member) const {
+    const auto found = workload_.manifests_by_member.find(member);
+    return found != workload_.manifests_by_member.end() ? &found->second : nullptr;
   }
 
   void Collect(const Symbol& member, MemberWriter& writer) {
@@ -99,7 +100,7 @@ class Dispatcher {
     workload_.waits.erase(name);
     if (here.share == 0) return;
     report_.applied = false;
-    if (here.view->probe.sight == Probe::Sight::kNone)
+    if (here.view->probe.sync == Probe::SyncState::kUnreachable)
       Note(name, "MemberUnreachable", "it is not ready, and keeps its share");
   }
 
@@ -107,9 +108,10 @@ class Dispatcher {
     std::vector<ZoneUse> uses;
     uses.reserve(copies_.size());
     for (const MemberWorkload& here : copies_) {
-      uses.push_back({here.share,
-                      here.view->census ? here.view->census->zones : std::span<const Symbol>(),
-                      here.pods_by_zone});
+      uses.push_back(
+          {here.share,
+           here.view->node_summary ? here.view->node_summary->zones : std::span<const Symbol>(),
+           here.pods_by_zone});
     }
     return OtherReplicas(uses);
   }
@@ -126,57 +128,57 @@ class Dispatcher {
   }
 
   void AdvanceReplicas() {
-    const std::vector<Ruling> rulings = RuleOn(workload_, copies_, scene_);
+    const std::vector<RemovalVerdict> verdicts = ApplyRemovalRule(workload_, copies_, context_);
     const std::vector<std::string> zones = ZoneAnnotations();
     RememberLowering();
     for (size_t i = 0; i < copies_.size(); ++i) {
       const MemberWorkload& here = copies_[i];
-      Report::Part& part = *parts_[i];
+      WorkloadStatus::Part& part = *parts_[i];
       if (!here.view->IsWritable()) {
         Await(here);
         continue;
       }
-      MemberWriter writer(workload_, here, scene_);
-      if (const Shipment* shipment = ShipmentTo(part.name)) {
-        writer.Deliver(*shipment, rulings[i], zones[i]);
+      MemberWriter writer(workload_, here, context_);
+      if (const MemberManifests* manifests = ManifestsFor(part.name)) {
+        writer.Deliver(*manifests, verdicts[i], zones[i]);
       } else {
-        writer.Maintain(rulings[i]);
+        writer.Maintain(verdicts[i]);
       }
       Collect(part.name, writer);
-      NoteHold(here, rulings[i]);
+      NoteHold(here, verdicts[i]);
       const bool retained = workload_.handling().retain_replicas && here.copy;
       report_.ready &=
-          part.share == 0 || (part.ready >= (retained ? rulings[i].replicas : part.share) &&
+          part.share == 0 || (part.ready >= (retained ? verdicts[i].replicas : part.share) &&
                               (!here.copy || (here.copy->observed && !here.copy->rolling)));
       WatchPending(here, part, writer.fault());
     }
   }
 
-  void NoteHold(const MemberWorkload& here, const Ruling& ruling) {
+  void NoteHold(const MemberWorkload& here, const RemovalVerdict& verdict) {
     const Symbol& name = here.view->member.name;
-    switch (ruling.hold) {
-      case Ruling::Hold::kNone:
+    switch (verdict.hold) {
+      case RemovalVerdict::Hold::kNone:
         break;
-      case Ruling::Hold::kAwaitsReplacement:
+      case RemovalVerdict::Hold::kAwaitsReplacement:
         report_.applied = false;
-        Note(name, "MoveBlocked", ruling.why);
+        Note(name, "MoveBlocked", verdict.why);
         break;
-      case Ruling::Hold::kData:
+      case RemovalVerdict::Hold::kData:
         // The claim may have been bound since the plan was made.
         workload_.tight = true;
         report_.applied = false;
-        Note(name, "HeldByData", fmt::format("{}; {}", HeldByData(ruling.why), kDataAdvice));
+        Note(name, "HeldByData", fmt::format("{}; {}", HeldByData(verdict.why), kDataAdvice));
         break;
-      case Ruling::Hold::kOrphaned:
-        NoteOrphan(here, ruling.why);
+      case RemovalVerdict::Hold::kOrphaned:
+        NoteOrphan(here, verdict.why);
         break;
     }
   }
 
   // So that no leader, this one or the next, can divide it another way.
   bool IsOnRecord() const {
-    const StoredPtr record = scene_.hub.Find(workload_.RecordId());
-    const Report stored = Report::FromStatus(record ? record->status : "{}");
+    const StoredPtr record = context_.hub.Find(workload_.RecordId());
+    const WorkloadStatus stored = WorkloadStatus::FromStatus(record ? record->status : "{}");
     return stored.source_uid == report_.source_uid &&
            stored.DescribeShares() == report_.DescribeShares();
   }
@@ -185,8 +187,8 @@ class Dispatcher {
   bool MeetOtherRun(const MemberWorkload& here) {
     if (!here.copy || workload_.IsRunBy(*here.copy) || !here.view->IsWritable()) return false;
     report_.applied = false;
-    if (std::optional<Notice> deletion = AnyDeletion(workload_.id, *here.copy, scene_)) {
-      Remove(workload_.id, *here.view, *std::move(deletion), scene_);
+    if (std::optional<Notice> deletion = AnyDeletion(workload_.id, *here.copy, context_)) {
+      Remove(workload_.id, *here.view, *std::move(deletion), context_);
     } else {
       NoteOrphan(here,
                  "it was sent for another Job of this name, which no user is known to have "
@@ -214,54 +216,55 @@ class Dispatcher {
 
   void AdvancePart(const MemberWorkload& here, std::string& state, bool may_start) {
     const Symbol& name = here.view->member.name;
-    const Shipment* shipment = ShipmentTo(name);
+    const MemberManifests* manifests = ManifestsFor(name);
     const bool is_ours = here.copy && workload_.IsRunBy(*here.copy);
     if (is_ours) state = here.copy->ending.empty() ? "Sent" : here.copy->ending;
     const bool finished = !state.empty() && state != "Sent";
-    Ruling ruling{.replicas = here.share,
-                  .origin = {Origin::Version::Of(*workload_.source),
-                             Origin::Version::Of(*workload_.policy), report_.desired}};
+    RemovalVerdict verdict{.replicas = here.share,
+                           .origin = {Origin::Version::Of(*workload_.source),
+                                      Origin::Version::Of(*workload_.policy), report_.desired}};
     if (finished && here.view->leaving) {
-      ruling.deletes = true;
-      ruling.removal = {"Unjoined", "its part of the Job has ended"};
+      verdict.deletes = true;
+      verdict.removal = {"Unjoined", "its part of the Job has ended"};
     }
-    MemberWriter writer(workload_, here, scene_);
+    MemberWriter writer(workload_, here, context_);
     if (!here.copy && state == "Sent") {
       Note(name, "Rejected", "the Job was deleted there, and is not sent again");
-    } else if (shipment != nullptr && !finished && (is_ours || may_start)) {
-      writer.Deliver(*shipment, ruling, "");
+    } else if (manifests != nullptr && !finished && (is_ours || may_start)) {
+      writer.Deliver(*manifests, verdict, "");
     } else if (is_ours) {
-      writer.Maintain(ruling);
-    } else if (shipment != nullptr && !finished) {
+      writer.Maintain(verdict);
+    } else if (manifests != nullptr && !finished) {
       report_.applied = false;
     }
     // Its room is taken from the moment that it is divided.
-    if (shipment != nullptr && state.empty())
-      here.view->Promise(shipment->workload, here.share, scene_.now);
+    if (manifests != nullptr && state.empty())
+      here.view->Promise(manifests->workload, here.share, context_.now);
     Collect(name, writer);
     if (state == "Failed")
       Note(name, "JobFailed", "its part of the Job failed, and is not run again");
     if ((here.view->leaving || here.view->member.draining) && is_ours && !finished)
       Note(name, "MoveBlocked", "a Job does not move; it has to finish there");
-    report_.ready &= shipment == nullptr || state == "Complete" ||
-                     (state == "Sent" && std::min(here.holding.ready, here.holding.replicas) > 0);
+    report_.ready &=
+        manifests == nullptr || state == "Complete" ||
+        (state == "Sent" && std::min(here.copy_counts.ready, here.copy_counts.replicas) > 0);
   }
 
   static Notice WhyShort(const MemberWorkload& here, const std::optional<Notice>& fault) {
     if (fault) return *fault;
     if (here.copy && !here.copy->failure.empty()) {
-      const bool quota = here.copy->failure.find("quota") != std::string::npos;
+      const bool quota = IsQuotaMessage(here.copy->failure);
       return {quota ? "QuotaExceeded" : "Rejected", here.copy->failure};
     }
     if (here.why_pending.empty()) return {"StuckPending", "its pods were not scheduled"};
     return {"StuckPending", "its pods stayed Pending: " + here.why_pending.str()};
   }
 
-  void WatchPending(const MemberWorkload& here, Report::Part& part,
+  void WatchPending(const MemberWorkload& here, WorkloadStatus::Part& part,
                     const std::optional<Notice>& fault) {
     if (part.limit && here.scheduled > part.limit->replicas) {
       part.limit.reset();
-      sequel_ = Sequel::kPlanAgain;
+      result_ = DispatchResult::kPlanAgain;
     }
     if (part.limit) {
       if (!fault) Note(part.name, part.limit->why.reason, part.limit->why.message);
@@ -272,41 +275,43 @@ class Dispatcher {
       workload_.waits.erase(part.name);
       return;
     }
-    Tracked::Wait& wait =
-        workload_.waits.try_emplace(part.name, Tracked::Wait{scene_.now, here.scheduled})
+    WorkloadState::Wait& wait =
+        workload_.waits.try_emplace(part.name, WorkloadState::Wait{context_.now, here.scheduled})
             .first->second;
-    if (std::exchange(wait.scheduled, here.scheduled) < here.scheduled) wait.since = scene_.now;
-    const absl::Time due = wait.since + scene_.timing.move_pending_after;
-    const bool has_data = here.holding.has_data && !workload_.handling().move_without_data;
-    if (scene_.now < due) {
+    if (std::exchange(wait.scheduled, here.scheduled) < here.scheduled) wait.since = context_.now;
+    const absl::Time due = wait.since + context_.timing.move_pending_after;
+    const bool has_data = here.copy_counts.has_data && !workload_.handling().move_without_data;
+    if (context_.now < due) {
       workload_.wake_at = std::min(workload_.wake_at, due);
     } else if (!workload_.IsStateful() && !has_data) {
       part.limit = {here.scheduled, WhyShort(here, fault),
-                    scene_.now + scene_.timing.rebalance_interval};
-      sequel_ = Sequel::kPlanAgain;
+                    context_.now + context_.timing.rebalance_interval};
+      result_ = DispatchResult::kPlanAgain;
     } else if (!fault) {
       const Notice why = WhyShort(here, fault);
       Note(part.name, why.reason, why.message);
     }
   }
 
-  Tracked& workload_;
-  Report& report_;
-  Scene& scene_;
+  WorkloadState& workload_;
+  WorkloadStatus& report_;
+  ReconcileContext& context_;
   std::vector<MemberWorkload> copies_;
-  std::vector<Report::Part*> parts_;  // By copy.
-  Sequel sequel_ = Sequel::kNone;
+  std::vector<WorkloadStatus::Part*> parts_;  // By copy.
+  DispatchResult result_ = DispatchResult::kNone;
 };
 
 }  // namespace
 
-Sequel Dispatch(Tracked& workload, Scene& scene) { return Dispatcher(workload, scene).Run(); }
+DispatchResult Dispatch(WorkloadState& workload, ReconcileContext& context) {
+  return Dispatcher(workload, context).Run();
+}
 
-bool HasDeletedRun(const Tracked& job, const Scene& scene) {
-  return !job.IsHeld() && std::ranges::any_of(scene.members, [&](const auto& member) {
+bool HasDeletedRun(const WorkloadState& job, const ReconcileContext& context) {
+  return !job.IsHeld() && std::ranges::any_of(context.members, [&](const auto& member) {
     const StoredPtr copy = member.second.store.Find(job.id);
     return copy && !copy->deleting && member.second.IsWritable() && !job.IsRunBy(*copy) &&
-           WorkloadDeletion(job.id, *copy, scene);
+           WorkloadDeletion(job.id, *copy, context);
   });
 }
 

@@ -6,7 +6,7 @@
 #include "base/text.h"
 #include "engine/offline/quotas.h"
 #include "federation/planner/claims.h"
-#include "federation/planner/shipment.h"
+#include "federation/planner/rendering.h"
 #include "kube/model/describe.h"
 
 namespace berth::federation {
@@ -14,7 +14,7 @@ namespace {
 
 class LiveDivision {
  public:
-  LiveDivision(Tracked& workload, const Hub& hub, const MemberViews& members,
+  LiveDivision(WorkloadState& workload, const Hub& hub, const MemberViews& members,
                const Subject& subject, int64_t total)
       : workload_(workload),
         hub_(hub),
@@ -27,7 +27,7 @@ class LiveDivision {
 
   absl::StatusOr<Plan> Run(std::vector<ClusterFacts> clusters) {
     workload_.unselected.clear();
-    for (ClusterFacts& facts : clusters) SetFooting(facts);
+    for (ClusterFacts& facts : clusters) ApplyHealth(facts);
     AwaitUnseenData(clusters);
     AddDeparted(clusters);
     ReturnToData(clusters);
@@ -54,14 +54,15 @@ class LiveDivision {
   bool MayHaveData(const Member& member) const {
     if (workload_.handling().move_without_data) return false;
     Problems for_lint;
-    const absl::StatusOr<Delivery> sent = DeliveryTo(member, *workload_.binding, hub_, for_lint);
+    const absl::StatusOr<ModelledWorkload> sent =
+        ModelWorkloadFor(member, *workload_.binding, hub_, for_lint);
     return sent.ok() && NamesClaims(*sent->workload);
   }
 
-  void SetFooting(ClusterFacts& facts) {
+  void ApplyHealth(ClusterFacts& facts) {
     const Symbol& name = facts.member->name;
     const MemberView& view = members_.at(name);
-    const Report::Part* part = workload_.report.Find(name);
+    const WorkloadStatus::Part* part = workload_.report.Find(name);
     const StoredPtr copy = view.store.Find(workload_.id);
     facts.current = part != nullptr ? part->share : 0;
     if (!Selects(placement_, subject_, *facts.member)) {
@@ -80,10 +81,11 @@ class LiveDivision {
     if (facts.has_data && facts.current == 0 && copy) facts.current = copy->replicas;
     if (workload_.IsStateful() && facts.capacity)
       facts.capacity = std::max(*facts.capacity, facts.current);
-    if (view.leaving || (view.footing == Footing::kFailedOver && !workload_.IsStateful())) {
+    if (view.leaving || (view.health == ClusterHealth::kFailedOver && !workload_.IsStateful())) {
       facts.lost = true;
       reasons_[name] = view.leaving ? "it is being unjoined" : "failed over";
-    } else if (view.footing == Footing::kInDoubt || view.footing == Footing::kFailedOver) {
+    } else if (view.health == ClusterHealth::kNotReady ||
+               view.health == ClusterHealth::kFailedOver) {
       Freeze(facts, "not ready");
     } else if (facts.current > 0 && workload_.Adopts() && view.FindAdoptable(workload_.id)) {
       // Only a member with a share is written to. It may move once it is ours.
@@ -97,8 +99,8 @@ class LiveDivision {
     std::vector<Symbol> unseen;
     for (const ClusterFacts& facts : clusters) {
       const Symbol& name = facts.member->name;
-      const Report::Part* part = workload_.report.Find(name);
-      if (part != nullptr && part->reason == kNotYetSeen && !members_.at(name).census &&
+      const WorkloadStatus::Part* part = workload_.report.Find(name);
+      if (part != nullptr && part->reason == kNotYetSeen && !members_.at(name).node_summary &&
           !workload_.unselected.contains(name) && MayHaveData(*facts.member))
         unseen.push_back(name);
     }
@@ -136,7 +138,7 @@ class LiveDivision {
 
   // A member that left undrained still has the data.
   void AddDeparted(std::vector<ClusterFacts>& clusters) {
-    for (const Report::Part& part : workload_.report.clusters) {
+    for (const WorkloadStatus::Part& part : workload_.report.clusters) {
       if (part.share == 0 || members_.contains(part.name) || workload_.IsJob()) continue;
       const Member& member = departed_.emplace_back(Member::Named(part.name));
       if (!MayHaveData(member)) continue;
@@ -149,11 +151,11 @@ class LiveDivision {
 
   bool HoldBack(ClusterFacts& facts) {
     if (facts.lost || facts.pinned || placement_.RunsEverywhere()) return false;
-    if (members_.at(facts.member->name).footing == Footing::kRecovering) {
+    if (members_.at(facts.member->name).health == ClusterHealth::kRecovering) {
       Freeze(facts, "recovering: replicas return after --failback-after of steady health");
       return true;
     }
-    const Report::Part* part = workload_.report.Find(facts.member->name);
+    const WorkloadStatus::Part* part = workload_.report.Find(facts.member->name);
     if (part == nullptr || !part->limit ||
         part->limit->replicas >= facts.capacity.value_or(kMostReplicas))
       return false;
@@ -220,7 +222,7 @@ class LiveDivision {
     }
   }
 
-  Tracked& workload_;
+  WorkloadState& workload_;
   const Hub& hub_;
   const MemberViews& members_;
   const Subject& subject_;
@@ -232,7 +234,8 @@ class LiveDivision {
 
 // When a copy whose autoscaler set its count must go, all that ran as the move began has to run on.
 // 0 if none must go.
-int64_t CountInTransit(const Tracked& workload, const MemberViews& members, const Plan& plan) {
+int64_t CountInTransit(const WorkloadState& workload, const MemberViews& members,
+                       const Plan& plan) {
   int64_t running = 0;
   bool begins = false;
   for (const Plan::Cluster& row : plan.clusters) {
@@ -241,7 +244,7 @@ int64_t CountInTransit(const Tracked& workload, const MemberViews& members, cons
     if (!copy) continue;
     running += copy->replicas;
     if (row.replicas > 0) continue;
-    const Report::Part* part = workload.report.Find(row.name);
+    const WorkloadStatus::Part* part = workload.report.Find(row.name);
     if (part != nullptr && part->share == 0) return workload.report.desired;
     begins = true;
   }
@@ -250,7 +253,7 @@ int64_t CountInTransit(const Tracked& workload, const MemberViews& members, cons
 
 }  // namespace
 
-absl::StatusOr<Plan> DivideLive(Tracked& workload, const Hub& hub, const MemberViews& members,
+absl::StatusOr<Plan> DivideLive(WorkloadState& workload, const Hub& hub, const MemberViews& members,
                                 const Subject& subject, int64_t total,
                                 std::vector<ClusterFacts> clusters) {
   workload.total = total;

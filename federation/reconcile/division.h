@@ -1,7 +1,7 @@
 #pragma once
 
 #include "federation/allocator/allocate.h"
-#include "federation/reconcile/tracked.h"
+#include "federation/reconcile/workload_state.h"
 
 namespace berth::federation {
 
@@ -9,10 +9,10 @@ namespace berth::federation {
 inline constexpr std::string_view kNotYetSeen =
     "it has not been seen yet, and may already run this workload";
 
-// Allocate, with what a running federation adds to the facts: the last plan, members that are out
-// of sight, recovering or leaving, and replicas that stayed Pending. Sets what the workload keeps
-// "from its last plan", up to `shortfalls`.
-absl::StatusOr<Plan> DivideLive(Tracked& workload, const Hub& hub, const MemberViews& members,
+// Allocate, with what a running federation adds to the facts: the last plan, members that are
+// unreachable, recovering or leaving, and replicas that stayed Pending. Sets what the workload
+// keeps "from its last plan", up to `shortfalls`.
+absl::StatusOr<Plan> DivideLive(WorkloadState& workload, const Hub& hub, const MemberViews& members,
                                 const Subject& subject, int64_t total,
                                 std::vector<ClusterFacts> clusters);
 

@@ -11,7 +11,7 @@ struct Remains {
   std::vector<std::string> blocked;
   std::vector<std::string> duplicated;
 
-  void Add(const ObjectId& id, const Tracked* workload, const MemberView& view) {
+  void Add(const ObjectId& id, const WorkloadState* workload, const MemberView& view) {
     const Symbol& name = view.member.name;
     const auto add = [&](std::vector<std::string>& to, std::string_view why) {
       to.push_back(fmt::format("{} ({})", id.ToString(), why));
@@ -40,15 +40,15 @@ struct Remains {
 
 }  // namespace
 
-Condition DrainOf(const MemberView& view, const std::map<Symbol, Scope>& scopes) {
+Condition DrainOf(const MemberView& view, const std::map<Symbol, NamespaceState>& namespaces) {
   if (!view.IsWritable()) return {"Drained", false, "Moving", "the member is not ready"};
   if (!view.CanList("jobs.batch")) return {"Drained", false, "Moving", "its Jobs cannot be listed"};
   Remains remains;
   for (const auto& [id, copy] : view.store.objects()) {
     if (!id.IsWorkload() || copy->replicas == 0 || !copy->ending.empty()) continue;
-    const auto scope = scopes.find(id.key.ns);
-    const bool placed = scope != scopes.end() && scope->second.workloads.contains(id);
-    remains.Add(id, placed ? &scope->second.workloads.at(id) : nullptr, view);
+    const auto state = namespaces.find(id.key.ns);
+    const bool placed = state != namespaces.end() && state->second.workloads.contains(id);
+    remains.Add(id, placed ? &state->second.workloads.at(id) : nullptr, view);
   }
   const bool moving = !remains.moving.empty();
   std::ranges::move(remains.moving, std::back_inserter(remains.blocked));

@@ -3,13 +3,13 @@
 #include <map>
 
 #include "federation/reconcile/conditions.h"
-#include "federation/reconcile/scope.h"
+#include "federation/reconcile/namespace_state.h"
 
 namespace berth::federation {
 
 // The condition Drained of a member that is being drained. Its reason is Moving while waiting may
 // help, and Blocked once only a user can.
-Condition DrainOf(const MemberView& view, const std::map<Symbol, Scope>& scopes);
+Condition DrainOf(const MemberView& view, const std::map<Symbol, NamespaceState>& namespaces);
 
 // Whether a member that is being unjoined has nothing more to wait for.
 bool MayLeave(const MemberView& view);

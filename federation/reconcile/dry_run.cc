@@ -27,16 +27,16 @@ std::vector<std::string> ChangedFields(const Json& before, const Json& after) {
 class DryRunner {
  public:
   DryRunner(Reconciler& reconciler, absl::Time now,
-            absl::FunctionRef<Outcome(const Symbol&, const Write&)> try_write)
+            absl::FunctionRef<WriteOutcome(const Symbol&, const Write&)> try_write)
       : reconciler_(reconciler), now_(now), try_write_(try_write) {}
 
   std::vector<PlannedWrite> Run() && {
     // A round without writes may still have asked for a new plan.
     for (int round = 0, quiet = 0; round < kMostRounds && quiet < 2; ++round, ++quiet) {
       reconciler_.Decide(now_);
-      for (const auto& [site, writes] : reconciler_.Act(now_, /*hub_is_current=*/true)) {
+      for (const auto& [server_name, writes] : reconciler_.Act(now_, /*hub_is_current=*/true)) {
         for (const Write& write : writes) {
-          Pretend(site, write);
+          Pretend(server_name, write);
           quiet = -1;
         }
       }
@@ -46,39 +46,41 @@ class DryRunner {
 
  private:
   // Nothing if the member cannot judge it, since it rests on an earlier write.
-  std::optional<Outcome> Try(const Symbol& site, Write write) {
+  std::optional<WriteOutcome> Try(const Symbol& server_name, Write write) {
     const bool applies = write.verb == Write::Verb::kCreate || write.verb == Write::Verb::kApply;
-    if (site.empty() || !applies || imagined_.contains({site, write.id})) return std::nullopt;
+    if (server_name.empty() || !applies || imagined_.contains({server_name, write.id}))
+      return std::nullopt;
     if (write.verb == Write::Verb::kApply) {
       Json body = Json::parse(write.body);
       body["metadata"].erase("resourceVersion");
       write.body = Dump(body);
     }
-    Outcome outcome = try_write_(site, write);
-    return outcome.result == Outcome::Result::kStale ? std::nullopt : std::optional(outcome);
+    WriteOutcome outcome = try_write_(server_name, write);
+    return outcome.result == WriteOutcome::Result::kStale ? std::nullopt : std::optional(outcome);
   }
 
-  void Pretend(const Symbol& site, const Write& write) {
-    const Store& store = site.empty() ? reconciler_.hub() : reconciler_.members().at(site).store;
+  void Pretend(const Symbol& server_name, const Write& write) {
+    const Store& store =
+        server_name.empty() ? reconciler_.hub() : reconciler_.members().at(server_name).store;
     const StoredPtr live = store.Find(write.id);
     const Json before = live ? WholeOf(*live) : Json();
-    const Outcome outcome = Try(site, write).value_or(Outcome());
+    const WriteOutcome outcome = Try(server_name, write).value_or(WriteOutcome());
     Json after = outcome.object.empty() ? AfterWrite(before, write) : Json::parse(outcome.object);
     PlannedWrite planned = Describe(write, before, after, outcome);
-    planned.cluster = site;
+    planned.cluster = server_name;
     const auto is_repeat = [&](const PlannedWrite& other) {
       return other.verb == "status" && other.id == write.id;
     };
     if (planned.verb != "status" || std::ranges::none_of(planned_, is_repeat))
       planned_.push_back(std::move(planned));
-    reconciler_.Wrote(site, write.id, outcome, now_);
+    reconciler_.OnWriteDone(server_name, write.id, outcome, now_);
     if (outcome.failed()) return;
-    if (!live && !outcome.adopted) imagined_.emplace(site, write.id);
-    Show(site, write, live.get(), std::move(after));
+    if (!live && !outcome.adopted) imagined_.emplace(server_name, write.id);
+    Show(server_name, write, live.get(), std::move(after));
   }
 
   static PlannedWrite Describe(const Write& write, const Json& before, const Json& after,
-                               const Outcome& outcome) {
+                               const WriteOutcome& outcome) {
     PlannedWrite planned{.verb = "update", .id = write.id, .refusal = outcome.fault.message};
     if (write.removal)
       planned.reason = fmt::format("{}: {}", write.removal->reason, write.removal->message);
@@ -103,16 +105,16 @@ class DryRunner {
     return planned;
   }
 
-  void Show(const Symbol& site, const Write& write, const Stored* before, Json after) {
+  void Show(const Symbol& server_name, const Write& write, const Stored* before, Json after) {
     const ObjectId& id = write.id;
     if (after.is_null()) {
-      reconciler_.Saw(site, id, nullptr);
-      if (id.IsWorkload()) ShowInWorld(site, id, nullptr, 0);
+      reconciler_.OnObject(server_name, id, nullptr);
+      if (id.IsWorkload()) ShowInWorld(server_name, id, nullptr, 0);
       return;
     }
     after["metadata"]["resourceVersion"] = fmt::format("dry-run-{}", ++version_);
     int64_t ready = 0;
-    if (!site.empty() && id.IsWorkload() && id.kind != "Job") {
+    if (!server_name.empty() && id.IsWorkload() && id.kind != "Job") {
       const int64_t replicas = after["spec"].value("replicas", 0);
       ready = before == nullptr
                   ? replicas
@@ -126,37 +128,39 @@ class DryRunner {
     Document document;
     const Field object = *document.Parse(Dump(after));
     if (write.verb == Write::Verb::kMakeNamespace) {
-      reconciler_.SawInWorld(site, Kind::kNamespace, id.key,
-                             DecodeObject(Kind::kNamespace, object));
+      reconciler_.OnSchedulingObject(server_name, Kind::kNamespace, id.key,
+                                     DecodeObject(Kind::kNamespace, object));
       return;
     }
     const auto stored = std::static_pointer_cast<const Stored>(
         DecodeObject(KeptWhole(*FindHubKind(id.kind.view())), object));
-    reconciler_.Saw(site, id, site.empty() || stored->IsBerths() ? stored : nullptr);
-    if (!site.empty() && id.IsWorkload())
-      ShowInWorld(site, id, DecodeObject(*FindApiKind("", id.kind.view()), object), ready);
+    reconciler_.OnObject(server_name, id,
+                         server_name.empty() || stored->IsBerths() ? stored : nullptr);
+    if (!server_name.empty() && id.IsWorkload())
+      ShowInWorld(server_name, id, DecodeObject(*FindApiKind("", id.kind.view()), object), ready);
   }
 
   // Its old pods go, so that they keep nothing in use. Only a StatefulSet's are counted one by one.
-  void ShowInWorld(const Symbol& site, const ObjectId& id, const ObjectPtr& workload,
+  void ShowInWorld(const Symbol& server_name, const ObjectId& id, const ObjectPtr& workload,
                    int64_t ready) {
-    const ClusterState& cluster = reconciler_.members().at(site).world->cluster();
+    const ClusterState& cluster = reconciler_.members().at(server_name).world->cluster();
     for (const PodPtr& pod : PodsOf(WorkloadId{id.kind, id.key}, cluster))
-      reconciler_.SawInWorld(site, Kind::kPod, pod->key, nullptr);
-    reconciler_.SawInWorld(site, FindApiKind("", id.kind.view())->kind, id.key, workload);
+      reconciler_.OnSchedulingObject(server_name, Kind::kPod, pod->key, nullptr);
+    reconciler_.OnSchedulingObject(server_name, FindApiKind("", id.kind.view())->kind, id.key,
+                                   workload);
     const auto set = std::static_pointer_cast<const Workload>(workload);
     if (id.kind != "StatefulSet" || !set || !set->pod_template) return;
     Replicator replicator(set, nullptr, cluster);
     for (int64_t i = 0; i < ready; ++i) {
       const std::shared_ptr<Pod> pod = replicator.Next().pod;
       pod->started = true;
-      reconciler_.SawInWorld(site, Kind::kPod, pod->key, pod);
+      reconciler_.OnSchedulingObject(server_name, Kind::kPod, pod->key, pod);
     }
   }
 
   Reconciler& reconciler_;
   const absl::Time now_;
-  const absl::FunctionRef<Outcome(const Symbol&, const Write&)> try_write_;
+  const absl::FunctionRef<WriteOutcome(const Symbol&, const Write&)> try_write_;
   std::set<std::pair<Symbol, ObjectId>> imagined_;  // No API server has these.
   int64_t version_ = 0;
   std::vector<PlannedWrite> planned_;
@@ -195,7 +199,7 @@ Json AfterWrite(Json object, const Write& write) {
 
 std::vector<PlannedWrite> DryRun(
     Reconciler& reconciler, absl::Time now,
-    absl::FunctionRef<Outcome(const Symbol& member, const Write&)> try_write) {
+    absl::FunctionRef<WriteOutcome(const Symbol& member, const Write&)> try_write) {
   return DryRunner(reconciler, now, try_write).Run();
 }
 

@@ -29,6 +29,6 @@ Json AfterWrite(Json object, const Write& write);
 // became ready. No time passes. `try_write` asks a member to judge an apply without storing it.
 std::vector<PlannedWrite> DryRun(
     Reconciler& reconciler, absl::Time now,
-    absl::FunctionRef<Outcome(const Symbol& member, const Write&)> try_write);
+    absl::FunctionRef<WriteOutcome(const Symbol& member, const Write&)> try_write);
 
 }  // namespace berth::federation

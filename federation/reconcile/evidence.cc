@@ -8,12 +8,12 @@ namespace {
 // The workload's Federated object names the source that the hub last had.
 Symbol SourceOnRecord(const ObjectId& workload, const Store& hub) {
   const StoredPtr record = hub.Find(workload.Federated());
-  return record ? Report::FromStatus(record->status).source_uid : Symbol();
+  return record ? WorkloadStatus::FromStatus(record->status).source_uid : Symbol();
 }
 
 // Whether a user has added a preference to the Federated object that holds the template, or is
 // deleting one from it. The two go by name, so no selector can have slipped.
-bool IsPreferenceEdit(const Tracked& workload, const Origin& origin, const Store& hub) {
+bool IsPreferenceEdit(const WorkloadState& workload, const Origin& origin, const Store& hub) {
   const StoredPtr preference = hub.Find({workload.id.key, Symbol("ReplicaSchedulingPreference")});
   if (!preference) return false;
   if (preference->uid == workload.policy->uid) return origin.policy.IsReachedBy(*workload.source);
@@ -23,26 +23,27 @@ bool IsPreferenceEdit(const Tracked& workload, const Origin& origin, const Store
 
 }  // namespace
 
-bool WasDeleted(const ObjectId& id, const Symbol& uid, const Scene& scene) {
-  const StoredPtr live = scene.hub.Find(id);
+bool WasDeleted(const ObjectId& id, const Symbol& uid, const ReconcileContext& context) {
+  const StoredPtr live = context.hub.Find(id);
   if (live && (uid.empty() || live->uid == uid)) return live->deleting;
-  return scene.deletions.Has(id, uid);
+  return context.deletions.Has(id, uid);
 }
 
-std::optional<Notice> WorkloadDeletion(const ObjectId& id, const Stored& copy, const Scene& scene) {
+std::optional<Notice> WorkloadDeletion(const ObjectId& id, const Stored& copy,
+                                       const ReconcileContext& context) {
   const std::optional<Origin> origin = Origin::Of(copy);
-  const Symbol on_record = SourceOnRecord(id, scene.hub);
+  const Symbol on_record = SourceOnRecord(id, context.hub);
   Symbol source = origin ? origin->workload.uid : copy.Annotation(kSourceKey);
   if (source.empty()) source = on_record;
   bool deleted = false;
-  if (const StoredPtr live = scene.hub.FindByUid(id.key.ns, source)) {
+  if (const StoredPtr live = context.hub.FindByUid(id.key.ns, source)) {
     deleted = live->deleting;
-  } else if (WasDeleted(id, source, scene) || scene.deletions.Has(id.Federated(), source)) {
+  } else if (WasDeleted(id, source, context) || context.deletions.Has(id.Federated(), source)) {
     deleted = true;
   } else {
     // A backup has the record and the workload, or neither. The policy shows that none was restored
     // object by object.
-    const StoredPtr policy = scene.hub.Find(copy.PolicyId());
+    const StoredPtr policy = context.hub.Find(copy.PolicyId());
     deleted = !source.empty() && source == on_record && policy &&
               (!origin || origin->policy.IsReachedBy(*policy));
   }
@@ -50,29 +51,31 @@ std::optional<Notice> WorkloadDeletion(const ObjectId& id, const Stored& copy, c
   return Notice{"WorkloadDeleted", fmt::format("{} was deleted in the hub", id.ToString())};
 }
 
-std::optional<Notice> AnyDeletion(const ObjectId& id, const Stored& copy, const Scene& scene) {
+std::optional<Notice> AnyDeletion(const ObjectId& id, const Stored& copy,
+                                  const ReconcileContext& context) {
   const std::optional<Origin> origin = Origin::Of(copy);
   const ObjectId policy = copy.PolicyId();
-  const StoredPtr record = scene.hub.Find(id.Federated());
+  const StoredPtr record = context.hub.Find(id.Federated());
   const Symbol marked = record ? record->Annotation(kDeletedPolicyKey) : Symbol();
   const bool on_record =
       !marked.empty() && (origin ? origin->policy.uid == marked : record->PolicyId() == policy);
-  if (on_record || WasDeleted(policy, origin ? origin->policy.uid : Symbol(), scene))
+  if (on_record || WasDeleted(policy, origin ? origin->policy.uid : Symbol(), context))
     return Notice{"PolicyDeleted", fmt::format("{} was deleted in the hub", policy.ToString())};
-  return WorkloadDeletion(id, copy, scene);
+  return WorkloadDeletion(id, copy, context);
 }
 
-bool DescendsFrom(const Tracked& workload, const Origin& origin, const Scene& scene) {
+bool DescendsFrom(const WorkloadState& workload, const Origin& origin,
+                  const ReconcileContext& context) {
   // Edits after a restore may have brought the generations back up.
   if (origin.total > std::max(workload.total, workload.highest_total)) return false;
   if (!origin.policy.IsReachedBy(*workload.policy) &&
-      !IsPreferenceEdit(workload, origin, scene.hub))
+      !IsPreferenceEdit(workload, origin, context.hub))
     return false;
   if (origin.workload.uid == workload.source->uid)
     return origin.workload.IsReachedBy(*workload.source);
   return origin.workload.uid == origin.policy.uid ||
-         origin.workload.uid == SourceOnRecord(workload.id, scene.hub) ||
-         scene.deletions.Has(workload.id, origin.workload.uid);
+         origin.workload.uid == SourceOnRecord(workload.id, context.hub) ||
+         context.deletions.Has(workload.id, origin.workload.uid);
 }
 
 }  // namespace berth::federation

@@ -65,18 +65,18 @@ class FakeServer {
   }
 
   // `on_change` is called just before the write takes effect.
-  Outcome Perform(const Write& write, const std::function<void()>& on_change = [] {}) {
+  WriteOutcome Perform(const Write& write, const std::function<void()>& on_change = [] {}) {
     const Json before = Get(write.id);
     const bool creates = write.verb == Write::Verb::kCreate;
     const bool conditional = write.body.find("resourceVersion") != std::string::npos;
     if (creates != before.is_null() ||
         (!creates && conditional && before["metadata"]["resourceVersion"] != write.base_version))
-      return {Outcome::Result::kStale};
+      return {WriteOutcome::Result::kStale};
     Json after = AfterWrite(before, write);
-    if (after == before) return {Outcome::Result::kUnchanged};
+    if (after == before) return {WriteOutcome::Result::kUnchanged};
     on_change();
     Put(write.id, std::move(after));
-    return {Outcome::Result::kChanged};
+    return {WriteOutcome::Result::kChanged};
   }
 
   // As etcd is restored; no watch tells of it.
@@ -151,9 +151,9 @@ class FakeFederation {
     active |= Deliver({}, hub);
     for (auto& [name, each] : members) active |= Watch(name, each);
     active |= !reconciler_->Decide(now_).empty();
-    for (const auto& [site, writes] : reconciler_->Act(now_, /*hub_is_current=*/true)) {
+    for (const auto& [server_name, writes] : reconciler_->Act(now_, /*hub_is_current=*/true)) {
       for (const Write& write : writes) {
-        reconciler_->Wrote(site, write.id, Perform(site, write), now_);
+        reconciler_->OnWriteDone(server_name, write.id, Perform(server_name, write), now_);
         active = true;
       }
     }
@@ -206,31 +206,35 @@ class FakeFederation {
         Decode(KeptWhole(*FindHubKind(id.kind.view())), object));
   }
 
-  void List(const Symbol& site, const FakeServer& server, std::string_view kind) {
+  void List(const Symbol& server_name, const FakeServer& server, std::string_view kind) {
     std::vector<ObjectPtr> objects;
     for (const auto& [id, object] : server.objects()) {
       if (id.kind == kind) objects.push_back(Whole(id, object));
     }
-    reconciler_->SawAll(site, Symbol(kind), objects);
+    reconciler_->OnList(server_name, Symbol(kind), objects);
   }
 
-  void Tell(const Symbol& site, const ObjectId& id, const Json& object) {
+  void Tell(const Symbol& server_name, const ObjectId& id, const Json& object) {
     if (FindHubKind(id.kind.view()) != nullptr) {
       const StoredPtr stored = Whole(id, object);
-      reconciler_->Saw(site, id, site.empty() || (stored && stored->IsBerths()) ? stored : nullptr);
+      reconciler_->OnObject(
+          server_name, id,
+          server_name.empty() || (stored && stored->IsBerths()) ? stored : nullptr);
     }
-    if (const ApiKind* kind = FindApiKind("", id.kind.view()); kind != nullptr && !site.empty()) {
-      reconciler_->SawInWorld(site, kind->kind, id.key,
-                              Decode(kind->kind == Kind::kPod ? WithNeeds(*kind) : *kind, object));
+    if (const ApiKind* kind = FindApiKind("", id.kind.view());
+        kind != nullptr && !server_name.empty()) {
+      reconciler_->OnSchedulingObject(
+          server_name, kind->kind, id.key,
+          Decode(kind->kind == Kind::kPod ? WithNeeds(*kind) : *kind, object));
     }
   }
 
-  bool Deliver(const Symbol& site, FakeServer& server) {
+  bool Deliver(const Symbol& server_name, FakeServer& server) {
     bool any = false;
     for (auto& [kind, events] : server.events()) {
       any |= !events.empty();
       if (events.empty() || (may_lag_ && lags())) continue;
-      for (const auto& [id, object] : std::exchange(events, {})) Tell(site, id, object);
+      for (const auto& [id, object] : std::exchange(events, {})) Tell(server_name, id, object);
     }
     return any;
   }
@@ -241,7 +245,7 @@ class FakeFederation {
       return false;
     }
     if (!each.up) {
-      reconciler_->Probed(name, {Probe::Sight::kNone, "down"});
+      reconciler_->OnProbe(name, {Probe::SyncState::kUnreachable, "down"});
       return false;
     }
     const bool first = listed_.insert(name).second;
@@ -249,21 +253,21 @@ class FakeFederation {
       each.server.events().clear();
       auto ns = std::make_shared<Namespace>();
       ns->key.name = Symbol("shop");
-      reconciler_->SawInWorld(name, Kind::kNamespace, ns->key, ns);
+      reconciler_->OnSchedulingObject(name, Kind::kNamespace, ns->key, ns);
       auto node = std::make_shared<Node>();
       node->key.name = Symbol("node");
-      reconciler_->SawInWorld(name, Kind::kNode, node->key, node);
+      reconciler_->OnSchedulingObject(name, Kind::kNode, node->key, node);
       for (const auto& [id, object] : each.server.objects()) Tell(name, id, object);
     }
-    reconciler_->Probed(name, {Probe::Sight::kCurrent, "", "", now_});
+    reconciler_->OnProbe(name, {Probe::SyncState::kSynced, "", "", now_});
     return Deliver(name, each.server) || first;
   }
 
-  Outcome Perform(const Symbol& site, const Write& write) {
-    if (site.empty()) return hub.Perform(write);
-    Member& target = members.at(site);
-    if (!target.up) return {Outcome::Result::kRefused, {"MemberUnreachable", "down"}};
-    return target.server.Perform(write, [&] { on_write(site, write); });
+  WriteOutcome Perform(const Symbol& server_name, const Write& write) {
+    if (server_name.empty()) return hub.Perform(write);
+    Member& target = members.at(server_name);
+    if (!target.up) return {WriteOutcome::Result::kRefused, {"MemberUnreachable", "down"}};
+    return target.server.Perform(write, [&] { on_write(server_name, write); });
   }
 
   // A pod binds the claims that it names, and keeps the template that it was made from.

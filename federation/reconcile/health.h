@@ -21,13 +21,13 @@ struct Timing {
 };
 
 struct Probe {
-  enum class Sight : uint8_t {
-    kCatchingUp,  // It answers, and its watches have yet to.
-    kCurrent,
-    kNone,
+  enum class SyncState : uint8_t {
+    kSyncing,  // It answers, and its watches have yet to.
+    kSynced,
+    kUnreachable,
   };
 
-  Sight sight = Sight::kCatchingUp;
+  SyncState sync = SyncState::kSyncing;
   std::string error;
   std::string version;
   absl::Time confirmed_at = absl::InfinitePast();  // When its data was last known to be current.
@@ -36,23 +36,23 @@ struct Probe {
 };
 
 // What a plan makes of a member.
-enum class Footing : uint8_t {
+enum class ClusterHealth : uint8_t {
   kUp,
-  kInDoubt,     // Out of sight, but not yet for long.
-  kFailedOver,  // And still out of sight.
+  kNotReady,    // Unreachable, but not yet for long.
+  kFailedOver,  // And still unreachable.
   kRecovering,  // Failed over, and back, but not yet for long.
 };
 
-std::string_view FootingName(Footing footing);
+std::string_view HealthName(ClusterHealth health);
 
 // The clocks of failover and failback.
-class Health {
+class FailoverTimer {
  public:
-  explicit Health(bool failed_over) : failed_over_(failed_over) {}
+  explicit FailoverTimer(bool failed_over) : failed_over_(failed_over) {}
 
   // When no member at all can be seen, the fault is likely the hub's, and the outage does not
   // count.
-  Footing Advance(Probe::Sight sight, bool sees_any, const Timing& timing, absl::Time now);
+  ClusterHealth Advance(Probe::SyncState sync, bool sees_any, const Timing& timing, absl::Time now);
   bool failed_over() const { return failed_over_; }
   // Whether or not any other can be seen.
   absl::Time silent_since() const { return silent_since_; }

@@ -5,43 +5,43 @@
 namespace berth::federation {
 namespace {
 
-using enum Probe::Sight;
+using enum Probe::SyncState;
 
 // With the default timing: a minute to fail over, and five to fail back.
-class HealthTest : public testing::Test {
+class FailoverTimerTest : public testing::Test {
  protected:
-  Footing At(int seconds, Probe::Sight sight, bool sees_any = true) {
-    return health_.Advance(sight, sees_any, {}, absl::FromUnixSeconds(seconds));
+  ClusterHealth At(int seconds, Probe::SyncState sync, bool sees_any = true) {
+    return failover_timer_.Advance(sync, sees_any, {}, absl::FromUnixSeconds(seconds));
   }
 
  private:
-  Health health_{false};
+  FailoverTimer failover_timer_{false};
 };
 
-TEST_F(HealthTest, ShortOutagesDoNotAddUp) {
-  EXPECT_EQ(At(0, kNone), Footing::kInDoubt);
-  EXPECT_EQ(At(59, kNone), Footing::kInDoubt);
-  EXPECT_EQ(At(61, kCatchingUp), Footing::kInDoubt);
-  EXPECT_EQ(At(62, kCurrent), Footing::kUp);
-  EXPECT_EQ(At(63, kNone), Footing::kInDoubt);
-  EXPECT_EQ(At(122, kNone), Footing::kInDoubt);
+TEST_F(FailoverTimerTest, ShortOutagesDoNotAddUp) {
+  EXPECT_EQ(At(0, kUnreachable), ClusterHealth::kNotReady);
+  EXPECT_EQ(At(59, kUnreachable), ClusterHealth::kNotReady);
+  EXPECT_EQ(At(61, kSyncing), ClusterHealth::kNotReady);
+  EXPECT_EQ(At(62, kSynced), ClusterHealth::kUp);
+  EXPECT_EQ(At(63, kUnreachable), ClusterHealth::kNotReady);
+  EXPECT_EQ(At(122, kUnreachable), ClusterHealth::kNotReady);
 }
 
-TEST_F(HealthTest, FailbackWaitsForUnbrokenHealth) {
-  At(0, kNone);
-  EXPECT_EQ(At(60, kNone), Footing::kFailedOver);
-  EXPECT_EQ(At(100, kCurrent), Footing::kRecovering);
-  EXPECT_EQ(At(300, kNone), Footing::kFailedOver);
-  EXPECT_EQ(At(310, kCurrent), Footing::kRecovering);
-  EXPECT_EQ(At(609, kCurrent), Footing::kRecovering);
-  EXPECT_EQ(At(610, kCurrent), Footing::kUp);
+TEST_F(FailoverTimerTest, FailbackWaitsForUnbrokenHealth) {
+  At(0, kUnreachable);
+  EXPECT_EQ(At(60, kUnreachable), ClusterHealth::kFailedOver);
+  EXPECT_EQ(At(100, kSynced), ClusterHealth::kRecovering);
+  EXPECT_EQ(At(300, kUnreachable), ClusterHealth::kFailedOver);
+  EXPECT_EQ(At(310, kSynced), ClusterHealth::kRecovering);
+  EXPECT_EQ(At(609, kSynced), ClusterHealth::kRecovering);
+  EXPECT_EQ(At(610, kSynced), ClusterHealth::kUp);
 }
 
-TEST_F(HealthTest, TimeWithNoMemberInSightDoesNotCount) {
-  At(0, kNone);
-  EXPECT_EQ(At(1000, kNone, /*sees_any=*/false), Footing::kInDoubt);
-  EXPECT_EQ(At(1001, kNone), Footing::kInDoubt);
-  EXPECT_EQ(At(1061, kNone), Footing::kFailedOver);
+TEST_F(FailoverTimerTest, TimeWithNoMemberInSightDoesNotCount) {
+  At(0, kUnreachable);
+  EXPECT_EQ(At(1000, kUnreachable, /*sees_any=*/false), ClusterHealth::kNotReady);
+  EXPECT_EQ(At(1001, kUnreachable), ClusterHealth::kNotReady);
+  EXPECT_EQ(At(1061, kUnreachable), ClusterHealth::kFailedOver);
 }
 
 }  // namespace

@@ -1,23 +1,23 @@
 #include "federation/reconcile/member_status.h"
 
 #include "base/text.h"
-#include "federation/reconcile/cargo.h"
 #include "federation/reconcile/conditions.h"
+#include "federation/reconcile/desired_object.h"
 #include "kube/model/describe.h"
 
 namespace berth::federation {
 namespace {
 
 void SetFigures(const MemberView& view, Json& status) {
-  const Census& census = *view.census;
+  const NodeSummary& node_summary = *view.node_summary;
   for (const char* key : {"region", "zones", "allocatable", "free"}) status.erase(key);
   status["kubernetesVersion"] = view.probe.version;
-  status["nodes"] = census.nodes;
-  if (!census.region.empty()) status["region"] = census.region.view();
-  for (const Symbol& zone : census.zones) status["zones"].push_back(zone.view());
-  census.allocatable.ForEach([&](const Symbol& resource, int64_t amount) {
+  status["nodes"] = node_summary.nodes;
+  if (!node_summary.region.empty()) status["region"] = node_summary.region.view();
+  for (const Symbol& zone : node_summary.zones) status["zones"].push_back(zone.view());
+  node_summary.allocatable.ForEach([&](const Symbol& resource, int64_t amount) {
     status["allocatable"][resource.str()] = FormatAmount(resource, amount);
-    status["free"][resource.str()] = FormatAmount(resource, census.free[resource]);
+    status["free"][resource.str()] = FormatAmount(resource, node_summary.free[resource]);
   });
 }
 
@@ -43,7 +43,7 @@ std::vector<Notice> SetProtectedLabels(const Member& member, std::span<const Sym
 
 Condition ReadinessOf(const MemberView& view) {
   const Probe& probe = view.probe;
-  if (!view.InSight())
+  if (!view.IsSynced())
     return {"Ready", false, probe.nodes_down ? "NodesNotReady" : "ClusterNotReachable",
             probe.error};
   return {"Ready", true, "ClusterReady",
@@ -53,8 +53,9 @@ Condition ReadinessOf(const MemberView& view) {
 }
 
 Condition FailoverOf(const MemberView& view) {
-  if (!view.health.failed_over()) return {"FailedOver", false, "InService", "it takes replicas"};
-  if (view.InSight())
+  if (!view.failover_timer.failed_over())
+    return {"FailedOver", false, "InService", "it takes replicas"};
+  if (view.IsSynced())
     return {"FailedOver", true, "Recovering", "replicas return after --failback-after of health"};
   return {"FailedOver", true, "Unreachable", "its replicas run elsewhere, where they may"};
 }
@@ -65,13 +66,13 @@ std::optional<MemberStatus> StatusOfMember(const ObjectId& id, const Stored& clu
                                            const MemberView& view, const MemberFindings& findings,
                                            std::span<const Symbol> protected_labels,
                                            absl::Time now) {
-  if (view.probe.sight == Probe::Sight::kCatchingUp) return std::nullopt;
+  if (view.probe.sync == Probe::SyncState::kSyncing) return std::nullopt;
   const Json before = cluster.status == "null" ? Json::object() : Json::parse(cluster.status);
   Json status = before;
-  if (view.InSight() || view.probe.nodes_down) SetFigures(view, status);
-  const bool turned = IsTrue(before, "Ready") != view.InSight();
+  if (view.IsSynced() || view.probe.nodes_down) SetFigures(view, status);
+  const bool turned = IsTrue(before, "Ready") != view.IsSynced();
   if ((turned || !SaySame(status, before)) && view.probe.confirmed_at != absl::InfinitePast())
-    status["observedAt"] = Timestamp(view.InSight() ? now : view.probe.confirmed_at);
+    status["observedAt"] = Timestamp(view.IsSynced() ? now : view.probe.confirmed_at);
 
   MemberStatus result;
   const std::vector<Notice> changes =

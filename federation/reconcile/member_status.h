@@ -15,7 +15,8 @@ struct MemberStatus {
 
 // What the namespaces have found out about a member.
 struct MemberFindings {
-  std::optional<std::vector<std::string>> orphans;  // Unset while some have yet to be swept.
+  std::optional<std::vector<std::string>>
+      orphans;  // Unset while some namespace has yet to be checked.
   std::optional<Condition> drain;
 };
 

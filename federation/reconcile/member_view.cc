@@ -14,7 +14,7 @@ bool HasTaint(const Node& node, std::string_view key) {
   return std::ranges::any_of(node.taints, [&](const Taint& taint) { return taint.key == key; });
 }
 
-void CountWorkers(const ClusterState& cluster, absl::Time now, Census& census) {
+void CountWorkers(const ClusterState& cluster, absl::Time now, NodeSummary& node_summary) {
   constexpr absl::Duration kStartUp = absl::Minutes(10);
   const auto is_worker = [](const NodeInfo* node) {
     return !HasTaint(node->node(), "node-role.kubernetes.io/control-plane");
@@ -26,9 +26,9 @@ void CountWorkers(const ClusterState& cluster, absl::Time now, Census& census) {
     const bool unreachable = HasTaint(node, "node.kubernetes.io/unreachable");
     const bool down =
         node.not_ready || unreachable || HasTaint(node, "node.kubernetes.io/not-ready");
-    ++census.workers;
-    census.workers_down += down ? 1 : 0;
-    census.workers_starting += down && !unreachable && now - node.created < kStartUp ? 1 : 0;
+    ++node_summary.workers;
+    node_summary.workers_down += down ? 1 : 0;
+    node_summary.workers_starting += down && !unreachable && now - node.created < kStartUp ? 1 : 0;
   }
 }
 
@@ -40,9 +40,9 @@ std::shared_ptr<Workload> DecodeWorkload(const ObjectId& id, std::string_view js
 
 }  // namespace
 
-Census Census::Of(const ClusterState& cluster, absl::Time now) {
-  Census census{.nodes = std::ssize(cluster.nodes())};
-  CountWorkers(cluster, now, census);
+NodeSummary NodeSummary::Of(const ClusterState& cluster, absl::Time now) {
+  NodeSummary node_summary{.nodes = std::ssize(cluster.nodes())};
+  CountWorkers(cluster, now, node_summary);
   std::set<Symbol> regions;
   std::set<Symbol> zones;
   for (const NodeInfo* node : cluster.nodes()) {
@@ -50,21 +50,21 @@ Census Census::Of(const ClusterState& cluster, absl::Time now) {
       regions.insert(region);
     if (const Symbol& zone = node->labels()[names::kZone]; !zone.empty()) zones.insert(zone);
     if (node->node().unschedulable) continue;
-    census.allocatable.Add(node->allocatable());
+    node_summary.allocatable.Add(node->allocatable());
     node->allocatable().ForEach([&](const Symbol& resource, int64_t) {
-      int64_t& sum = census.free.Slot(resource);
+      int64_t& sum = node_summary.free.Slot(resource);
       sum = SaturatingAdd(sum, std::max<int64_t>(node->Free(resource), 0));
     });
   }
-  if (regions.size() == 1) census.region = *regions.begin();
-  census.zones.assign(zones.begin(), zones.end());
-  return census;
+  if (regions.size() == 1) node_summary.region = *regions.begin();
+  node_summary.zones.assign(zones.begin(), zones.end());
+  return node_summary;
 }
 
 MemberView::MemberView(const Stored& cluster, const Profiles& profiles, absl::Time now)
     : registered(cluster.created),
       first_met(now),
-      health(IsTrue(Json::parse(cluster.status), "FailedOver")),
+      failover_timer(IsTrue(Json::parse(cluster.status), "FailedOver")),
       world(std::make_shared<World>(profiles, now)) {}
 
 bool MemberView::Describe(const Stored& cluster) {
@@ -73,10 +73,10 @@ bool MemberView::Describe(const Stored& cluster) {
   const Json status = Json::parse(cluster.status);
   Json& place = object["status"] = Json::object();
   for (const char* key : {"region", "zones"}) {
-    if (!census && status.contains(key)) place[key] = status[key];
+    if (!node_summary && status.contains(key)) place[key] = status[key];
   }
-  if (census && !census->region.empty()) place["region"] = census->region.view();
-  for (const Symbol& zone : census ? census->zones : std::span<const Symbol>())
+  if (node_summary && !node_summary->region.empty()) place["region"] = node_summary->region.view();
+  for (const Symbol& zone : node_summary ? node_summary->zones : std::span<const Symbol>())
     place["zones"].push_back(zone.view());
   std::string json = Dump(object);
   if (json == described_) return false;
@@ -91,14 +91,16 @@ bool MemberView::Describe(const Stored& cluster) {
 }
 
 void MemberView::CheckNodes() {
-  if (!InSight() || census->workers == 0 || census->workers_down < census->workers) return;
+  if (!IsSynced() || node_summary->workers == 0 ||
+      node_summary->workers_down < node_summary->workers)
+    return;
   // An autoscaler's first node is not ready for a while.
   const bool autoscaled = !member.headroom.empty() || !member.estimated;
-  if (autoscaled && census->workers_starting > 0) return;
-  probe.sight = Probe::Sight::kNone;
+  if (autoscaled && node_summary->workers_starting > 0) return;
+  probe.sync = Probe::SyncState::kUnreachable;
   probe.nodes_down = true;
   probe.error = fmt::format("its API server answers, but 0 of {} are Ready",
-                            Count(census->workers, "worker node"));
+                            Count(node_summary->workers, "worker node"));
 }
 
 WorkloadPtr MemberView::FindInWorld(const ObjectId& workload) const {
@@ -119,11 +121,11 @@ bool MemberView::HasData(const ObjectId& workload) const {
   // The world's watch may be behind the store's.
   WorkloadPtr known = FindInWorld(workload);
   if (!known || known->version != copy->version) known = DecodeWorkload(workload, copy->content);
-  return InSight() && CanList("persistentvolumeclaims") ? HasBoundClaim(*known, cluster)
-                                                        : NamesClaims(*known);
+  return IsSynced() && CanList("persistentvolumeclaims") ? HasBoundClaim(*known, cluster)
+                                                         : NamesClaims(*known);
 }
 
-void MemberView::Promise(const Cargo& workload, int64_t replicas, absl::Time now) {
+void MemberView::Promise(const DesiredObject& workload, int64_t replicas, absl::Time now) {
   std::shared_ptr<Workload> sent = DecodeWorkload(workload.id, workload.json);
   if (sent->kind != Kind::kJob) sent->replicas = static_cast<int32_t>(replicas);
   promised[workload.id] = {std::move(sent), now};

@@ -6,13 +6,13 @@
 #include <optional>
 
 #include "federation/planner/member_model.h"
-#include "federation/reconcile/cargo.h"
+#include "federation/reconcile/desired_object.h"
 #include "federation/reconcile/health.h"
 
 namespace berth::federation {
 
 // A member's nodes, in sum.
-struct Census {
+struct NodeSummary {
   int64_t nodes = 0;
   int64_t workers = 0;  // Those outside the control plane, or all if there are no others.
   int64_t workers_down = 0;
@@ -22,17 +22,17 @@ struct Census {
   Symbol region;
   std::vector<Symbol> zones;  // In name order.
 
-  static Census Of(const ClusterState& cluster, absl::Time now);
+  static NodeSummary Of(const ClusterState& cluster, absl::Time now);
 };
 
 // All that the reconciler knows of one member.
 struct MemberView {
   MemberView(const Stored& cluster, const Profiles& profiles, absl::Time now);
 
-  // Takes `member` from its KubeFedCluster and its census. Returns whether a plan could differ.
+  // Takes `member` from its KubeFedCluster and its nodes. Returns whether a plan could differ.
   bool Describe(const Stored& cluster);
   // Notes that so many replicas are on their way.
-  void Promise(const Cargo& workload, int64_t replicas, absl::Time now);
+  void Promise(const DesiredObject& workload, int64_t replicas, absl::Time now);
   // With the copies that are on their way, so that no room is given twice. The world must not
   // change while the model lives.
   absl::StatusOr<std::unique_ptr<MemberModel>> OpenModel(absl::Time now);
@@ -49,9 +49,9 @@ struct MemberView {
   bool CanList(std::string_view resource) const {
     return std::ranges::count(probe.unlisted, resource, &Symbol::view) == 0;
   }
-  bool InSight() const { return probe.sight == Probe::Sight::kCurrent; }
+  bool IsSynced() const { return probe.sync == Probe::SyncState::kSynced; }
   // And the plans know it.
-  bool IsWritable() const { return InSight() && planned_with == probe.sight; }
+  bool IsWritable() const { return IsSynced() && planned_with == probe.sync; }
 
   Member member;
   bool leaving = false;  // It is being unjoined.
@@ -59,18 +59,18 @@ struct MemberView {
   absl::Time registered;
   absl::Time first_met;
   Probe probe;
-  Probe::Sight planned_with = Probe::Sight::kCatchingUp;
+  Probe::SyncState planned_with = Probe::SyncState::kSyncing;
   bool heard_from = false;  // A probe has found it either well or down.
-  Health health;
-  Footing footing = Footing::kInDoubt;
+  FailoverTimer failover_timer;
+  ClusterHealth health = ClusterHealth::kNotReady;
   bool given_up = false;  // No deletion waits for it.
-  std::optional<Census> census;
+  std::optional<NodeSummary> node_summary;
 
   Store store;  // The copies that we own there.
   std::shared_ptr<World> world;
   // Sent at that time, and perhaps not yet shown by the world's watch.
   std::map<ObjectId, std::pair<WorkloadPtr, absl::Time>> promised;
-  bool world_changed = true;  // Since the census.
+  bool world_changed = true;  // Since `node_summary` was made.
 
  private:
   std::string described_;

@@ -7,7 +7,7 @@
 namespace berth::federation {
 
 // One cluster's part of one workload.
-struct Holding {
+struct ReplicaCounts {
   int64_t share = 0;       // What the plan wants here.
   int64_t replicas = 0;    // What the copy asks for.
   int64_t ready = 0;       // At most so many are ready.
@@ -21,6 +21,6 @@ struct Holding {
 // The count that each copy may have next. It grows at once. It shrinks as far as ready replicas
 // elsewhere make up the total, and never with data. Once the total is lowered it shrinks with data
 // too, and its unready replicas need no replacement.
-std::vector<int64_t> NextCounts(std::span<const Holding> holdings, int64_t total);
+std::vector<int64_t> NextCounts(std::span<const ReplicaCounts> counts_by_copy, int64_t total);
 
 }  // namespace berth::federation

@@ -15,9 +15,10 @@ std::set<ObjectId> NamedBySpec(const Symbol& ns, const Field& pod_spec) {
 }
 
 // The record was written while the hub still had it.
-bool IsDeletedSinceRecord(const ObjectId& need, const Tracked& workload, const Scene& scene) {
-  const StoredPtr record = scene.hub.Find(workload.RecordId());
-  return !scene.hub.Find(need) && record && NeedsOf(*record).contains(need);
+bool IsDeletedSinceRecord(const ObjectId& need, const WorkloadState& workload,
+                          const ReconcileContext& context) {
+  const StoredPtr record = context.hub.Find(workload.RecordId());
+  return !context.hub.Find(need) && record && NeedsOf(*record).contains(need);
 }
 
 bool HasLostItsWorkload(const Pod& pod, const ClusterState& cluster) {
@@ -58,27 +59,28 @@ ApiKind WithNeeds(ApiKind pods) {
   return pods;
 }
 
-std::vector<Orphan> StrandedNeeds(const Tracked& workload, const Shipment& shipment,
-                                  const Stored& copy, bool descends, const MemberView& view,
-                                  const Scene& scene) {
+std::vector<Orphan> OrphanedDependencies(const WorkloadState& workload,
+                                         const MemberManifests& manifests, const Stored& copy,
+                                         bool descends, const MemberView& view,
+                                         const ReconcileContext& context) {
   std::set<ObjectId> dropped = NeedsOf(copy);
-  for (const Cargo& companion : shipment.companions) dropped.erase(companion.id);
+  for (const DesiredObject& dependency : manifests.dependencies) dropped.erase(dependency.id);
   std::erase_if(dropped, [&](const ObjectId& id) { return id.IsClaim() || !view.store.Find(id); });
   if (dropped.empty()) return {};
   const Symbol& ns = workload.id.key.ns;
   const std::set<ObjectId> was_named = NamedByTemplate(ns, copy.content);
-  const std::set<ObjectId> is_named = NamedByTemplate(ns, shipment.workload.json);
+  const std::set<ObjectId> is_named = NamedByTemplate(ns, manifests.workload.json);
   std::vector<Orphan> stranded;
   for (const ObjectId& need : dropped) {
     // Remembered, since the record is about to change and this member may be slow.
-    if (descends && IsDeletedSinceRecord(need, workload, scene)) scene.deletions.Add(need, {});
-    const bool deleted = WasDeleted(need, {}, scene);
+    if (descends && IsDeletedSinceRecord(need, workload, context)) context.deletions.Add(need, {});
+    const bool deleted = WasDeleted(need, {}, context);
     const bool in_use = is_named.contains(need);
     if (deleted ? !in_use || workload.handling().preserve
                 : descends && !in_use && was_named.contains(need))
       continue;
     std::string why =
-        scene.hub.Find(need) ? "it is no longer selected" : "the hub does not have it";
+        context.hub.Find(need) ? "it is no longer selected" : "the hub does not have it";
     if (in_use) why += fmt::format(", but the pods of {} need it", workload.id.InNamespace());
     stranded.push_back({.cluster = view.member.name,
                         .id = need,

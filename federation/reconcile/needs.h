@@ -4,9 +4,9 @@
 #include <string>
 #include <vector>
 
-#include "federation/reconcile/tracked.h"
+#include "federation/reconcile/workload_state.h"
 
-// What keeps a ConfigMap, a Service or any other companion in a member: a workload's copy lists it
+// What keeps a ConfigMap, a Service or any other dependency in a member: a workload's copy lists it
 // under kNeedsKey, or a pod there names it.
 namespace berth::federation {
 
@@ -20,11 +20,12 @@ std::set<ObjectId> NamedByTemplate(const Symbol& ns, std::string_view workload_j
 // The kind Pod, whose watch notes in each pod what it names.
 ApiKind WithNeeds(ApiKind pods);
 
-// What `copy` lists and the shipment lacks, but that must stay: nothing shows that a user deleted
-// it, or took it out of the template. `descends` is as in Ruling.
-std::vector<Orphan> StrandedNeeds(const Tracked& workload, const Shipment& shipment,
-                                  const Stored& copy, bool descends, const MemberView& view,
-                                  const Scene& scene);
+// What `copy` lists and `manifests` lack, but that must stay: nothing shows that a user deleted
+// it, or took it out of the template. `descends` is as in RemovalVerdict.
+std::vector<Orphan> OrphanedDependencies(const WorkloadState& workload,
+                                         const MemberManifests& manifests, const Stored& copy,
+                                         bool descends, const MemberView& view,
+                                         const ReconcileContext& context);
 
 // By what they name, the pods of one namespace: true if one of them will stay.
 std::map<ObjectId, bool> NamedByPods(const Symbol& ns, const ClusterState& cluster);

@@ -11,7 +11,7 @@ namespace {
 constexpr size_t kMostListed = 100;
 constexpr size_t kLongestProblem = 2000;
 
-Json PartJson(const Report::Part& part) {
+Json PartJson(const WorkloadStatus::Part& part) {
   Json json = {{"name", part.name.view()},
                {"share", part.share},
                {"replicas", part.replicas},
@@ -27,12 +27,12 @@ Json PartJson(const Report::Part& part) {
   return json;
 }
 
-std::vector<Condition> ConditionsOf(const Report& report) {
+std::vector<Condition> ConditionsOf(const WorkloadStatus& report) {
   const std::string first_problem =
       report.problems.empty() ? "" : report.problems[0].message.substr(0, kLongestProblem);
   const bool scheduled = report.phase == "Scheduled";
   const std::string ready = fmt::format("replicas ready: {}; the total is {}",
-                                        report.Sum(&Report::Part::ready), report.desired);
+                                        report.Sum(&WorkloadStatus::Part::ready), report.desired);
   const std::string delay = report.problems.empty() ? "Progressing" : report.problems.back().reason;
   return {
       {"Scheduled", scheduled, report.phase, scheduled ? report.DescribeShares() : first_problem},
@@ -49,24 +49,25 @@ class Draft {
 
   Json& status() { return status_; }
 
-  void Set(const Report& report, int64_t generation, absl::Time now) {
+  void Set(const WorkloadStatus& report, int64_t generation, absl::Time now) {
     status_["observedGeneration"] = generation;
     status_["phase"] = report.phase;
     status_["desired"] = report.desired;
-    status_["placed"] = report.Sum(&Report::Part::share);
-    status_["replicas"] = report.Sum(&Report::Part::replicas);
-    status_["ready"] = report.Sum(&Report::Part::ready);
+    status_["placed"] = report.Sum(&WorkloadStatus::Part::share);
+    status_["replicas"] = report.Sum(&WorkloadStatus::Part::replicas);
+    status_["ready"] = report.Sum(&WorkloadStatus::Part::ready);
     if (!report.selector.empty()) status_["selector"] = report.selector;
     for (const Condition& condition : ConditionsOf(report))
       status_["conditions"].push_back(condition.ToJson(before_, generation, now));
-    for (const Report::Part& part : report.clusters) status_["clusters"].push_back(PartJson(part));
+    for (const WorkloadStatus::Part& part : report.clusters)
+      status_["clusters"].push_back(PartJson(part));
     const std::string shares = report.DescribeShares();
-    if (shares != Report::FromStatus(live_.status).DescribeShares())
+    if (shares != WorkloadStatus::FromStatus(live_.status).DescribeShares())
       events_.emplace_back(EventType::kNormal,
                            Notice{"Planned", shares.empty() ? "no replicas" : shares});
   }
 
-  void SetSource(const Report& report) {
+  void SetSource(const WorkloadStatus& report) {
     status_["revision"] = report.revision;
     status_["sourceUID"] = report.source_uid.view();
     if (report.lowered_from > 0) status_["loweredFrom"] = report.lowered_from;
@@ -88,12 +89,12 @@ class Draft {
     problems.push_back(std::move(problem));
   }
 
-  void Send(bool with_events, Scene& scene) const {
+  void Send(bool with_events, ReconcileContext& context) const {
     if (SaySame(status_, before_)) return;
     Write write = SettingStatus(id_, live_, status_);
     for (const auto& [type, notice] : with_events ? events_ : decltype(events_)())
-      write.events.push_back(EventAbout(id_, live_, type, notice, scene.now));
-    scene.hub.Send(std::move(write), scene.now);
+      write.events.push_back(EventAbout(id_, live_, type, notice, context.now));
+    context.hub.Send(std::move(write), context.now);
   }
 
  private:
@@ -110,21 +111,23 @@ int Gravity(std::string_view phase) {
   return static_cast<int>(std::ranges::find(kOrder, phase) - kOrder.begin());
 }
 
-Report SumOf(std::span<const Tracked* const> workloads) {
-  const Report& first = workloads[0]->report;
-  Report sum{.phase = first.phase, .applied = true, .ready = true};
+WorkloadStatus SumOf(std::span<const WorkloadState* const> workloads) {
+  const WorkloadStatus& first = workloads[0]->report;
+  WorkloadStatus sum{.phase = first.phase, .applied = true, .ready = true};
   if (workloads.size() == 1) sum.selector = first.selector;
-  std::map<Symbol, Report::Part> parts;
-  for (const Tracked* workload : workloads) {
-    const Report& report = workload->report;
+  std::map<Symbol, WorkloadStatus::Part> parts;
+  for (const WorkloadState* workload : workloads) {
+    const WorkloadStatus& report = workload->report;
     if (Gravity(report.phase) > Gravity(sum.phase)) sum.phase = report.phase;
     sum.desired += report.desired;
     sum.applied &= report.applied;
     sum.ready &= report.ready;
     if (sum.problems.empty()) sum.problems = report.problems;
-    for (const Report::Part& part : report.clusters) {
-      Report::Part& total =
-          parts.try_emplace(part.name, Report::Part{.name = part.name, .reason = part.reason})
+    for (const WorkloadStatus::Part& part : report.clusters) {
+      WorkloadStatus::Part& total =
+          parts
+              .try_emplace(part.name,
+                           WorkloadStatus::Part{.name = part.name, .reason = part.reason})
               .first->second;
       total.share += part.share;
       total.replicas += part.replicas;
@@ -136,7 +139,7 @@ Report SumOf(std::span<const Tracked* const> workloads) {
   return sum;
 }
 
-Report WithoutWorkloads(const Scope::PolicyState& policy) {
+WorkloadStatus WithoutWorkloads(const NamespaceState::PolicyState& policy) {
   if (!policy.objections.empty()) return {.phase = "Invalid", .problems = policy.objections};
   return {
       .phase = "NoTarget",
@@ -144,10 +147,10 @@ Report WithoutWorkloads(const Scope::PolicyState& policy) {
           {"NoTarget", "it selects no workload of this namespace, or another policy outranks it"}}};
 }
 
-void ListWorkloads(std::span<const Tracked* const> workloads, Draft& draft) {
+void ListWorkloads(std::span<const WorkloadState* const> workloads, Draft& draft) {
   const bool several = workloads.size() > 1;
-  for (const Tracked* workload : workloads) {
-    const Report& report = workload->report;
+  for (const WorkloadState* workload : workloads) {
+    const WorkloadStatus& report = workload->report;
     for (const Notice& problem : report.problems)
       draft.AddProblem(problem, several ? workload->id.InNamespace() : "");
     if (!several || draft.status()["workloads"].size() == kMostListed) continue;
@@ -155,21 +158,23 @@ void ListWorkloads(std::span<const Tracked* const> workloads, Draft& draft) {
                                            {"name", workload->id.key.name.view()},
                                            {"phase", report.phase},
                                            {"desired", report.desired},
-                                           {"placed", report.Sum(&Report::Part::share)},
-                                           {"ready", report.Sum(&Report::Part::ready)}});
+                                           {"placed", report.Sum(&WorkloadStatus::Part::share)},
+                                           {"ready", report.Sum(&WorkloadStatus::Part::ready)}});
   }
 }
 
 }  // namespace
 
-void PublishRecord(Tracked& workload, std::span<const Orphan> orphans, Scene& scene) {
+void PublishRecord(WorkloadState& workload, std::span<const Orphan> orphans,
+                   ReconcileContext& context) {
   const ObjectId id = workload.RecordId();
-  const StoredPtr live = scene.hub.Find(id);
+  const StoredPtr live = context.hub.Find(id);
   if (live && live->deleting) return;
   const bool is_ours = !live || live->IsBerths();
-  const bool outdated = is_ours && !workload.IsHeld() && !IsInPlace(workload.record, scene.hub);
+  const bool outdated = is_ours && !workload.IsHeld() && !IsInPlace(workload.record, context.hub);
   if (outdated && (!live || !live->spec_has_other_author)) {
-    scene.hub.Send(Applying(id, Json::parse(workload.record.json), live.get(), false), scene.now);
+    context.hub.Send(Applying(id, Json::parse(workload.record.json), live.get(), false),
+                     context.now);
     return;
   }
   if (outdated) {
@@ -179,52 +184,52 @@ void PublishRecord(Tracked& workload, std::span<const Orphan> orphans, Scene& sc
                                     id.ToString())});
   }
   if (!live) return;
-  const Report& report = workload.report;
+  const WorkloadStatus& report = workload.report;
   Draft draft(id, *live);
   draft.Set(report, (live->uid == workload.source->uid ? workload.source : live)->generation,
-            scene.now);
+            context.now);
   for (const Notice& problem : report.problems) draft.AddProblem(problem, "");
   for (const Orphan& orphan : orphans) {
     if (orphan.workload == workload.id) draft.AddProblem(orphan.AsProblem(), "");
   }
   draft.SetSource(report);
-  draft.Send(/*with_events=*/ObjectId::Of(workload.binding->policy()) == id, scene);
+  draft.Send(/*with_events=*/ObjectId::Of(workload.binding->policy()) == id, context);
 }
 
 void PublishUnplaced(const ObjectId& id, const Stored& record, std::span<const Orphan> orphans,
-                     Scene& scene) {
-  Report report = Report::FromStatus(record.status);
+                     ReconcileContext& context) {
+  WorkloadStatus report = WorkloadStatus::FromStatus(record.status);
   report.phase = "NoTarget";
   report.problems = {{"NoTarget", "no policy places this workload"}};
   for (const Orphan& orphan : orphans) report.problems.push_back(orphan.AsProblem());
   Draft draft(id, record);
-  draft.Set(report, record.generation, scene.now);
+  draft.Set(report, record.generation, context.now);
   for (const Notice& problem : report.problems) draft.AddProblem(problem, "");
   draft.SetSource(report);
-  draft.Send(/*with_events=*/false, scene);
+  draft.Send(/*with_events=*/false, context);
 }
 
-void PublishPolicy(const ObjectId& id, const Scope& scope, std::span<const Orphan> orphans,
-                   Scene& scene) {
-  const Scope::PolicyState& policy = scope.policies.at(id);
-  const StoredPtr live = scene.hub.Find(id);
+void PublishPolicy(const ObjectId& id, const NamespaceState& state, std::span<const Orphan> orphans,
+                   ReconcileContext& context) {
+  const NamespaceState::PolicyState& policy = state.policies.at(id);
+  const StoredPtr live = context.hub.Find(id);
   if (!live || live->deleting || live->uid != policy.object->uid) return;
   if (!live->HasOurFinalizer()) {
-    scene.hub.Send(SettingFinalizer(id, *live, true), scene.now);
+    context.hub.Send(SettingFinalizer(id, *live, true), context.now);
     return;
   }
-  std::vector<const Tracked*> workloads;
+  std::vector<const WorkloadState*> workloads;
   workloads.reserve(policy.workloads.size());
   for (const ObjectId& workload : policy.workloads)
-    workloads.push_back(&scope.workloads.at(workload));
+    workloads.push_back(&state.workloads.at(workload));
   // A Federated object is its own workload's record.
   if ((id.IsFederated() && !workloads.empty()) ||
-      !std::ranges::all_of(workloads, &Tracked::reported))
+      !std::ranges::all_of(workloads, &WorkloadState::reported))
     return;
 
-  const Report report = workloads.empty() ? WithoutWorkloads(policy) : SumOf(workloads);
+  const WorkloadStatus report = workloads.empty() ? WithoutWorkloads(policy) : SumOf(workloads);
   Draft draft(id, *live);
-  draft.Set(report, policy.object->generation, scene.now);
+  draft.Set(report, policy.object->generation, context.now);
   for (const Notice& problem : workloads.empty() ? report.problems : std::vector<Notice>())
     draft.AddProblem(problem, "");
   for (const Notice& remark : policy.remarks) draft.AddProblem(remark, "");
@@ -232,7 +237,7 @@ void PublishPolicy(const ObjectId& id, const Scope& scope, std::span<const Orpha
     if (orphan.policy == id) draft.AddProblem(orphan.AsProblem(), orphan.workload.InNamespace());
   }
   ListWorkloads(workloads, draft);
-  draft.Send(/*with_events=*/true, scene);
+  draft.Send(/*with_events=*/true, context);
 }
 
 }  // namespace berth::federation

@@ -1,19 +1,20 @@
 #pragma once
 
-#include "federation/reconcile/scope.h"
+#include "federation/reconcile/namespace_state.h"
 
 // What the hub is told.
 namespace berth::federation {
 
 // Its Federated object, and that object's status. `orphans` are those of the namespace.
-void PublishRecord(Tracked& workload, std::span<const Orphan> orphans, Scene& scene);
+void PublishRecord(WorkloadState& workload, std::span<const Orphan> orphans,
+                   ReconcileContext& context);
 
 // The status of a Federated object whose workload no policy places. It keeps the last shares.
 void PublishUnplaced(const ObjectId& id, const Stored& record, std::span<const Orphan> orphans,
-                     Scene& scene);
+                     ReconcileContext& context);
 
 // Its finalizer, and the sum of its workloads' reports.
-void PublishPolicy(const ObjectId& id, const Scope& scope, std::span<const Orphan> orphans,
-                   Scene& scene);
+void PublishPolicy(const ObjectId& id, const NamespaceState& state, std::span<const Orphan> orphans,
+                   ReconcileContext& context);
 
 }  // namespace berth::federation

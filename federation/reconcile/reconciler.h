@@ -4,9 +4,10 @@
 #include <set>
 #include <vector>
 
+#include "federation/reconcile/clean_up.h"
 #include "federation/reconcile/member_status.h"
 #include "federation/reconcile/replanning.h"
-#include "federation/reconcile/sweep.h"
+#include "federation/reconcile/work_queue.h"
 
 namespace berth::federation {
 
@@ -17,27 +18,28 @@ struct Settings {
 };
 
 // A federation's controller without its I/O: it is told what was seen, and says what to write. A
-// site is a member's name, or empty for the hub. Not thread-safe.
+// server_name is a member's name, or empty for the hub. Not thread-safe.
 class Reconciler {
  public:
   Reconciler(const Settings& settings, Symbol hub_id)
       : settings_(settings), hub_id_(std::move(hub_id)) {}
 
   // An object of the hub, or one of ours in a member. Null if a watch reports its deletion.
-  void Saw(const Symbol& site, const ObjectId& id, StoredPtr object);
+  void OnObject(const Symbol& server_name, const ObjectId& id, StoredPtr object);
   // These are all of their kind.
-  void SawAll(const Symbol& site, const Symbol& kind, std::span<const ObjectPtr> objects);
+  void OnList(const Symbol& server_name, const Symbol& kind, std::span<const ObjectPtr> objects);
   // The same two for what a member's room is counted from.
-  void SawInWorld(const Symbol& member, Kind kind, const ObjectKey& key, ObjectPtr object);
-  void SawAllInWorld(const Symbol& member, Kind kind, std::span<const ObjectPtr> objects);
-  void Probed(const Symbol& member, Probe probe);
-  void Wrote(const Symbol& site, const ObjectId& id, Outcome outcome, absl::Time now);
+  void OnSchedulingObject(const Symbol& member, Kind kind, const ObjectKey& key, ObjectPtr object);
+  void OnSchedulingList(const Symbol& member, Kind kind, std::span<const ObjectPtr> objects);
+  void OnProbe(const Symbol& member, Probe probe);
+  void OnWriteDone(const Symbol& server_name, const ObjectId& id, WriteOutcome outcome,
+                   absl::Time now);
   // No write that is under way will be reported.
-  void Reconnected(const Symbol& member);
+  void OnReconnect(const Symbol& member);
 
-  // Call these two in turn, once the hub has been listed. The first may take long, so tell the news
-  // between them.
-  std::vector<Decision> Decide(absl::Time now);
+  // Call these two in turn, once the hub has been listed. The first may take long, so deliver
+  // events between them.
+  std::vector<PlanChange> Decide(absl::Time now);
   std::map<Symbol, std::vector<Write>> Act(absl::Time now, bool hub_is_current);
 
   // Deletes an orphan, or scales it down to what is wanted, because a user says so.
@@ -49,7 +51,7 @@ class Reconciler {
   std::vector<Orphan> TakeNewOrphans() { return std::exchange(new_orphans_, {}); }
   const Store& hub() const { return hub_; }
   const MemberViews& members() const { return members_; }
-  const std::map<Symbol, Scope>& scopes() const { return scopes_; }
+  const std::map<Symbol, NamespaceState>& namespaces() const { return namespaces_; }
   // It rises when a KubeFedCluster or a Secret beside one changes.
   uint64_t access_changes() const { return access_changes_; }
   // By cluster and label.
@@ -59,25 +61,25 @@ class Reconciler {
 
  private:
   Store* StoreOf(const Symbol& name);
-  Tracked* Find(const ObjectId& id);
+  WorkloadState* Find(const ObjectId& id);
   std::span<const Orphan> OrphansIn(const Symbol& ns) const;
-  Scene SceneAt(absl::Time now, bool hub_is_current);
-  void Update(const Symbol& site, const ObjectId& id, StoredPtr object);
-  // Marks what has to be looked at again after news of an object.
-  void Touch(const Symbol& site, const ObjectId& id);
-  void TouchAll();
-  void RefuseTwins(MemberView& view);
+  ReconcileContext ContextAt(absl::Time now, bool hub_is_current);
+  void Update(const Symbol& server_name, const ObjectId& id, StoredPtr object);
+  // Queues the tasks that a change of the object calls for.
+  void Enqueue(const Symbol& server_name, const ObjectId& id);
+  void EnqueueAll();
+  void RefuseDuplicateMembers(MemberView& view);
 
   void UpdateMembers(absl::Time now);
-  void ReadScopes();
+  void ReadNamespaces();
   void FindDue(absl::Time now);
   bool AwaitsFirstProbe(absl::Time now) const;
-  MemberFindings FindingsOn(const MemberView& view, const Scene& scene) const;
-  void ActOnMembers(Scene& scene);
-  void ActOnWorkloads(Scene& scene);
+  MemberFindings FindingsOn(const MemberView& view, const ReconcileContext& context) const;
+  void ActOnMembers(ReconcileContext& context);
+  void ActOnWorkloads(ReconcileContext& context);
   bool AreAllMembersBusy() const;
-  void Publish(Scene& scene);
-  void SweepScopes(Scene& scene);
+  void Publish(ReconcileContext& context);
+  void CleanUpNamespaces(ReconcileContext& context);
   void OnOrphansChanged(std::span<const Orphan> before, std::span<const Orphan> after);
 
   const Settings& settings_;
@@ -85,8 +87,8 @@ class Reconciler {
   Store hub_;
   Deletions deletions_;
   MemberViews members_;
-  std::map<Symbol, Scope> scopes_;
-  std::map<Symbol, Swept> swept_;  // By namespace, unless empty.
+  std::map<Symbol, NamespaceState> namespaces_;
+  std::map<Symbol, CleanUpResult> clean_up_;  // By namespace, unless empty.
   std::vector<Orphan> new_orphans_;
 
   uint64_t access_changes_ = 0;
@@ -97,13 +99,7 @@ class Reconciler {
   absl::Time next_rebalance_ = absl::InfinitePast();
   absl::Time next_expiry_ = absl::InfinitePast();
   bool hub_was_current_ = true;
-  std::set<Symbol> to_read_;
-  std::map<Symbol, std::set<ObjectId>> to_plan_;  // By namespace.
-  std::set<ObjectId> to_dispatch_;
-  std::set<ObjectId> to_record_;
-  std::set<ObjectId> to_publish_;  // Policies.
-  std::set<Symbol> to_sweep_;
-  std::set<Symbol> to_describe_;  // Members.
+  WorkQueue queue_;
 
   std::map<Symbol, std::vector<Symbol>> changing_labels_;  // Counted once the status says so.
   std::map<std::pair<Symbol, Symbol>, int64_t> label_changes_;

@@ -11,15 +11,15 @@
 namespace berth::federation {
 namespace {
 
-// Plans wait so long for a new member. One made without it might stay lopsided for good.
+// Plans wait so long for a new member. One made without it might stay uneven for good.
 constexpr absl::Duration kFirstProbeWait = absl::Seconds(5);
-// It walks every workload, so it is not done for each piece of news.
+// It walks every workload, so it is not done for each event.
 constexpr absl::Duration kClockCheckInterval = absl::Milliseconds(90);
 constexpr absl::Duration kDeletionMemory = absl::Minutes(10);
 
 }  // namespace
 
-Scene Reconciler::SceneAt(absl::Time now, bool hub_is_current) {
+ReconcileContext Reconciler::ContextAt(absl::Time now, bool hub_is_current) {
   return {hub_, deletions_, members_, hub_id_, settings_.timing, now, hub_is_current};
 }
 
@@ -36,44 +36,47 @@ void Reconciler::UpdateMembers(absl::Time now) {
     }
   }
   const bool sees_any =
-      std::ranges::any_of(members_, [](const auto& entry) { return entry.second.InSight(); });
+      std::ranges::any_of(members_, [](const auto& entry) { return entry.second.IsSynced(); });
   for (auto& [name, view] : members_) {
-    const Footing footing = view.health.Advance(view.probe.sight, sees_any, settings_.timing, now);
-    changed |= std::exchange(view.footing, footing) != footing;
-    const bool given_up = footing == Footing::kFailedOver ||
-                          now - view.health.silent_since() >= settings_.timing.failover_after;
+    const ClusterHealth health =
+        view.failover_timer.Advance(view.probe.sync, sees_any, settings_.timing, now);
+    changed |= std::exchange(view.health, health) != health;
+    const bool given_up =
+        health == ClusterHealth::kFailedOver ||
+        now - view.failover_timer.silent_since() >= settings_.timing.failover_after;
     changed |= std::exchange(view.given_up, given_up) != given_up;
-    changed |= std::exchange(view.planned_with, view.probe.sight) != view.probe.sight;
+    changed |= std::exchange(view.planned_with, view.probe.sync) != view.probe.sync;
   }
-  if (changed) TouchAll();
+  if (changed) EnqueueAll();
 }
 
-void Reconciler::ReadScopes() {
-  for (const Symbol& ns : std::exchange(to_read_, {})) {
-    Scope& scope = scopes_[ns];
-    for (const ObjectId& id : scope.Read(ns, hub_, settings_.gate)) {
-      scope.workloads.at(id).reported = false;
-      to_plan_[ns].insert(id);
+void Reconciler::ReadNamespaces() {
+  for (const ObjectId& due : queue_.Take(Task::kRead)) {
+    const Symbol& ns = due.key.ns;
+    NamespaceState& state = namespaces_[ns];
+    for (const ObjectId& id : state.Read(ns, hub_, settings_.gate)) {
+      state.workloads.at(id).reported = false;
+      queue_.Add(Task::kPlan, id);
     }
-    for (const auto& [id, policy] : scope.policies) to_publish_.insert(id);
-    to_sweep_.insert(ns);
-    if (scope.policies.empty()) scopes_.erase(ns);
+    for (const auto& [id, policy] : state.policies) queue_.Add(Task::kPublishPolicy, id);
+    queue_.AddNamespace(Task::kCleanUp, ns);
+    if (state.policies.empty()) namespaces_.erase(ns);
   }
 }
 
 void Reconciler::FindDue(absl::Time now) {
   if (now < next_clock_check_) return;
   next_clock_check_ = now + kClockCheckInterval;
-  for (const ObjectId& id : hub_.TakeDue(now)) Touch({}, id);
+  for (const ObjectId& id : hub_.TakeDue(now)) Enqueue({}, id);
   for (auto& [name, view] : members_) {
-    for (const ObjectId& id : view.store.TakeDue(now)) Touch(name, id);
+    for (const ObjectId& id : view.store.TakeDue(now)) Enqueue(name, id);
   }
   if (now >= next_rebalance_) {
     next_rebalance_ = now + settings_.timing.rebalance_interval;
-    TouchAll();
+    EnqueueAll();
   }
-  for (const auto& [ns, swept] : swept_) {
-    if (swept.again_at <= now) to_sweep_.insert(ns);
+  for (const auto& [ns, clean_up] : clean_up_) {
+    if (clean_up.again_at <= now) queue_.AddNamespace(Task::kCleanUp, ns);
   }
   // A member that is away has yet to be told.
   if (!std::ranges::all_of(members_, [](const auto& entry) { return entry.second.IsWritable(); })) {
@@ -84,11 +87,11 @@ void Reconciler::FindDue(absl::Time now) {
   }
   const bool check_room = now >= next_room_check_ && std::exchange(room_changed_, false);
   if (check_room) next_room_check_ = now + settings_.timing.probe_interval;
-  for (const auto& [ns, scope] : scopes_) {
-    for (const auto& [id, workload] : scope.workloads) {
+  for (const auto& [ns, state] : namespaces_) {
+    for (const auto& [id, workload] : state.workloads) {
       const bool wants_room = workload.tight || (workload.report.applied && !workload.report.ready);
       if (workload.wake_at <= now || (check_room && wants_room && !workload.IsHeld()))
-        to_plan_[ns].insert(id);
+        queue_.Add(Task::kPlan, id);
     }
   }
 }
@@ -99,58 +102,62 @@ bool Reconciler::AwaitsFirstProbe(absl::Time now) const {
   });
 }
 
-std::vector<Decision> Reconciler::Decide(absl::Time now) {
+std::vector<PlanChange> Reconciler::Decide(absl::Time now) {
   UpdateMembers(now);
-  ReadScopes();
+  ReadNamespaces();
   FindDue(now);
-  if (to_plan_.empty() || AwaitsFirstProbe(now)) return {};
-  Scene scene = SceneAt(now, /*hub_is_current=*/false);
-  Replanning replanning(scene);
-  std::erase_if(to_plan_, [&](const auto& entry) { return !scopes_.contains(entry.first); });
-  for (const auto& [ns, ids] : to_plan_) replanning.Resume(scopes_.at(ns), ids);
-  for (const auto& [ns, ids] : std::exchange(to_plan_, {})) {
-    const auto scope = scopes_.find(ns);
-    replanning.Run(scope->second, ids);
-    for (const auto& [id, workload] : scope->second.workloads) {
-      if (scope->second.has_neighbours || ids.contains(id)) to_dispatch_.insert(id);
-    }
-    to_sweep_.insert(ns);
+  if (!queue_.HasAny(Task::kPlan) || AwaitsFirstProbe(now)) return {};
+  ReconcileContext context = ContextAt(now, /*hub_is_current=*/false);
+  Replanning replanning(context);
+  std::map<Symbol, std::set<ObjectId>> due;
+  for (const ObjectId& id : queue_.Take(Task::kPlan)) {
+    if (namespaces_.contains(id.key.ns)) due[id.key.ns].insert(id);
   }
-  return replanning.TakeDecisions();
+  for (const auto& [ns, ids] : due) replanning.Resume(namespaces_.at(ns), ids);
+  for (const auto& [ns, ids] : due) {
+    const auto state = namespaces_.find(ns);
+    replanning.Run(state->second, ids);
+    for (const auto& [id, workload] : state->second.workloads) {
+      if (state->second.has_neighbours || ids.contains(id)) queue_.Add(Task::kDispatch, id);
+    }
+    queue_.AddNamespace(Task::kCleanUp, ns);
+  }
+  return replanning.TakeChanges();
 }
 
 std::span<const Orphan> Reconciler::OrphansIn(const Symbol& ns) const {
-  const auto found = swept_.find(ns);
-  return found != swept_.end() ? found->second.orphans : std::span<const Orphan>();
+  const auto found = clean_up_.find(ns);
+  return found != clean_up_.end() ? found->second.orphans : std::span<const Orphan>();
 }
 
 std::vector<Orphan> Reconciler::Orphans() const {
   std::vector<Orphan> all;
-  for (const auto& [ns, swept] : swept_)
-    all.insert(all.end(), swept.orphans.begin(), swept.orphans.end());
+  for (const auto& [ns, clean_up] : clean_up_)
+    all.insert(all.end(), clean_up.orphans.begin(), clean_up.orphans.end());
   return all;
 }
 
 std::optional<Write> Reconciler::Prune(const Orphan& orphan, absl::Time now) {
   MemberView& view = members_.at(orphan.cluster);
   view.store.AbandonWrites();
-  if (!Remove(orphan.id, view, {"Pruned", orphan.why}, SceneAt(now, /*hub_is_current=*/true),
+  if (!Remove(orphan.id, view, {"Pruned", orphan.why}, ContextAt(now, /*hub_is_current=*/true),
               orphan.wanted > 0 ? std::optional(ScalingTo(orphan.wanted)) : std::nullopt))
     return std::nullopt;
   return std::move(view.store.TakeWrites().front());
 }
 
-MemberFindings Reconciler::FindingsOn(const MemberView& view, const Scene& scene) const {
+MemberFindings Reconciler::FindingsOn(const MemberView& view,
+                                      const ReconcileContext& context) const {
   MemberFindings findings;
-  const bool swept = to_sweep_.empty() && !AwaitsFirstProbe(scene.now);
+  const bool clean_up = !queue_.HasAny(Task::kCleanUp) && !AwaitsFirstProbe(context.now);
   if (view.member.draining) {
-    findings.drain = to_plan_.empty()
-                         ? DrainOf(view, scopes_)
-                         : Condition{"Drained", false, "Moving", "it is being planned"};
+    findings.drain = queue_.HasAny(Task::kPlan)
+                         ? Condition{"Drained", false, "Moving", "it is being planned"}
+                         : DrainOf(view, namespaces_);
   }
-  if (!swept || !view.IsWritable()) return findings;
+  if (!clean_up || !view.IsWritable()) return findings;
   findings.orphans.emplace();
-  for (const auto& [ns, found] : swept_) {
+  for (const auto& [ns, found] : clean_up_) {
     for (const Orphan& orphan : found.orphans) {
       if (orphan.cluster == view.member.name) findings.orphans->push_back(orphan.id.ToString());
     }
@@ -158,43 +165,42 @@ MemberFindings Reconciler::FindingsOn(const MemberView& view, const Scene& scene
   return findings;
 }
 
-void Reconciler::ActOnMembers(Scene& scene) {
-  for (const Symbol& name : std::exchange(to_describe_, {})) {
-    const ObjectId id = MemberId(name);
+void Reconciler::ActOnMembers(ReconcileContext& context) {
+  for (const ObjectId& id : queue_.Take(Task::kUpdateMember)) {
+    const Symbol& name = id.key.name;
     const StoredPtr cluster = hub_.Find(id);
     const auto view = members_.find(name);
     if (!cluster || view == members_.end()) continue;
     if (members_changed_) {
-      to_describe_.insert(name);
+      queue_.Add(Task::kUpdateMember, id);
     } else if (cluster->deleting ? cluster->HasOurFinalizer() && MayLeave(view->second)
                                  : !cluster->HasOurFinalizer()) {
-      hub_.Send(SettingFinalizer(id, *cluster, !cluster->deleting), scene.now);
+      hub_.Send(SettingFinalizer(id, *cluster, !cluster->deleting), context.now);
     } else if (auto status =
-                   StatusOfMember(id, *cluster, view->second, FindingsOn(view->second, scene),
-                                  settings_.gate.protected_labels, scene.now)) {
-      if (hub_.Send(std::move(status->write), scene.now))
+                   StatusOfMember(id, *cluster, view->second, FindingsOn(view->second, context),
+                                  settings_.gate.protected_labels, context.now)) {
+      if (hub_.Send(std::move(status->write), context.now))
         changing_labels_[name] = std::move(status->changed_labels);
     }
   }
 }
 
-void Reconciler::ActOnWorkloads(Scene& scene) {
-  for (const ObjectId& id : std::exchange(to_dispatch_, {})) {
-    Tracked* workload = Find(id);
-    const auto pending = to_plan_.find(id.key.ns);
-    if (workload == nullptr || (pending != to_plan_.end() && pending->second.contains(id)))
-      continue;
+void Reconciler::ActOnWorkloads(ReconcileContext& context) {
+  for (const ObjectId& id : queue_.Take(Task::kDispatch)) {
+    WorkloadState* workload = Find(id);
+    if (workload == nullptr || queue_.Has(Task::kPlan, id)) continue;
     const std::vector<Orphan> orphans = workload->orphans;
-    if (Dispatch(*workload, scene) == Sequel::kPlanAgain) to_plan_[id.key.ns].insert(id);
-    if (workload->orphans != orphans) to_sweep_.insert(id.key.ns);
+    if (Dispatch(*workload, context) == DispatchResult::kPlanAgain) queue_.Add(Task::kPlan, id);
+    if (workload->orphans != orphans) queue_.AddNamespace(Task::kCleanUp, id.key.ns);
     workload->reported = true;
     // A Job is not sent until its record has been written.
     if (workload->IsJob()) {
-      if (!HasDeletedRun(*workload, scene)) PublishRecord(*workload, OrphansIn(id.key.ns), scene);
+      if (!HasDeletedRun(*workload, context))
+        PublishRecord(*workload, OrphansIn(id.key.ns), context);
     } else {
-      to_record_.insert(id);
+      queue_.Add(Task::kPublishRecord, id);
     }
-    to_publish_.insert(ObjectId::Of(workload->binding->policy()));
+    queue_.Add(Task::kPublishPolicy, ObjectId::Of(workload->binding->policy()));
   }
 }
 
@@ -211,32 +217,36 @@ bool Reconciler::AreAllMembersBusy() const {
   return busy > 0 && busy == writable;
 }
 
-void Reconciler::Publish(Scene& scene) {
-  for (const ObjectId& id : std::exchange(to_record_, {})) {
-    Tracked* workload = Find(id);
+void Reconciler::Publish(ReconcileContext& context) {
+  for (const ObjectId& id : queue_.Take(Task::kPublishRecord)) {
+    WorkloadState* workload = Find(id);
     if (workload != nullptr && workload->reported)
-      PublishRecord(*workload, OrphansIn(id.key.ns), scene);
+      PublishRecord(*workload, OrphansIn(id.key.ns), context);
   }
-  for (const ObjectId& id : std::exchange(to_publish_, {})) {
-    const auto scope = scopes_.find(id.key.ns);
-    if (scope != scopes_.end() && scope->second.policies.contains(id))
-      PublishPolicy(id, scope->second, OrphansIn(id.key.ns), scene);
+  for (const ObjectId& id : queue_.Take(Task::kPublishPolicy)) {
+    const auto state = namespaces_.find(id.key.ns);
+    if (state != namespaces_.end() && state->second.policies.contains(id))
+      PublishPolicy(id, state->second, OrphansIn(id.key.ns), context);
   }
 }
 
-void Reconciler::SweepScopes(Scene& scene) {
-  if (!scene.hub_is_current || AwaitsFirstProbe(scene.now)) return;
-  const Scope empty;
-  std::erase_if(to_sweep_, [&](const Symbol& ns) {
-    if (to_read_.contains(ns) || to_plan_.contains(ns)) return false;
-    const auto scope = scopes_.find(ns);
-    Swept& last = swept_[ns];
-    Swept swept = Sweep(ns, scope != scopes_.end() ? scope->second : empty, last, scene);
-    if (swept.orphans != last.orphans) OnOrphansChanged(last.orphans, swept.orphans);
-    last = std::move(swept);
-    if (last.IsEmpty()) swept_.erase(ns);
-    return true;
-  });
+void Reconciler::CleanUpNamespaces(ReconcileContext& context) {
+  if (!context.hub_is_current || AwaitsFirstProbe(context.now)) return;
+  const NamespaceState empty;
+  for (const ObjectId& due : queue_.Take(Task::kCleanUp)) {
+    const Symbol& ns = due.key.ns;
+    if (queue_.HasAnyIn(Task::kRead, ns) || queue_.HasAnyIn(Task::kPlan, ns)) {
+      queue_.Add(Task::kCleanUp, due);
+      continue;
+    }
+    const auto state = namespaces_.find(ns);
+    CleanUpResult& last = clean_up_[ns];
+    CleanUpResult clean_up =
+        CleanUp(ns, state != namespaces_.end() ? state->second : empty, last, context);
+    if (clean_up.orphans != last.orphans) OnOrphansChanged(last.orphans, clean_up.orphans);
+    last = std::move(clean_up);
+    if (last.IsEmpty()) clean_up_.erase(ns);
+  }
 }
 
 void Reconciler::OnOrphansChanged(std::span<const Orphan> before, std::span<const Orphan> after) {
@@ -247,20 +257,21 @@ void Reconciler::OnOrphansChanged(std::span<const Orphan> before, std::span<cons
   }
   for (const std::span<const Orphan> orphans : {before, after}) {
     for (const Orphan& orphan : orphans) {
-      to_describe_.insert(orphan.cluster);
-      to_publish_.insert(orphan.policy);
-      (orphan.workload.kind == "Job" ? to_dispatch_ : to_record_).insert(orphan.workload);
+      queue_.Add(Task::kUpdateMember, MemberId(orphan.cluster));
+      queue_.Add(Task::kPublishPolicy, orphan.policy);
+      queue_.Add(orphan.workload.kind == "Job" ? Task::kDispatch : Task::kPublishRecord,
+                 orphan.workload);
     }
   }
 }
 
 std::map<Symbol, std::vector<Write>> Reconciler::Act(absl::Time now, bool hub_is_current) {
-  if (!std::exchange(hub_was_current_, hub_is_current) && hub_is_current) TouchAll();
-  Scene scene = SceneAt(now, hub_is_current);
-  ActOnWorkloads(scene);
-  SweepScopes(scene);
-  ActOnMembers(scene);
-  if (!AwaitsFirstProbe(now) && !AreAllMembersBusy()) Publish(scene);
+  if (!std::exchange(hub_was_current_, hub_is_current) && hub_is_current) EnqueueAll();
+  ReconcileContext context = ContextAt(now, hub_is_current);
+  ActOnWorkloads(context);
+  CleanUpNamespaces(context);
+  ActOnMembers(context);
+  if (!AwaitsFirstProbe(now) && !AreAllMembersBusy()) Publish(context);
   std::map<Symbol, std::vector<Write>> writes;
   writes[{}] = hub_.TakeWrites();
   for (auto& [name, view] : members_) writes[name] = view.store.TakeWrites();

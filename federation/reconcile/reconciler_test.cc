@@ -22,18 +22,18 @@ class ReconcilerTest : public testing::Test {
     for (const char* name : {"a", "b"}) {
       auto ns = std::make_shared<Namespace>();
       ns->key.name = Symbol("shop");
-      reconciler.SawInWorld(Symbol(name), Kind::kNamespace, ns->key, ns);
-      reconciler.Probed(Symbol(name), {Probe::Sight::kCurrent});
+      reconciler.OnSchedulingObject(Symbol(name), Kind::kNamespace, ns->key, ns);
+      reconciler.OnProbe(Symbol(name), {Probe::SyncState::kSynced});
     }
   }
 
-  void Show(std::string_view site, std::string_view kind, Json object) {
+  void Show(std::string_view server_name, std::string_view kind, Json object) {
     object["metadata"]["resourceVersion"] = std::to_string(++version);
     Document document;
     const ObjectPtr stored =
         DecodeObject(KeptWhole(*FindHubKind(kind)), *document.Parse(Dump(object)));
-    reconciler.Saw(Symbol(site), {stored->key, Symbol(kind)},
-                   std::static_pointer_cast<const Stored>(stored));
+    reconciler.OnObject(Symbol(server_name), {stored->key, Symbol(kind)},
+                        std::static_pointer_cast<const Stored>(stored));
   }
 
   void Prefer(const std::string& name, int total, std::string_view cluster = "*") {
@@ -55,15 +55,15 @@ class ReconcilerTest : public testing::Test {
   // Carries out the members' writes, with every replica ready at once. Returns them, as "a=2 b=0".
   std::string StepAndApply(bool hub_is_current = true) {
     std::string told;
-    for (const auto& [site, writes] : Step(hub_is_current)) {
-      for (const Write& write : site.empty() ? std::span<const Write>() : writes) {
+    for (const auto& [server_name, writes] : Step(hub_is_current)) {
+      for (const Write& write : server_name.empty() ? std::span<const Write>() : writes) {
         Json copy = Json::parse(write.body);
         const int replicas = copy["spec"].is_object() ? copy["spec"]["replicas"].get<int>() : 0;
-        told += fmt::format("{}{}={}", told.empty() ? "" : " ", site, replicas);
-        reconciler.Wrote(site, write.id, {}, now);
+        told += fmt::format("{}{}={}", told.empty() ? "" : " ", server_name, replicas);
+        reconciler.OnWriteDone(server_name, write.id, {}, now);
         copy["status"]["readyReplicas"] = replicas;
-        if (write.verb == Write::Verb::kDelete) reconciler.Saw(site, write.id, nullptr);
-        if (write.verb != Write::Verb::kDelete) Show(site.view(), "Deployment", copy);
+        if (write.verb == Write::Verb::kDelete) reconciler.OnObject(server_name, write.id, nullptr);
+        if (write.verb != Write::Verb::kDelete) Show(server_name.view(), "Deployment", copy);
       }
     }
     return told;
@@ -89,8 +89,8 @@ TEST_F(ReconcilerTest, StaleHubDataLetsCopiesGrowButNotShrink) {
 TEST_F(ReconcilerTest, StaleHubDataDeletesNothing) {
   Prefer("web", 2);
   StepAndApply();
-  reconciler.Saw({}, {{Symbol("shop"), Symbol("web")}, Symbol("ReplicaSchedulingPreference")},
-                 nullptr);
+  reconciler.OnObject({}, {{Symbol("shop"), Symbol("web")}, Symbol("ReplicaSchedulingPreference")},
+                      nullptr);
   EXPECT_EQ(StepAndApply(/*hub_is_current=*/false), "");
   EXPECT_EQ(StepAndApply() + StepAndApply(), "a=0 b=0");
 }

@@ -8,27 +8,28 @@
 namespace berth::federation {
 namespace {
 
-using Hold = Ruling::Hold;
+using Hold = RemovalVerdict::Hold;
 
 class RemovalRule {
  public:
-  RemovalRule(const Tracked& workload, std::span<const MemberWorkload> copies, const Scene& scene)
+  RemovalRule(const WorkloadState& workload, std::span<const MemberWorkload> copies,
+              const ReconcileContext& context)
       : workload_(workload),
         placement_(workload.placement()),
         copies_(copies),
-        scene_(scene),
-        rulings_(copies.size()),
+        context_(context),
+        verdicts_(copies.size()),
         told_(copies.size()) {}
 
-  std::vector<Ruling> Run() && {
+  std::vector<RemovalVerdict> Run() && {
     for (size_t i = 0; i < copies_.size(); ++i) Assess(i);
     if (placement_.duplicated) {
-      for (size_t i = 0; i < copies_.size(); ++i) RuleOnDuplicate(i);
+      for (size_t i = 0; i < copies_.size(); ++i) JudgeDuplicate(i);
     } else {
-      RuleOnDivided();
+      JudgeDivided();
     }
     for (size_t i = 0; i < copies_.size(); ++i) Conclude(i);
-    return std::move(rulings_);
+    return std::move(verdicts_);
   }
 
  private:
@@ -41,10 +42,10 @@ class RemovalRule {
   int64_t TargetOf(const MemberWorkload& here) const {
     if (!workload_.handling().retain_replicas || !here.copy || here.share == 0) return here.share;
     const bool moving = std::ranges::any_of(copies_, [](const MemberWorkload& other) {
-      return other.share == 0 && (other.view->footing == Footing::kFailedOver ||
+      return other.share == 0 && (other.view->health == ClusterHealth::kFailedOver ||
                                   (other.copy && other.view->IsWritable()));
     });
-    return std::max(here.holding.replicas, moving ? here.share : 0);
+    return std::max(here.copy_counts.replicas, moving ? here.share : 0);
   }
 
   // Where every cluster runs a copy, one that comes back from an outage or a taint replaces none.
@@ -79,10 +80,10 @@ class RemovalRule {
 
   void Assess(size_t i) {
     const MemberWorkload& here = copies_[i];
-    Holding& holding = holdings_.emplace_back(here.holding);
-    holding.share = TargetOf(here);
-    holding.has_data &= !workload_.handling().move_without_data;
-    Origin& origin = rulings_[i].origin;
+    ReplicaCounts& copy_counts = counts_by_copy_.emplace_back(here.copy_counts);
+    copy_counts.share = TargetOf(here);
+    copy_counts.has_data &= !workload_.handling().move_without_data;
+    Origin& origin = verdicts_[i].origin;
     origin = {Origin::Version::Of(*workload_.source), Origin::Version::Of(*workload_.policy),
               workload_.total};
     if (placement_.duplicated) {
@@ -95,47 +96,47 @@ class RemovalRule {
     const Origin& told = *told_[i];
     const int64_t before =
         placement_.duplicated ? told.total : told.total * std::max<int64_t>(told.copies, 1);
-    rulings_[i].descends = DescendsFrom(workload_, told, scene_);
-    holding.lowered = rulings_[i].descends && origin.total < before;
-    if (!holding.lowered) origin.kept = std::max(told.kept, rulings_[i].descends ? 0 : before);
+    verdicts_[i].descends = DescendsFrom(workload_, told, context_);
+    copy_counts.lowered = verdicts_[i].descends && origin.total < before;
+    if (!copy_counts.lowered) origin.kept = std::max(told.kept, verdicts_[i].descends ? 0 : before);
     if (origin.kept <= origin.total) origin.kept = 0;
   }
 
   void HoldFor(size_t i, Hold hold, std::string why) {
-    rulings_[i].hold = hold;
-    rulings_[i].why = std::move(why);
+    verdicts_[i].hold = hold;
+    verdicts_[i].why = std::move(why);
   }
 
   void OrphanForCount(size_t i) {
-    const Origin& origin = rulings_[i].origin;
+    const Origin& origin = verdicts_[i].origin;
     HoldFor(i, Hold::kOrphaned,
             fmt::format("the count was {} and is now {}, and the hub has no record of a user "
                         "lowering it",
                         origin.kept, origin.total));
   }
 
-  void RuleOnDivided() {
+  void JudgeDivided() {
     int64_t kept = 0;
     int64_t serving = 0;
     bool surplus = false;
     for (size_t i = 0; i < copies_.size(); ++i) {
-      kept = std::max(kept, rulings_[i].origin.kept);
-      serving += holdings_[i].serving;
-      surplus |= IsVisible(i) && holdings_[i].replicas > holdings_[i].share;
+      kept = std::max(kept, verdicts_[i].origin.kept);
+      serving += counts_by_copy_[i].serving;
+      surplus |= IsVisible(i) && counts_by_copy_[i].replicas > counts_by_copy_[i].share;
     }
     if (!surplus) kept = 0;
-    for (Holding& holding : holdings_) holding.lowered &= kept == 0;
-    const Report& report = workload_.report;
+    for (ReplicaCounts& copy_counts : counts_by_copy_) copy_counts.lowered &= kept == 0;
+    const WorkloadStatus& report = workload_.report;
     const int64_t total = std::max(report.desired, kept);
-    const std::vector<int64_t> counts = NextCounts(holdings_, total);
+    const std::vector<int64_t> counts = NextCounts(counts_by_copy_, total);
     const bool falls_short =
-        report.phase == "NoSchedule" || report.Sum(&Report::Part::share) < report.desired;
+        report.phase == "NoSchedule" || report.Sum(&WorkloadStatus::Part::share) < report.desired;
     for (size_t i = 0; i < copies_.size(); ++i) {
-      Ruling& ruling = rulings_[i];
-      const int64_t above = counts[i] - holdings_[i].share;
-      ruling.replicas = counts[i];
-      ruling.origin.kept = kept;
-      ruling.removal = {"Replaced", fmt::format("{} ready for a total of {}", serving, total)};
+      RemovalVerdict& verdict = verdicts_[i];
+      const int64_t above = counts[i] - counts_by_copy_[i].share;
+      verdict.replicas = counts[i];
+      verdict.origin.kept = kept;
+      verdict.removal = {"Replaced", fmt::format("{} ready for a total of {}", serving, total)};
       if (above > 0 && kept > 0) {
         OrphanForCount(i);
       } else if (falls_short && IsUnselected(i) && counts[i] > 0) {
@@ -145,7 +146,7 @@ class RemovalRule {
         HoldFor(i, Hold::kAwaitsReplacement,
                 fmt::format("it keeps {} above its share until others replace them; {} of the "
                             "total of {} are ready elsewhere",
-                            Count(above, "replica"), serving - holdings_[i].serving, total));
+                            Count(above, "replica"), serving - counts_by_copy_[i].serving, total));
       }
     }
   }
@@ -155,21 +156,21 @@ class RemovalRule {
   }
 
   // No full copy stands in for another that ran beside it, so they are counted whole.
-  void RuleOnDuplicate(size_t i) {
-    const Holding& holding = holdings_[i];
-    Ruling& ruling = rulings_[i];
-    Origin& origin = ruling.origin;
-    if (holding.replicas <= origin.total) origin.kept = 0;
+  void JudgeDuplicate(size_t i) {
+    const ReplicaCounts& copy_counts = counts_by_copy_[i];
+    RemovalVerdict& verdict = verdicts_[i];
+    Origin& origin = verdict.origin;
+    if (copy_counts.replicas <= origin.total) origin.kept = 0;
     const int64_t most = std::max(origin.total, origin.kept);
-    const bool pinned = holding.has_data && !holding.lowered && most > 0;
-    ruling.replicas =
-        std::max(holding.share, pinned ? holding.replicas : std::min(holding.replicas, most));
-    ruling.removal = {"CountLowered", fmt::format("each cluster is to run {}", origin.total)};
-    if (origin.kept > 0 && ruling.replicas > holding.share) {
-      if (holding.share == 0) origin.copies = CopiesBeside(i);
+    const bool pinned = copy_counts.has_data && !copy_counts.lowered && most > 0;
+    verdict.replicas = std::max(
+        copy_counts.share, pinned ? copy_counts.replicas : std::min(copy_counts.replicas, most));
+    verdict.removal = {"CountLowered", fmt::format("each cluster is to run {}", origin.total)};
+    if (origin.kept > 0 && verdict.replicas > copy_counts.share) {
+      if (copy_counts.share == 0) origin.copies = CopiesBeside(i);
       OrphanForCount(i);
-    } else if (holding.share == 0 && most > 0 && IsVisible(i)) {
-      RuleOnWithdrawnDuplicate(i);
+    } else if (copy_counts.share == 0 && most > 0 && IsVisible(i)) {
+      JudgeWithdrawnDuplicate(i);
     }
   }
 
@@ -180,23 +181,23 @@ class RemovalRule {
                                  [](const MemberWorkload& c) { return c.copy != nullptr; });
   }
 
-  void RuleOnWithdrawnDuplicate(size_t i) {
+  void JudgeWithdrawnDuplicate(size_t i) {
     const MemberView& view = *copies_[i].view;
-    Ruling& ruling = rulings_[i];
-    ruling.origin.copies = CopiesBeside(i);
+    RemovalVerdict& verdict = verdicts_[i];
+    verdict.origin.copies = CopiesBeside(i);
     const int64_t planned =
         std::ranges::count_if(copies_, [](const MemberWorkload& c) { return c.share > 0; });
     // To unjoin a member is to ask for one copy fewer.
-    const int64_t needed = view.leaving ? 1 : ruling.origin.copies;
-    const int64_t full = std::ranges::count_if(holdings_, [&](const Holding& other) {
-      return other.share > 0 && other.serving >= std::max(other.share, ruling.replicas);
+    const int64_t needed = view.leaving ? 1 : verdict.origin.copies;
+    const int64_t full = std::ranges::count_if(counts_by_copy_, [&](const ReplicaCounts& other) {
+      return other.share > 0 && other.serving >= std::max(other.share, verdict.replicas);
     });
-    if (full >= needed && !holdings_[i].has_data) {
-      ruling.replicas = 0;
-      ruling.removal = {view.leaving ? "Unjoined" : "Replaced",
-                        fmt::format("{} run a ready copy", Count(full, "other cluster"))};
-      holdings_[i].lowered = false;
-    } else if (planned >= needed || view.leaving || view.footing == Footing::kRecovering ||
+    if (full >= needed && !counts_by_copy_[i].has_data) {
+      verdict.replicas = 0;
+      verdict.removal = {view.leaving ? "Unjoined" : "Replaced",
+                         fmt::format("{} run a ready copy", Count(full, "other cluster"))};
+      counts_by_copy_[i].lowered = false;
+    } else if (planned >= needed || view.leaving || view.health == ClusterHealth::kRecovering ||
                (!IsUnselected(i) && workload_.report.phase != "Scheduled")) {
       HoldFor(i, Hold::kAwaitsReplacement,
               fmt::format("it keeps its copy until {} run a ready one; {} do",
@@ -209,61 +210,63 @@ class RemovalRule {
   }
 
   void Conclude(size_t i) {
-    const Holding& holding = holdings_[i];
-    Ruling& ruling = rulings_[i];
+    const ReplicaCounts& copy_counts = counts_by_copy_[i];
+    RemovalVerdict& verdict = verdicts_[i];
     if (!IsVisible(i)) {
-      ruling = {.replicas = holding.share, .origin = ruling.origin};
+      verdict = {.replicas = copy_counts.share, .origin = verdict.origin};
       return;
     }
-    if (holding.has_data && !holding.lowered && ruling.replicas > holding.share &&
-        ruling.hold != Hold::kOrphaned)
-      HoldFor(i, Hold::kData, fmt::format("it has a share of {}", holding.share));
-    ruling.deletes = ruling.replicas == 0 && holding.share == 0 && ruling.hold == Hold::kNone;
+    if (copy_counts.has_data && !copy_counts.lowered && verdict.replicas > copy_counts.share &&
+        verdict.hold != Hold::kOrphaned)
+      HoldFor(i, Hold::kData, fmt::format("it has a share of {}", copy_counts.share));
+    verdict.deletes =
+        verdict.replicas == 0 && copy_counts.share == 0 && verdict.hold == Hold::kNone;
     // The empty copy marks where the data is, and a StatefulSet may own its claims.
-    if (ruling.deletes && holding.has_data) {
-      ruling.deletes = false;
+    if (verdict.deletes && copy_counts.has_data) {
+      verdict.deletes = false;
       if (copies_[i].view->leaving) {
         HoldFor(i, Hold::kData, "it has no replicas, but has a bound claim");
       } else if (IsUnselected(i)) {
         HoldFor(i, Hold::kOrphaned, "the policy no longer selects this cluster");
       }
     }
-    if (!ruling.deletes && ruling.replicas >= holding.replicas) {
-      ruling.removal.reset();
-    } else if (holding.lowered) {
-      ruling.removal = {"CountLowered", fmt::format("a user lowered the count from {} to {}",
-                                                    told_[i]->total, ruling.origin.total)};
+    if (!verdict.deletes && verdict.replicas >= copy_counts.replicas) {
+      verdict.removal.reset();
+    } else if (copy_counts.lowered) {
+      verdict.removal = {"CountLowered", fmt::format("a user lowered the count from {} to {}",
+                                                     told_[i]->total, verdict.origin.total)};
     }
     // The evidence stays until the copy has come down.
-    if (holding.lowered && !placement_.duplicated && ruling.replicas > holding.share)
-      std::tie(ruling.origin.total, ruling.origin.copies) =
+    if (copy_counts.lowered && !placement_.duplicated && verdict.replicas > copy_counts.share)
+      std::tie(verdict.origin.total, verdict.origin.copies) =
           std::pair(told_[i]->total, told_[i]->copies);
   }
 
-  const Tracked& workload_;
+  const WorkloadState& workload_;
   const Placement& placement_;
   const std::span<const MemberWorkload> copies_;
-  const Scene& scene_;
-  std::vector<Ruling> rulings_;  // These three by copy.
+  const ReconcileContext& context_;
+  std::vector<RemovalVerdict> verdicts_;  // These three by copy.
   std::vector<std::optional<Origin>> told_;
-  std::vector<Holding> holdings_;
+  std::vector<ReplicaCounts> counts_by_copy_;
 };
 
 }  // namespace
 
-std::vector<Ruling> RuleOn(const Tracked& workload, std::span<const MemberWorkload> copies,
-                           const Scene& scene) {
-  return RemovalRule(workload, copies, scene).Run();
+std::vector<RemovalVerdict> ApplyRemovalRule(const WorkloadState& workload,
+                                             std::span<const MemberWorkload> copies,
+                                             const ReconcileContext& context) {
+  return RemovalRule(workload, copies, context).Run();
 }
 
-bool Remove(const ObjectId& id, MemberView& view, Notice reason, const Scene& scene,
+bool Remove(const ObjectId& id, MemberView& view, Notice reason, const ReconcileContext& context,
             std::optional<Json> change) {
   const StoredPtr live = view.store.Find(id);
-  if (!scene.hub_is_current || !live || live->deleting || id.IsClaim()) return false;
+  if (!context.hub_is_current || !live || live->deleting || id.IsClaim()) return false;
   Write write = change ? Patching(id, *live, *std::move(change)) : Deleting(id, *live);
   write.removal = std::move(reason);
   view.promised.erase(id);
-  return view.store.Send(std::move(write), scene.now);
+  return view.store.Send(std::move(write), context.now);
 }
 
 Json ScalingTo(int64_t replicas) { return {{"spec", {{"replicas", replicas}}}}; }

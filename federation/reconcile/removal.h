@@ -4,9 +4,9 @@
 #include <span>
 #include <vector>
 
+#include "federation/reconcile/observed_workload.h"
 #include "federation/reconcile/origin.h"
-#include "federation/reconcile/presence.h"
-#include "federation/reconcile/tracked.h"
+#include "federation/reconcile/workload_state.h"
 
 // The one rule for scaling down and deleting in a member. A copy loses replicas only when ready
 // ones elsewhere replace them, or when the hub shows that a user lowered the count or deleted the
@@ -14,13 +14,13 @@
 namespace berth::federation {
 
 // A workload in one member.
-struct MemberWorkload : Presence {
+struct MemberWorkload : ObservedWorkload {
   MemberView* view = nullptr;
   int64_t share = 0;
 };
 
 // What the rule allows one of them.
-struct Ruling {
+struct RemovalVerdict {
   // Why `replicas` is above the share.
   enum class Hold : uint8_t { kNone, kAwaitsReplacement, kData, kOrphaned };
 
@@ -34,13 +34,14 @@ struct Ruling {
 };
 
 // For a workload that a policy places, other than a Job. One for each of `copies`.
-std::vector<Ruling> RuleOn(const Tracked& workload, std::span<const MemberWorkload> copies,
-                           const Scene& scene);
+std::vector<RemovalVerdict> ApplyRemovalRule(const WorkloadState& workload,
+                                             std::span<const MemberWorkload> copies,
+                                             const ReconcileContext& context);
 
 // Every write that scales down or deletes in a member is made here, and carries its reason to the
 // log. `change` is a merge patch that lowers the count; without one, the object is deleted. While
 // the hub's data is stale it does nothing. Returns whether the write was queued.
-bool Remove(const ObjectId& id, MemberView& view, Notice reason, const Scene& scene,
+bool Remove(const ObjectId& id, MemberView& view, Notice reason, const ReconcileContext& context,
             std::optional<Json> change = std::nullopt);
 
 // The merge patch for Remove.

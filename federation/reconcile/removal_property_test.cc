@@ -237,8 +237,8 @@ class Audit {
       sum += at_rest_[name] = ReadyIn(name);
       most = std::max(most, ReadyIn(name));
       copies.insert(UidIn(name, id_));
-      for (const ObjectId& companion : {config_, service_})
-        served_together_.emplace(UidIn(name, id_), UidIn(name, companion));
+      for (const ObjectId& dependency : {config_, service_})
+        served_together_.emplace(UidIn(name, id_), UidIn(name, dependency));
     }
     for (const auto& [name, count] : at_rest_) {
       if (!orphaned.contains(name)) beside_[UidIn(name, id_)] = copies;

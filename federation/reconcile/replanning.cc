@@ -4,35 +4,36 @@
 
 #include "base/text.h"
 #include "federation/reconcile/division.h"
-#include "federation/reconcile/packing.h"
+#include "federation/reconcile/render.h"
 #include "kube/decode/common.h"
 
 namespace berth::federation {
 namespace {
 
-std::vector<Tracked*> DueIn(Scope& scope, const std::set<ObjectId>& workloads) {
-  std::vector<Tracked*> due;
-  for (auto& [id, workload] : scope.workloads) {
-    if ((scope.has_neighbours || workloads.contains(id)) && workload.objections.empty())
+std::vector<WorkloadState*> DueIn(NamespaceState& state, const std::set<ObjectId>& workloads) {
+  std::vector<WorkloadState*> due;
+  for (auto& [id, workload] : state.workloads) {
+    if ((state.has_neighbours || workloads.contains(id)) && workload.objections.empty())
       due.push_back(&workload);
   }
   return due;
 }
 
 // A Job is divided once.
-bool IsDividedJob(const Tracked& workload) {
-  return workload.IsJob() && workload.report.Sum(&Report::Part::share) > 0;
+bool IsDividedJob(const WorkloadState& workload) {
+  return workload.IsJob() && workload.report.Sum(&WorkloadStatus::Part::share) > 0;
 }
 
-Plan PlanOnRecord(const Report& report) {
-  Plan plan{.unplaced = std::max<int64_t>(report.desired - report.Sum(&Report::Part::share), 0)};
+Plan PlanOnRecord(const WorkloadStatus& report) {
+  Plan plan{.unplaced =
+                std::max<int64_t>(report.desired - report.Sum(&WorkloadStatus::Part::share), 0)};
   if (plan.unplaced > 0) plan.phase = Phase::kPartialSchedule;
-  for (const Report::Part& part : report.clusters)
+  for (const WorkloadStatus::Part& part : report.clusters)
     plan.clusters.push_back({part.name, part.share, part.share, part.reason});
   return plan;
 }
 
-std::vector<Notice> EditsTooLate(const Tracked& job) {
+std::vector<Notice> EditsTooLate(const WorkloadState& job) {
   const Placement& placement = job.binding->policy().placement;
   const Resource& source = job.binding->workload;
   const int64_t total = std::min(placement.total.value_or(source.replicas), source.MostReplicas());
@@ -54,9 +55,9 @@ std::string PodSelectorOf(const Resource& workload) {
   return Join(terms, ",");
 }
 
-Decision DecisionOn(const Tracked& workload) {
+PlanChange ChangeOf(const WorkloadState& workload) {
   std::vector<std::string> refused;
-  for (const Report::Part& part : workload.report.clusters) {
+  for (const WorkloadStatus::Part& part : workload.report.clusters) {
     if (part.share == 0) refused.push_back(fmt::format("{}: {}", part.name, part.reason));
   }
   return {workload.id, workload.report.phase, workload.report.DescribeShares(),
@@ -67,104 +68,106 @@ Decision DecisionOn(const Tracked& workload) {
 
 void Replanning::OpenModels() {
   if (std::exchange(has_models_, true)) return;
-  for (auto& [name, view] : scene_.members) {
+  for (auto& [name, view] : context_.members) {
     if (!view.IsWritable()) continue;
     // Without a model its room has no limit, until replicas stay Pending.
-    if (auto model = view.OpenModel(scene_.now); model.ok())
+    if (auto model = view.OpenModel(context_.now); model.ok())
       observations_.models[name] = *std::move(model);
   }
 }
 
-void Replanning::Prepare(Tracked& workload) const {
-  Report& report = workload.report;
+void Replanning::Prepare(WorkloadState& workload) const {
+  WorkloadStatus& report = workload.report;
   if (report.clusters.empty()) {
     // With no record, what runs is all that is known of the last plan.
-    for (const auto& [name, view] : scene_.members) {
+    for (const auto& [name, view] : context_.members) {
       const StoredPtr copy = view.store.Find(workload.id);
       const WorkloadPtr theirs = workload.Adopts() ? view.FindAdoptable(workload.id) : nullptr;
       if (copy && workload.IsRunBy(*copy)) {
         report.clusters.push_back({name, copy->replicas});
       } else if (theirs) {
         report.clusters.push_back({name, theirs->replicas});
-      } else if (!view.census) {
+      } else if (!view.node_summary) {
         report.clusters.push_back({.name = name, .reason = std::string(kNotYetSeen)});
       }
     }
-    report.desired = report.Sum(&Report::Part::share);
+    report.desired = report.Sum(&WorkloadStatus::Part::share);
   }
   const bool edited = std::exchange(report.revision, workload.revision) != workload.revision;
   if (edited) workload.waits.clear();
-  for (Report::Part& part : report.clusters) {
-    if (part.limit && (edited || part.limit->until <= scene_.now)) part.limit.reset();
+  for (WorkloadStatus::Part& part : report.clusters) {
+    if (part.limit && (edited || part.limit->until <= context_.now)) part.limit.reset();
   }
 }
 
-void Replanning::Resume(Scope& scope, const std::set<ObjectId>& workloads) {
-  scope.hub.members.clear();
-  for (const auto& [name, view] : scene_.members) scope.hub.members.push_back(view.member);
-  for (Tracked* workload : DueIn(scope, workloads)) {
+void Replanning::Resume(NamespaceState& state, const std::set<ObjectId>& workloads) {
+  state.hub.members.clear();
+  for (const auto& [name, view] : context_.members) state.hub.members.push_back(view.member);
+  for (WorkloadState* workload : DueIn(state, workloads)) {
     Prepare(*workload);
     if (!IsDividedJob(*workload)) continue;
     workload->tight = false;
     std::erase_if(workload->shortfalls, [](const Notice& n) { return n.reason == "NotHonoured"; });
     std::ranges::move(EditsTooLate(*workload), std::back_inserter(workload->shortfalls));
-    Adopt(*workload, PlanOnRecord(workload->report), scope.hub);
-    for (const auto& [name, shipment] : workload->shipments) {
-      const Report::Part& part = *workload->report.Find(name);
-      const auto view = scene_.members.find(name);
-      if (part.job.empty() && view != scene_.members.end())
-        view->second.Promise(shipment.workload, part.share, scene_.now);
+    Adopt(*workload, PlanOnRecord(workload->report), state.hub);
+    for (const auto& [name, manifests] : workload->manifests_by_member) {
+      const WorkloadStatus::Part& part = *workload->report.Find(name);
+      const auto view = context_.members.find(name);
+      if (part.job.empty() && view != context_.members.end())
+        view->second.Promise(manifests.workload, part.share, context_.now);
     }
   }
 }
 
-void Replanning::Run(Scope& scope, const std::set<ObjectId>& workloads) {
-  std::vector<Binding> bindings;
-  for (const Tracked* workload : DueIn(scope, workloads)) {
+void Replanning::Run(NamespaceState& state, const std::set<ObjectId>& workloads) {
+  std::vector<PolicyBinding> bindings;
+  for (const WorkloadState* workload : DueIn(state, workloads)) {
     if (!IsDividedJob(*workload)) bindings.push_back(*workload->binding);
   }
   if (bindings.empty()) return;
   OpenModels();
-  observations_.divide = [&](const Binding& binding, const Subject& subject, int64_t total,
+  observations_.divide = [&](const PolicyBinding& binding, const Subject& subject, int64_t total,
                              std::vector<ClusterFacts> clusters) {
-    return DivideLive(scope.workloads.at(ObjectId::Of(binding.workload)), scope.hub, scene_.members,
-                      subject, total, std::move(clusters));
+    return DivideLive(state.workloads.at(ObjectId::Of(binding.workload)), state.hub,
+                      context_.members, subject, total, std::move(clusters));
   };
   Problems for_lint;
-  for (WorkloadPlan& each : PlanEach(scope.hub, bindings, observations_, for_lint)) {
-    Adopt(scope.workloads.at(ObjectId::Of(each.binding->workload)),
-          each.status.ok() ? absl::StatusOr<Plan>(std::move(each.plan)) : each.status, scope.hub);
+  for (WorkloadPlan& each : PlanEach(state.hub, bindings, observations_, for_lint)) {
+    Adopt(state.workloads.at(ObjectId::Of(each.binding->workload)),
+          each.status.ok() ? absl::StatusOr<Plan>(std::move(each.plan)) : each.status, state.hub);
   }
 }
 
-void Replanning::Adopt(Tracked& workload, const absl::StatusOr<Plan>& plan, const Hub& hub) {
-  auto shipments = plan.ok() ? PackShipments(workload, *plan, hub, scene_) : plan.status();
-  if (!shipments.ok()) {
+void Replanning::Adopt(WorkloadState& workload, const absl::StatusOr<Plan>& plan, const Hub& hub) {
+  auto manifests_by_member =
+      plan.ok() ? RenderManifests(workload, *plan, hub, context_) : plan.status();
+  if (!manifests_by_member.ok()) {
     // An object of the hub has one line, which its errors need not name.
-    std::string message = Message(shipments.status());
+    std::string message = Message(manifests_by_member.status());
     if (const size_t line = message.find(":1: "); line != std::string::npos) message.erase(line, 2);
     workload.failure = {"Invalid", std::move(message)};
     return;
   }
   workload.failure.reset();
-  workload.shipments = *std::move(shipments);
-  workload.record = PackRecord(workload, *plan, scene_.hub_id);
+  workload.manifests_by_member = *std::move(manifests_by_member);
+  workload.record = RenderRecord(workload, *plan, context_.hub_id);
 
-  Report& report = workload.report;
+  WorkloadStatus& report = workload.report;
   const std::string before = report.phase + report.DescribeShares();
-  std::vector<Report::Part> parts;
+  std::vector<WorkloadStatus::Part> parts;
   for (const Plan::Cluster& cluster : plan->clusters) {
-    const Report::Part* last = report.Find(cluster.name);
-    Report::Part& part = parts.emplace_back(last != nullptr ? *last : Report::Part{cluster.name});
+    const WorkloadStatus::Part* last = report.Find(cluster.name);
+    WorkloadStatus::Part& part =
+        parts.emplace_back(last != nullptr ? *last : WorkloadStatus::Part{cluster.name});
     if (cluster.replicas > part.share) workload.waits.erase(cluster.name);
     part.share = cluster.replicas;
     part.reason = cluster.reason;
   }
   report.clusters = std::move(parts);
   report.phase = PhaseName(plan->phase);
-  report.desired = report.Sum(&Report::Part::share) + plan->unplaced;
+  report.desired = report.Sum(&WorkloadStatus::Part::share) + plan->unplaced;
   report.selector = PodSelectorOf(workload.binding->workload);
-  if (report.phase + report.DescribeShares() != before) decisions_.push_back(DecisionOn(workload));
+  if (report.phase + report.DescribeShares() != before) changes_.push_back(ChangeOf(workload));
 }
 
 }  // namespace berth::federation

@@ -5,12 +5,12 @@
 #include <vector>
 
 #include "federation/planner/planner.h"
-#include "federation/reconcile/scope.h"
+#include "federation/reconcile/namespace_state.h"
 
 namespace berth::federation {
 
 // A plan that differs from the last, for the log.
-struct Decision {
+struct PlanChange {
   ObjectId workload;
   std::string phase;
   std::string matched;  // "a=5, b=3"
@@ -21,23 +21,24 @@ struct Decision {
 // while it lives.
 class Replanning {
  public:
-  explicit Replanning(Scene& scene) : scene_(scene), observations_{.more_follow = true} {}
+  explicit Replanning(ReconcileContext& context)
+      : context_(context), observations_{.more_follow = true} {}
 
-  // Takes up the Jobs that have been divided already. Call it for every scope before any Run, which
-  // must know of their room.
-  void Resume(Scope& scope, const std::set<ObjectId>& workloads);
-  void Run(Scope& scope, const std::set<ObjectId>& workloads);
-  std::vector<Decision> TakeDecisions() { return std::exchange(decisions_, {}); }
+  // Takes up the Jobs that have been divided already. Call it for every namespace before any Run,
+  // which must know of their room.
+  void Resume(NamespaceState& state, const std::set<ObjectId>& workloads);
+  void Run(NamespaceState& state, const std::set<ObjectId>& workloads);
+  std::vector<PlanChange> TakeChanges() { return std::exchange(changes_, {}); }
 
  private:
   void OpenModels();
-  void Prepare(Tracked& workload) const;
-  void Adopt(Tracked& workload, const absl::StatusOr<Plan>& plan, const Hub& hub);
+  void Prepare(WorkloadState& workload) const;
+  void Adopt(WorkloadState& workload, const absl::StatusOr<Plan>& plan, const Hub& hub);
 
-  Scene& scene_;
+  ReconcileContext& context_;
   Observations observations_;
   bool has_models_ = false;
-  std::vector<Decision> decisions_;
+  std::vector<PlanChange> changes_;
 };
 
 }  // namespace berth::federation

@@ -84,14 +84,14 @@ bool Store::Send(Write write, absl::Time now) {
   return true;
 }
 
-void Store::Finish(const ObjectId& id, Outcome outcome, absl::Time now) {
+void Store::Finish(const ObjectId& id, WriteOutcome outcome, absl::Time now) {
   const auto found = attempts_.find(id);
   if (found == attempts_.end()) return;
   Attempt& attempt = found->second;
   in_flight_ -= std::exchange(attempt.in_flight, false) ? 1 : 0;
   attempt.outcome = std::move(outcome);
   const bool moved_on = attempt.base_version != VersionOf(id);
-  const bool unchanged = attempt.outcome.result == Outcome::Result::kUnchanged;
+  const bool unchanged = attempt.outcome.result == WriteOutcome::Result::kUnchanged;
   if (attempt.outcome.failed()) {
     attempt.until =
         now + std::min(kFirstRetry * (1 << std::min(attempt.failures++, 10)), kLongestRetry);
@@ -101,7 +101,7 @@ void Store::Finish(const ObjectId& id, Outcome outcome, absl::Time now) {
     attempts_.erase(found);
   } else {
     attempt.until =
-        now + (attempt.outcome.result == Outcome::Result::kStale ? kStaleWait : kEchoWait);
+        now + (attempt.outcome.result == WriteOutcome::Result::kStale ? kStaleWait : kEchoWait);
   }
 }
 
@@ -138,10 +138,10 @@ bool Store::HasUnseenWrite(const ObjectId& id) const {
   const auto found = attempts_.find(id);
   if (found == attempts_.end()) return false;
   const Attempt& attempt = found->second;
-  const Outcome::Result result = attempt.outcome.result;
+  const WriteOutcome::Result result = attempt.outcome.result;
   return attempt.base_version == VersionOf(id) &&
-         (attempt.in_flight || result == Outcome::Result::kChanged ||
-          result == Outcome::Result::kUnknown);
+         (attempt.in_flight || result == WriteOutcome::Result::kChanged ||
+          result == WriteOutcome::Result::kUnknown);
 }
 
 bool Store::HasUnseenWorkloadWriteIn(const Symbol& ns) const {

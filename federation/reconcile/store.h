@@ -40,7 +40,7 @@ struct Write {
   bool dry_run = false;             // The API server judges it, and stores nothing.
 };
 
-struct Outcome {
+struct WriteOutcome {
   enum class Result : uint8_t {
     kChanged,
     kUnchanged,
@@ -76,7 +76,7 @@ class Store {
   // failed. Returns whether it did.
   bool Send(Write write, absl::Time now);
   std::vector<Write> TakeWrites() { return std::exchange(queued_, {}); }
-  void Finish(const ObjectId& id, Outcome outcome, absl::Time now);
+  void Finish(const ObjectId& id, WriteOutcome outcome, absl::Time now);
   // For a connection that has been replaced.
   void AbandonWrites();
   // The objects whose wait has just ended.
@@ -105,7 +105,7 @@ class Store {
     bool due = false;
     int failures = 0;
     absl::Time until;
-    Outcome outcome;
+    WriteOutcome outcome;
   };
 
   std::string VersionOf(const ObjectId& id) const;

@@ -36,7 +36,7 @@ TEST_F(StoreTest, NoSecondWriteGoesOutUntilTheWatchShowsTheFirst) {
 
 TEST_F(StoreTest, AShrinkWhoseAnswerWasLostMayStillLand) {
   Shrink(0);
-  store.Finish(id, {Outcome::Result::kUnknown}, At(0));
+  store.Finish(id, {WriteOutcome::Result::kUnknown}, At(0));
   EXPECT_TRUE(store.MayBeShrinking(id));
   EXPECT_TRUE(store.Send({.id = id, .body = "other"}, At(0)));
   EXPECT_TRUE(store.MayBeShrinking(id));
@@ -44,13 +44,13 @@ TEST_F(StoreTest, AShrinkWhoseAnswerWasLostMayStillLand) {
 
 TEST_F(StoreTest, ARefusedWriteIsTriedAgainEverLater) {
   Shrink(0);
-  store.Finish(id, {Outcome::Result::kRefused, {"Forbidden"}}, At(0));
+  store.Finish(id, {WriteOutcome::Result::kRefused, {"Forbidden"}}, At(0));
   EXPECT_EQ(store.FaultAt(id)->reason, "Forbidden");
   EXPECT_FALSE(store.MayBeShrinking(id));
   EXPECT_TRUE(store.TakeDue(At(0.2)).empty());
   EXPECT_EQ(store.TakeDue(At(0.3)).size(), 1);
   EXPECT_TRUE(Shrink(0.3));
-  store.Finish(id, {Outcome::Result::kRefused}, At(0.3));
+  store.Finish(id, {WriteOutcome::Result::kRefused}, At(0.3));
   EXPECT_FALSE(Shrink(0.7));
   EXPECT_TRUE(Shrink(0.9));
 }

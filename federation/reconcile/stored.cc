@@ -111,7 +111,7 @@ bool Stored::HasOurFinalizer() const {
 std::shared_ptr<const InputObject> Stored::AsInput(const Symbol& kind_name) const {
   thread_local Document document;
   return InputObject::FromServer(kind_name.view(), FindHubKind(kind_name.view())->ApiVersion(),
-                            *document.Parse(content));
+                                 *document.Parse(content));
 }
 
 ApiKind KeptWhole(ApiKind kind) {

@@ -52,8 +52,8 @@ absl::Status StatusOfReply(int code, std::string_view body) {
   absl::Status failure(CodeOf(code),
                        fmt::format("the API server answered {}: {}", code,
                                    message.empty() ? Quoted(Trim(body)) : Printable(message)));
-  failure.SetPayload(kStatusPayload,
-                     absl::Cord(fmt::format(R"({{"code":{},"status":{}}})", code, status.ToJson())));
+  failure.SetPayload(kStatusPayload, absl::Cord(fmt::format(R"({{"code":{},"status":{}}})", code,
+                                                            status.ToJson())));
   return failure;
 }
 

@@ -115,7 +115,8 @@ absl::StatusOr<Document> Client::Patch(const ApiKind& kind, const ObjectKey& key
 
 absl::StatusOr<Document> Client::Delete(const ApiKind& kind, const ObjectKey& key, std::string json,
                                         const WriteOptions& options) const {
-  return CallForJson({"DELETE", WritePath(kind, key, {.dry_run = options.dry_run}), std::move(json)});
+  return CallForJson(
+      {"DELETE", WritePath(kind, key, {.dry_run = options.dry_run}), std::move(json)});
 }
 
 absl::StatusOr<std::string> Client::ServerVersion() const {

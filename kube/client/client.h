@@ -41,7 +41,8 @@ class Client {
 
   // In what these return, anything nested deeper than kMaxNesting is null.
   absl::StatusOr<Document> Get(const ApiKind& kind, const ObjectKey& key) const;
-  absl::Status List(const ApiKind& kind, const ListOptions& options, ListPager::Visitor visit) const;
+  absl::Status List(const ApiKind& kind, const ListOptions& options,
+                    ListPager::Visitor visit) const;
   // `key` has a name only for a subresource.
   absl::StatusOr<Document> Create(const ApiKind& kind, const ObjectKey& key, std::string json,
                                   const WriteOptions& options = {}) const;

@@ -5,8 +5,8 @@
 #include "base/file.h"
 #include "base/process.h"
 #include "base/text.h"
-#include "kube/decode/document.h"
 #include "kube/client/kubeconfig.h"
+#include "kube/decode/document.h"
 
 namespace berth {
 namespace {
@@ -109,7 +109,8 @@ absl::StatusOr<std::shared_ptr<const Credentials>> CredentialSource::Get(
   if (clock_() < expires_) return current_;
   if (!std::exchange(renewing_, true))
     renewer_ = std::jthread([this](const std::stop_token& ending) { Renew(ending); });
-  const auto ended = [this, before = renewals_]() ABSL_SHARED_LOCKS_REQUIRED(mutex_) { return renewals_ != before; };
+  const auto ended = [this, before = renewals_]()
+                         ABSL_SHARED_LOCKS_REQUIRED(mutex_) { return renewals_ != before; };
   const bool in_time =
       timeout == absl::InfiniteDuration()
           ? renewed_.wait(mutex_, stop, ended)
@@ -121,20 +122,21 @@ absl::StatusOr<std::shared_ptr<const Credentials>> CredentialSource::Get(
                     connection_.exec ? "the exec plugin " + connection_.exec->argv[0] : "files"));
   }
   // A file may be missing for a moment as it is replaced, and what it held is still good.
-  const bool still_good = !connection_.exec && !connection_.oidc && expires_ != absl::InfinitePast();
+  const bool still_good =
+      !connection_.exec && !connection_.oidc && expires_ != absl::InfinitePast();
   if (!last_renewal_.ok() && !still_good) return last_renewal_;
   return current_;
 }
 
 void CredentialSource::Reject(const Credentials& credentials) {
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   if (&credentials == current_.get()) expires_ = absl::InfinitePast();
 }
 
 void CredentialSource::Renew(const std::stop_token& stop) {
   Credentials renewed = connection_.credentials;
   const absl::StatusOr<absl::Time> expires = LoadCredentials(connection_, clock_(), renewed, stop);
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   last_renewal_ = expires.status();
   if (expires.ok()) {
     current_ = std::make_shared<const Credentials>(std::move(renewed));

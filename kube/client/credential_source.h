@@ -5,9 +5,9 @@
 #include <thread>
 
 #include "base/clock.h"
+#include "base/mutex.h"
 #include "base/status.h"
 #include "kube/client/connection.h"
-#include "base/mutex.h"
 
 namespace berth {
 

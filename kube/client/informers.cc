@@ -21,7 +21,7 @@ Informers::Informers(const Client& client, ObjectSink& sink, absl::Duration max_
     : Informers(client, SchedulingFeeds(sink), max_age) {}
 
 Informers::Informers(const Client& client, std::span<const Feed> feeds, absl::Duration max_age,
-               LogLevel outage_level)
+                     LogLevel outage_level)
     : max_age_(max_age), started_(SteadyNow()) {
   std::vector<RequestLoop*> loops;
   for (const auto& [kind, sink] : feeds)

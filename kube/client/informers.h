@@ -19,7 +19,7 @@ class Informers {
   };
 
   Informers(const Client& client, std::span<const Feed> feeds, absl::Duration max_age,
-         LogLevel outage_level = LogLevel::kWarning);
+            LogLevel outage_level = LogLevel::kWarning);
   // Of every kind that scheduling reads.
   Informers(const Client& client, ObjectSink& sink, absl::Duration max_age);
 

@@ -30,9 +30,10 @@ cat <<END
 END
 )",
                                                                   status));
-    return Load(cluster, fmt::format("exec: {{apiVersion: v1, command: sh, args: ['{}'], "
-                                "provideClusterInfo: true, env: [{{name: DIR, value: '{}'}}]}}",
-                                script, dir.path()))
+    return Load(cluster,
+                fmt::format("exec: {{apiVersion: v1, command: sh, args: ['{}'], "
+                            "provideClusterInfo: true, env: [{{name: DIR, value: '{}'}}]}}",
+                            script, dir.path()))
         .value();
   }
 

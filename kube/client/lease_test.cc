@@ -138,11 +138,12 @@ TEST_F(LeaseTest, AReleasedLeaseIsTakenAtOnce) {
 TEST_F(LeaseTest, TheLeaseIsReleasedOnlyAfterTheWorkHasEnded) {
   std::stop_source stop;
   std::string holder_at_the_end;
-  RunWhileLeading(Client(server), LeaseFor("a"), stop.get_token(), [&](const std::stop_token& leading) {
-    stop.request_stop();
-    SleepFor(absl::Minutes(1), leading);
-    holder_at_the_end = server.Get("holderIdentity");
-  });
+  RunWhileLeading(Client(server), LeaseFor("a"), stop.get_token(),
+                  [&](const std::stop_token& leading) {
+                    stop.request_stop();
+                    SleepFor(absl::Minutes(1), leading);
+                    holder_at_the_end = server.Get("holderIdentity");
+                  });
   EXPECT_EQ(holder_at_the_end, "a");
   EXPECT_EQ(server.Get("holderIdentity"), "");
 }

@@ -32,13 +32,16 @@ absl::Status ListPager::Read(std::string_view page, Visitor visit) {
 
 ObjectPtr DecodeAndLog(const ApiKind& kind, const Field& object) {
   ObjectPtr decoded = DecodeFromServer(kind, object);
-  if (!decoded->unreadable.empty()) {
-    Log(LogLevel::kError, "cannot read an object",
-        {{"kind", kind.name},
-         {"object", decoded->key.ToString()},
-         {"error", decoded->unreadable.view()}});
-  }
+  LogIfUnreadable(kind, *decoded);
   return decoded->key.name.empty() ? nullptr : decoded;
+}
+
+void LogIfUnreadable(const ApiKind& kind, const Object& object) {
+  if (object.unreadable.empty()) return;
+  Log(LogLevel::kError, "cannot read an object",
+      {{"kind", kind.name},
+       {"object", object.key.ToString()},
+       {"error", object.unreadable.view()}});
 }
 
 }  // namespace berth

@@ -41,5 +41,6 @@ class ListPager {
 
 // DecodeFromServer, which logs an unreadable object. Null if not even its name can be read.
 ObjectPtr DecodeAndLog(const ApiKind& kind, const Field& object);
+void LogIfUnreadable(const ApiKind& kind, const Object& object);
 
 }  // namespace berth

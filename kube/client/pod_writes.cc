@@ -40,7 +40,8 @@ absl::Status PatchNomination(const Client& client, const Pod& pod, const Symbol&
                              const Labels& annotations) {
   std::string patch = fmt::format(R"({{{},"status":{{"nominatedNodeName":{}}}}})",
                                   MetadataPatch(pod.version, annotations), JsonString(node.view()));
-  return client.Patch(ApiKindOf(Kind::kPod), pod.key, PatchType::kMerge, std::move(patch), {"status"})
+  return client
+      .Patch(ApiKindOf(Kind::kPod), pod.key, PatchType::kMerge, std::move(patch), {"status"})
       .status();
 }
 

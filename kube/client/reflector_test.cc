@@ -200,7 +200,8 @@ absl::Status InformersStatus(Kind held, absl::Duration max_age) {
 TEST(InformersTest, IsReadyWhileEveryRequiredKindIsListedAndHeardFrom) {
   EXPECT_THAT(InformersStatus(Kind::kPod, absl::Hours(1)), FailsWith("pods have not been listed"));
   EXPECT_THAT(InformersStatus(Kind::kVolumeReplica, absl::Hours(1)), IsOk());
-  EXPECT_THAT(InformersStatus(Kind::kVolumeReplica, absl::Nanoseconds(1)), FailsWith("been silent"));
+  EXPECT_THAT(InformersStatus(Kind::kVolumeReplica, absl::Nanoseconds(1)),
+              FailsWith("been silent"));
 }
 
 // Every kind is empty and current, except that the optional one answers with `code`, or with 0

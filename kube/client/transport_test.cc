@@ -9,9 +9,9 @@
 
 #include "base/clock.h"
 #include "kube/client/client.h"
+#include "kube/client/transfer.h"
 #include "plugins/testing/matchers.h"
 #include "tests/support/temp_dir.h"
-#include "kube/client/transfer.h"
 
 namespace berth {
 namespace {
@@ -166,9 +166,9 @@ TEST(ClientTest, AnErrorKeepsTheServersStatus) {
     const Client client = Client::Open(Through(server), "the hub").value();
     return ApiError::Of(client.GetText("/").status()).value();
   };
-  const ApiError missing =
-      error_of("404 No\r\n\r\n"
-               R"({"reason":"NotFound","details":{"kind":"namespaces"}})");
+  const ApiError missing = error_of(
+      "404 No\r\n\r\n"
+      R"({"reason":"NotFound","details":{"kind":"namespaces"}})");
   EXPECT_EQ(fmt::format("{} {} {}", missing.code, missing.reason, missing.resource),
             "404 NotFound namespaces");
   EXPECT_EQ(error_of("502 No\r\n\r\n<html>").code, 502);
@@ -179,7 +179,8 @@ TEST(ClientTest, AnErrorKeepsTheServersStatus) {
 }
 
 TEST(TransportTest, NamesCannotLeaveTheirPathSegment) {
-  EXPECT_EQ(ObjectPath(ApiKindOf(Kind::kPod), {Symbol(".."), Symbol("a.b/c?")}), "/api/v1/namespaces/%2E%2E/pods/a.b%2Fc%3F");
+  EXPECT_EQ(ObjectPath(ApiKindOf(Kind::kPod), {Symbol(".."), Symbol("a.b/c?")}),
+            "/api/v1/namespaces/%2E%2E/pods/a.b%2Fc%3F");
 }
 
 }  // namespace

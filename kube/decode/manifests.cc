@@ -65,7 +65,8 @@ class ManifestReader {
   absl::Status ReadYamlValue(Document& value, const Field& list) {
     const Field& object = value.root();
     if (!object.IsObject())
-      return Invalid("{}: not a Kubernetes object: it must be a mapping with a kind", object.line());
+      return Invalid("{}: not a Kubernetes object: it must be a mapping with a kind",
+                     object.line());
     document_ = &value;
     absl::Status status = Visit(object, ListType::Of(list), "");
     if (status.ok()) return status;
@@ -91,8 +92,8 @@ class ManifestReader {
 
  private:
   absl::Status Visit(const Field& object, const ListType& list, std::string_view json) {
-    Manifest manifest{object["apiVersion"].String(), object["kind"].String(), object, file_, json,
-                      json_line_};
+    Manifest manifest{
+        object["apiVersion"].String(), object["kind"].String(), object, file_, json, json_line_};
     if (manifest.kind.empty() && !list.item_kind.empty()) {
       manifest.api_version = list.api_version;
       manifest.kind = list.item_kind;

@@ -93,13 +93,12 @@ class TreeBuilder {
   Value Scalar() {
     const auto& scalar = events_.event().data.scalar;
     const std::string_view tag = ViewOf(scalar.tag);
-    Value value{
-        .node = {.type = Type::kString,
-                 .line = events_.line(),
-                 .text = arenas_.back()->Keep(events_.scalar())},
-        .size = scalar.length + 4,
-        .plain = tag.empty() ? scalar.style == YAML_PLAIN_SCALAR_STYLE
-                             : tag != "!" && !tag.ends_with(":str")};
+    Value value{.node = {.type = Type::kString,
+                         .line = events_.line(),
+                         .text = arenas_.back()->Keep(events_.scalar())},
+                .size = scalar.length + 4,
+                .plain = tag.empty() ? scalar.style == YAML_PLAIN_SCALAR_STYLE
+                                     : tag != "!" && !tag.ends_with(":str")};
     written_ += value.size;
     if (!value.plain || ExpectsKey()) return value;
     if (const std::optional<std::string> json = PlainScalarAsJson(value.node.text)) {
@@ -141,9 +140,10 @@ class TreeBuilder {
       return;
     }
     written_ += 4;
-    open_.push_back({.value = {.node = {.type = type, .line = events_.line()}, .size = 4, .depth = 1},
-                     .anchor = std::string(anchor),
-                     .first_child = children_.size()});
+    open_.push_back(
+        {.value = {.node = {.type = type, .line = events_.line()}, .size = 4, .depth = 1},
+         .anchor = std::string(anchor),
+         .first_child = children_.size()});
     if (IsAtItem()) StartItemArena();
   }
 

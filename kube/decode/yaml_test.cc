@@ -49,8 +49,10 @@ TEST(YamlTest, ACommentMayBeInAnyEncoding) {
 TEST(YamlTest, ErrorsHaveTheirLinesBeyondTheFirstBlock) {
   std::string head;
   for (int i = 0; i < 20'000; ++i) head += fmt::format("key{}: value\n", i);
-  EXPECT_EQ(JsonOfYaml(head + "a: \x01\n"), "f:20001: not YAML: control characters are not allowed");
-  EXPECT_THAT(JsonOfYaml(head + "a:\n\tb: c\n"), testing::HasSubstr("line 20002 starts with a tab"));
+  EXPECT_EQ(JsonOfYaml(head + "a: \x01\n"),
+            "f:20001: not YAML: control characters are not allowed");
+  EXPECT_THAT(JsonOfYaml(head + "a:\n\tb: c\n"),
+              testing::HasSubstr("line 20002 starts with a tab"));
   EXPECT_THAT(JsonOfYaml(head + "a: 'b\nc: d\n"), testing::HasSubstr("starts on line 20001"));
   EXPECT_EQ(JsonOfYaml(head + "a: *b"), R"(f:20001: not YAML: no anchor is named "b")");
 }

@@ -1,8 +1,8 @@
 #include "base/text.h"
 #include "engine/config_file.h"
 #include "engine/scheduler_config.h"
-#include "extender/address.h"
 #include "federation/lint/gate.h"
+#include "net/address.h"
 #include "tests/fuzz/checks.h"
 #include "tests/fuzz/targets.h"
 

@@ -5,9 +5,9 @@
 #include "federation/policy/to_yaml.h"
 #include "kube/decode/manifests.h"
 #include "kube/decode/snapshot.h"
+#include "kube/decode/yaml.h"
 #include "tests/fuzz/checks.h"
 #include "tests/fuzz/targets.h"
-#include "kube/decode/yaml.h"
 
 namespace berth::fuzz {
 namespace {

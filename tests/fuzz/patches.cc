@@ -3,9 +3,9 @@
 #include "base/text.h"
 #include "federation/policy/dialects.h"
 #include "federation/policy/overrides.h"
+#include "kube/decode/yaml.h"
 #include "tests/fuzz/checks.h"
 #include "tests/fuzz/targets.h"
-#include "kube/decode/yaml.h"
 
 namespace berth::fuzz {
 namespace {

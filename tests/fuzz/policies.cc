@@ -21,8 +21,9 @@ absl::StatusOr<fed::Hub> ReadHub(std::string_view text) {
   return fed::Hub::Read(documents, Symbol("default"));
 }
 
-absl::StatusOr<fed::Plan> DivideChecked(const fed::Binding& binding, const fed::Subject& subject,
-                                        int64_t total, std::vector<fed::ClusterFacts> clusters) {
+absl::StatusOr<fed::Plan> DivideChecked(const fed::PolicyBinding& binding,
+                                        const fed::Subject& subject, int64_t total,
+                                        std::vector<fed::ClusterFacts> clusters) {
   const fed::Placement& placement = binding.policy().placement;
   // Under skew limits replicas are placed one at a time, which would take the fuzzer's time.
   if (!placement.skews.empty()) total = std::min<int64_t>(total, 200);
@@ -38,18 +39,18 @@ absl::StatusOr<fed::Plan> DivideChecked(const fed::Binding& binding, const fed::
 }
 
 void CheckPlans(const fed::Hub& hub) {
-  const std::vector<fed::Binding> bindings = fed::BindPolicies(hub);
+  const std::vector<fed::PolicyBinding> bindings = fed::BindPolicies(hub);
   fed::Observations observations{.divide = DivideChecked};
   fed::Problems problems;
   for (const fed::WorkloadPlan& each : fed::PlanEach(hub, bindings, observations, problems)) {
     if (!each.status.ok() || !each.binding->exists()) continue;
-    const auto parcels = fed::ParcelsFor(*each.binding, each.plan, hub, problems);
-    if (!parcels.ok()) continue;
-    for (const fed::Parcel& parcel : *parcels) {
-      if (parcel.json.empty()) continue;
+    const auto rendered_objects = fed::RenderObjects(*each.binding, each.plan, hub, problems);
+    if (!rendered_objects.ok()) continue;
+    for (const fed::RenderedObject& rendered : *rendered_objects) {
+      if (rendered.json.empty()) continue;
       Document document;
-      CheckEqual(ParseOwn(document, parcel.json)["metadata"]["name"].String(),
-                 parcel.resource->key.name.view(), "a member's copy keeps its name");
+      CheckEqual(ParseOwn(document, rendered.json)["metadata"]["name"].String(),
+                 rendered.resource->key.name.view(), "a member's copy keeps its name");
     }
   }
 }

@@ -8,6 +8,7 @@ namespace berth::fuzz {
 
 void FuzzAnnotations(std::string_view text);
 void FuzzConfiguration(std::string_view text);
+void FuzzHttp(std::string_view text);
 void FuzzObjects(std::string_view text);
 void FuzzPatches(std::string_view text);
 void FuzzPolicies(std::string_view text);
@@ -24,6 +25,7 @@ struct Target {
 inline constexpr auto kTargets = std::to_array<Target>({
     {"annotations", FuzzAnnotations},
     {"configuration", FuzzConfiguration},
+    {"http", FuzzHttp},
     {"objects", FuzzObjects},
     {"patches", FuzzPatches},
     {"policies", FuzzPolicies},

@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "engine/config_file.h"
 #include "federation/admission/review.h"
+#include "net/http_server.h"
 #include "tests/fuzz/checks.h"
 #include "tests/fuzz/targets.h"
 
@@ -17,7 +18,7 @@ bool RefusedOnWire(Document& request) {
   request.ClearError();
   if (!Refused(status)) return false;
   Document reply;
-  CheckEqual(ParseOwn(reply, wire::EncodeError(Message(status)))["Error"].String(), Message(status),
+  CheckEqual(ParseOwn(reply, ErrorBody(Message(status)))["Error"].String(), Message(status),
              "an error reaches the scheduler");
   return true;
 }

@@ -5,7 +5,7 @@
 
 #include <atomic>
 
-#include "extender/http_server.h"
+#include "net/http_server.h"
 
 namespace berth {
 namespace {

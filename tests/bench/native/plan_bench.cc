@@ -6,8 +6,8 @@
 
 #include "engine/config_file.h"
 #include "federation/planner/planner.h"
-#include "plugins/testing/builders.h"
 #include "kube/decode/yaml.h"
+#include "plugins/testing/builders.h"
 
 namespace berth::federation {
 namespace {
@@ -61,7 +61,7 @@ std::unique_ptr<MemberModel> MemberOfManyNodes(const Member& member) {
 }
 
 void TimeDecisions(benchmark::State& state, const Hub& hub, Observations& observations) {
-  const std::vector<Binding> bindings = BindPolicies(hub);
+  const std::vector<PolicyBinding> bindings = BindPolicies(hub);
   std::vector<double> milliseconds;
   while (state.KeepRunning()) {
     Problems problems;

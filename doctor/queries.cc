@@ -1,0 +1,78 @@
+#include "doctor/queries.h"
+
+#include "federation/policy/hub_kinds.h"
+#include "kube/client/client.h"
+
+namespace berth::doctor {
+
+absl::StatusOr<std::vector<Deployed>> ReadWorkloads(const Client& api) {
+  std::vector<Deployed> workloads;
+  for (const Kind each : {Kind::kDeployment, Kind::kStatefulSet, Kind::kDaemonSet, Kind::kPod}) {
+    const ApiKind& kind = ApiKindOf(each);
+    const bool is_pod = each == Kind::kPod;
+    RETURN_IF_ERROR(api.List(kind, {Symbol(is_pod ? "kube-system" : "")}, [&](const Field& item) {
+      if (is_pod && !item["metadata"]["annotations"]["kubernetes.io/config.mirror"].present())
+        return;
+      if (std::optional<Deployed> found = Recognise(kind.name, item))
+        workloads.push_back(*std::move(found));
+    }));
+  }
+  return workloads;
+}
+
+absl::StatusOr<std::map<ConfigKey, std::string>> ReadConfigMaps(
+    const Client& api, std::span<const Deployed> workloads) {
+  std::set<ConfigKey> mounted;
+  for (const Deployed& workload : workloads) {
+    for (const Container& container : workload.containers) {
+      if (container.config) mounted.insert(*container.config);
+    }
+  }
+  std::map<ConfigKey, std::string> files;
+  const auto keep = [&](const Field& item) {
+    item["data"].ForEachMember([&](std::string_view name, Field text) {
+      const ConfigKey key{item["metadata"]["namespace"].Text(), item["metadata"]["name"].Text(),
+                          std::string(name)};
+      if (mounted.contains(key) || IsSchedulerConfig(text.String())) files[key] = text.String();
+    });
+  };
+  RETURN_IF_ERROR(api.List(*federation::FindHubKind("ConfigMap"), {}, keep));
+  return files;
+}
+
+absl::StatusOr<Queues> ReadQueues(const Client& api) {
+  Queues queues;
+  // Selected by the server, so that the bound pods of a large cluster are never read.
+  const ApiKind& pods = ApiKindOf(Kind::kPod);
+  RETURN_IF_ERROR(api.List(pods, {.fields = "spec.nodeName=,status.phase=Pending"},
+                           [&](const Field& pod) { Enqueue(pod, queues); }));
+  for (auto& [name, queue] : queues) {
+    if (queue.was_ever_served) continue;
+    // The API server takes any text as a schedulerName, and a selector cannot hold all of it.
+    if (name.find_first_of(",=\\") != std::string::npos) continue;
+    const ListOptions its_own{.fields = "spec.nodeName!=,spec.schedulerName=" + name};
+    ASSIGN_OR_RETURN(const Document bound, api.GetJson(its_own.PathOf(pods) + "&limit=1"));
+    queue.was_ever_served = bound["items"].ListSize() > 0;
+  }
+  return queues;
+}
+
+absl::StatusOr<Document> ReadLease(const Client& api, const ObjectKey& lease) {
+  absl::StatusOr<Document> found = api.Get(kLeaseKind, lease);
+  return absl::IsNotFound(found.status()) ? Document::CopyOf(Field()) : std::move(found);
+}
+
+absl::StatusOr<Rights> ReadDenied(const Client& api, const Rights& rights,
+                                  const std::optional<ObjectKey>& account) {
+  const ApiKind reviews{.group = "authorization.k8s.io",
+                        .version = "v1",
+                        .resource = account ? "subjectaccessreviews" : "selfsubjectaccessreviews"};
+  Rights denied;
+  for (const Right& right : rights) {
+    ASSIGN_OR_RETURN(const Document review, api.Create(reviews, {}, AccessReview(right, account)));
+    if (!review["status"]["allowed"].Bool()) denied.push_back(right);
+  }
+  return denied;
+}
+
+}  // namespace berth::doctor

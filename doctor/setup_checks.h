@@ -1,0 +1,20 @@
+#pragma once
+
+#include "doctor/finding.h"
+#include "doctor/scheduler_setup.h"
+
+namespace berth::doctor {
+
+inline constexpr int kDefaultExtenderPort = 8888;
+
+// What is known of the Berth that a kube-scheduler is meant to call.
+struct BerthSide {
+  std::string source;                 // Of its configuration.
+  std::vector<std::string> profiles;  // Empty if that could not be read.
+  std::optional<int> sidecar_port;    // If the two share a pod.
+};
+
+// The ways in which a KubeSchedulerConfiguration lets kube-scheduler and Berth fail each other.
+Findings CheckSchedulerSetup(const SchedulerSetup& setup, const BerthSide& berth);
+
+}  // namespace berth::doctor

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <deque>
+#include <memory>
+#include <span>
+#include <vector>
+
+#include "federation/controller/event_queue.h"
+#include "kube/client/informers.h"
+
+namespace berth::federation {
+
+// A watch that has been silent for so long is stale.
+inline constexpr absl::Duration kMaxDataAge = absl::Seconds(30);
+
+// For a Probe: the resources of these kinds. Most members withhold Secrets on purpose.
+std::vector<Symbol> UnlistedResources(std::span<const ApiKind* const> kinds);
+
+// The kinds to watch on one API server, each with a sink that queues its events for the reconciler.
+class WatchSet {
+ public:
+  using Post = std::function<void(EventQueue::Event)>;
+
+  static std::unique_ptr<WatchSet> OfHub(Post post);
+  // All that its room is counted from, and the objects that this hub made there.
+  static std::unique_ptr<WatchSet> OfMember(const Symbol& name, const Symbol& hub_id, Post post);
+
+  std::span<const Informers::Feed> all() const { return watches_; }
+
+ private:
+  WatchSet(Symbol server_name, Post post)
+      : server_name_(std::move(server_name)), post_(std::move(post)) {}
+  void Add(const ApiKind& kind);
+
+  const Symbol server_name_;
+  const Post post_;
+  std::string selector_;
+  std::deque<ApiKind> kinds_;
+  std::vector<std::unique_ptr<ObjectSink>> sinks_;
+  std::vector<Informers::Feed> watches_;
+};
+
+}  // namespace berth::federation

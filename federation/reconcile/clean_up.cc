@@ -1,0 +1,267 @@
+#include "federation/reconcile/clean_up.h"
+
+#include <algorithm>
+#include <set>
+
+#include "federation/reconcile/evidence.h"
+#include "federation/reconcile/needs.h"
+#include "federation/reconcile/publish.h"
+#include "federation/reconcile/removal.h"
+
+namespace berth::federation {
+namespace {
+
+// A deleted policy waits so long for pods to end, so that what they need goes before it does.
+constexpr absl::Duration kLongestPodWait = absl::Minutes(1);
+
+bool IsKept(const Stored& copy) { return copy.Annotation(kKeepKey) == "true"; }
+
+class NamespaceCleaner {
+ public:
+  NamespaceCleaner(const Symbol& ns, const NamespaceState& state, const CleanUpResult& last,
+                   ReconcileContext& context)
+      : ns_(ns), state_(state), last_(last), context_(context) {}
+
+  CleanUpResult Run() && {
+    for (auto& [name, view] : context_.members) {
+      if (view.IsWritable()) {
+        CleanUpMember(view);
+      } else {
+        std::ranges::copy_if(
+            last_.orphans, std::back_inserter(clean_up_.orphans),
+            [&](const Orphan& orphan) { return orphan.cluster == view.member.name; });
+      }
+    }
+    for (const auto& [id, object] : context_.hub.In(ns_)) {
+      if (id.IsFederated() && object->IsBerths()) CleanUpRecord(id, *object);
+    }
+    for (const auto& [id, object] : context_.hub.In(ns_)) {
+      if (!object->deleting || !object->HasOurFinalizer() || id.kind == "KubeFedCluster") continue;
+      if (has_strays_ || unfinished_.contains(id) || AwaitsAMember(*object)) continue;
+      if (pods_are_ending_ && !HasWaited(id, kLongestPodWait)) continue;
+      context_.hub.Send(SettingFinalizer(id, *object, false), context_.now);
+    }
+    return std::move(clean_up_);
+  }
+
+ private:
+  bool HasWaited(const ObjectId& id, absl::Duration wait) {
+    const auto known = last_.deleted_since.find(id);
+    const absl::Time since = known != last_.deleted_since.end() ? known->second : context_.now;
+    clean_up_.deleted_since[id] = since;
+    if (context_.now >= since + wait) return true;
+    clean_up_.again_at = std::min(clean_up_.again_at, since + wait);
+    return false;
+  }
+
+  // An invalid policy may not say what it selects.
+  bool IsWanted(const ObjectId& workload, const Stored& made) const {
+    const auto policy = state_.policies.find(made.PolicyId());
+    return state_.workloads.contains(workload) ||
+           (policy != state_.policies.end() && !policy->second.objections.empty());
+  }
+
+  bool IsPreserved(const Stored& copy) const {
+    const StoredPtr policy = context_.hub.Find(copy.PolicyId());
+    if (!policy) return IsKept(copy);
+    return Contains(Json::parse(policy->content),
+                    {{"spec", {{"preserveResourcesOnDeletion", true}}}});
+  }
+
+  // What it needs is marked first, since nothing would tell it from an unneeded object afterwards.
+  void Release(const ObjectId& id, const Stored& copy, Store& store) const {
+    bool marked = true;
+    for (const ObjectId& need : NeedsOf(copy)) {
+      const StoredPtr dependency = store.Find(need);
+      if (!dependency || IsKept(*dependency)) continue;
+      marked = false;
+      store.Send(Patching(need, *dependency, Annotating(kKeepKey, "true")), context_.now);
+    }
+    if (marked) store.Send(Releasing(id, copy), context_.now);
+  }
+
+  std::string WhyOrphaned(const ObjectId& id, const Stored& copy) const {
+    const std::string policy = copy.PolicyId().InNamespace();
+    if (!context_.hub.Find(copy.PolicyId()))
+      return fmt::format("the hub lacks {}, and has no record of its deletion", policy);
+    if (!context_.hub.Find(id) && copy.PolicyId().kind == "PropagationPolicy")
+      return "the hub lacks the workload, and has no record of its deletion";
+    return fmt::format("{} no longer selects it", policy);
+  }
+
+  // A policy that hands a workload over stays until the copies know of its successor.
+  void AwaitHandover(const WorkloadState& workload, const Stored& copy, const Store& store) {
+    const std::optional<Origin> origin = Origin::Of(copy);
+    if (origin && origin->policy.uid != workload.policy->uid && !workload.IsHeld() &&
+        workload.IsRunBy(copy) && !copy.deleting && store.FaultAt(workload.id) == nullptr)
+      unfinished_.insert(copy.PolicyId());
+  }
+
+  void CleanUpWorkload(const ObjectId& id, const Stored& copy, MemberView& view) {
+    if (const auto tracked = state_.workloads.find(id); tracked != state_.workloads.end())
+      AwaitHandover(tracked->second, copy, view.store);
+    if (IsWanted(id, copy)) return;
+    std::optional<Notice> deletion = AnyDeletion(id, copy, context_);
+    if (!deletion && !copy.deleting) {
+      clean_up_.orphans.push_back({.cluster = view.member.name,
+                                   .id = id,
+                                   .workload = id,
+                                   .policy = copy.PolicyId(),
+                                   .why = WhyOrphaned(id, copy),
+                                   .replicas = copy.replicas,
+                                   .has_data = view.HasData(id)});
+      return;
+    }
+    unfinished_.insert(copy.PolicyId());
+    if (copy.deleting || !HasWaited(id, context_.timing.deletion_grace)) return;
+    if (IsPreserved(copy)) {
+      Release(id, copy, view.store);
+    } else {
+      Remove(id, view, *std::move(deletion), context_);
+    }
+  }
+
+  std::set<ObjectId> DependenciesFor(const Symbol& member) const {
+    std::set<ObjectId> wanted;
+    for (const auto& [id, workload] : state_.workloads) {
+      const auto manifests = workload.manifests_by_member.find(member);
+      if (manifests == workload.manifests_by_member.end()) continue;
+      for (const DesiredObject& dependency : manifests->second.dependencies)
+        wanted.insert(dependency.id);
+    }
+    return wanted;
+  }
+
+  void CleanUpMember(MemberView& view) {
+    std::set<ObjectId> needed = DependenciesFor(view.member.name);
+    std::set<ObjectId> reported = needed;
+    for (const auto& [id, workload] : state_.workloads) {
+      for (const Orphan& orphan : workload.orphans) {
+        if (orphan.cluster == view.member.name && reported.insert(orphan.id).second)
+          clean_up_.orphans.push_back(orphan);
+      }
+    }
+    for (const auto& [id, copy] : view.store.In(ns_)) {
+      if (!id.IsWorkload()) continue;
+      needed.merge(NeedsOf(*copy));
+      CleanUpWorkload(id, *copy, view);
+    }
+    // A Job that cannot be seen may need any of them.
+    if (view.CanList("jobs.batch")) CleanUpDependencies(needed, view);
+  }
+
+  void CleanUpDependencies(const std::set<ObjectId>& needed, MemberView& view) {
+    std::vector<ObjectId> unneeded;
+    for (const auto& [id, copy] : view.store.In(ns_)) {
+      if (id.IsWorkload() || needed.contains(id) || copy->deleting) continue;
+      const StoredPtr original = context_.hub.Find(id);
+      if (IsKept(*copy) ||
+          (copy->Annotation(kKeepKey) == kKeepIfDeleted && (!original || original->deleting))) {
+        has_strays_ |= view.store.FaultAt(id) == nullptr;
+        view.store.Send(Releasing(id, *copy), context_.now);
+      } else if (!id.IsClaim()) {
+        unneeded.push_back(id);
+      }
+    }
+    if (unneeded.empty()) return;
+    // A copy that is on its way may need them.
+    if (view.store.HasUnseenWorkloadWriteIn(ns_)) {
+      has_strays_ = true;
+      clean_up_.again_at = std::min(clean_up_.again_at, context_.now + absl::Milliseconds(200));
+      return;
+    }
+    std::map<ObjectId, bool> named = NamedByPods(ns_, view.world->cluster());
+    bool has_left = view.leaving;
+    for (const auto& [id, copy] : view.store.In(ns_)) {
+      if (!id.IsWorkload()) continue;
+      has_left = false;
+      for (const ObjectId& need : NamedByTemplate(ns_, copy->content)) named[need] = true;
+    }
+    for (const ObjectId& id : unneeded) {
+      if (const auto use = named.find(id); use != named.end()) {
+        // A member that is unjoined keeps what its own pods use.
+        if (has_left && use->second)
+          view.store.Send(Releasing(id, *view.store.Find(id)), context_.now);
+        clean_up_.awaits_pods = true;
+        pods_are_ending_ |= !use->second;
+        continue;
+      }
+      has_strays_ |= view.store.FaultAt(id) == nullptr;
+      Remove(id, view, {"Unneeded", "no workload or pod there needs it"}, context_);
+    }
+  }
+
+  // It lasts as long as the Job, so that no later policy runs that again.
+  bool IsMemoryOfAJob(const ObjectId& workload, const Stored& record) const {
+    const StoredPtr job = workload.kind == "Job" ? context_.hub.Find(workload) : nullptr;
+    if (!job || job->deleting) return false;
+    const WorkloadStatus report = WorkloadStatus::FromStatus(record.status);
+    return report.source_uid == job->uid && report.Sum(&WorkloadStatus::Part::share) > 0;
+  }
+
+  // Whether a member that cannot be seen may have a copy.
+  bool MayHaveUnseenCopy(const ObjectId& workload, const Stored& record) const {
+    const WorkloadStatus report = WorkloadStatus::FromStatus(record.status);
+    return std::ranges::any_of(context_.members, [&](const auto& entry) {
+      const MemberView& view = entry.second;
+      const WorkloadStatus::Part* part = report.Find(entry.first);
+      return !view.IsWritable() && (!view.node_summary || view.store.Find(workload) ||
+                                    (part != nullptr && part->share > 0));
+    });
+  }
+
+  // A record outlives the copies, since it is the evidence for those that are found later.
+  void CleanUpRecord(const ObjectId& id, const Stored& record) {
+    const ObjectId workload = id.Unfederated();
+    if (IsWanted(workload, record) || record.deleting) return;
+    const ObjectId policy = record.PolicyId();
+    std::vector<Orphan> orphans;
+    std::ranges::copy_if(clean_up_.orphans, std::back_inserter(orphans),
+                         [&](const Orphan& orphan) { return orphan.id == workload; });
+    const bool has_copy = std::ranges::any_of(context_.members, [&](const auto& entry) {
+      const Store& store = entry.second.store;
+      return entry.second.IsWritable() && (store.Find(workload) || store.HasUnseenWrite(workload));
+    });
+    const bool unseen = MayHaveUnseenCopy(workload, record);
+    const StoredPtr live_policy = context_.hub.Find(policy);
+    if (unseen && live_policy && live_policy->deleting &&
+        record.Annotation(kDeletedPolicyKey) != live_policy->uid) {
+      unfinished_.insert(policy);
+      context_.hub.Send(
+          Patching(id, record, Annotating(kDeletedPolicyKey, live_policy->uid.view())),
+          context_.now);
+    } else if (!orphans.empty() || unseen) {
+      PublishUnplaced(id, record, orphans, context_);
+    } else if (!IsMemoryOfAJob(workload, record)) {
+      unfinished_.insert(policy);
+      if (!has_copy) context_.hub.Send(Deleting(id, record), context_.now);
+    }
+  }
+
+  bool AwaitsAMember(const Stored& policy) const {
+    return std::ranges::any_of(
+        WorkloadStatus::FromStatus(policy.status).clusters, [&](const WorkloadStatus::Part& part) {
+          const auto view = context_.members.find(part.name);
+          return part.share + part.replicas > 0 && view != context_.members.end() &&
+                 !view->second.IsWritable() && !view->second.given_up;
+        });
+  }
+
+  const Symbol& ns_;
+  const NamespaceState& state_;
+  const CleanUpResult& last_;
+  ReconcileContext& context_;
+  CleanUpResult clean_up_;
+  std::set<ObjectId> unfinished_;  // Policies.
+  bool has_strays_ = false;
+  bool pods_are_ending_ = false;
+};
+
+}  // namespace
+
+CleanUpResult CleanUp(const Symbol& ns, const NamespaceState& state, const CleanUpResult& last,
+                      ReconcileContext& context) {
+  return NamespaceCleaner(ns, state, last, context).Run();
+}
+
+}  // namespace berth::federation

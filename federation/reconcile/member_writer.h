@@ -1,0 +1,47 @@
+#pragma once
+
+#include <optional>
+
+#include "federation/reconcile/removal.h"
+
+namespace berth::federation {
+
+// The writes that take one writable member a step towards the verdict on one workload.
+class MemberWriter {
+ public:
+  MemberWriter(const WorkloadState& workload, const MemberWorkload& here,
+               const ReconcileContext& context)
+      : workload_(workload), here_(here), view_(*here.view), context_(context) {}
+
+  // `zones` is the value of berth.dev/other-replicas.
+  void Deliver(const MemberManifests& manifests, const RemovalVerdict& verdict,
+               const std::string& zones);
+  // For a copy that gets no new template: it has no share, or is a Job that has ended.
+  void Maintain(const RemovalVerdict& verdict);
+
+  // Whether it needed no write.
+  bool settled() const { return settled_; }
+  const std::optional<Notice>& fault() const { return fault_; }
+  std::vector<Orphan> TakeOrphans() { return std::move(orphans_); }
+
+ private:
+  void Expect(const ObjectId& id);
+  bool Send(Write write);
+  bool IsUnreadable();
+  bool Shrink(const RemovalVerdict& verdict);
+  bool SendDependencies(const MemberManifests& manifests);
+  void SendDependency(const DesiredObject& desired);
+  void SendWorkload(const MemberManifests& manifests, const RemovalVerdict& verdict,
+                    const std::string& zones);
+  Json OriginPatch(const RemovalVerdict& verdict) const;
+
+  const WorkloadState& workload_;
+  const MemberWorkload& here_;
+  MemberView& view_;
+  const ReconcileContext& context_;
+  bool settled_ = true;
+  std::optional<Notice> fault_;
+  std::vector<Orphan> orphans_;
+};
+
+}  // namespace berth::federation

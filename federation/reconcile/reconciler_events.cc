@@ -1,0 +1,207 @@
+#include "engine/offline/replicas.h"
+#include "federation/policy/hub_kinds.h"
+#include "federation/reconcile/needs.h"
+#include "federation/reconcile/reconciler.h"
+
+// What the reconciler is told, and what that makes it look at again.
+namespace berth::federation {
+
+ObjectId MemberId(const Symbol& name) {
+  return {{Symbol(kSystemNamespace), name}, Symbol("KubeFedCluster")};
+}
+
+Store* Reconciler::StoreOf(const Symbol& name) {
+  if (name.empty()) return &hub_;
+  const auto found = members_.find(name);
+  return found != members_.end() ? &found->second.store : nullptr;
+}
+
+WorkloadState* Reconciler::Find(const ObjectId& id) {
+  const auto state = namespaces_.find(id.key.ns);
+  if (state == namespaces_.end()) return nullptr;
+  const auto found = state->second.workloads.find(id);
+  return found != state->second.workloads.end() ? &found->second : nullptr;
+}
+
+void Reconciler::Enqueue(const Symbol& server_name, const ObjectId& id) {
+  const Symbol& ns = id.kind == "Namespace" ? id.key.name : id.key.ns;
+  if (server_name.empty()) {
+    if (id.kind == "KubeFedCluster") queue_.Add(Task::kUpdateMember, id);
+    if (id.IsFederated()) queue_.Add(Task::kDispatch, id.Unfederated());
+    if (namespaces_.contains(ns)) queue_.Add(Task::kPublishPolicy, id);
+    const StoredPtr object = hub_.Find(id);
+    if (!object || object->deleting || (id.IsFederated() && Find(id.Unfederated()) == nullptr))
+      queue_.AddNamespace(Task::kCleanUp, ns);
+    return;
+  }
+  queue_.Add(Task::kUpdateMember, MemberId(server_name));
+  if (id.IsWorkload() && Find(id) != nullptr) {
+    queue_.Add(Task::kDispatch, id);
+    return;
+  }
+  queue_.AddNamespace(Task::kCleanUp, ns);
+  const auto state = namespaces_.find(ns);
+  if (id.IsWorkload() || state == namespaces_.end()) return;
+  for (const auto& [workload_id, workload] : state->second.workloads) {
+    const auto manifests = workload.manifests_by_member.find(server_name);
+    if (manifests == workload.manifests_by_member.end()) continue;
+    if (id.kind == "Namespace" ||
+        std::ranges::count(manifests->second.dependencies, id, &DesiredObject::id) > 0 ||
+        std::ranges::count(workload.orphans, id, &Orphan::id) > 0)
+      queue_.Add(Task::kDispatch, workload_id);
+  }
+}
+
+void Reconciler::EnqueueAll() {
+  for (const auto& [ns, state] : namespaces_) {
+    for (const auto& [id, workload] : state.workloads) queue_.Add(Task::kPlan, id);
+  }
+  for (const auto& [id, object] : hub_.objects()) {
+    if (object->deleting || id.IsFederated()) queue_.AddNamespace(Task::kCleanUp, id.key.ns);
+  }
+  for (const auto& [ns, clean_up] : clean_up_) queue_.AddNamespace(Task::kCleanUp, ns);
+  for (const auto& [name, view] : members_) {
+    queue_.Add(Task::kUpdateMember, MemberId(name));
+    for (const auto& [id, copy] : view.store.objects())
+      queue_.AddNamespace(Task::kCleanUp, id.key.ns);
+  }
+}
+
+void Reconciler::OnObject(const Symbol& server_name, const ObjectId& id, StoredPtr object) {
+  if (const StoredPtr gone = server_name.empty() && !object ? hub_.Find(id) : nullptr;
+      gone && !gone->IsBerths() &&
+      (namespaces_.contains(id.key.ns) || clean_up_.contains(id.key.ns)))
+    deletions_.Add(id, gone->uid);
+  Update(server_name, id, std::move(object));
+}
+
+void Reconciler::Update(const Symbol& server_name, const ObjectId& id, StoredPtr object) {
+  Store* where = StoreOf(server_name);
+  if (where == nullptr) return;
+  const StoredPtr after = object;
+  const StoredPtr before = where->Set(id, std::move(object));
+  Enqueue(server_name, id);
+  if (before && after && before->content == after->content && before->run_here == after->run_here &&
+      before->generation == after->generation)
+    return;
+  const auto is_source = [](const StoredPtr& version) { return version && !version->IsBerths(); };
+  if (!server_name.empty()) {
+    const auto differs = [&](std::string_view key) {
+      const Symbol& was = before->Annotation(key);
+      return !was.empty() && (!after || was != after->Annotation(key));
+    };
+    if (before &&
+        (differs(kNeedsKey) || (after && differs(kPolicyKey)) || clean_up_.contains(id.key.ns)))
+      queue_.AddNamespace(Task::kCleanUp, id.key.ns);
+    if (const WorkloadState* workload = Find(id);
+        workload != nullptr && (after ? !before && workload->tight && workload->Adopts()
+                                      : workload->unselected.contains(server_name)))
+      queue_.Add(Task::kPlan, id);
+  } else if (id.key.ns == kSystemNamespace &&
+             (id.kind == "KubeFedCluster" || id.kind == "Secret")) {
+    members_changed_ = true;
+    ++access_changes_;
+  } else if (is_source(before) || is_source(after)) {
+    queue_.AddNamespace(Task::kRead, id.key.ns);
+  }
+}
+
+void Reconciler::OnList(const Symbol& server_name, const Symbol& kind,
+                        std::span<const ObjectPtr> objects) {
+  const Store* where = StoreOf(server_name);
+  if (where == nullptr) return;
+  for (auto& [id, object] : where->ChangesTo(kind, objects))
+    Update(server_name, id, std::move(object));
+}
+
+void Reconciler::OnSchedulingObject(const Symbol& member, Kind kind, const ObjectKey& key,
+                                    ObjectPtr object) {
+  const auto view = members_.find(member);
+  if (view == members_.end()) return;
+  ClusterState& cluster = view->second.world->cluster();
+  view->second.world_changed = room_changed_ = true;
+  if (kind == Kind::kNamespace) Enqueue(member, {key, Symbol("Namespace")});
+  const ObjectPtr before = cluster.Get(kind, key);
+  const ObjectPtr& known = object ? object : before;
+  if (const Pod* pod = known ? known->As<Pod>() : nullptr;
+      pod != nullptr && namespaces_.contains(key.ns)) {
+    const WorkloadId owner = WorkloadId::Of(*pod);
+    queue_.Add(Task::kDispatch, {owner.key, owner.kind});
+  }
+  // A new list may show another pod under the same name, and no deletion.
+  if (const auto clean_up = clean_up_.find(key.ns);
+      clean_up != clean_up_.end() && clean_up->second.awaits_pods && before &&
+      (!object || NeedsOf(*before) != NeedsOf(*object)))
+    queue_.AddNamespace(Task::kCleanUp, key.ns);
+  if (object) {
+    cluster.Apply(std::move(object));
+  } else {
+    cluster.Remove(kind, key);
+  }
+}
+
+void Reconciler::OnSchedulingList(const Symbol& member, Kind kind,
+                                  std::span<const ObjectPtr> objects) {
+  const auto view = members_.find(member);
+  if (view == members_.end()) return;
+  ClusterState::Table gone = view->second.world->cluster().objects(kind);
+  for (const ObjectPtr& object : objects) {
+    gone.erase(object->key);
+    OnSchedulingObject(member, kind, object->key, object);
+  }
+  for (const auto& [key, object] : gone) OnSchedulingObject(member, kind, key, nullptr);
+}
+
+void Reconciler::OnProbe(const Symbol& member, Probe probe) {
+  const auto found = members_.find(member);
+  if (found == members_.end()) return;
+  MemberView& view = found->second;
+  probe.confirmed_at = std::max(probe.confirmed_at, view.probe.confirmed_at);
+  view.probe = std::move(probe);
+  view.heard_from |= view.probe.sync != Probe::SyncState::kSyncing;
+  queue_.Add(Task::kUpdateMember, MemberId(member));
+  if (view.IsSynced() && std::exchange(view.world_changed, false)) {
+    const ClusterState& cluster = view.world->cluster();
+    view.node_summary = NodeSummary::Of(cluster, view.probe.confirmed_at);
+    const ObjectPtr system = cluster.Get(Kind::kNamespace, {.name = Symbol("kube-system")});
+    view.identity = system ? system->uid : Symbol();
+    members_changed_ = true;
+  }
+  view.CheckNodes();
+  RefuseDuplicateMembers(view);
+}
+
+// Each of two names for one cluster would remove the other's copies. The older one stays.
+void Reconciler::RefuseDuplicateMembers(MemberView& view) {
+  for (auto& [name, other] : members_) {
+    if (&other == &view || view.identity.empty() || other.identity != view.identity) continue;
+    const bool is_younger =
+        std::tie(view.registered, view.member.name) > std::tie(other.registered, name);
+    (is_younger ? view : other).probe = {
+        Probe::SyncState::kUnreachable,
+        fmt::format("it is the same cluster as {}; remove one of the two",
+                    is_younger ? name : view.member.name)};
+  }
+}
+
+void Reconciler::OnWriteDone(const Symbol& server_name, const ObjectId& id, WriteOutcome outcome,
+                             absl::Time now) {
+  Store* where = StoreOf(server_name);
+  if (where == nullptr) return;
+  if (server_name.empty() && id.kind == "KubeFedCluster") {
+    for (const Symbol& label : std::exchange(changing_labels_[id.key.name], {}))
+      label_changes_[{id.key.name, label}] +=
+          outcome.result == WriteOutcome::Result::kChanged ? 1 : 0;
+  }
+  where->Finish(id, std::move(outcome), now);
+  Enqueue(server_name, id);
+}
+
+void Reconciler::OnReconnect(const Symbol& member) {
+  const auto found = members_.find(member);
+  if (found == members_.end()) return;
+  found->second.store.AbandonWrites();
+  found->second.probe.sync = Probe::SyncState::kSyncing;
+}
+
+}  // namespace berth::federation

@@ -1,0 +1,175 @@
+#include "net/http_server.h"
+
+#include <sys/eventfd.h>
+
+#include <algorithm>
+#include <atomic>
+#include <list>
+#include <system_error>
+#include <thread>
+
+#include "base/text.h"
+#include "net/http_connection.h"
+#include "net/limits.h"
+#include "net/listener.h"
+
+namespace berth {
+namespace {
+
+// httplib tells a handler nothing of the stream that it serves.
+thread_local HttpConnection* this_connection = nullptr;
+
+void SetReply(HttpReply reply, httplib::Response& response) {
+  response.status = reply.code;
+  response.body = std::move(reply.body);
+  response.set_header("Content-Type", reply.content_type);
+}
+
+// Runs between the headers and the body.
+void Admit(httplib::Request& request, HttpConnection& connection) {
+  connection.BeginBody();
+  if (request.has_header("Content-Encoding") &&
+      request.get_header_value("Content-Encoding") != "identity") {
+    connection.Reject(415, "compressed bodies are not accepted");
+  }
+  // A web page could otherwise have its reader's browser bind pods through loopback.
+  if (request.method == "POST" && request.has_header("Origin"))
+    connection.Reject(403, "calls from a web page are not accepted");
+  if (!request.has_header("Content-Length")) request.set_header("Content-Length", "0");
+  const int64_t length = ParseInt(request.get_header_value("Content-Length")).value_or(-1);
+  if (length < 0) connection.Reject(400, "Content-Length is not a number of bytes");
+  if (std::cmp_greater(length, limits::kBodyBytes)) connection.Reject(413, BodyTooLarge());
+  // These would have httplib parse a form, or compress the reply. curl -d sends the first.
+  request.headers.erase("Content-Type");
+  request.headers.erase("Accept-Encoding");
+}
+
+// httplib parses and routes. Its accept loop and thread pool are not used.
+class ThreadedServer final : public HttpServer, httplib::Server {
+ public:
+  ThreadedServer(std::vector<HttpRoute> routes, std::unique_ptr<TlsContext> tls)
+      : routes_(std::move(routes)), tls_(std::move(tls)) {
+    for (const HttpRoute& route : routes_) {
+      const Handler handler = [&route](const httplib::Request& request,
+                                       httplib::Response& response) {
+        if (this_connection->BeginWork(request.body.size()))
+          SetReply(route.handle(request.body), response);
+      };
+      route.method == "GET" ? Get(route.path, handler) : Post(route.path, handler);
+    }
+    set_error_handler(Handler([](const httplib::Request&, httplib::Response& response) {
+      if (response.body.empty())
+        SetReply({response.status, ErrorBody("not a well-formed HTTP request")}, response);
+      response.set_header("Connection", "close");
+    }));
+    set_post_routing_handler([](const httplib::Request&, httplib::Response& response) {
+      response.headers.erase("Keep-Alive");  // It would state httplib's limits, not ours.
+    });
+  }
+
+  ~ThreadedServer() override {
+    listener_.reset();
+    ::eventfd_write(stopping_, 1);
+    workers_.clear();
+    ::close(stopping_);
+  }
+
+  absl::Status Listen(const Address& address) {
+    Listener::Host host{.make_room = [this](size_t limit) { return MakeRoom(limit); },
+                        .take = [this](int socket) { return Take(socket); }};
+    ASSIGN_OR_RETURN(listener_, Listener::Start(address, std::move(host)));
+    return absl::OkStatus();
+  }
+
+  const Address& address() const override { return listener_->address(); }
+
+ private:
+  struct Worker {
+    std::atomic<bool> done = false;
+    std::jthread thread;
+  };
+
+  // Before the body is read, which for no route would be wasted memory.
+  void CheckRoute(const httplib::Request& request, HttpConnection& connection) const {
+    const auto route = std::ranges::find(routes_, request.path, &HttpRoute::path);
+    if (route == routes_.end()) {
+      std::vector<std::string> valid(routes_.size());
+      std::ranges::transform(routes_, valid.begin(), &HttpRoute::path);
+      connection.Reject(404, UnknownName("path", request.path, valid));
+    } else if (route->method != (request.method == "HEAD" ? "GET" : request.method)) {
+      connection.Reject(405, "use " + route->method);
+    }
+  }
+
+  bool MakeRoom(size_t limit) {
+    workers_.remove_if([](const Worker& worker) { return worker.done.load(); });
+    return limiter_.MakeRoom(limit);
+  }
+
+  bool Take(int socket) {
+    auto connection = std::make_unique<HttpConnection>(
+        socket, stopping_, tls_ ? tls_->NewSession() : nullptr, limiter_);
+    Worker& worker = workers_.emplace_back();
+    try {
+      worker.thread = std::jthread([this, &worker, connection = std::move(connection)]() mutable {
+        ServeConnection(*connection);
+        connection.reset();
+        worker.done = true;
+      });
+    } catch (const std::system_error&) {  // The system allows no more threads.
+      workers_.pop_back();
+      return false;
+    }
+    return true;
+  }
+
+  void ServeConnection(HttpConnection& connection) {
+    this_connection = &connection;
+    for (bool last = false; !last && connection.BeginRequest();) {
+      process_request(connection, /*close_connection=*/false, last, [&](httplib::Request& request) {
+        CheckRoute(request, connection);
+        Admit(request, connection);
+      });
+      last |= !connection.EndRequest();
+    }
+  }
+
+  const std::vector<HttpRoute> routes_;
+  const std::unique_ptr<TlsContext> tls_;
+  const int stopping_ = ::eventfd(0, EFD_CLOEXEC);
+  ConnectionLimiter limiter_;
+  std::list<Worker> workers_;
+  std::unique_ptr<Listener> listener_;
+};
+
+}  // namespace
+
+std::string ErrorBody(std::string_view error) { return R"({"Error":)" + JsonString(error) + '}'; }
+
+std::vector<HttpRoute> MonitoringRoutes(std::function<std::string()> metrics,
+                                        std::function<absl::Status()> ready) {
+  const auto render = [metrics = std::move(metrics)](std::string_view) {
+    return TextReply(200, metrics());
+  };
+  const auto check = [ready = std::move(ready)](std::string_view) {
+    const absl::Status status = ready();
+    return status.ok() ? TextReply(200, "ok\n") : TextReply(503, Message(status) + '\n');
+  };
+  return {{"GET", "/metrics", render},
+          {"GET", "/livez", [](std::string_view) { return TextReply(200, "ok\n"); }},
+          {"GET", "/readyz", check}};
+}
+
+absl::StatusOr<std::unique_ptr<HttpServer>> HttpServer::Start(const Address& address,
+                                                              std::vector<HttpRoute> routes,
+                                                              std::optional<TlsFiles> tls) {
+  std::unique_ptr<TlsContext> context;
+  if (tls) {
+    ASSIGN_OR_RETURN(context, TlsContext::Open(*std::move(tls)));
+  }
+  auto server = std::make_unique<ThreadedServer>(std::move(routes), std::move(context));
+  RETURN_IF_ERROR(server->Listen(address));
+  return server;
+}
+
+}  // namespace berth
