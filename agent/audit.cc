@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <bit>
 
-#include "plugins/gpu_locality/draws.h"
 #include "plugins/gpu_locality/numa_policy.h"
+#include "plugins/gpu_locality/requests.h"
 
 namespace berth::agent {
 namespace {
@@ -31,19 +31,21 @@ std::vector<Outcome> Audit(const gpu::Topology& topology, const Node& node, cons
   int64_t room = usable - std::popcount(before.in_use);
 
   std::vector<Outcome> outcomes;
-  gpu::Situation situation{.alignment = gpu::AlignmentOf(node.labels), .in_use = before.in_use};
+  gpu::AllocationState situation{.alignment = gpu::AlignmentOf(node.labels),
+                                 .in_use = before.in_use};
   if (const auto unhealthy = static_cast<int>(std::ssize(topology) - usable); unhealthy > 0) {
-    situation.earlier.push_back({.count = unhealthy, .guided = false});
+    situation.earlier.push_back({.count = unhealthy, .preferred = false});
   }
   for (const Holding& arrival : arrivals) {
     const int64_t count = arrival.pod->Request(resource);
-    situation.own = gpu::DrawsOf(*arrival.pod, resource);
+    situation.own = gpu::RequestsOf(*arrival.pod, resource);
     room -= count;
     if (count > 1 && count == std::popcount(arrival.gpus)) {
       // Without room, it took GPUs that were given back meanwhile, and only the promise is known.
       const gpu::Closeness modelled =
           room >= 0 ? plugin.WorstOutcome(situation) : gpu::kAcrossSockets;
-      const gpu::Closeness promised = gpu::WishOf(*arrival.pod).value_or(gpu::Wish{}).least;
+      const gpu::Closeness promised =
+          gpu::RequiredLinkOf(*arrival.pod).value_or(gpu::RequiredLink{}).least;
       outcomes.push_back(
           {arrival, std::max(modelled, promised), topology.WorstWithin(arrival.gpus)});
     }

@@ -8,6 +8,10 @@
 #include <string_view>
 #include <utility>
 
+#ifndef BERTH_NO_LEGACY_NAMES
+#include "sdk/compat.h"
+#endif
+
 namespace berth {
 
 inline std::string Message(const absl::Status& status) { return std::string(status.message()); }
@@ -34,17 +38,17 @@ absl::StatusOr<T> Within(std::string_view place, absl::StatusOr<T> result) {
 #define BERTH_CONCAT_TOKENS(a, b) a##b
 #define BERTH_CONCAT(a, b) BERTH_CONCAT_TOKENS(a, b)
 
-#define RETURN_IF_ERROR(expression)                                         \
+#define BERTH_RETURN_IF_ERROR(expression)                                   \
   do {                                                                      \
     if (absl::Status failure = (expression); !failure.ok()) return failure; \
   } while (false)
 
 // NOLINTBEGIN(bugprone-macro-parentheses): `target` may be a declaration.
-#define BERTH_ASSIGN_OR_RETURN(result, target, expression) \
-  auto result = (expression);                              \
-  if (!result.ok()) return result.status();                \
+#define BERTH_ASSIGN_OR_RETURN_VIA(result, target, expression) \
+  auto result = (expression);                                  \
+  if (!result.ok()) return result.status();                    \
   target = *std::move(result)
 // NOLINTEND(bugprone-macro-parentheses)
 
-#define ASSIGN_OR_RETURN(target, expression) \
-  BERTH_ASSIGN_OR_RETURN(BERTH_CONCAT(result_, __LINE__), target, expression)
+#define BERTH_ASSIGN_OR_RETURN(target, expression) \
+  BERTH_ASSIGN_OR_RETURN_VIA(BERTH_CONCAT(result_, __LINE__), target, expression)

@@ -31,7 +31,7 @@ absl::StatusOr<Kind> KindWithReplicas(std::string_view written) {
   return Invalid("{}", UnknownName("kind with replicas", written, valid));
 }
 
-absl::StatusOr<Capacity> CapacityOf(const ObjectPtr& object, World& world) {
+absl::StatusOr<Capacity> CapacityOf(const ObjectPtr& object, OfflineCluster& world) {
   ProgressLine progress("placed");
   if (const Pod* pod = object->As<Pod>())
     return CountCapacity(world, *pod, {.progress = std::ref(progress)});

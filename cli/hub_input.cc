@@ -133,7 +133,7 @@ absl::Status RequireMember(const Symbol& name, const federation::Hub& hub) {
 
 absl::StatusOr<std::unique_ptr<federation::MemberModel>> LoadMember(
     const federation::Member& member, std::vector<std::string> paths, const Profiles& profiles) {
-  auto world = std::make_unique<World>(profiles, absl::Now());
+  auto world = std::make_unique<OfflineCluster>(profiles, absl::Now());
   RETURN_IF_ERROR(
       VisitFiles({.source = {.files = std::move(paths)}},
                  [&](ObjectPtr object, const Field&) { world->Add(std::move(object)); }));

@@ -13,8 +13,8 @@
 namespace berth::cli {
 namespace {
 
-void WarnIfAdmissionDecides(World& world) {
-  const auto [object, taint] = FindTaintLeftToAdmission(world.arrivals(), world.cluster());
+void WarnIfAdmissionDecides(OfflineCluster& world) {
+  const auto [object, taint] = FindTaintLeftToAdmission(world.to_schedule(), world.cluster());
   if (!object) return;
   Warn(fmt::format(
       "{} {} does not tolerate the taint {}, and no pod shows whether admission adds that "
@@ -129,7 +129,8 @@ absl::Status VisitCluster(const InputFlags& flags, ObjectVisitor visit) {
 absl::StatusOr<Loaded> LoadWorld(const WorldFlags& flags) {
   const InputFlags& input = flags.input;
   ASSIGN_OR_RETURN(Profiles profiles, LoadProfiles(flags.config, flags.profile));
-  Loaded loaded{absl::IgnoreLeak(new World(std::move(profiles), absl::Now())), input.Namespace()};
+  Loaded loaded{absl::IgnoreLeak(new OfflineCluster(std::move(profiles), absl::Now())),
+                input.Namespace()};
   std::vector<ObjectPtr> from_files;
   const auto keep = [&](ObjectPtr object, const Field&) {
     from_files.push_back(std::move(object));

@@ -6,8 +6,8 @@
 #include <optional>
 
 #include "cli/flags.h"
+#include "engine/offline/offline_cluster.h"
 #include "engine/offline/simulation.h"
-#include "engine/offline/world.h"
 #include "kube/decode/manifests.h"
 
 // Where the offline commands get their objects.
@@ -59,8 +59,9 @@ struct WorldFlags {
 };
 
 struct Loaded {
-  World* world = nullptr;  // Never freed: that would take a tenth of a large run, just before exit.
-  Symbol ns;               // For names that give none.
+  OfflineCluster* world =
+      nullptr;  // Never freed: that would take a tenth of a large run, just before exit.
+  Symbol ns;    // For names that give none.
 };
 
 absl::StatusOr<Loaded> LoadWorld(const WorldFlags& flags);

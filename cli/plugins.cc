@@ -20,7 +20,7 @@ struct PluginsFlags {
 
 absl::StatusOr<Answer> ListPlugins(const PluginsFlags& flags) {
   ASSIGN_OR_RETURN(const Config config, flags.config.Load());
-  const std::vector<CatalogueEntry> plugins = Catalogue(config);
+  const std::vector<PluginInfo> plugins = ListPlugins(config);
   Print(flags.output == "json" ? report::Json(plugins, SdkVersion()) + '\n'
                                : report::Text(plugins));
   return Answer::kYes;

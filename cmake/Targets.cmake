@@ -1,6 +1,10 @@
 add_library(berth_options INTERFACE)
 target_include_directories(berth_options INTERFACE ${PROJECT_SOURCE_DIR})
 target_include_directories(berth_options SYSTEM INTERFACE ${PROJECT_BINARY_DIR}/generated)
+target_compile_definitions(berth_options INTERFACE BERTH_NO_LEGACY_NAMES)
+# The folders that have yet to take the prefixed macros use these.
+target_compile_definitions(berth_options INTERFACE
+  ASSIGN_OR_RETURN=BERTH_ASSIGN_OR_RETURN RETURN_IF_ERROR=BERTH_RETURN_IF_ERROR)
 # Designated initialisers leave fields out on purpose.
 target_compile_options(berth_options INTERFACE
   -Wall -Wextra -Wpedantic -Wshadow -Wnon-virtual-dtor -Wno-missing-field-initializers

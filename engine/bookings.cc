@@ -6,7 +6,7 @@ namespace berth {
 namespace {
 
 // The watch will show a bound pod unless it has finished already, so this is only a backstop.
-constexpr absl::Duration kLongestUnconfirmed = absl::Minutes(5);
+constexpr absl::Duration kMaxUnconfirmed = absl::Minutes(5);
 
 }  // namespace
 
@@ -15,14 +15,15 @@ const Booking* Bookings::Find(const Symbol& uid) const {
   return found != by_uid_.end() ? &found->second : nullptr;
 }
 
-void Bookings::Book(PodPtr pod, const Symbol& node, Labels annotations) {
+void Bookings::Book(Decision decision) {
+  Commit(decision, cluster_);
   const absl::Time now = cluster_.now();
-  by_uid_[pod->uid] = {pod, node, std::move(annotations), now, now + ttl_};
-  cluster_.Place(std::move(pod), node);
+  by_uid_[decision.pod->uid] = {decision.pod, decision.node, std::move(decision.annotations), now,
+                                now + ttl_};
 }
 
 void Bookings::Release(const Symbol& uid) {
-  if (const auto released = by_uid_.extract(uid)) cluster_.Unplace(released.key());
+  if (const auto released = by_uid_.extract(uid)) cluster_.RemovePod(released.key());
 }
 
 void Bookings::BindStarted(const Symbol& uid) { ++by_uid_.at(uid).binds_in_flight; }
@@ -33,7 +34,7 @@ void Bookings::BindEnded(const Symbol& uid, BindOutcome outcome) {
   Booking& booking = found->second;
   --booking.binds_in_flight;
   booking.bound |= outcome == BindOutcome::kBound;
-  booking.expires = cluster_.now() + (booking.bound ? kLongestUnconfirmed : ttl_);
+  booking.expires = cluster_.now() + (booking.bound ? kMaxUnconfirmed : ttl_);
   if (outcome == BindOutcome::kRefused && booking.open()) Release(uid);
 }
 

@@ -4,6 +4,7 @@
 
 #include <vector>
 
+#include "engine/schedule.h"
 #include "kube/model/cluster_state.h"
 
 namespace berth {
@@ -18,13 +19,14 @@ struct Booking {
   absl::Time made;
   absl::Time expires;
   int binds_in_flight = 0;
-  bool bound = false;  // The API server said so; the watch has yet to.
+  bool bound = false;  // The API server accepted the Binding, and the watch has not shown it yet.
 
   // Whether the pod may still go elsewhere.
   bool open() const { return binds_in_flight == 0 && !bound; }
 };
 
-// Pods that count on a node although the watch does not show them there yet, by UID.
+// The pods that count on a node although the watch does not show them there yet, by UID:
+// kube-scheduler's assumed pods.
 class Bookings {
  public:
   using Map = absl::flat_hash_map<Symbol, Booking>;
@@ -35,19 +37,20 @@ class Bookings {
   const Map& all() const { return by_uid_; }
   const Booking* Find(const Symbol& uid) const;
 
-  // In place of the pod's earlier booking.
-  void Book(PodPtr pod, const Symbol& node, Labels annotations);
-  // Gives the room back. Safe to call for any pod.
+  // Commits the decision, in place of the pod's earlier booking. The booking lasts for the TTL.
+  void Book(Decision decision);
+  // Ends the pod's booking and takes it off the node. Does nothing if the pod has no booking.
   void Release(const Symbol& uid);
-  // The cluster now holds the pod itself.
+  // Ends the booking and leaves the pod on the node. Call it when the watch shows the pod bound.
   void Confirm(const Symbol& uid) { by_uid_.erase(uid); }
 
+  // Call them in pairs, for a pod that is booked. Its booking does not expire between them.
   void BindStarted(const Symbol& uid);
   void BindEnded(const Symbol& uid, BindOutcome outcome);
 
   // Whether kube-scheduler is waiting for a volume to be made on the booked node.
   bool IsProvisioning(const Booking& booking) const;
-  // Releases what has run out, and returns those pods.
+  // Releases the bookings that have expired, and returns their pods.
   std::vector<PodPtr> Expire();
 
  private:

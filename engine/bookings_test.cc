@@ -13,8 +13,8 @@ class BookingsTest : public EngineFixture {
  protected:
   BookingsTest() { AddNode("a", "4"); }
 
-  PodBuilder first_ = Asking("first", "3");
-  PodBuilder second_ = Asking("second", "3");
+  PodBuilder first_ = Requesting("first", "3");
+  PodBuilder second_ = Requesting("second", "3");
 };
 
 TEST_F(BookingsTest, HoldTheRoomUntilTheyExpire) {
@@ -48,7 +48,7 @@ TEST_F(BookingsTest, GiveWayToThePodWhenTheWatchShowsItBound) {
   EXPECT_EQ(engine_.CountBookings(), 0);
   now_ += absl::Hours(1);
   EXPECT_EQ(Filter(second_), "");
-  EXPECT_EQ(Filter(Asking("small", "1")), "a");
+  EXPECT_EQ(Filter(Requesting("small", "1")), "a");
 }
 
 TEST_F(BookingsTest, EndWithThePodHoweverItGoes) {
@@ -138,7 +138,7 @@ TEST_F(BookingsTest, GoToExactlyAsManyConcurrentCallersAsFit) {
   callers.reserve(16);
   for (int i = 0; i < 16; ++i) {
     callers.emplace_back(
-        [&, i] { placed += Filter(Asking(std::to_string(i), "1")) == "a" ? 1 : 0; });
+        [&, i] { placed += Filter(Requesting(std::to_string(i), "1")) == "a" ? 1 : 0; });
   }
   callers.clear();
   EXPECT_EQ(placed, 4);
@@ -150,7 +150,7 @@ TEST_F(BookingsTest, NeverLetMorePodsBeBoundThanFit) {
     std::map<int, PodBuilder> bound;
     for (int step = 0; step < 60; ++step) {
       const int id = Draw(0, 7);
-      const PodBuilder pod = Asking(std::to_string(id), "1");
+      const PodBuilder pod = Requesting(std::to_string(id), "1");
       const int action = Draw(0, 4);
       if (action == 0) Filter(pod);
       if (action == 1) now_ += absl::Seconds(6);

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <chrono>
+#include <ranges>
+#include <utility>
 
 #include "engine/catching.h"
 #include "engine/unreadable.h"
@@ -21,6 +23,14 @@ bool IsIn(Cycle::Part part, bool local) {
   return part == Cycle::Part::kAll || (part == Cycle::Part::kLocal) == local;
 }
 
+// From the back, since a what-if undoes its last change first.
+bool EraseLast(std::vector<PlacedPod>& pods, const PlacedPod& placed) {
+  const auto found = std::ranges::find(std::views::reverse(pods), placed.pod, &PlacedPod::pod);
+  if (found == pods.rend()) return false;
+  pods.erase(std::next(found).base());
+  return true;
+}
+
 absl::Status CheckRange(std::span<const int64_t> scores) {
   const auto stray =
       std::ranges::find_if(scores, [](int64_t score) { return score < 0 || score > kMaxScore; });
@@ -29,43 +39,82 @@ absl::Status CheckRange(std::span<const int64_t> scores) {
 }
 
 absl::StatusOr<Stages> StagesOf(const ProfilePlugin& plugin, const CycleInput& input,
-                                const Advice* advice, PluginWork& work) {
-  if (advice == nullptr || plugin.adviser() == nullptr)
+                                const RemoteResults* remote_results, PluginWork& work) {
+  if (remote_results == nullptr || plugin.remote() == nullptr)
     return Timed(work, [&] { return plugin.plugin->Prepare(input); });
-  const auto answer = advice->by_plugin.find(plugin.name);
-  if (answer == advice->by_plugin.end()) return Stages{};
+  const auto answer = remote_results->by_plugin.find(plugin.name);
+  if (answer == remote_results->by_plugin.end()) return Stages{};
   work.time = answer->second.time;
-  return Adviser::StagesFrom(answer->second.opinions);
+  return RemotePlugin::StagesFrom(answer->second.results);
 }
 
 }  // namespace
 
-Cycle Cycle::Prepare(const Profile& profile, const CycleInput& input, const Advice* advice) {
+Cycle Cycle::Prepare(const Profile& profile, const CycleInput& input,
+                     const RemoteResults* remote_results) {
   Cycle cycle;
   cycle.profile_ = &profile;
-  cycle.steps_.reserve(profile.plugins.size() + 1);
-  const std::optional<std::string> why = WhyNotJudged(input.pod, input.cluster);
-  Stages guard =
-      why ? RefuseEverywhere({{*why, *why}}) : RefuseUnreadableNodes(input.pod, input.cluster);
+  cycle.pod_ = &input.pod;
+  cycle.cluster_ = &input.cluster;
+  cycle.remote_results_ = remote_results;
+  cycle.evicted_.assign(input.evicted.begin(), input.evicted.end());
+  cycle.PrepareAll();
+  return cycle;
+}
+
+void Cycle::PrepareAll() {
+  steps_.clear();
+  steps_.reserve(profile_->plugins.size() + 1);
+  const std::optional<std::string> why = WhyNotJudged(*pod_, *cluster_);
+  Stages guard = why ? RefuseEverywhere({{*why, *why}}) : RefuseUnreadableNodes(*pod_, *cluster_);
   if (guard.filter) {
     const ProfilePlugin& plugin = UnreadablePlugin();
-    cycle.steps_.push_back({.plugin = &plugin, .stages = std::move(guard), .work = {plugin.name}});
+    steps_.push_back(
+        {.plugin = &plugin, .stages = WithoutPodState(std::move(guard)), .work = {plugin.name}});
   }
-  // What the plugins made of a pod that was misread would mislead.
-  if (why) return cycle;
-  for (const ProfilePlugin& plugin : profile.plugins) {
-    Step& step = cycle.steps_.emplace_back(Step{.plugin = &plugin, .work = {plugin.name}});
-    absl::StatusOr<Stages> stages = StagesOf(plugin, input, advice, step.work);
-    if (!stages.ok()) {
-      cycle.Fail(step, stages.status());
-      continue;
-    }
-    const bool scheduler_scores = profile.mode == Mode::kAdvise && plugin.origin == Origin::kStock;
-    if (plugin.weight == 0 || scheduler_scores) stages->score = nullptr;
-    if (!plugin.filters) stages->filter = nullptr;
-    step.stages = *std::move(stages);
+  // The plugins' answers about a pod that could not be read would mislead.
+  if (why) return;
+  for (const ProfilePlugin& plugin : profile_->plugins)
+    PrepareStep(steps_.emplace_back(Step{.plugin = &plugin, .work = {plugin.name}}));
+}
+
+void Cycle::PrepareStep(Step& step) const {
+  const ProfilePlugin& plugin = *step.plugin;
+  absl::StatusOr<Stages> stages =
+      StagesOf(plugin, {*pod_, *cluster_, evicted_, profile_->group_room_filters}, remote_results_,
+               step.work);
+  if (!stages.ok()) {
+    Fail(step, stages.status());
+    return;
   }
-  return cycle;
+  const bool scheduler_scores = profile_->mode == Mode::kAdvise && plugin.origin == Origin::kStock;
+  if (plugin.weight == 0 || scheduler_scores) stages->score = nullptr;
+  if (!plugin.filters) stages->filter = nullptr;
+  // What was prepared inside a what-if may point to trackers that end with it.
+  if (!evicted_.empty() || !added_.empty()) stages->add_pod = stages->remove_pod = nullptr;
+  step.stages = *std::move(stages);
+}
+
+void Cycle::AddPod(const PlacedPod& placed) {
+  if (!EraseLast(evicted_, placed)) added_.push_back(placed);
+  // It may need the step that refuses unreadable nodes, which is left out when there are none.
+  stale_ |= placed.pod->requests_unreadable;
+  UpdateSteps(&Stages::add_pod, placed);
+}
+
+void Cycle::RemovePod(const PlacedPod& placed) {
+  if (!EraseLast(added_, placed)) evicted_.push_back(placed);
+  UpdateSteps(&Stages::remove_pod, placed);
+}
+
+void Cycle::UpdateSteps(PodUpdate Stages::* hook, const PlacedPod& placed) {
+  for (Step& step : steps_) {
+    if (step.stale || !step.plugin->filters) continue;
+    const PodUpdate& update = step.stages.*hook;
+    bool updated = false;
+    if (update) profile_->Try(*step.plugin, [&] { updated = update(*placed.pod, *placed.node); });
+    step.stale = !updated;
+  }
 }
 
 void Cycle::Fail(Step& step, const absl::Status& fault) const {
@@ -85,9 +134,12 @@ void Cycle::RunFilter(Step& step, NodeSpan nodes, std::vector<Verdict>& verdicts
 }
 
 void Cycle::Narrow(std::vector<const NodeInfo*>& nodes, Part part, std::vector<Refusal>* refused) {
+  if (std::exchange(stale_, false)) PrepareAll();
   std::vector<Verdict> verdicts;
   for (Step& step : steps_) {
-    if (!step.stages.filter || nodes.empty() || !IsIn(part, step.stages.filter_is_local)) continue;
+    if (nodes.empty()) break;
+    if (std::exchange(step.stale, false)) PrepareStep(step);
+    if (!step.stages.filter || !IsIn(part, step.stages.filter_is_local)) continue;
     RunFilter(step, nodes, verdicts);
     size_t kept = 0;
     for (size_t i = 0; i < nodes.size(); ++i) {
@@ -107,7 +159,9 @@ Cycle::Filtered Cycle::Filter(NodeSpan nodes) {
   return result;
 }
 
-void Cycle::Sift(std::vector<const NodeInfo*>& nodes, Part part) { Narrow(nodes, part, nullptr); }
+void Cycle::FilterInPlace(std::vector<const NodeInfo*>& nodes, Part part) {
+  Narrow(nodes, part, nullptr);
+}
 
 std::vector<bool> Cycle::LocalStages() const {
   std::vector<bool> local;
@@ -116,8 +170,8 @@ std::vector<bool> Cycle::LocalStages() const {
   return local;
 }
 
-std::vector<std::vector<Cycle::Objection>> Cycle::Examine(NodeSpan nodes) {
-  std::vector<std::vector<Objection>> objections(nodes.size());
+std::vector<std::vector<Cycle::FailedCheck>> Cycle::Explain(NodeSpan nodes) {
+  std::vector<std::vector<FailedCheck>> failures(nodes.size());
   std::vector<Verdict> verdicts;
   for (Step& step : steps_) {
     if (!step.stages.filter) continue;
@@ -130,10 +184,10 @@ std::vector<std::vector<Cycle::Objection>> Cycle::Examine(NodeSpan nodes) {
       if (findings.empty())
         findings.push_back({std::string(verdicts[i].reason), std::string(verdicts[i].reason)});
       for (Finding& finding : findings)
-        objections[i].push_back({step.plugin, verdicts[i].resolvable, std::move(finding)});
+        failures[i].push_back({step.plugin, verdicts[i].resolvable, std::move(finding)});
     }
   }
-  return objections;
+  return failures;
 }
 
 std::vector<std::string> Cycle::Notes() const {
@@ -151,7 +205,7 @@ bool Cycle::KnowsRoom() const {
                              [](const Step& s) { return !s.stages.filter || s.stages.room; });
 }
 
-size_t Cycle::CountTyingFilters() const {
+size_t Cycle::CountCrossNodeFilters() const {
   return std::ranges::count_if(steps_, [](const Step& s) {
     return s.stages.filter && !s.stages.room && !s.stages.filter_is_local;
   });
@@ -195,7 +249,7 @@ absl::Status Cycle::Score(
 
 absl::StatusOr<std::vector<int64_t>> Cycle::Score(NodeSpan nodes, Part part) {
   std::vector<int64_t> totals(nodes.size());
-  RETURN_IF_ERROR(Score(
+  BERTH_RETURN_IF_ERROR(Score(
       nodes,
       [&](const ProfilePlugin& plugin, std::span<const int64_t> scores) {
         const int64_t weight = plugin.weight;
@@ -205,25 +259,12 @@ absl::StatusOr<std::vector<int64_t>> Cycle::Score(NodeSpan nodes, Part part) {
   return totals;
 }
 
-int64_t Cycle::top_score() const {
+int64_t Cycle::max_total_score() const {
   int64_t top = 0;
   for (const Step& step : steps_) {
     if (step.stages.score) top += kMaxScore * step.plugin->weight;
   }
   return top;
-}
-
-absl::StatusOr<const NodeInfo*> Cycle::Best(NodeSpan nodes) {
-  if (nodes.size() == 1) return nodes.front();
-  ASSIGN_OR_RETURN(const std::vector<int64_t> totals, Score(nodes));
-  size_t best = 0;
-  for (size_t i = 1; i < nodes.size(); ++i) {
-    if (totals[i] > totals[best] ||
-        (totals[i] == totals[best] && nodes[i]->name() < nodes[best]->name())) {
-      best = i;
-    }
-  }
-  return nodes[best];
 }
 
 Labels Cycle::annotations() const {

@@ -16,7 +16,8 @@ struct PluginWork {
   size_t refused = 0;
 };
 
-// One pod against one state of the cluster. Neither may change while the cycle is in use.
+// Runs a profile's plugins for one pod, as kube-scheduler's framework does. The pod and the cluster
+// must not change while it is in use, except through a CycleWhatIf.
 class Cycle {
  public:
   struct Refusal {
@@ -26,38 +27,38 @@ class Cycle {
   };
   struct Filtered {
     std::vector<const NodeInfo*> passed;  // In the order given.
-    std::vector<Refusal> refused;         // By the first plugin that objects.
+    std::vector<Refusal> refused;         // Each by the first plugin that refuses it.
   };
 
-  struct Objection {
+  struct FailedCheck {
     const ProfilePlugin* by = nullptr;
     bool resolvable = false;
     Finding finding;
   };
 
   // A plugin that fails is skipped if the profile says so. Otherwise it refuses every node from
-  // then on; if it was scoring, that gives an error, and the caller filters again. With `advice`,
-  // which must outlive the cycle, no adviser is asked.
+  // then on; if it was scoring, that gives an error, and the caller filters again. No remote plugin
+  // is called if `remote_results` is given, which must outlive the cycle.
   static Cycle Prepare(const Profile& profile, const CycleInput& input,
-                       const Advice* advice = nullptr);
+                       const RemoteResults* remote_results = nullptr);
 
   // Which stages to run, by whether they promise to be local.
   enum class Part : uint8_t { kAll, kLocal, kRest };
 
   Filtered Filter(NodeSpan nodes);
   // The same without the reasons. It removes the nodes that are refused.
-  void Sift(std::vector<const NodeInfo*>& nodes, Part part = Part::kAll);
+  void FilterInPlace(std::vector<const NodeInfo*>& nodes, Part part = Part::kAll);
   // Which stages are local. Cycles of one profile that differ in this cannot share results.
   std::vector<bool> LocalStages() const;
 
   // Runs every filter on every node, and returns all that each node fails.
-  std::vector<std::vector<Objection>> Examine(NodeSpan nodes);
+  std::vector<std::vector<FailedCheck>> Explain(NodeSpan nodes);
   std::vector<std::string> Notes() const;
 
   // Whether Room can tell how many copies of the pod fit on each node that passed.
   bool KnowsRoom() const;
-  // The filters whose verdict on a node may turn on the copies on other nodes.
-  size_t CountTyingFilters() const;
+  // The filters whose verdict on a node may depend on the pod's copies on other nodes.
+  size_t CountCrossNodeFilters() const;
   // Unset if a plugin fails to say.
   std::optional<std::vector<int64_t>> Room(NodeSpan nodes) const;
 
@@ -67,11 +68,17 @@ class Cycle {
                      Part part = Part::kAll);
   // The sum of the weighted scores.
   absl::StatusOr<std::vector<int64_t>> Score(NodeSpan nodes, Part part = Part::kAll);
-  // The sum that a node with full marks would get.
-  int64_t top_score() const;
-  // Of nodes that passed, at least one. Ties go to the lowest name, so that runs repeat.
-  absl::StatusOr<const NodeInfo*> Best(NodeSpan nodes);
+  // The sum if every plugin gave kMaxScore.
+  int64_t max_total_score() const;
 
+  // Tell the cycle that a what-if has put a pod on a node, or taken one off. Afterwards only Filter
+  // and FilterInPlace may be called.
+  void AddPod(const PlacedPod& placed);
+  void RemovePod(const PlacedPod& placed);
+  std::span<const PlacedPod> evicted() const { return evicted_; }
+
+  const Profile& profile() const { return *profile_; }
+  const Pod& pod() const { return *pod_; }
   Labels annotations() const;
   std::vector<PluginWork> work() const;
 
@@ -80,15 +87,25 @@ class Cycle {
     const ProfilePlugin* plugin = nullptr;
     Stages stages;
     PluginWork work;
-    Stages failed;  // Kept, since verdicts may point into them.
+    Stages failed;       // Kept, since verdicts may point into them.
+    bool stale = false;  // The pods have changed, so it must be prepared again before it filters.
   };
 
+  void PrepareAll();
+  void PrepareStep(Step& step) const;
+  void UpdateSteps(PodUpdate Stages::* hook, const PlacedPod& placed);
   void Fail(Step& step, const absl::Status& fault) const;
   void Narrow(std::vector<const NodeInfo*>& nodes, Part part, std::vector<Refusal>* refused);
   void RunFilter(Step& step, NodeSpan nodes, std::vector<Verdict>& verdicts) const;
 
   const Profile* profile_ = nullptr;
+  const Pod* pod_ = nullptr;
+  const ClusterView* cluster_ = nullptr;
+  const RemoteResults* remote_results_ = nullptr;
+  std::vector<PlacedPod> evicted_;
+  std::vector<PlacedPod> added_;  // By AddPod, other than victims that were put back.
   std::vector<Step> steps_;
+  bool stale_ = false;  // The list of steps itself may be out of date.
 };
 
 }  // namespace berth

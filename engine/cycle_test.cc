@@ -1,5 +1,6 @@
 #include "engine/cycle.h"
 
+#include "engine/schedule.h"
 #include "plugins/testing/builders.h"
 #include "plugins/testing/matchers.h"
 
@@ -24,7 +25,7 @@ class CycleTest : public testing::Test {
         .plugins = {{Symbol("Label"), origin, 2, std::make_shared<LabelScore>(), true, skipped_}}};
     const Pod pod = PodBuilder("p").Build();
     Cycle cycle = Cycle::Prepare(profile, {pod, cluster_});
-    ASSIGN_OR_RETURN(const NodeInfo* best, cycle.Best(cluster_.nodes()));
+    BERTH_ASSIGN_OR_RETURN(const NodeInfo* best, SelectNode(cycle, cluster_.nodes()));
     return best->name().str();
   }
   void Add(std::string_view name, std::string_view score) {
@@ -118,7 +119,7 @@ TEST_F(CycleTest, GoesOnWithoutWhatAPluginFailsToExplainOrCount) {
   const Profile profile{.plugins = {{.plugin = std::make_shared<Thrower>()}},
                         .report_fault = [&](const Symbol&, const absl::Status&) { ++faults; }};
   Cycle cycle = Cycle::Prepare(profile, {pod, cluster_});
-  EXPECT_EQ(cycle.Examine(cluster_.nodes())[0][0].finding.message, "no");
+  EXPECT_EQ(cycle.Explain(cluster_.nodes())[0][0].finding.message, "no");
   EXPECT_TRUE(cycle.Notes().empty());
   EXPECT_EQ(cycle.Room(cluster_.nodes()), std::nullopt);
   EXPECT_EQ(faults, 3);

@@ -1,29 +1,34 @@
-// The half of Engine that answers the four calls.
+// The half of Engine that answers Filter, Prioritize, Bind and Preempt.
 #include <algorithm>
+#include <functional>
 
+#include "engine/catching.h"
+#include "engine/cycle_what_if.h"
 #include "engine/engine.h"
 #include "engine/node_finder.h"
-#include "kube/model/rehearsal.h"
+#include "engine/schedule.h"
 
 namespace berth {
 namespace {
+
+constexpr std::string_view kUnknownNode = "no such node is known";
 
 std::string ReasonText(std::string_view source, std::string_view reason) {
   return fmt::format("{}{}: {}", kReasonPrefix, source, reason);
 }
 
-void AddFailures(std::span<const Cycle::Refusal> refused, FilterAnswer& answer) {
+void AddFailures(std::span<const Cycle::Refusal> refused, FilterResult& result) {
   absl::flat_hash_map<std::pair<const ProfilePlugin*, std::string_view>, size_t> numbers;
   for (const auto& [node, by, verdict] : refused) {
-    const auto [number, added] = numbers.try_emplace({by, verdict.reason}, answer.reasons.size());
-    if (added) answer.reasons.push_back(ReasonText(by->name.view(), verdict.reason));
-    answer.failures.push_back({node->name(), number->second, verdict.resolvable});
+    const auto [number, added] = numbers.try_emplace({by, verdict.reason}, result.reasons.size());
+    if (added) result.reasons.push_back(ReasonText(by->name.view(), verdict.reason));
+    result.failures.push_back({node->name(), number->second, verdict.resolvable});
   }
 }
 
-void AddFailures(std::span<const Symbol> nodes, std::string_view reason, FilterAnswer& answer) {
-  for (const Symbol& node : nodes) answer.failures.push_back({node, answer.reasons.size()});
-  if (!nodes.empty()) answer.reasons.push_back(ReasonText("cache", reason));
+void AddFailures(std::span<const Symbol> nodes, std::string_view reason, FilterResult& result) {
+  for (const Symbol& node : nodes) result.failures.push_back({node, result.reasons.size()});
+  if (!nodes.empty()) result.reasons.push_back(ReasonText("cache", reason));
 }
 
 template <typename... Args>
@@ -31,251 +36,256 @@ absl::Status Refuse(fmt::format_string<Args...> format, Args&&... args) {
   return absl::FailedPreconditionError(fmt::format(format, std::forward<Args>(args)...));
 }
 
-constexpr std::string_view kUnknownNode = "no such node is known";
-
 }  // namespace
 
-Engine::Offered Engine::Resolve(const Offer& offer, Rehearsal& rehearsal) const {
-  if (offer.every_node) return {.known = {cluster_.nodes().begin(), cluster_.nodes().end()}};
-  Offered offered;
-  offered.known.reserve(offer.node_names.size() + offer.nodes.size());
-  for (const NodePtr& node : offer.nodes) {
-    const auto* cached = cluster_.Find<Node>(node->key);
-    if (cached == nullptr || node->version.empty() || cached->version != node->version) {
-      rehearsal.Apply(node);
-    }
-    offered.known.push_back(cluster_.FindNode(node->name().view()));
-  }
-  const auto& finder = cluster_.Track<NodeFinder>();
-  for (const std::string_view name : offer.node_names) {
-    if (const NodeInfo* node = finder.Find(name)) {
-      offered.known.push_back(node);
-    } else {
-      offered.unknown.emplace_back(name);
-    }
-  }
-  return offered;
-}
-
-std::shared_ptr<const Advice> Engine::Consult(const Offer& offer,
-                                              std::unique_lock<std::mutex>& lock) {
-  auto advice = std::make_shared<Advice>();
-  const Profile* profile = config_.Find(offer.pod->scheduler_name);
-  if (profile == nullptr || !profile->HasAdvisers()) return advice;
-  // A copy, which keeps the adviser alive through a change of configuration.
-  std::vector<std::pair<ProfilePlugin, Adviser::Question>> questions;
-  {
-    Rehearsal rehearsal(cluster_);
-    rehearsal.Lift(offer.pod->uid);
-    const Offered offered = Resolve(offer, rehearsal);
-    for (const ProfilePlugin& plugin : profile->plugins) {
-      if (const Adviser* adviser = plugin.adviser())
-        questions.emplace_back(plugin, adviser->Draft(*offer.pod, offered.known));
-    }
-  }
-  lock.unlock();
-  for (const auto& [plugin, question] : std::exchange(questions, {})) {
-    const absl::Time start = clock_();
-    Opinions opinions = question();
-    advice->by_plugin[plugin.name] = {std::move(opinions), clock_() - start};
-  }
-  lock = Enter();
-  return advice;
-}
-
-std::vector<Symbol> Engine::NamesIn(const Offer& offer) const {
-  std::vector<Symbol> all(offer.node_names.begin(), offer.node_names.end());
-  for (const NodePtr& node : offer.nodes) all.push_back(node->name());
-  for (const NodeInfo* node : offer.every_node ? cluster_.nodes() : NodeSpan()) {
-    all.push_back(node->name());
-  }
-  return all;
-}
-
-Symbol Engine::SettledNode(const Pod& pod) const {
-  const Booking* booking = bookings_.Find(pod.uid);
-  if (booking != nullptr) return booking->open() ? Symbol() : booking->node;
-  const Placement* placement = cluster_.FindPlacement(pod.uid);
-  return placement != nullptr ? placement->node->name() : Symbol();
-}
-
-absl::StatusOr<FilterAnswer> Engine::Filter(const Offer& offer, const FilterOptions& options) {
-  auto lock = Enter();
-  const std::shared_ptr<const Advice> advice = Consult(offer, lock);
-  const PodPtr& pod = offer.pod;
-  if (!options.dry_run) last_advice_ = {pod->uid, advice};
+absl::StatusOr<FilterResult> Engine::Filter(const ExtenderArgs& args,
+                                            const FilterOptions& options) {
+  const MutexLock lock(&mutex_);
+  AdvanceTime();
+  const std::shared_ptr<const RemoteResults> remote_results = CallRemotePlugins(args);
+  const PodPtr& pod = args.pod;
+  if (!options.dry_run) last_remote_results_ = {pod->uid, remote_results};
   const Profile* profile = config_.Find(pod->scheduler_name);
   if (profile == nullptr) {
     if (!options.dry_run) attempts_[pod->uid] = {pod, cluster_.now()};
-    return FilterAnswer{.passed = NamesIn(offer)};
+    return FilterResult{.passed = NodeNames(args)};
   }
-  const Symbol settled = SettledNode(*pod);
-  if (settled.empty()) return Decide(offer, *profile, *advice, options);
+  const Symbol assigned = AssignedNode(*pod);
+  if (assigned.empty()) return FilterUnassigned(args, *profile, *remote_results, options);
 
-  FilterAnswer answer;
-  std::vector<Symbol> others = NamesIn(offer);
-  if (std::erase(others, settled) > 0) answer.passed.push_back(settled);
-  AddFailures(others, "the pod is already bound to another node", answer);
-  return answer;
+  FilterResult result;
+  std::vector<Symbol> others = NodeNames(args);
+  if (std::erase(others, assigned) > 0) result.passed.push_back(assigned);
+  AddFailures(others, "the pod is already bound to another node", result);
+  return result;
 }
 
-absl::StatusOr<FilterAnswer> Engine::Decide(const Offer& offer, const Profile& profile,
-                                            const Advice& advice, const FilterOptions& options) {
-  const PodPtr& pod = offer.pod;
-  Rehearsal rehearsal(cluster_);
+FilterResult Engine::FilterUnassigned(const ExtenderArgs& args, const Profile& profile,
+                                      const RemoteResults& remote_results,
+                                      const FilterOptions& options) {
+  const PodPtr& pod = args.pod;
+  WhatIf what_if(cluster_);
   Attempt unrecorded;
   Attempt& attempt = options.dry_run ? unrecorded : attempts_[pod->uid];
   attempt.pod = pod;
   attempt.at = cluster_.now();
   if (options.dry_run) {
-    rehearsal.Lift(pod->uid);
+    what_if.RemovePod(pod->uid);
   } else {
     bookings_.Release(pod->uid);
   }
 
-  const Offered offered = Resolve(offer, rehearsal);
-  Cycle cycle = Cycle::Prepare(profile, {*pod, cluster_}, &advice);
-  Cycle::Filtered filtered = cycle.Filter(offered.known);
-  std::vector<const NodeInfo*>& passed = filtered.passed;
-  if (profile.mode == Mode::kDecide && !passed.empty()) {
-    // Whatever stopped the pod there after we chose it may do so again.
-    const auto last = std::ranges::find(passed, attempt.last_winner, &NodeInfo::name);
-    if (last != passed.end() && passed.size() > 1) passed.erase(last);
-    if (const absl::StatusOr<const NodeInfo*> winner = cycle.Best(passed); winner.ok()) {
-      passed = {*winner};
-      attempt.last_winner = (*winner)->name();
-    } else {
-      filtered = cycle.Filter(offered.known);
-    }
-  }
-  const bool decides = profile.mode == Mode::kDecide && !passed.empty();
-  attempt.refused = passed.empty();
+  const CandidateNodes nodes = FindNodes(args, what_if);
+  ScheduleOptions how{.nodes = NodeSpan(nodes.known), .remote_results = &remote_results};
+  // The pod came back after we chose that node, and whatever stopped it there may do so again.
+  if (!attempt.last_choice.empty()) how.avoid = {&attempt.last_choice, 1};
+  // kube-scheduler chooses in advise mode, so there is nothing to score yet.
+  if (profile.mode == Mode::kAdvise) how.pick = PickFirst;
+  ScheduleTrace trace;
+  Decision decision = Schedule(pod, profile, cluster_, how, &trace);
+  attempt.refused = decision.node.empty();
 
-  FilterAnswer answer;
-  if (passed.empty() ||
-      filtered.refused.size() + offered.unknown.size() <= options.most_needless_reasons) {
-    AddFailures(filtered.refused, answer);
-    AddFailures(offered.unknown, kUnknownNode, answer);
+  FilterResult result{.work = trace.cycle.work()};
+  if (attempt.refused ||
+      trace.filtered.refused.size() + nodes.unknown.size() <= options.max_failures_if_any_pass) {
+    AddFailures(trace.filtered.refused, result);
+    AddFailures(nodes.unknown, kUnknownNode, result);
   }
-  for (const NodeInfo* node : passed) answer.passed.push_back(node->name());
-  answer.work = cycle.work();
-  if (decides && !options.dry_run) bookings_.Book(pod, answer.passed.front(), cycle.annotations());
-  return answer;
+  if (profile.mode == Mode::kAdvise) {
+    for (const NodeInfo* node : trace.filtered.passed) result.passed.push_back(node->name());
+  } else if (!attempt.refused) {
+    attempt.last_choice = decision.node;
+    result.passed = {attempt.last_choice};
+    if (!options.dry_run) bookings_.Book(std::move(decision));
+  }
+  return result;
 }
 
-absl::StatusOr<PrioritizeAnswer> Engine::Prioritize(const Offer& offer) {
-  auto lock = Enter();
-  auto [advised, advice] = std::exchange(last_advice_, {});
-  if (!advice || advised != offer.pod->uid) advice = Consult(offer, lock);
-  const Profile* profile = config_.Find(offer.pod->scheduler_name);
-  if (profile == nullptr) return PrioritizeAnswer{};
-  Rehearsal rehearsal(cluster_);
-  rehearsal.Lift(offer.pod->uid);
-  const Offered offered = Resolve(offer, rehearsal);
-  Cycle cycle = Cycle::Prepare(*profile, {*offer.pod, cluster_}, advice.get());
-  const Cycle::Filtered filtered = cycle.Filter(offered.known);
-  ASSIGN_OR_RETURN(const std::vector<int64_t> totals, cycle.Score(filtered.passed));
+absl::StatusOr<PrioritizeResult> Engine::Prioritize(const ExtenderArgs& args) {
+  const MutexLock lock(&mutex_);
+  AdvanceTime();
+  auto [uid, remote_results] = std::exchange(last_remote_results_, {});
+  if (!remote_results || uid != args.pod->uid) remote_results = CallRemotePlugins(args);
+  const Profile* profile = config_.Find(args.pod->scheduler_name);
+  if (profile == nullptr) return PrioritizeResult{};
+  WhatIf what_if(cluster_);
+  what_if.RemovePod(args.pod->uid);
+  const CandidateNodes nodes = FindNodes(args, what_if);
+  Cycle cycle = Cycle::Prepare(*profile, {*args.pod, cluster_}, remote_results.get());
+  const Cycle::Filtered filtered = cycle.Filter(nodes.known);
+  BERTH_ASSIGN_OR_RETURN(const std::vector<int64_t> totals, cycle.Score(filtered.passed));
 
-  PrioritizeAnswer answer{.work = cycle.work()};
-  const int64_t top = std::max<int64_t>(cycle.top_score(), 1);
+  PrioritizeResult result{.work = cycle.work()};
+  const int64_t top = std::max<int64_t>(cycle.max_total_score(), 1);
   for (size_t i = 0; i < totals.size(); ++i) {
-    answer.scores.emplace_back(filtered.passed[i]->name(),
+    result.scores.emplace_back(filtered.passed[i]->name(),
                                (totals[i] * kMaxPriority + top / 2) / top);
   }
-  return answer;
+  return result;
 }
 
-absl::StatusOr<Labels> Engine::CheckNode(const Pod& pod, const Profile& profile,
-                                         const Advice& advice, const Symbol& node,
-                                         std::span<const Placement> evicted) const {
-  const NodeInfo* info = cluster_.FindNode(node.view());
-  if (info == nullptr) return Refuse("{}", ReasonText("cache", kUnknownNode));
-  Cycle cycle = Cycle::Prepare(profile, {pod, cluster_, evicted}, &advice);
-  const Cycle::Filtered filtered = cycle.Filter({&info, 1});
-  if (filtered.refused.empty()) return cycle.annotations();
-  const Cycle::Refusal& refusal = filtered.refused.front();
-  return Refuse("{}", ReasonText(refusal.by->name.view(), refusal.verdict.reason));
-}
-
-absl::StatusOr<std::optional<Labels>> Engine::BeginBind(const PodPtr& pod, const BindCall& call) {
-  auto lock = Enter();
-  // Advisers have had their say on a pod that came through Filter.
-  const auto advice = attempts_.contains(pod->uid)
-                          ? std::make_shared<const Advice>()
-                          : Consult({.pod = pod, .node_names = {call.node.view()}}, lock);
+absl::StatusOr<std::optional<Labels>> Engine::BeginBind(const PodPtr& pod,
+                                                        const BindingArgs& args) {
+  const MutexLock lock(&mutex_);
+  AdvanceTime();
+  // Remote plugins have already been asked about a pod that came through Filter.
+  const auto remote_results =
+      attempts_.contains(pod->uid)
+          ? std::make_shared<const RemoteResults>()
+          : CallRemotePlugins({.pod = pod, .node_names = {args.node.view()}});
   if (pod->deleting) return Refuse("the pod is being deleted");
   const Booking* booking = bookings_.Find(pod->uid);
-  const Symbol settled = pod->node_name.empty() ? SettledNode(*pod) : pod->node_name;
-  if (!settled.empty() && settled != call.node) {
-    return Refuse("the pod is already bound to {}", settled);
+  const Symbol assigned = pod->node_name.empty() ? AssignedNode(*pod) : pod->node_name;
+  if (!assigned.empty() && assigned != args.node) {
+    return Refuse("the pod is already bound to {}", assigned);
   }
-  if (!settled.empty() && (booking == nullptr || booking->bound)) return std::nullopt;
+  if (!assigned.empty() && (booking == nullptr || booking->bound)) return std::nullopt;
 
-  if (booking == nullptr || booking->node != call.node) {
-    Labels annotations;
+  if (booking == nullptr || booking->node != args.node) {
+    Decision decision{pod, args.node};
     if (const Profile* profile = config_.Find(pod->scheduler_name)) {
-      Rehearsal rehearsal(cluster_);
-      rehearsal.Lift(pod->uid);
-      ASSIGN_OR_RETURN(annotations, CheckNode(*pod, *profile, *advice, call.node));
+      BERTH_ASSIGN_OR_RETURN(decision, CheckNode(pod, *profile, *remote_results, args.node));
     }
-    if (!call.dry_run) bookings_.Book(pod, call.node, std::move(annotations));
+    if (!args.dry_run) bookings_.Book(std::move(decision));
   }
-  if (call.dry_run) return std::nullopt;
+  if (args.dry_run) return std::nullopt;
   bookings_.BindStarted(pod->uid);
   return bookings_.Find(pod->uid)->annotations;
 }
 
-void Engine::EndBind(const PodPtr& pod, BindOutcome outcome) {
-  const auto lock = Enter();
-  bookings_.BindEnded(pod->uid, outcome);
-  if (outcome != BindOutcome::kBound) upkeep_.Touch(pod);
+absl::StatusOr<Decision> Engine::CheckNode(const PodPtr& pod, const Profile& profile,
+                                           const RemoteResults& remote_results,
+                                           const Symbol& node) {
+  const NodeInfo* info = cluster_.FindNode(node.view());
+  if (info == nullptr) return Refuse("{}", ReasonText("cache", kUnknownNode));
+  WhatIf what_if(cluster_);
+  what_if.RemovePod(pod->uid);
+  ScheduleTrace trace;
+  Decision decision =
+      Schedule(pod, profile, cluster_,
+               {.nodes = NodeSpan(&info, 1), .remote_results = &remote_results}, &trace);
+  if (!decision.node.empty()) return decision;
+  const Cycle::Refusal& refusal = trace.filtered.refused.front();
+  return Refuse("{}", ReasonText(refusal.by->name.view(), refusal.verdict.reason));
 }
 
-// kube-scheduler turns to preemption when we refuse its sample, or a place that is only booked.
-bool Engine::FitsWithoutEvicting(const Pod& pod, const Profile& profile, const Advice& advice) {
-  const auto attempt = attempts_.find(pod.uid);
+void Engine::EndBind(const PodPtr& pod, BindOutcome outcome) {
+  const MutexLock lock(&mutex_);
+  AdvanceTime();
+  bookings_.BindEnded(pod->uid, outcome);
+  if (outcome != BindOutcome::kBound) annotation_sync_.MarkDirty(pod);
+}
+
+absl::StatusOr<std::vector<Candidate>> Engine::Preempt(const PreemptionArgs& args) {
+  const MutexLock lock(&mutex_);
+  AdvanceTime();
+  const auto remote_results = CallRemotePlugins({.pod = args.pod, .every_node = true});
+  const Pod& pod = *args.pod;
+  const Profile* profile = config_.Find(pod.scheduler_name);
+  if (profile == nullptr) return args.candidates;
+  WhatIf without_pod(cluster_);
+  without_pod.RemovePod(pod.uid);
+  std::vector<Candidate> kept;
+  if (FitsWithoutEvicting(args.pod, *profile, *remote_results)) return kept;
+
+  // Remote plugins answered with the victims in place.
+  const RemoteResults after_evictions = remote_results->WithoutResolvable();
+  Cycle cycle = Cycle::Prepare(*profile, {pod, cluster_}, &after_evictions);
+  // kube-scheduler retries a pod that an extender refused before its victims show as terminating,
+  // and would evict again on another node.
+  const Symbol evicting_on =
+      requeuer_.IsPausedForPreemption(pod.uid) ? pod.nominated_node : Symbol();
+  for (const Candidate& candidate : args.candidates) {
+    const NodeInfo* node = cluster_.FindNode(candidate.node.view());
+    if (node == nullptr || (!evicting_on.empty() && candidate.node != evicting_on)) continue;
+    CycleWhatIf what_if(cycle, cluster_);
+    for (const Symbol& victim : candidate.victims) what_if.RemovePod(victim);
+    if (cycle.Filter({&node, 1}).refused.empty()) kept.push_back(candidate);
+  }
+  if (!kept.empty()) requeuer_.PauseForPreemption(pod.uid);
+  return kept;
+}
+
+// kube-scheduler turns to preemption when we refuse its sample of the nodes, though the pod may fit
+// on another node, or will once a booking has expired.
+bool Engine::FitsWithoutEvicting(const PodPtr& pod, const Profile& profile,
+                                 const RemoteResults& remote_results) {
+  const auto attempt = attempts_.find(pod->uid);
   // The refusal and the Preempt that it causes belong to one of kube-scheduler's cycles.
   if (attempt == attempts_.end() || !attempt->second.refused ||
       cluster_.now() - attempt->second.at > absl::Seconds(5)) {
     return false;
   }
-  if (waker_.HasSomewhereToSend(pod, profile, advice)) return true;
-  Rehearsal rehearsal(cluster_);
+  if (requeuer_.WouldPlace(pod, profile, remote_results)) return true;
+  WhatIf what_if(cluster_);
   for (const auto& [uid, booking] : bookings_.all()) {
-    if (booking.open() && !bookings_.IsProvisioning(booking)) rehearsal.Lift(uid);
+    if (booking.open() && !bookings_.IsProvisioning(booking)) what_if.RemovePod(uid);
   }
-  return waker_.HasSomewhereToSend(pod, profile, advice);
+  return requeuer_.WouldPlace(pod, profile, remote_results);
 }
 
-absl::StatusOr<std::vector<Candidate>> Engine::Preempt(const PreemptCall& call) {
-  auto lock = Enter();
-  const std::shared_ptr<const Advice> advice = Consult({.pod = call.pod, .every_node = true}, lock);
-  const Pod& pod = *call.pod;
-  const Profile* profile = config_.Find(pod.scheduler_name);
-  if (profile == nullptr) return call.candidates;
-  Rehearsal without_pod(cluster_);
-  without_pod.Lift(pod.uid);
-  std::vector<Candidate> kept;
-  if (FitsWithoutEvicting(pod, *profile, *advice)) return kept;
-  // They were asked with the victims in place.
-  const Advice hopeful = advice->WithoutResolvable();
-  // kube-scheduler retries a pod that an extender refused before its victims show as terminating,
-  // and would evict again on another node.
-  const Symbol begun_on = waker_.IsStandingBack(pod.uid) ? pod.nominated_node : Symbol();
-  for (const Candidate& candidate : call.candidates) {
-    if (!begun_on.empty() && candidate.node != begun_on) continue;
-    Rehearsal rehearsal(cluster_);
-    for (const Symbol& victim : candidate.victims) rehearsal.Evict(victim);
-    absl::Status fits =
-        CheckNode(pod, *profile, hopeful, candidate.node, rehearsal.evicted()).status();
-    if (fits.ok()) {
-      kept.push_back(candidate);
-    } else if (!absl::IsFailedPrecondition(fits)) {
-      return fits;
+std::shared_ptr<const RemoteResults> Engine::CallRemotePlugins(const ExtenderArgs& args) {
+  auto remote_results = std::make_shared<RemoteResults>();
+  const Profile* profile = config_.Find(args.pod->scheduler_name);
+  if (profile == nullptr || !profile->HasRemotePlugins()) return remote_results;
+  // The copy of each ProfilePlugin keeps the plugin alive through a reload.
+  std::vector<std::pair<ProfilePlugin, RemotePlugin::PreparedCall>> calls;
+  {
+    WhatIf what_if(cluster_);
+    what_if.RemovePod(args.pod->uid);
+    const CandidateNodes nodes = FindNodes(args, what_if);
+    for (const ProfilePlugin& plugin : profile->plugins) {
+      if (const RemotePlugin* remote = plugin.remote())
+        calls.emplace_back(plugin, remote->PrepareCall(*args.pod, nodes.known));
     }
   }
-  if (!kept.empty()) waker_.StandBack(pod.uid);
-  return kept;
+  mutex_.unlock();
+  for (const auto& [plugin, call] : std::exchange(calls, {})) {
+    const absl::Time start = clock_();
+    NodeResults results = Catching(std::cref(call));
+    remote_results->by_plugin[plugin.name] = {std::move(results), clock_() - start};
+  }
+  mutex_.lock();
+  AdvanceTime();
+  return remote_results;
+}
+
+Engine::CandidateNodes Engine::FindNodes(const ExtenderArgs& args, WhatIf& what_if) const {
+  if (args.every_node) return {.known = {cluster_.nodes().begin(), cluster_.nodes().end()}};
+  CandidateNodes nodes;
+  nodes.known.reserve(args.node_names.size() + args.nodes.size());
+  for (const NodePtr& node : args.nodes) {
+    const auto* cached = cluster_.Find<Node>(node->key);
+    if (cached == nullptr || node->version.empty() || cached->version != node->version) {
+      what_if.Apply(node);
+    }
+    nodes.known.push_back(cluster_.FindNode(node->name().view()));
+  }
+  const auto& finder = cluster_.Track<NodeFinder>();
+  for (const std::string_view name : args.node_names) {
+    if (const NodeInfo* node = finder.Find(name)) {
+      nodes.known.push_back(node);
+    } else {
+      nodes.unknown.emplace_back(name);
+    }
+  }
+  return nodes;
+}
+
+std::vector<Symbol> Engine::NodeNames(const ExtenderArgs& args) const {
+  std::vector<Symbol> all(args.node_names.begin(), args.node_names.end());
+  for (const NodePtr& node : args.nodes) all.push_back(node->name());
+  for (const NodeInfo* node : args.every_node ? cluster_.nodes() : NodeSpan()) {
+    all.push_back(node->name());
+  }
+  return all;
+}
+
+Symbol Engine::AssignedNode(const Pod& pod) const {
+  const Booking* booking = bookings_.Find(pod.uid);
+  if (booking != nullptr) return booking->open() ? Symbol() : booking->node;
+  const PlacedPod* placed = cluster_.FindPlacement(pod.uid);
+  return placed != nullptr ? placed->node->name() : Symbol();
 }
 
 }  // namespace berth

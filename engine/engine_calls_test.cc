@@ -8,22 +8,22 @@ using DecideTest = EngineFixture;
 TEST_F(DecideTest, SpreadsOrPacksAsTheProfileSays) {
   AddNode("busy", "4");
   AddNode("idle", "4");
-  engine_.Apply(Asking("old", "3").On("busy").Shared());
-  EXPECT_EQ(Filter(Asking("web", "500m")), "idle");
-  EXPECT_EQ(Filter(Asking("job", "500m").Scheduler("berth-binpack")), "busy");
+  engine_.Apply(Requesting("old", "3").On("busy").Shared());
+  EXPECT_EQ(Filter(Requesting("web", "500m")), "idle");
+  EXPECT_EQ(Filter(Requesting("job", "500m").Scheduler("berth-binpack")), "busy");
 }
 
 TEST_F(DecideTest, SendsAPodThatComesBackElsewhere) {
   AddNode("best", "64");
   AddNode("next", "4");
-  EXPECT_EQ(Filter(Asking("p", "1")), "best");
+  EXPECT_EQ(Filter(Requesting("p", "1")), "best");
   now_ += absl::Minutes(1);
-  EXPECT_EQ(Filter(Asking("p", "1")), "next");
+  EXPECT_EQ(Filter(Requesting("p", "1")), "next");
 }
 
 TEST_F(DecideTest, PassesAnotherSchedulersPodEverywhereAndBindsIt) {
   AddNode("a", "1");
-  const PodBuilder pod = Asking("p", "9").Scheduler("other");
+  const PodBuilder pod = Requesting("p", "9").Scheduler("other");
   EXPECT_EQ(Filter(pod, {"a", "unseen"}), "a unseen");
   EXPECT_TRUE(engine_.Prioritize({pod.Shared(), {"a"}})->scores.empty());
   EXPECT_NE(engine_.FindPod(pod.Build().key, pod.Build().uid), nullptr);
@@ -33,9 +33,10 @@ TEST_F(DecideTest, PassesAnotherSchedulersPodEverywhereAndBindsIt) {
 TEST_F(DecideTest, SaysWhetherEvictionCouldHelp) {
   AddNode("full", "4");
   AddNode("small", "1");
-  engine_.Apply(Asking("old", "3").On("full").Shared());
-  const FilterAnswer answer = *engine_.Filter(
-      {Asking("p", "2").Shared(), {"full", "small", "unseen"}}, {.most_needless_reasons = 0});
+  engine_.Apply(Requesting("old", "3").On("full").Shared());
+  const FilterResult answer =
+      *engine_.Filter({Requesting("p", "2").Shared(), {"full", "small", "unseen"}},
+                      {.max_failures_if_any_pass = 0});
   std::vector<std::string> failures;
   failures.reserve(answer.failures.size());
   for (const auto& [node, reason, resolvable] : answer.failures) {
@@ -50,14 +51,14 @@ TEST_F(DecideTest, JudgesWholeNodesAsSentAndKeepsNoneOfThem) {
   AddNode("a", "1");
   const auto offer = [&](std::string_view pod, std::string_view node) {
     return engine_
-        .Filter({.pod = Asking(pod, "3").Shared(),
+        .Filter({.pod = Requesting(pod, "3").Shared(),
                  .nodes = {NodeBuilder(node).Allocatable("cpu", "4").Shared()}})
         ->passed.size();
   };
   EXPECT_EQ(offer("first", "new"), 1);
   EXPECT_EQ(offer("second", "new"), 0) << "the first pod's booking counts";
   EXPECT_EQ(offer("third", "a"), 1);
-  EXPECT_EQ(Filter(Asking("fourth", "500m")), "");
+  EXPECT_EQ(Filter(Requesting("fourth", "500m")), "");
 }
 
 class AdviseTest : public EngineFixture {
@@ -68,18 +69,18 @@ class AdviseTest : public EngineFixture {
 TEST_F(AdviseTest, PassesAllThatFitAndBooksOnlyAtBind) {
   AddNode("a", "4");
   AddNode("b", "4");
-  EXPECT_EQ(Filter(Asking("first", "3")), "a b");
-  EXPECT_EQ(Filter(Asking("second", "3")), "a b");
-  EXPECT_THAT(BeginBind(Asking("first", "3"), "a"), IsOk());
-  EXPECT_THAT(BeginBind(Asking("second", "3"), "a"), FailsWith("insufficient cpu"));
+  EXPECT_EQ(Filter(Requesting("first", "3")), "a b");
+  EXPECT_EQ(Filter(Requesting("second", "3")), "a b");
+  EXPECT_THAT(BeginBind(Requesting("first", "3"), "a"), IsOk());
+  EXPECT_THAT(BeginBind(Requesting("second", "3"), "a"), FailsWith("insufficient cpu"));
 }
 
 TEST_F(AdviseTest, ScoresFromZeroToTen) {
   AddNode("a", "4");
   AddNode("b", "4");
   const auto replica = [](std::string_view name) {
-    return Asking(name, "1").OfDeployment("web").Annotation("berth.dev/spread",
-                                                            "kubernetes.io/hostname");
+    return Requesting(name, "1").OfDeployment("web").Annotation("berth.dev/spread",
+                                                                "kubernetes.io/hostname");
   };
   engine_.Apply(replica("old").On("a").Shared());
   EXPECT_THAT(engine_.Prioritize({replica("new").Shared(), {"a", "b"}})->scores,
@@ -90,8 +91,8 @@ class PreemptTest : public EngineFixture {
  protected:
   PreemptTest() {
     AddNode("full", "4");
-    engine_.Apply(Asking("big", "3").On("full").Shared());
-    engine_.Apply(Asking("small", "1").On("full").Shared());
+    engine_.Apply(Requesting("big", "3").On("full").Shared());
+    engine_.Apply(Requesting("small", "1").On("full").Shared());
   }
 
   bool Keeps(std::initializer_list<std::string_view> victims) {
@@ -99,7 +100,7 @@ class PreemptTest : public EngineFixture {
     return !engine_.Preempt({urgent_.Shared(), {candidate}})->empty();
   }
 
-  PodBuilder urgent_ = Asking("urgent", "2").Priority(1000);
+  PodBuilder urgent_ = Requesting("urgent", "2").Priority(1000);
 };
 
 TEST_F(PreemptTest, VetoesVictimsThatWouldDieInVain) {
@@ -118,10 +119,10 @@ TEST_F(PreemptTest, VetoesAllWhenThePodFitsOutsideTheSampleThatWasRefused) {
 
 TEST_F(PreemptTest, VetoesAllWhenOnlyABookingIsInTheWay) {
   AddNode("booked", "4");
-  EXPECT_EQ(Filter(Asking("other", "4")), "booked");
+  EXPECT_EQ(Filter(Requesting("other", "4")), "booked");
   EXPECT_EQ(Filter(urgent_), "");
   EXPECT_FALSE(Keeps({"default/big"}));
-  engine_.Apply(Asking("other", "4").On("booked").Shared());
+  engine_.Apply(Requesting("other", "4").On("booked").Shared());
   EXPECT_TRUE(Keeps({"default/big"}));
 }
 
@@ -129,8 +130,8 @@ TEST_F(PreemptTest, StaysWithTheNodeWhereAnEvictionHasBegun) {
   EXPECT_TRUE(Keeps({"default/big"}));
   Pod nominated = urgent_.Build();
   nominated.nominated_node = Symbol("elsewhere");
-  const PreemptCall again{std::make_shared<Pod>(nominated),
-                          {{Symbol("full"), {Symbol("default/big")}}}};
+  const PreemptionArgs again{std::make_shared<Pod>(nominated),
+                             {{Symbol("full"), {Symbol("default/big")}}}};
   EXPECT_THAT(engine_.Preempt(again), IsOkAndHolds(testing::IsEmpty()));
   now_ += absl::Seconds(5);
   EXPECT_THAT(engine_.Preempt(again), IsOkAndHolds(testing::SizeIs(1)));

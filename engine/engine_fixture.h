@@ -16,7 +16,7 @@ class EngineFixture : public testing::Test {
   explicit EngineFixture(Mode mode = Mode::kDecide)
       : engine_(InMode(mode), [this] { return now_; }) {}
 
-  static PodBuilder Asking(std::string_view name, std::string_view cpu) {
+  static PodBuilder Requesting(std::string_view name, std::string_view cpu) {
     return PodBuilder(name).Scheduler("berth").Request("cpu", cpu);
   }
   void AddNode(std::string_view name, std::string_view cpu) {
@@ -26,7 +26,7 @@ class EngineFixture : public testing::Test {
   // The nodes that pass, of all or of those named, as "a b".
   std::string Filter(const PodBuilder& pod, const std::vector<std::string_view>& nodes = {},
                      const FilterOptions& options = {}) {
-    const FilterAnswer answer =
+    const FilterResult answer =
         engine_
             .Filter({.pod = pod.Shared(), .node_names = nodes, .every_node = nodes.empty()},
                     options)

@@ -9,53 +9,55 @@ namespace {
 
 constexpr absl::Duration kExpiryInterval = absl::Milliseconds(100);
 // kube-scheduler waits up to ten minutes for volumes between Filter and Bind.
-constexpr absl::Duration kLongestAttempt = absl::Minutes(15);
-constexpr size_t kWakesPerSweep = 32;
+constexpr absl::Duration kMaxAttempt = absl::Minutes(15);
+constexpr size_t kRequeuesPerBatch = 32;
 
 PodPtr AsPod(const ObjectPtr& object) { return std::static_pointer_cast<const Pod>(object); }
 
 }  // namespace
 
-std::unique_lock<std::mutex> Engine::Enter() {
-  std::unique_lock lock(mutex_);
+void Engine::AdvanceTime() {
   const absl::Time now = clock_();
   cluster_.SetTime(now);
   if (now >= next_expiry_) {
     next_expiry_ = now + kExpiryInterval;
-    for (const PodPtr& pod : bookings_.Expire()) upkeep_.Touch(pod);
-    absl::erase_if(attempts_, [&](const auto& a) { return now - a.second.at > kLongestAttempt; });
+    for (const PodPtr& pod : bookings_.Expire()) annotation_sync_.MarkDirty(pod);
+    absl::erase_if(attempts_, [&](const auto& a) { return now - a.second.at > kMaxAttempt; });
   }
-  return lock;
 }
 
 void Engine::Reconfigure(Config config) {
-  const auto lock = Enter();
-  std::swap(config_, config);  // The old one ends outside the lock.
+  const MutexLock lock(&mutex_);
+  AdvanceTime();
+  std::swap(config_, config);  // The old one is destroyed after the lock is released.
   bookings_.set_ttl(config_.booking_ttl);
-  for (const auto& [key, pod] : cluster_.objects(Kind::kPod)) waker_.Observe(AsPod(pod));
+  for (const auto& [key, pod] : cluster_.objects(Kind::kPod)) requeuer_.OnPod(AsPod(pod));
 }
 
 bool Engine::Serves(const Pod& pod) {
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(&mutex_);
   return config_.Find(pod.scheduler_name) != nullptr;
 }
 
 void Engine::Apply(ObjectPtr object) {
-  const auto lock = Enter();
-  Store(std::move(object));
+  const MutexLock lock(&mutex_);
+  AdvanceTime();
+  StoreObject(std::move(object));
 }
 
 void Engine::Remove(const Object& object) {
-  const auto lock = Enter();
-  if (const ObjectPtr stored = cluster_.Get(object.kind, object.key)) Drop(stored);
-  if (object.kind == Kind::kPod) Forget(object.uid);
+  const MutexLock lock(&mutex_);
+  AdvanceTime();
+  if (const ObjectPtr stored = cluster_.Get(object.kind, object.key)) RemoveObject(stored);
+  if (object.kind == Kind::kPod) ForgetPod(object.uid);
 }
 
 void Engine::Replace(Kind kind, std::vector<ObjectPtr> objects, absl::Time as_of) {
   absl::flat_hash_set<Symbol> uids;
   for (const ObjectPtr& object : objects) uids.insert(object->uid);
 
-  const auto lock = Enter();
+  const MutexLock lock(&mutex_);
+  AdvanceTime();
   std::vector<ObjectPtr> gone;
   for (const auto& [key, stored] : cluster_.objects(kind)) {
     if (!uids.contains(stored->uid)) gone.push_back(stored);
@@ -66,49 +68,50 @@ void Engine::Replace(Kind kind, std::vector<ObjectPtr> objects, absl::Time as_of
     for (const auto& [uid, booking] : bookings_.all()) {
       if (booking.made < as_of && !uids.contains(uid)) unseen.push_back(uid);
     }
-    for (const Symbol& uid : unseen) Forget(uid);
+    for (const Symbol& uid : unseen) ForgetPod(uid);
   }
-  for (const ObjectPtr& object : gone) Drop(object);
+  for (const ObjectPtr& object : gone) RemoveObject(object);
   for (ObjectPtr& object : objects) {
     const ObjectPtr stored = cluster_.Get(kind, object->key);
-    if (!stored || stored->version != object->version) Store(std::move(object));
+    if (!stored || stored->version != object->version) StoreObject(std::move(object));
   }
 }
 
-void Engine::Store(ObjectPtr object) {
+void Engine::StoreObject(ObjectPtr object) {
   const ObjectPtr before = cluster_.Get(object->kind, object->key);
   if (object->kind == Kind::kNode) {
-    upkeep_.NodeChanged(static_cast<const Node*>(before.get()), object->As<Node>());
+    annotation_sync_.NodeChanged(static_cast<const Node*>(before.get()), object->As<Node>());
   } else if (object->kind == Kind::kPod) {
     const PodPtr pod = AsPod(object);
-    if (before && before->uid != pod->uid) Forget(before->uid);
+    if (before && before->uid != pod->uid) ForgetPod(before->uid);
     if (!pod->node_name.empty()) bookings_.Confirm(pod->uid);
-    if (!pod->node_name.empty() || pod->deleting || pod->finished) Forget(pod->uid);
-    waker_.Observe(pod);
-    upkeep_.PodChanged(AsPod(before), pod);
+    if (!pod->node_name.empty() || pod->deleting || pod->finished) ForgetPod(pod->uid);
+    requeuer_.OnPod(pod);
+    annotation_sync_.PodChanged(AsPod(before), pod);
   }
   cluster_.Apply(std::move(object));
 }
 
-void Engine::Drop(const ObjectPtr& object) {
+void Engine::RemoveObject(const ObjectPtr& object) {
   if (object->kind == Kind::kNode) {
-    upkeep_.NodeChanged(object->As<Node>(), nullptr);
+    annotation_sync_.NodeChanged(object->As<Node>(), nullptr);
   } else if (object->kind == Kind::kPod) {
-    Forget(object->uid);
-    upkeep_.PodChanged(AsPod(object), nullptr);
+    ForgetPod(object->uid);
+    annotation_sync_.PodChanged(AsPod(object), nullptr);
   }
   cluster_.Remove(object->kind, object->key);
 }
 
-void Engine::Forget(const Symbol& uid) {
-  if (const Booking* booking = bookings_.Find(uid)) upkeep_.Touch(booking->pod);
+void Engine::ForgetPod(const Symbol& uid) {
+  if (const Booking* booking = bookings_.Find(uid)) annotation_sync_.MarkDirty(booking->pod);
   bookings_.Release(uid);
   attempts_.erase(uid);
-  waker_.Forget(uid);
+  requeuer_.Forget(uid);
 }
 
 PodPtr Engine::FindPod(const ObjectKey& key, const Symbol& uid) {
-  const auto lock = Enter();
+  const MutexLock lock(&mutex_);
+  AdvanceTime();
   PodPtr watched = cluster_.Get<Pod>(key);
   if (watched && !uid.empty() && watched->uid != uid) watched = nullptr;
   // kube-scheduler sends a pod without its managedFields, so Filter may have read all of it.
@@ -121,34 +124,39 @@ PodPtr Engine::FindPod(const ObjectKey& key, const Symbol& uid) {
   return found ? attempt->second.pod : watched;
 }
 
-Waker::Sweep Engine::NextWakes() {
-  auto lock = Enter();
-  const Waker::Due due = waker_.FindDue(kWakesPerSweep);
-  std::vector<std::shared_ptr<const Advice>> advice;
-  advice.reserve(due.pods.size());
+Requeuer::Batch Engine::NextRequeues() {
+  const MutexLock lock(&mutex_);
+  AdvanceTime();
+  const Requeuer::DuePods due = requeuer_.FindDue(kRequeuesPerBatch);
+  std::vector<std::shared_ptr<const RemoteResults>> remote_results;
+  remote_results.reserve(due.pods.size());
   for (const PodPtr& pod : due.pods)
-    advice.push_back(Consult({.pod = pod, .every_node = true}, lock));
-  return waker_.Run(due, advice);
+    remote_results.push_back(CallRemotePlugins({.pod = pod, .every_node = true}));
+  return requeuer_.Run(due, remote_results);
 }
 
 std::optional<std::vector<AnnotationPatch>> Engine::NextPatches() {
-  const auto lock = Enter();
-  return upkeep_.Next();
+  const MutexLock lock(&mutex_);
+  AdvanceTime();
+  return annotation_sync_.Next();
 }
 
 void Engine::PatchFailed(const ObjectKey& pod) {
-  const auto lock = Enter();
-  if (const PodPtr current = cluster_.Get<Pod>(pod)) upkeep_.Touch(current);
+  const MutexLock lock(&mutex_);
+  AdvanceTime();
+  if (const PodPtr current = cluster_.Get<Pod>(pod)) annotation_sync_.MarkDirty(current);
 }
 
 size_t Engine::CountBookings() {
-  const auto lock = Enter();
+  const MutexLock lock(&mutex_);
+  AdvanceTime();
   return bookings_.all().size();
 }
 
 std::vector<std::pair<Symbol, int64_t>> Engine::CountPending() {
-  const auto lock = Enter();
-  const auto& pending = cluster_.Track<PendingPods>();
+  const MutexLock lock(&mutex_);
+  AdvanceTime();
+  const auto& pending = cluster_.Track<PendingPodCounts>();
   std::vector<std::pair<Symbol, int64_t>> counts;
   counts.reserve(config_.profiles.size());
   for (const Profile& profile : config_.profiles)

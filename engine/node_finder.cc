@@ -15,7 +15,7 @@ void NodeFinder::Index() const {
   }
 }
 
-size_t NodeFinder::Look(std::string_view name) const {
+size_t NodeFinder::Lookup(std::string_view name) const {
   const NodeInfo* node = cluster_.FindNode(name);
   return node != nullptr ? node->index() + 1 : 0;
 }

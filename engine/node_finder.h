@@ -4,21 +4,21 @@
 #include <string_view>
 #include <vector>
 
-#include "kube/model/cluster_state.h"
+#include "kube/model/cluster_view.h"
 
 namespace berth {
 
 // Finds the thousands of nodes that a call names. kube-scheduler names them in the same order each
-// time, so the one that came next before is tried first, which reads memory in order and no hash.
+// time, so the node that followed last time is tried first, which avoids a hash lookup.
 class NodeFinder final : public Tracker {
  public:
-  explicit NodeFinder(const ClusterState& cluster) : cluster_(cluster) {}
+  explicit NodeFinder(const ClusterView& cluster) : cluster_(cluster) {}
 
   // Null unless the node exists.
   const NodeInfo* Find(std::string_view name) const {
     if (entries_.empty()) Index();
     Entry& last = entries_[last_];
-    if (entries_[last.next].name != name) last.next = Look(name);
+    if (entries_[last.next].name != name) last.next = Lookup(name);
     return entries_[last_ = last.next].node;
   }
 
@@ -35,9 +35,9 @@ class NodeFinder final : public Tracker {
   };
 
   void Index() const;
-  size_t Look(std::string_view name) const;
+  size_t Lookup(std::string_view name) const;
 
-  const ClusterState& cluster_;
+  const ClusterView& cluster_;
   mutable std::string names_;           // One after another.
   mutable std::vector<Entry> entries_;  // By node index, plus one.
   mutable size_t last_ = 0;

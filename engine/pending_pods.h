@@ -2,14 +2,14 @@
 
 #include <absl/container/flat_hash_map.h>
 
-#include "kube/model/cluster_state.h"
+#include "kube/model/cluster_view.h"
 
 namespace berth {
 
 // How many pods wait for each scheduler. One that is gated, or on its way out, waits for none.
-class PendingPods final : public Tracker {
+class PendingPodCounts final : public Tracker {
  public:
-  explicit PendingPods(const ClusterState& cluster) {
+  explicit PendingPodCounts(const ClusterView& cluster) {
     cluster.ForEach<Pod>([this](const Pod& pod) { Count(&pod, 1); });
   }
 

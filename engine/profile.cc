@@ -10,9 +10,9 @@
 namespace berth {
 namespace {
 
-constexpr int32_t kMostWeight = 1000;
+constexpr int32_t kMaxWeight = 1000;
 
-// `field` leads the path with which an error already starts.
+// Prefixes `field` to the path with which the error starts.
 template <typename T>
 absl::StatusOr<T> Under(std::string_view field, absl::StatusOr<T> result) {
   if (result.ok()) return result;
@@ -21,10 +21,10 @@ absl::StatusOr<T> Under(std::string_view field, absl::StatusOr<T> result) {
 
 absl::StatusOr<ProfilePlugin> MakeProfilePlugin(const v1::PluginConfig& config,
                                                 const PluginFinder& find) {
-  ASSIGN_OR_RETURN(const PluginType type, FindPluginType(config, find));
+  BERTH_ASSIGN_OR_RETURN(const PluginType type, FindPluginType(config, find));
   const int32_t weight = config.has_weight() ? config.weight() : 1;
-  if (weight < 0 || weight > kMostWeight) {
-    return Invalid("weight: must be from 0 to {}, not {}", kMostWeight, weight);
+  if (weight < 0 || weight > kMaxWeight) {
+    return Invalid("weight: must be from 0 to {}, not {}", kMaxWeight, weight);
   }
   std::unique_ptr<google::protobuf::Message> args;
   if (config.has_args() && type.default_args != nullptr) {
@@ -33,7 +33,7 @@ absl::StatusOr<ProfilePlugin> MakeProfilePlugin(const v1::PluginConfig& config,
   }
   absl::StatusOr<std::unique_ptr<Plugin>> made = Catching([&] { return type.create(args.get()); });
   if (absl::IsInternal(made.status())) return Within("args", made.status());
-  ASSIGN_OR_RETURN(std::unique_ptr<Plugin> plugin, Under("args", std::move(made)));
+  BERTH_ASSIGN_OR_RETURN(std::unique_ptr<Plugin> plugin, Under("args", std::move(made)));
   if (!plugin) return Invalid("name: {} made no plugin", config.name());
   return ProfilePlugin{
       Symbol(config.name()),
@@ -69,7 +69,7 @@ absl::StatusOr<const PluginType*> FindPluginType(std::string_view name) {
 absl::StatusOr<PluginType> FindPluginType(const v1::PluginConfig& config,
                                           const PluginFinder& find) {
   if (config.library().empty() && !config.has_grpc()) {
-    ASSIGN_OR_RETURN(const PluginType* type, Within("name", FindPluginType(config.name())));
+    BERTH_ASSIGN_OR_RETURN(const PluginType* type, Within("name", FindPluginType(config.name())));
     return *type;
   }
   if (!config.library().empty() && config.has_grpc())
@@ -105,12 +105,13 @@ absl::StatusOr<Profile> Profile::From(const v1::ProfileConfig& config, const Plu
     if (Lists(profile, plugin.name())) {
       return Invalid("{}.name: {} is listed twice", place, Quoted(plugin.name()));
     }
-    ASSIGN_OR_RETURN(ProfilePlugin made, Under(place, MakeProfilePlugin(plugin, find)));
+    BERTH_ASSIGN_OR_RETURN(ProfilePlugin made, Under(place, MakeProfilePlugin(plugin, find)));
     profile.plugins.push_back(std::move(made));
   }
   for (const auto& [name, weight] : StockPlugins()) {
     if (Lists(profile, name)) continue;
-    ASSIGN_OR_RETURN(std::unique_ptr<Plugin> plugin, (*FindPluginType(name))->create(nullptr));
+    BERTH_ASSIGN_OR_RETURN(std::unique_ptr<Plugin> plugin,
+                           (*FindPluginType(name))->create(nullptr));
     profile.plugins.push_back({Symbol(name), Origin::kStock, 0, std::move(plugin)});
   }
   profile.Arrange();
@@ -126,11 +127,14 @@ void Profile::Arrange() {
         std::ranges::find(StockPlugins(), after, [](const auto& entry) { return entry.first; });
     return std::tuple(stock - StockPlugins().begin(), p.origin != Origin::kStock, p.name, p.weight);
   });
+  group_room_filters.clear();
+  for (const ProfilePlugin& p : plugins) {
+    if (p.filters && p.plugin->LimitsGroupRoom()) group_room_filters.push_back(p.plugin);
+  }
 }
 
-bool Profile::HasAdvisers() const {
-  return std::ranges::any_of(plugins,
-                             [](const ProfilePlugin& p) { return p.adviser() != nullptr; });
+bool Profile::HasRemotePlugins() const {
+  return std::ranges::any_of(plugins, [](const ProfilePlugin& p) { return p.remote() != nullptr; });
 }
 
 void Profile::Report(const ProfilePlugin& plugin, const absl::Status& fault) const {
@@ -147,8 +151,8 @@ bool Profile::Try(const ProfilePlugin& plugin, absl::FunctionRef<void()> run) co
 }
 
 absl::StatusOr<Config> Config::From(const v1::Configuration& message, const PluginFinder& find) {
-  RETURN_IF_ERROR(CheckIfSet("apiVersion", message.api_version(), "berth.dev/v1"));
-  RETURN_IF_ERROR(CheckIfSet("kind", message.kind(), "Configuration"));
+  BERTH_RETURN_IF_ERROR(CheckIfSet("apiVersion", message.api_version(), "berth.dev/v1"));
+  BERTH_RETURN_IF_ERROR(CheckIfSet("kind", message.kind(), "Configuration"));
   Config config;
   if (message.has_booking_ttl()) {
     config.booking_ttl = DurationOf(message.booking_ttl());
@@ -157,7 +161,7 @@ absl::StatusOr<Config> Config::From(const v1::Configuration& message, const Plug
   if (message.profiles().empty()) return Invalid("profiles: must list at least one");
   for (const v1::ProfileConfig& entry : message.profiles()) {
     const std::string place = fmt::format("profiles[{}]", config.profiles.size());
-    ASSIGN_OR_RETURN(Profile profile, Under(place, Profile::From(entry, find)));
+    BERTH_ASSIGN_OR_RETURN(Profile profile, Under(place, Profile::From(entry, find)));
     if (config.Find(profile.scheduler_name) != nullptr) {
       return Invalid("{}.schedulerName: {} is used twice", place, Quoted(entry.scheduler_name()));
     }

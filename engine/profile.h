@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "engine/adviser.h"
+#include "engine/remote_plugin.h"
 #include "plugins/api/registry.h"
 
 namespace berth {
@@ -32,8 +32,8 @@ struct ProfilePlugin {
   std::string source;               // Its library or service; empty if it is built in.
   const google::protobuf::Message& (*default_args)() = nullptr;
 
-  const Adviser* adviser() const {
-    return source.empty() ? nullptr : dynamic_cast<const Adviser*>(plugin.get());
+  const RemotePlugin* remote() const {
+    return source.empty() ? nullptr : dynamic_cast<const RemotePlugin*>(plugin.get());
   }
 };
 
@@ -47,13 +47,15 @@ struct Profile {
   std::vector<ProfilePlugin> plugins;  // In the order that they filter.
   bool preempts = true;
   FaultReporter report_fault;
+  std::vector<std::shared_ptr<const Plugin>> group_room_filters;  // See CycleInput.
 
   // Adds the stock filters that it does not list. Errors start with the field's path.
   static absl::StatusOr<Profile> From(const v1::ProfileConfig& config,
                                       const PluginFinder& find = {});
-  // Puts the plugins in order, and drops those that neither filter nor score.
+  // Puts the plugins in order, drops those that neither filter nor score, and fills
+  // group_room_filters. Call it after changing `plugins`.
   void Arrange();
-  bool HasAdvisers() const;
+  bool HasRemotePlugins() const;
   void Report(const ProfilePlugin& plugin, const absl::Status& fault) const;
   // For a plugin's code that returns no status. False, and reported, if it throws.
   bool Try(const ProfilePlugin& plugin, absl::FunctionRef<void()> run) const;
@@ -76,7 +78,7 @@ struct Config {
 
 // Suggests the nearest name if there is no such plugin.
 absl::StatusOr<const PluginType*> FindPluginType(std::string_view name);
-// Wherever it lives. Errors start with the field's name.
+// Built in, a library or a service. Errors start with the field's name.
 absl::StatusOr<PluginType> FindPluginType(const v1::PluginConfig& config, const PluginFinder& find);
 
 }  // namespace berth

@@ -16,7 +16,7 @@ constexpr std::array kKindsThatPodsDependOn = {
 // It is nearly always empty, and a cycle then looks no further.
 class UnreadableObjects final : public Tracker {
  public:
-  explicit UnreadableObjects(const ClusterState& cluster) {
+  explicit UnreadableObjects(const ClusterView& cluster) {
     for (const Kind kind : kKindsThatPodsDependOn) {
       for (const auto& [key, object] : cluster.objects(kind))
         ObjectChanged(kind, nullptr, object.get());
@@ -73,7 +73,7 @@ const Object* UnreadableStorageOf(const Claim& claim, const UnreadableObjects& u
   return unreadable.Find(Kind::kStorageClass, {.name = *claim.storage_class});
 }
 
-const Object* UnreadableDependencyOf(const Pod& pod, const ClusterState& cluster) {
+const Object* UnreadableDependencyOf(const Pod& pod, const ClusterView& cluster) {
   const auto& unreadable = cluster.Track<UnreadableObjects>();
   if (unreadable.empty()) return nullptr;
   for (const PodClaim& use : pod.claims) {
@@ -100,14 +100,14 @@ const ProfilePlugin& UnreadablePlugin() {
   return kPlugin;
 }
 
-std::optional<std::string> WhyNotJudged(const Pod& pod, const ClusterState& cluster) {
+std::optional<std::string> WhyNotJudged(const Pod& pod, const ClusterView& cluster) {
   if (!pod.unreadable.empty())
     return fmt::format("not judged: Berth cannot read the pod: {}", pod.unreadable);
   if (const Object* object = UnreadableDependencyOf(pod, cluster)) return NotJudgedFor(*object);
   return std::nullopt;
 }
 
-Stages RefuseUnreadableNodes(const Pod& pod, const ClusterState& cluster) {
+Stages RefuseUnreadableNodes(const Pod& pod, const ClusterView& cluster) {
   static constexpr std::string_view kCause =
       "not judged: Berth cannot read all of the node's state";
   const auto& unreadable = cluster.Track<UnreadableObjects>();

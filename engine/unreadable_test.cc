@@ -23,7 +23,7 @@ struct UnreadableObjectTest : EngineFixture {
 };
 
 TEST_F(UnreadableObjectTest, APodIsNamedAsNotJudged) {
-  const PodPtr pod = MadeUnreadable(Asking("p", "1").Build());
+  const PodPtr pod = MadeUnreadable(Requesting("p", "1").Build());
   EXPECT_THAT(engine_.Filter({.pod = pod, .every_node = true})->passed, testing::IsEmpty());
   EXPECT_THAT(
       ReasonsFor(pod),
@@ -32,25 +32,25 @@ TEST_F(UnreadableObjectTest, APodIsNamedAsNotJudged) {
 }
 
 TEST_F(UnreadableObjectTest, APodsRequestsCountOnItsNode) {
-  engine_.Apply(MadeUnreadable(Asking("old", "3").On("a").Build()));
-  EXPECT_EQ(Filter(Asking("small", "1")), "a b");
-  EXPECT_EQ(Filter(Asking("large", "2")), "b");
+  engine_.Apply(MadeUnreadable(Requesting("old", "3").On("a").Build()));
+  EXPECT_EQ(Filter(Requesting("small", "1")), "a b");
+  EXPECT_EQ(Filter(Requesting("large", "2")), "b");
 }
 
 TEST_F(UnreadableObjectTest, APodOfUnknownSizeClosesItsNodeUntilItGoes) {
-  const std::shared_ptr<Pod> old = MadeUnreadable(Asking("old", "0").On("a").Build());
+  const std::shared_ptr<Pod> old = MadeUnreadable(Requesting("old", "0").On("a").Build());
   old->requests_unreadable = true;
   engine_.Apply(old);
-  EXPECT_EQ(Filter(Asking("p", "1")), "b");
+  EXPECT_EQ(Filter(Requesting("p", "1")), "b");
   engine_.Remove(*old);
-  EXPECT_EQ(Filter(Asking("p", "1")), "a b");
+  EXPECT_EQ(Filter(Requesting("p", "1")), "a b");
 }
 
 TEST_F(UnreadableObjectTest, ANodeTakesNoPodUntilItIsMended) {
   engine_.Apply(MadeUnreadable(*NodeBuilder("a").Allocatable("cpu", "4").Shared()));
-  EXPECT_EQ(Filter(Asking("p", "1").Tolerate("")), "b");
+  EXPECT_EQ(Filter(Requesting("p", "1").Tolerate("")), "b");
   AddNode("a", "4");
-  EXPECT_EQ(Filter(Asking("p", "1")), "a b");
+  EXPECT_EQ(Filter(Requesting("p", "1")), "a b");
 }
 
 TEST_F(UnreadableObjectTest, AVolumeStopsOnlyThePodsThatUseIt) {
@@ -61,16 +61,16 @@ TEST_F(UnreadableObjectTest, AVolumeStopsOnlyThePodsThatUseIt) {
   claim->volume = volume.key.name;
   engine_.Apply(MadeUnreadable(volume));
   engine_.Apply(claim);
-  EXPECT_THAT(ReasonsFor(Asking("db", "1").Mount("data").Shared()),
+  EXPECT_THAT(ReasonsFor(Requesting("db", "1").Mount("data").Shared()),
               testing::ElementsAre(testing::HasSubstr("cannot read PersistentVolume disk")));
-  EXPECT_EQ(Filter(Asking("web", "1")), "a b");
+  EXPECT_EQ(Filter(Requesting("web", "1")), "a b");
 }
 
 TEST_F(UnreadableObjectTest, BindUsesThePodThatFilterReadWhole) {
-  const Pod pod = Asking("p", "1").Build();
+  const Pod pod = Requesting("p", "1").Build();
   engine_.Apply(MadeUnreadable(pod));
   EXPECT_EQ(engine_.FindPod(pod.key, pod.uid)->unreadable, "spec: odd");
-  EXPECT_EQ(Filter(Asking("p", "1")), "a b");
+  EXPECT_EQ(Filter(Requesting("p", "1")), "a b");
   EXPECT_EQ(engine_.FindPod(pod.key, pod.uid)->unreadable, "");
 }
 

@@ -22,9 +22,9 @@ absl::StatusOr<std::shared_ptr<const T>> DecodeStruct(const google::protobuf::St
 }
 
 template <typename Request>
-absl::StatusOr<Offer> OfferOf(const Request& request) {
-  Offer offer{.node_names = {request.node_names().begin(), request.node_names().end()},
-              .every_node = request.node_names().empty() && request.nodes().empty()};
+absl::StatusOr<ExtenderArgs> OfferOf(const Request& request) {
+  ExtenderArgs offer{.node_names = {request.node_names().begin(), request.node_names().end()},
+                     .every_node = request.node_names().empty() && request.nodes().empty()};
   ASSIGN_OR_RETURN(offer.pod, Within("pod", DecodeStruct<Pod>(request.pod())));
   for (const google::protobuf::Struct& object : request.nodes()) {
     const std::string place = fmt::format("nodes[{}]", offer.nodes.size());
@@ -44,8 +44,8 @@ void ExtenderRpcs::Drain() {
 grpc::Status ExtenderRpcs::Filter(grpc::ServerContext* /*context*/,
                                   const v1::FilterRequest* request, v1::FilterResponse* response) {
   return Answer("filter", [&] {
-    ASSIGN_OR_RETURN(const Offer offer, OfferOf(*request));
-    ASSIGN_OR_RETURN(const FilterAnswer answer,
+    ASSIGN_OR_RETURN(const ExtenderArgs offer, OfferOf(*request));
+    ASSIGN_OR_RETURN(const FilterResult answer,
                      service_.Filter(offer, {.dry_run = request->dry_run()}));
     for (const Symbol& node : answer.passed) response->add_node_names(node.str());
     for (const auto& [node, reason, resolvable] : answer.failures) {
@@ -61,8 +61,8 @@ grpc::Status ExtenderRpcs::Prioritize(grpc::ServerContext* /*context*/,
                                       const v1::PrioritizeRequest* request,
                                       v1::PrioritizeResponse* response) {
   return Answer("prioritize", [&] {
-    ASSIGN_OR_RETURN(const Offer offer, OfferOf(*request));
-    ASSIGN_OR_RETURN(const PrioritizeAnswer answer, service_.Prioritize(offer));
+    ASSIGN_OR_RETURN(const ExtenderArgs offer, OfferOf(*request));
+    ASSIGN_OR_RETURN(const PrioritizeResult answer, service_.Prioritize(offer));
     for (const auto& [node, score] : answer.scores) {
       v1::PrioritizeResponse::HostScore& entry = *response->add_scores();
       entry.set_host(node.str());
@@ -89,7 +89,7 @@ grpc::Status ExtenderRpcs::Preempt(grpc::ServerContext* /*context*/,
                                    const v1::PreemptRequest* request,
                                    v1::PreemptResponse* response) {
   return Answer("preempt", [&] {
-    PreemptCall call;
+    PreemptionArgs call;
     ASSIGN_OR_RETURN(call.pod, Within("pod", DecodeStruct<Pod>(request->pod())));
     for (const auto& [node, victims] : request->victims_by_node()) {
       call.candidates.push_back({Symbol(node), std::vector<Symbol>(victims.pod_uids().begin(),

@@ -77,27 +77,27 @@ void WarnOfWholeNodes() {
 std::vector<HttpRoute> ExtenderRoutes(ExtenderService& service) {
   using Reply = absl::StatusOr<std::string>;
   const auto filter = [&service](const Field& args, const JsonDocument& document) -> Reply {
-    const Offer offer = wire::DecodeOffer(args);
+    const ExtenderArgs offer = wire::DecodeOffer(args);
     RETURN_IF_ERROR(document.status());
     if (wire::HasWholeNodes(args)) WarnOfWholeNodes();
-    ASSIGN_OR_RETURN(const FilterAnswer answer,
-                     service.Filter(offer, {.most_needless_reasons = kMostNeedlessReasons}));
+    ASSIGN_OR_RETURN(const FilterResult answer,
+                     service.Filter(offer, {.max_failures_if_any_pass = kMostNeedlessReasons}));
     return wire::EncodeFilter(answer, args);
   };
   const auto prioritize = [&service](const Field& args, const JsonDocument& document) -> Reply {
-    const Offer offer = wire::DecodeOffer(args);
+    const ExtenderArgs offer = wire::DecodeOffer(args);
     RETURN_IF_ERROR(document.status());
-    ASSIGN_OR_RETURN(const PrioritizeAnswer answer, service.Prioritize(offer));
+    ASSIGN_OR_RETURN(const PrioritizeResult answer, service.Prioritize(offer));
     return wire::EncodePrioritize(answer);
   };
   const auto bind = [&service](const Field& args, const JsonDocument& document) -> Reply {
-    const BindCall call = wire::DecodeBind(args);
+    const BindingArgs call = wire::DecodeBind(args);
     RETURN_IF_ERROR(document.status());
     RETURN_IF_ERROR(service.Bind(call));
     return wire::EncodeError("");
   };
   const auto preempt = [&service](const Field& args, const JsonDocument& document) -> Reply {
-    const PreemptCall call = wire::DecodePreempt(args);
+    const PreemptionArgs call = wire::DecodePreempt(args);
     RETURN_IF_ERROR(document.status());
     ASSIGN_OR_RETURN(const std::vector<Candidate> kept, service.Preempt(call));
     return wire::EncodePreempt(kept);

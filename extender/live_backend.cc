@@ -119,9 +119,9 @@ absl::Duration LiveBackend::SettleDoubts(const std::stop_token& stop) {
 
 absl::Duration LiveBackend::WakePods(const std::stop_token& stop) {
   const absl::Time start = SteadyNow();
-  const Waker::Sweep sweep = engine_.NextWakes();
+  const Requeuer::Batch sweep = engine_.NextRequeues();
   const absl::Duration held = SteadyNow() - start;
-  for (const auto& [pod, node] : sweep.wakes) {
+  for (const auto& [pod, node] : sweep.requeues) {
     Labels annotations;
     // kube-scheduler heeds no change of status, only one of an annotation's value.
     if (!node.empty()) {

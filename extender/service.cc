@@ -9,10 +9,10 @@ absl::Status ExtenderService::CheckReadyFor(const Pod& pod) const {
   return engine_.Serves(pod) ? backend_.CheckReady() : absl::OkStatus();
 }
 
-absl::StatusOr<FilterAnswer> ExtenderService::Filter(const Offer& offer,
+absl::StatusOr<FilterResult> ExtenderService::Filter(const ExtenderArgs& offer,
                                                      const FilterOptions& options) {
   RETURN_IF_ERROR(CheckReadyFor(*offer.pod));
-  ASSIGN_OR_RETURN(FilterAnswer answer, engine_.Filter(offer, options));
+  ASSIGN_OR_RETURN(FilterResult answer, engine_.Filter(offer, options));
   metrics_.CountWork(answer.work);
   if (answer.passed.empty()) {
     Log(LogLevel::kDebug, "refused a pod",
@@ -21,20 +21,20 @@ absl::StatusOr<FilterAnswer> ExtenderService::Filter(const Offer& offer,
   return answer;
 }
 
-absl::StatusOr<PrioritizeAnswer> ExtenderService::Prioritize(const Offer& offer) {
+absl::StatusOr<PrioritizeResult> ExtenderService::Prioritize(const ExtenderArgs& offer) {
   RETURN_IF_ERROR(CheckReadyFor(*offer.pod));
-  ASSIGN_OR_RETURN(PrioritizeAnswer answer, engine_.Prioritize(offer));
+  ASSIGN_OR_RETURN(PrioritizeResult answer, engine_.Prioritize(offer));
   metrics_.CountWork(answer.work);
   return answer;
 }
 
-absl::Status ExtenderService::Bind(const BindCall& call) {
+absl::Status ExtenderService::Bind(const BindingArgs& call) {
   const absl::Status bound = BindUnnamed(call);
   if (bound.ok()) return absl::OkStatus();
   return Within(fmt::format("binding {} to {}", call.pod.ToString(), call.node), bound);
 }
 
-absl::Status ExtenderService::BindUnnamed(const BindCall& call) {
+absl::Status ExtenderService::BindUnnamed(const BindingArgs& call) {
   PodPtr pod = engine_.FindPod(call.pod, call.uid);
   if (!pod) {
     ASSIGN_OR_RETURN(pod, backend_.FetchPod(call.pod));
@@ -57,7 +57,7 @@ absl::Status ExtenderService::BindUnnamed(const BindCall& call) {
   return written;
 }
 
-absl::StatusOr<std::vector<Candidate>> ExtenderService::Preempt(const PreemptCall& call) {
+absl::StatusOr<std::vector<Candidate>> ExtenderService::Preempt(const PreemptionArgs& call) {
   RETURN_IF_ERROR(CheckReadyFor(*call.pod));
   return engine_.Preempt(call);
 }

@@ -16,10 +16,10 @@ class ExtenderService {
   ExtenderService(Engine& engine, Backend& backend, Metrics& metrics)
       : engine_(engine), backend_(backend), metrics_(metrics) {}
 
-  absl::StatusOr<FilterAnswer> Filter(const Offer& offer, const FilterOptions& options);
-  absl::StatusOr<PrioritizeAnswer> Prioritize(const Offer& offer);
-  absl::Status Bind(const BindCall& call);
-  absl::StatusOr<std::vector<Candidate>> Preempt(const PreemptCall& call);
+  absl::StatusOr<FilterResult> Filter(const ExtenderArgs& offer, const FilterOptions& options);
+  absl::StatusOr<PrioritizeResult> Prioritize(const ExtenderArgs& offer);
+  absl::Status Bind(const BindingArgs& call);
+  absl::StatusOr<std::vector<Candidate>> Preempt(const PreemptionArgs& call);
 
   // Runs a whole call, from decoding to encoding, and counts and logs how it went.
   absl::Status Measure(std::string_view verb, std::string_view transport,
@@ -28,7 +28,7 @@ class ExtenderService {
  private:
   // Other schedulers' pods need no cache.
   absl::Status CheckReadyFor(const Pod& pod) const;
-  absl::Status BindUnnamed(const BindCall& call);
+  absl::Status BindUnnamed(const BindingArgs& call);
 
   Engine& engine_;
   Backend& backend_;

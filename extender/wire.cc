@@ -42,19 +42,19 @@ class Commas {
   bool started_ = false;
 };
 
-void AppendFailures(std::string& out, const FilterAnswer& answer, bool resolvable) {
+void AppendFailures(std::string& out, const FilterResult& answer, bool resolvable) {
   std::vector<std::string> reasons;
   reasons.reserve(answer.reasons.size());
   for (const std::string& reason : answer.reasons) reasons.push_back(':' + JsonString(reason));
   Commas members(out);
-  for (const FilterAnswer::Failure& failure : answer.failures) {
+  for (const FilterResult::Failure& failure : answer.failures) {
     if (failure.resolvable != resolvable) continue;
     AppendJsonString(members.Next(), failure.node.view());
     out += reasons[failure.reason];
   }
 }
 
-void AppendPassedNodes(std::string& out, const FilterAnswer& answer, const Field& offered) {
+void AppendPassedNodes(std::string& out, const FilterResult& answer, const Field& offered) {
   absl::flat_hash_set<std::string_view> passed;
   for (const Symbol& name : answer.passed) passed.insert(name.view());
   Commas items(out);
@@ -69,8 +69,8 @@ bool HasWholeNodes(const Field& args) {
   return !args.AnyCase("NodeNames").present() && args.AnyCase("Nodes").present();
 }
 
-Offer DecodeOffer(const Field& args) {
-  Offer offer{.pod = DecodePodOf(args)};
+ExtenderArgs DecodeOffer(const Field& args) {
+  ExtenderArgs offer{.pod = DecodePodOf(args)};
   const Field nodes = HasWholeNodes(args) ? WholeNodesOf(args) : RequireAnyCase(args, "NodeNames");
   if (!IsWithinLimit(nodes)) return offer;
   if (HasWholeNodes(args)) {
@@ -84,15 +84,15 @@ Offer DecodeOffer(const Field& args) {
   return offer;
 }
 
-BindCall DecodeBind(const Field& args) {
+BindingArgs DecodeBind(const Field& args) {
   return {
       .pod = {RequireAnyCase(args, "PodNamespace").Name(), RequireAnyCase(args, "PodName").Name()},
       .uid = args.AnyCase("PodUID").Name(),
       .node = RequireAnyCase(args, "Node").Name()};
 }
 
-PreemptCall DecodePreempt(const Field& args) {
-  PreemptCall call{.pod = DecodePodOf(args)};
+PreemptionArgs DecodePreempt(const Field& args) {
+  PreemptionArgs call{.pod = DecodePodOf(args)};
   const Field by_uid = args.AnyCase("NodeNameToMetaVictims");
   const Field nodes = by_uid.present() ? by_uid : args.AnyCase("NodeNameToVictims");
   nodes.ForEachMember([&](std::string_view node, Field victims) {
@@ -106,7 +106,7 @@ PreemptCall DecodePreempt(const Field& args) {
   return call;
 }
 
-std::string EncodeFilter(const FilterAnswer& answer, const Field& args) {
+std::string EncodeFilter(const FilterResult& answer, const Field& args) {
   std::string out;
   if (HasWholeNodes(args)) {
     out = R"({"Nodes":{"metadata":{},"items":[)";
@@ -126,7 +126,7 @@ std::string EncodeFilter(const FilterAnswer& answer, const Field& args) {
   return out;
 }
 
-std::string EncodePrioritize(const PrioritizeAnswer& answer) {
+std::string EncodePrioritize(const PrioritizeResult& answer) {
   std::string out = "[";
   Commas items(out);
   for (const auto& [node, score] : answer.scores) {

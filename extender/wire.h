@@ -2,23 +2,23 @@
 
 #include <string>
 
-#include "engine/calls.h"
+#include "engine/extender_types.h"
 #include "kube/decode/json.h"
 
 // The JSON of kube-scheduler's extender protocol. Decoders leave their errors in the document.
 namespace berth::wire {
 
 // The names point into the document.
-Offer DecodeOffer(const Field& args);
-BindCall DecodeBind(const Field& args);
-PreemptCall DecodePreempt(const Field& args);
+ExtenderArgs DecodeOffer(const Field& args);
+BindingArgs DecodeBind(const Field& args);
+PreemptionArgs DecodePreempt(const Field& args);
 
 // Whether the scheduler sent whole Node objects, as it does with nodeCacheCapable false.
 bool HasWholeNodes(const Field& args);
 
 // Answers in the form that `args` asked in.
-std::string EncodeFilter(const FilterAnswer& answer, const Field& args);
-std::string EncodePrioritize(const PrioritizeAnswer& answer);
+std::string EncodeFilter(const FilterResult& answer, const Field& args);
+std::string EncodePrioritize(const PrioritizeResult& answer);
 std::string EncodePreempt(std::span<const Candidate> candidates);
 // Bind's whole reply, and any call's on failure.
 std::string EncodeError(std::string_view error);

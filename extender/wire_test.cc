@@ -7,7 +7,7 @@ namespace {
 
 TEST(WireTest, ReadsKeysInAnyCase) {
   JsonDocument document;
-  const Offer offer = DecodeOffer(
+  const ExtenderArgs offer = DecodeOffer(
       *document.Parse(R"({"pod":{"metadata":{"name":"p"}},"NODES":null,"nodenames":["a","b"]})"));
   EXPECT_THAT(document.status(), IsOk());
   EXPECT_EQ(offer.pod->key.ToString(), "default/p");
@@ -18,7 +18,7 @@ TEST(WireTest, AnswersWholeNodesWithTheObjectsThatCame) {
   JsonDocument document;
   const Field args = *document.Parse(
       R"({"Nodes":{"items":[{"metadata":{"name":"a"},"new":1},{"metadata":{"name":"b\""}}]}})");
-  const FilterAnswer answer{
+  const FilterResult answer{
       .passed = {Symbol("a")}, .failures = {{Symbol("b\""), 0, true}}, .reasons = {"no"}};
   EXPECT_EQ(
       EncodeFilter(answer, args),
@@ -33,7 +33,7 @@ TEST(WireTest, LeavesZeroScoresOut) {
 
 TEST(WireTest, AnswersPreemptByUidAndNeverWithNull) {
   JsonDocument document;
-  const PreemptCall call = DecodePreempt(*document.Parse(R"({"Pod":{"metadata":{"name":"p"}},
+  const PreemptionArgs call = DecodePreempt(*document.Parse(R"({"Pod":{"metadata":{"name":"p"}},
       "NodeNameToVictims":{"a":{"Pods":[{"metadata":{"uid":"u"}}],"NumPDBViolations":2},"b":{"Pods":null}}})"));
   EXPECT_THAT(document.status(), IsOk());
   EXPECT_EQ(EncodePreempt(call.candidates),

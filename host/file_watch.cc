@@ -17,7 +17,7 @@ std::vector<std::string> FileWatch::Read() const {
 
 bool FileWatch::Poll() {
   const std::vector<std::string> before = std::exchange(seen_, Read());
-  return before == seen_ && std::exchange(told_, seen_) != seen_;
+  return before == seen_ && std::exchange(reported_, seen_) != seen_;
 }
 
 }  // namespace berth

@@ -10,19 +10,19 @@ namespace berth {
 class FileWatch {
  public:
   explicit FileWatch(std::vector<std::string> paths)
-      : paths_(std::move(paths)), told_(Read()), seen_(told_) {}
+      : paths_(std::move(paths)), reported_(Read()), seen_(reported_) {}
 
   // True once for each change, when two polls in a row agree, so that no half-written file is
   // taken.
   bool Poll();
-  // What they hold now is no change.
-  void Accept() { told_ = seen_ = Read(); }
+  // Takes their present contents as the baseline.
+  void Accept() { reported_ = seen_ = Read(); }
 
  private:
   std::vector<std::string> Read() const;
 
   const std::vector<std::string> paths_;
-  std::vector<std::string> told_;
+  std::vector<std::string> reported_;
   std::vector<std::string> seen_;
 };
 

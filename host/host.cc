@@ -11,7 +11,7 @@
 namespace berth {
 
 absl::StatusOr<Config> LoadConfig(const std::string& path) {
-  ASSIGN_OR_RETURN(const std::string text, ReadFile(path));
+  BERTH_ASSIGN_OR_RETURN(const std::string text, ReadFile(path));
   return ParseConfig(path, text, [&](const v1::PluginConfig& plugin) {
     if (plugin.has_grpc()) return ServiceType(plugin);
     return Within("library", LoadLibrary(plugin.name(), std::filesystem::path(path).parent_path() /

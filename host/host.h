@@ -12,7 +12,7 @@ namespace berth {
 // cause".
 absl::StatusOr<Config> LoadConfig(const std::string& path);
 
-// A library must have been built against exactly this.
+// "RELEASE+abi.NUMBER". A library must have been built against exactly this.
 std::string_view SdkVersion();
 
 }  // namespace berth

@@ -7,10 +7,10 @@
 
 #include <cstring>
 #include <map>
-#include <mutex>
 
 #include "base/file.h"
 #include "base/log.h"
+#include "base/mutex.h"
 #include "base/text.h"
 #include "host/host.h"
 
@@ -36,7 +36,7 @@ absl::Status CheckStamp(std::string_view bytes, std::string_view plugin) {
   return absl::OkStatus();
 }
 
-// A linker puts the table of sections last.
+// A linker puts the table of sections last, so a truncated file lacks it.
 bool IsWhole(std::string_view bytes) {
   Elf64_Ehdr header{};
   std::memcpy(&header, bytes.data(), std::min(sizeof header, bytes.size()));
@@ -44,8 +44,8 @@ bool IsWhole(std::string_view bytes) {
          size_t{header.e_shnum} * header.e_shentsize <= bytes.size() - header.e_shoff;
 }
 
-// From a copy in memory, which nothing can write over. It stays open, so that no other has its
-// name.
+// Loads a copy in memory, so that overwriting the file cannot crash Berth. The descriptor stays
+// open, because dlopen would take another library with the same path for this one.
 absl::StatusOr<PluginType> OpenLibrary(const std::string& plugin, std::string_view bytes) {
   if (!IsWhole(bytes)) return Invalid("it is cut short");
   const int copy = memfd_create(plugin.c_str(), MFD_CLOEXEC);
@@ -69,12 +69,16 @@ absl::StatusOr<PluginType> LoadLibrary(const std::string& plugin,
     uint64_t hash = 0;
     PluginType type;
   };
-  static std::mutex mutex;
-  static auto& loaded = *new std::map<std::string, Loaded>;
+  struct Libraries {
+    Mutex mutex;
+    std::map<std::string, Loaded> by_plugin ABSL_GUARDED_BY(mutex);
+  };
+  static auto& libraries = *new Libraries;
 
-  ASSIGN_OR_RETURN(const std::string bytes, ReadFile(path));
-  RETURN_IF_ERROR(Within(path.string(), CheckStamp(bytes, plugin)));
-  const std::lock_guard lock(mutex);
+  BERTH_ASSIGN_OR_RETURN(const std::string bytes, ReadFile(path));
+  BERTH_RETURN_IF_ERROR(Within(path.string(), CheckStamp(bytes, plugin)));
+  const MutexLock lock(&libraries.mutex);
+  std::map<std::string, Loaded>& loaded = libraries.by_plugin;
   if (const auto known = loaded.find(plugin); known != loaded.end()) {
     if (known->second.hash == StableHash(bytes)) return known->second.type;
     if (known->second.path == path) {
@@ -85,7 +89,7 @@ absl::StatusOr<PluginType> LoadLibrary(const std::string& plugin,
     return Invalid("{}: another build of {} is loaded; restart Berth to replace it", path.string(),
                    plugin);
   }
-  ASSIGN_OR_RETURN(PluginType type, Within(path.string(), OpenLibrary(plugin, bytes)));
+  BERTH_ASSIGN_OR_RETURN(PluginType type, Within(path.string(), OpenLibrary(plugin, bytes)));
   loaded[plugin] = {path, StableHash(bytes), type};
   return type;
 }

@@ -18,9 +18,9 @@ constexpr std::pair<const char*, const char*> kTemplateFiles[] = {
 }  // namespace
 
 absl::StatusOr<NewProject> NewProject::Named(std::string_view name) {
-  constexpr size_t kLongestName = 60;
+  constexpr size_t kMaxName = 60;
   const auto is_dash = [](char c) { return c == '-' || c == '_'; };
-  if (name.empty() || name.size() > kLongestName || !absl::ascii_isalpha(name[0]) ||
+  if (name.empty() || name.size() > kMaxName || !absl::ascii_isalpha(name[0]) ||
       !std::ranges::all_of(name, [&](char c) { return absl::ascii_isalnum(c) || is_dash(c); }))
     return Invalid("{} is not a name such as NodePrice or node-price", Quoted(name));
   NewProject project;

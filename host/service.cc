@@ -2,7 +2,7 @@
 
 #include "base/text.h"
 #include "engine/yaml_message.h"
-#include "host/breaker.h"
+#include "host/circuit_breaker.h"
 #include "host/plugin_client.h"
 #include "proto/config.pb.h"
 
@@ -11,11 +11,11 @@ namespace {
 
 constexpr absl::Duration kDefaultCallTimeout = absl::Milliseconds(500);
 // kube-scheduler gives up on Berth's own answer after 30 s.
-constexpr absl::Duration kLongestCallTimeout = absl::Seconds(20);
-constexpr size_t kLongestRefusal = 256;
+constexpr absl::Duration kMaxCallTimeout = absl::Seconds(20);
+constexpr size_t kMaxRefusal = 256;
 
 // What one call is about, copied from the cluster.
-struct Subject {
+struct CallInput {
   Pod pod;
   std::vector<std::pair<NodePtr, Resources>> nodes;
 };
@@ -28,15 +28,15 @@ void Copy(const Resources& amounts, google::protobuf::Map<std::string, int64_t>*
   amounts.ForEach([&](const Symbol& name, int64_t amount) { (*to)[name.str()] = amount; });
 }
 
-void Encode(const Subject& subject, v1::EvaluateRequest& request) {
+void Encode(const CallInput& input, v1::EvaluateRequest& request) {
   v1::EvaluateRequest::Pod& pod = *request.mutable_pod();
-  pod.set_namespace_(subject.pod.key.ns.str());
-  pod.set_name(subject.pod.key.name.str());
-  pod.set_priority(subject.pod.priority);
-  Copy(subject.pod.labels, pod.mutable_labels());
-  Copy(subject.pod.annotations, pod.mutable_annotations());
-  Copy(subject.pod.request.total, pod.mutable_requests());
-  for (const auto& [known, requested] : subject.nodes) {
+  pod.set_namespace_(input.pod.key.ns.str());
+  pod.set_name(input.pod.key.name.str());
+  pod.set_priority(input.pod.priority);
+  Copy(input.pod.labels, pod.mutable_labels());
+  Copy(input.pod.annotations, pod.mutable_annotations());
+  Copy(input.pod.request.total, pod.mutable_requests());
+  for (const auto& [known, requested] : input.nodes) {
     v1::EvaluateRequest::Node& node = *request.add_nodes();
     node.set_name(known->name().str());
     Copy(known->labels, node.mutable_labels());
@@ -46,64 +46,63 @@ void Encode(const Subject& subject, v1::EvaluateRequest& request) {
   }
 }
 
-Opinions Decode(const v1::EvaluateResponse& response, const Subject& subject) {
-  if (std::cmp_not_equal(response.results_size(), subject.nodes.size()))
-    return Invalid("it gave {} results for {} nodes", response.results_size(),
-                   subject.nodes.size());
-  Opinions opinions(absl::in_place);
-  auto node = subject.nodes.begin();
+NodeResults Decode(const v1::EvaluateResponse& response, const CallInput& input) {
+  if (std::cmp_not_equal(response.results_size(), input.nodes.size()))
+    return Invalid("it gave {} results for {} nodes", response.results_size(), input.nodes.size());
+  NodeResults results(absl::in_place);
+  auto node = input.nodes.begin();
   for (const v1::EvaluateResponse::Result& result : response.results()) {
     if (result.score() < 0 || result.score() > kMaxScore)
       return Invalid("score {} is not from 0 to {}", result.score(), kMaxScore);
-    (*opinions)[(node++)->first->name()] = {
-        result.score(), Printable(Prefix(result.refusal(), kLongestRefusal)), result.resolvable()};
+    (*results)[(node++)->first->name()] = {
+        result.score(), Printable(Prefix(result.refusal(), kMaxRefusal)), result.resolvable()};
   }
-  return opinions;
+  return results;
 }
 
-bool IsSilence(const grpc::Status& status) {
+bool IsUnreachable(const grpc::Status& status) {
   return status.error_code() == grpc::DEADLINE_EXCEEDED || status.error_code() == grpc::UNAVAILABLE;
 }
 
-class ServicePlugin final : public Adviser {
+class ServicePlugin final : public RemotePlugin {
  public:
   ServicePlugin(v1::EvaluateRequest head, std::string address, absl::Duration timeout)
       : head_(std::move(head)), address_(std::move(address)), timeout_(timeout) {}
 
-  Question Draft(const Pod& pod, NodeSpan nodes) const override {
-    auto subject = std::make_shared<Subject>(Subject{pod});
-    subject->nodes.reserve(nodes.size());
+  PreparedCall PrepareCall(const Pod& pod, NodeSpan nodes) const override {
+    auto input = std::make_shared<CallInput>(CallInput{pod});
+    input->nodes.reserve(nodes.size());
     for (const NodeInfo* node : nodes)
-      subject->nodes.emplace_back(node->shared_node(), node->requested());
-    return [this, subject] { return Ask(subject); };
+      input->nodes.emplace_back(node->shared_node(), node->requested());
+    return [this, input] { return Evaluate(input); };
   }
 
  private:
-  Opinions Ask(const std::shared_ptr<const Subject>& subject) const {
-    const Breaker::Trial trial = [this, subject](const std::stop_token& stop) {
+  NodeResults Evaluate(const std::shared_ptr<const CallInput>& input) const {
+    const CircuitBreaker::Probe probe = [this, input](const std::stop_token& stop) {
       v1::EvaluateResponse unused;
-      return !IsSilence(Call(*subject, unused, stop));
+      return !IsUnreachable(Call(*input, unused, stop));
     };
-    RETURN_IF_ERROR(breaker_.Admit(trial));
+    BERTH_RETURN_IF_ERROR(breaker_.Admit(probe));
     v1::EvaluateResponse response;
-    const grpc::Status status = Call(*subject, response, {});
-    if (status.ok()) return Decode(response, *subject);
-    if (!IsSilence(status))
+    const grpc::Status status = Call(*input, response, {});
+    if (status.ok()) return Decode(response, *input);
+    if (!IsUnreachable(status))
       return Invalid("{} answered with an error: {}", address_, Quoted(status.error_message()));
     absl::Status fault = absl::UnavailableError(
         status.error_code() == grpc::UNAVAILABLE
             ? fmt::format("{} cannot be reached", address_)
             : fmt::format("{} did not answer within {}", address_, absl::FormatDuration(timeout_)));
-    breaker_.Trip(fault, trial);
+    breaker_.Trip(fault, probe);
     return fault;
   }
 
-  grpc::Status Call(const Subject& subject, v1::EvaluateResponse& response,
+  grpc::Status Call(const CallInput& input, v1::EvaluateResponse& response,
                     const std::stop_token& stop) const {
     google::protobuf::Arena arena;
     auto& request = *google::protobuf::Arena::CreateMessage<v1::EvaluateRequest>(&arena);
     request = head_;
-    Encode(subject, request);
+    Encode(input, request);
     return client_.Evaluate(request, response, timeout_, stop);
   }
 
@@ -111,7 +110,7 @@ class ServicePlugin final : public Adviser {
   const std::string address_;
   const absl::Duration timeout_;
   mutable PluginClient client_{address_};
-  mutable Breaker breaker_;
+  mutable CircuitBreaker breaker_;
 };
 
 }  // namespace
@@ -127,9 +126,9 @@ absl::StatusOr<PluginType> ServiceType(const v1::PluginConfig& config) {
     return Invalid("grpc.address: must be HOST:PORT or unix:PATH, not {}", Quoted(address));
   const absl::Duration timeout =
       config.grpc().has_timeout() ? DurationOf(config.grpc().timeout()) : kDefaultCallTimeout;
-  if (timeout <= absl::ZeroDuration() || timeout > kLongestCallTimeout)
+  if (timeout <= absl::ZeroDuration() || timeout > kMaxCallTimeout)
     return Invalid("grpc.timeout: must be above 0 and at most {}",
-                   absl::FormatDuration(kLongestCallTimeout));
+                   absl::FormatDuration(kMaxCallTimeout));
   using google::protobuf::Message;
   return PluginType{.default_args = []() -> const Message& {
                       return google::protobuf::Struct::default_instance();

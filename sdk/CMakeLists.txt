@@ -14,11 +14,13 @@ install(TARGETS berth_sdk_testing)
 install(FILES ${CMAKE_CURRENT_BINARY_DIR}/BerthConfig.cmake
   ${CMAKE_CURRENT_BINARY_DIR}/BerthConfigVersion.cmake ${PROJECT_SOURCE_DIR}/cmake/BerthArgs.cmake
   DESTINATION ${package})
-foreach(header ${BERTH_SDK_HEADERS}
-    plugins/testing/builders.h plugins/testing/matchers.h plugins/testing/run.h)
+foreach(header ${BERTH_SDK_HEADERS} ${BERTH_SDK_TEST_HEADERS})
   cmake_path(GET header PARENT_PATH folder)
   install(FILES ${PROJECT_SOURCE_DIR}/${header} DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/berth/${folder})
 endforeach()
+# The path that what_if.h had in 0.1.0.
+file(CONFIGURE OUTPUT rehearsal.h CONTENT "#include \"kube/model/what_if.h\"\n")
+install(FILES ${CMAKE_CURRENT_BINARY_DIR}/rehearsal.h DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/berth/kube/model)
 install(FILES ${PROJECT_SOURCE_DIR}/proto/plugin.proto DESTINATION ${CMAKE_INSTALL_DATADIR}/berth/proto)
 install(DIRECTORY examples DESTINATION ${CMAKE_INSTALL_DATADIR}/berth PATTERN __pycache__ EXCLUDE)
 

@@ -5,9 +5,9 @@
 
 namespace berth::report {
 
-std::string Text(std::span<const CatalogueEntry> plugins) {
+std::string Text(std::span<const PluginInfo> plugins) {
   Screen screen;
-  for (const CatalogueEntry& plugin : plugins) {
+  for (const PluginInfo& plugin : plugins) {
     screen.Line(0, fmt::format("{} ({}{}{}){}{}", plugin.name, plugin.kind,
                                plugin.source.empty() ? "" : " ", plugin.source,
                                plugin.profiles.empty() ? "" : " in ", Join(plugin.profiles, ", ")));
@@ -19,11 +19,11 @@ std::string Text(std::span<const CatalogueEntry> plugins) {
   return screen.Take();
 }
 
-std::string Json(std::span<const CatalogueEntry> plugins, std::string_view sdk_version) {
-  const auto argument = [](const CatalogueEntry::Argument& each) {
+std::string Json(std::span<const PluginInfo> plugins, std::string_view sdk_version) {
+  const auto argument = [](const PluginInfo::Argument& each) {
     return Value{{"name", each.name}, {"type", each.type}};
   };
-  const auto entry = [&](const CatalogueEntry& plugin) {
+  const auto entry = [&](const PluginInfo& plugin) {
     return Value{{"name", plugin.name},
                  {"kind", plugin.kind},
                  {"source", plugin.source},

@@ -3,11 +3,11 @@
 #include <span>
 #include <string>
 
-#include "host/catalogue.h"
+#include "host/plugin_list.h"
 
 namespace berth::report {
 
-std::string Text(std::span<const CatalogueEntry> plugins);
-std::string Json(std::span<const CatalogueEntry> plugins, std::string_view sdk_version);
+std::string Text(std::span<const PluginInfo> plugins);
+std::string Json(std::span<const PluginInfo> plugins, std::string_view sdk_version);
 
 }  // namespace berth::report

@@ -102,7 +102,7 @@ std::optional<Reason> CheckContainer(const ContainerRequest& container, const Sy
   return std::nullopt;
 }
 
-void TolerateBriefOutages(Pod& pod) {
+void AddDefaultTolerations(Pod& pod) {
   for (const std::string_view key :
        {"node.kubernetes.io/not-ready", "node.kubernetes.io/unreachable"}) {
     const Taint taint{.key = Symbol(key), .effect = TaintEffect::kNoExecute};
@@ -122,7 +122,7 @@ Reason Rejection(std::string_view plugin, std::string cause, std::string_view fi
 std::optional<Reason> Admit(Pod& pod, const ClusterState& cluster) {
   if (!pod.unadmitted) return std::nullopt;
   if (auto rejection = ResolvePriority(pod, cluster)) return rejection;
-  TolerateBriefOutages(pod);
+  AddDefaultTolerations(pod);
 
   if (const auto defaults = LimitsOn(pod.key.ns, LimitRange::Type::kContainer, cluster);
       !defaults.empty()) {

@@ -6,34 +6,35 @@
 #include "engine/cycle.h"
 #include "engine/offline/admission.h"
 #include "engine/offline/rollout.h"
+#include "engine/schedule.h"
 
 namespace berth {
 namespace {
 
 // Other orders are tried until one of these is reached.
-constexpr size_t kMostOrders = 48;
-constexpr int64_t kMostNodeChecks = 100'000'000;
+constexpr size_t kMaxOrders = 48;
+constexpr int64_t kMaxNodeChecks = 100'000'000;
 
 // One pod that takes the room of `copies`.
-PodPtr Heap(const Pod& pod, int64_t copies, const Symbol& node) {
-  auto heap = std::make_shared<Pod>(pod);
-  heap->uid = Symbol("heap on " + node.str());
+PodPtr MergeCopies(const Pod& pod, int64_t copies, const Symbol& node) {
+  auto merged = std::make_shared<Pod>(pod);
+  merged->uid = Symbol("heap on " + node.str());
   pod.request.total.ForEach([&](const Symbol& resource, int64_t amount) {
-    heap->request.total.Slot(resource) =
+    merged->request.total.Slot(resource) =
         static_cast<int64_t>(std::min<absl::int128>(absl::int128{amount} * copies, kMaxAmount));
   });
-  return heap;
+  return merged;
 }
 
 using Rooms = std::vector<std::pair<const NodeInfo*, int64_t>>;
 
-// Unset unless each node's room for the admitted pod is its own affair.
-std::optional<Rooms> RoomsFor(const Pod& pod, World& world) {
-  Cycle cycle = Cycle::Prepare(world.profiles().For(pod), {pod, world.cluster()});
+// Unset if a node's room for the admitted pod depends on the copies on other nodes.
+std::optional<Rooms> RoomPerNode(const Pod& pod, OfflineCluster& offline) {
+  Cycle cycle = Cycle::Prepare(offline.profiles().For(pod), {pod, offline.cluster()});
   if (!cycle.KnowsRoom()) return std::nullopt;
-  std::vector<const NodeInfo*> nodes(world.cluster().nodes().begin(),
-                                     world.cluster().nodes().end());
-  cycle.Sift(nodes);
+  std::vector<const NodeInfo*> nodes(offline.cluster().nodes().begin(),
+                                     offline.cluster().nodes().end());
+  cycle.FilterInPlace(nodes);
   const std::optional<std::vector<int64_t>> counts = cycle.Room(nodes);
   if (!counts) return std::nullopt;
   Rooms rooms(nodes.size());
@@ -41,45 +42,48 @@ std::optional<Rooms> RoomsFor(const Pod& pod, World& world) {
   return rooms;
 }
 
-// Sums the nodes' room, where that can be done, and unless it is hasty, fills them.
-std::optional<int64_t> FillAtOnce(Pod pod, const CapacityOptions& options, World& world,
-                                  Simulation& simulation) {
+// Sums the nodes' room, where that can be done. Unless skip_scoring is set it also fills them, so
+// that the next pod shows what the limit is.
+std::optional<int64_t> SumRooms(Pod pod, const CapacityOptions& options, OfflineCluster& offline,
+                                Simulation& simulation) {
   const std::optional<Rooms> rooms =
-      Admit(pod, world.cluster()) ? std::nullopt : RoomsFor(pod, world);
+      Admit(pod, offline.cluster()) ? std::nullopt : RoomPerNode(pod, offline);
   if (!rooms) return std::nullopt;
   const int64_t most = std::min(simulation.quotas().Room(pod), options.most);
   int64_t total = 0;
   for (const auto& [node, room] : *rooms) {
     const int64_t copies = std::min(room, most - total);
-    if (copies > 0 && !options.hasty)
-      simulation.rehearsal().Place(Heap(pod, copies, node->name()), node->name());
+    if (copies > 0 && !options.skip_scoring)
+      Commit({MergeCopies(pod, copies, node->name()), node->name()}, simulation.what_if());
     total += copies;
   }
   simulation.quotas().Charge(pod, total);
   return total;
 }
 
-absl::Status SayWhatStops(const Simulation::Stuck& next, World& world, Capacity& capacity) {
-  std::vector<Reason>& foremost = capacity.foremost;
+absl::Status RecordLimits(const Simulation::Unscheduled& next, OfflineCluster& offline,
+                          Capacity& capacity) {
+  std::vector<Reason>& limiting_reasons = capacity.limiting_reasons;
   if (next.reason) {
     capacity.causes = {{*next.reason}};
-    foremost = {*next.reason};
+    limiting_reasons = {*next.reason};
   } else {
-    ASSIGN_OR_RETURN(const Diagnosis diagnosis,
-                     Diagnose(*next.pod, world.profiles().For(*next.pod), world.cluster()));
+    BERTH_ASSIGN_OR_RETURN(
+        const Diagnosis diagnosis,
+        Diagnose(*next.pod, offline.profiles().For(*next.pod), offline.cluster()));
     capacity.causes = diagnosis.Causes();
     for (const Diagnosis::Group& group : diagnosis.groups) {
       const std::vector<Reason>& reasons = diagnosis.nodes[group.first].reasons;
       if (group.first > 0 && !std::ranges::all_of(reasons, &Reason::resolvable)) continue;
       for (const Reason& reason : reasons) {
-        if (std::ranges::count(foremost, reason.cause, &Reason::cause) == 0)
-          foremost.push_back(reason);
+        if (std::ranges::count(limiting_reasons, reason.cause, &Reason::cause) == 0)
+          limiting_reasons.push_back(reason);
       }
     }
   }
   std::vector<std::string> parts;
-  parts.reserve(foremost.size());
-  for (const Reason& reason : foremost)
+  parts.reserve(limiting_reasons.size());
+  for (const Reason& reason : limiting_reasons)
     parts.push_back(fmt::format("{}: {}", reason.plugin, reason.cause));
   capacity.limited_by = parts.empty() ? "there are no nodes" : Join(parts, "; ");
   return absl::OkStatus();
@@ -88,22 +92,22 @@ absl::Status SayWhatStops(const Simulation::Stuck& next, World& world, Capacity&
 // Whether the order of placement changes the count.
 enum class Order : uint8_t { kNo, kUnknown, kMay };
 
-// One rule that ties replicas to each other ends at the same count in any order. Two may not; nor
-// may affinity or a volume, where the first pod decides for the rest.
+// With one constraint between replicas, every order ends at the same count. With two it may not,
+// nor with affinity or a volume, where the first pod's node decides for the rest.
 Order OrderOfOwnRules(const Pod& pod) {
-  auto ties = std::ranges::count(pod.spread, true, &SpreadConstraint::hard) +
-              std::ranges::count(pod.annotations[names::kSpread].view(), '=');
+  auto constraints = std::ranges::count(pod.spread, true, &SpreadConstraint::hard) +
+                     std::ranges::count(pod.annotations[names::kSpread].view(), '=');
   for (const PodAffinityTerm& term : pod.pod_affinity) {
-    if (term.required()) ties += term.anti ? 1 : 2;
+    if (term.required()) constraints += term.anti ? 1 : 2;
   }
-  if (ties > 1 || !pod.claims.empty()) return Order::kMay;
-  return ties == 1 ? Order::kNo : Order::kUnknown;
+  if (constraints > 1 || !pod.claims.empty()) return Order::kMay;
+  return constraints == 1 ? Order::kNo : Order::kUnknown;
 }
 
-// The profile's defaults and other plugins can tie them too.
-Order OrderFor(const Pod& pod, World& world) {
-  const Cycle cycle = Cycle::Prepare(world.profiles().For(pod), {pod, world.cluster()});
-  return cycle.CountTyingFilters() > 1 ? Order::kMay : OrderOfOwnRules(pod);
+// The profile's defaults and other plugins can add constraints between replicas too.
+Order OrderFor(const Pod& pod, OfflineCluster& offline) {
+  const Cycle cycle = Cycle::Prepare(offline.profiles().For(pod), {pod, offline.cluster()});
+  return cycle.CountCrossNodeFilters() > 1 ? Order::kMay : OrderOfOwnRules(pod);
 }
 
 struct OrderedCount {
@@ -111,29 +115,28 @@ struct OrderedCount {
   Order order = Order::kUnknown;
 };
 
-absl::StatusOr<OrderedCount> CountInOrder(World& world, Replicator replicator,
-                                          const CapacityOptions& options,
-                                          Simulation::Chooser chooser) {
-  Simulation simulation(world.profiles(), world.cluster(),
-                        options.quotas != nullptr ? *options.quotas : Quotas(world.cluster()));
-  simulation.ChooseWith(std::move(chooser));
+absl::StatusOr<OrderedCount> CountInOrder(OfflineCluster& offline, Replicator replicator,
+                                          const CapacityOptions& options, NodePicker picker) {
+  Simulation simulation(offline.profiles(), offline.cluster(),
+                        options.quotas != nullptr ? *options.quotas : Quotas(offline.cluster()));
+  simulation.PickWith(std::move(picker));
   if (options.quotas == nullptr) simulation.CreateNewClaims();  // Otherwise that simulation has.
-  if (ObjectPtr owner = replicator.MissingOwner()) simulation.rehearsal().Apply(std::move(owner));
+  if (ObjectPtr owner = replicator.MissingOwner()) simulation.what_if().Apply(std::move(owner));
   Replica next = replicator.Next();
-  const std::optional<int64_t> summed = FillAtOnce(*next.pod, options, world, simulation);
+  const std::optional<int64_t> summed = SumRooms(*next.pod, options, offline, simulation);
   OrderedCount count{{.replicas = summed.value_or(0)},
-                     summed ? OrderOfOwnRules(*next.pod) : OrderFor(*next.pod, world)};
-  if (summed && options.hasty) return count;
-  const bool in_any_order = options.hasty && count.order == Order::kNo;
-  if (in_any_order) simulation.TakeAnyNode();
+                     summed ? OrderOfOwnRules(*next.pod) : OrderFor(*next.pod, offline)};
+  if (summed && options.skip_scoring) return count;
+  const bool in_any_order = options.skip_scoring && count.order == Order::kNo;
+  if (in_any_order) simulation.UseFirstFit();
   Capacity& capacity = count.capacity;
   for (; capacity.replicas < options.most; next = replicator.Next()) {
     if (options.progress) options.progress(capacity.replicas, 0);
     simulation.Create(std::move(next));
-    RETURN_IF_ERROR(simulation.Run(Simulation::Preempting::kNo));
-    if (!simulation.stuck().empty()) {
+    simulation.Run(Simulation::Preempting::kNo);
+    if (!simulation.unscheduled().empty()) {
       if (in_any_order) return count;
-      RETURN_IF_ERROR(SayWhatStops(simulation.stuck().front(), world, capacity));
+      BERTH_RETURN_IF_ERROR(RecordLimits(simulation.unscheduled().front(), offline, capacity));
       return count;
     }
     ++capacity.replicas;
@@ -142,26 +145,28 @@ absl::StatusOr<OrderedCount> CountInOrder(World& world, Replicator replicator,
   return count;
 }
 
-// The n-th starts from the n-th node. Even ones then keep to one seeded order, and odd ones roam.
-Simulation::Chooser NthOrder(size_t n) {
+// Starts from the n-th node. An even n then uses one pseudo-random order of the nodes, and an odd n
+// a new one for each pod.
+NodePicker NthOrder(size_t n) {
   return [n, step = size_t{0}](NodeSpan nodes) mutable {
     if (step++ == 0)
-      return nodes[n * std::max<size_t>(nodes.size() / kMostOrders, 1) % nodes.size()];
+      return nodes[n * std::max<size_t>(nodes.size() / kMaxOrders, 1) % nodes.size()];
     const uint64_t salt = StableHash(fmt::format("{} {}", n, n % 2 == 0 ? 0 : step)) | 1;
     return std::ranges::min(
         nodes, {}, [&](const NodeInfo* node) { return StableHash(node->name().view()) * salt; });
   };
 }
 
-absl::StatusOr<Capacity> CountCopies(World& world, const Replicator& replicator,
+absl::StatusOr<Capacity> CountCopies(OfflineCluster& offline, const Replicator& replicator,
                                      const CapacityOptions& options) {
-  ASSIGN_OR_RETURN(OrderedCount first, CountInOrder(world, replicator, options, {}));
+  BERTH_ASSIGN_OR_RETURN(OrderedCount first, CountInOrder(offline, replicator, options, {}));
   Capacity least = std::move(first.capacity);
-  if (!options.cautious || first.order != Order::kMay) return least;
+  if (!options.try_other_orders || first.order != Order::kMay) return least;
   int64_t checks = 0;
-  for (size_t n = 0; n < kMostOrders && least.replicas > 1 && checks < kMostNodeChecks; ++n) {
-    ASSIGN_OR_RETURN(OrderedCount other, CountInOrder(world, replicator, options, NthOrder(n)));
-    checks += other.capacity.replicas * std::ssize(world.cluster().nodes());
+  for (size_t n = 0; n < kMaxOrders && least.replicas > 1 && checks < kMaxNodeChecks; ++n) {
+    BERTH_ASSIGN_OR_RETURN(OrderedCount other,
+                           CountInOrder(offline, replicator, options, NthOrder(n)));
+    checks += other.capacity.replicas * std::ssize(offline.cluster().nodes());
     if (other.capacity.replicas < least.replicas) least = std::move(other.capacity);
   }
   return least;
@@ -169,16 +174,17 @@ absl::StatusOr<Capacity> CountCopies(World& world, const Replicator& replicator,
 
 }  // namespace
 
-absl::StatusOr<Capacity> CountCapacity(World& world, const WorkloadPtr& workload,
+absl::StatusOr<Capacity> CountCapacity(OfflineCluster& offline, const WorkloadPtr& workload,
                                        const CapacityOptions& options) {
-  const std::vector<PodPtr> pods = PodsOf(*workload, world.cluster());
+  const std::vector<PodPtr> pods = PodsOf(*workload, offline.cluster());
   return CountCopies(
-      world, Replicator(workload, CurrentSibling(world, workload, pods), world.cluster()), options);
+      offline, Replicator(workload, CurrentSibling(offline, workload, pods), offline.cluster()),
+      options);
 }
 
-absl::StatusOr<Capacity> CountCapacity(World& world, const Pod& pod,
+absl::StatusOr<Capacity> CountCapacity(OfflineCluster& offline, const Pod& pod,
                                        const CapacityOptions& options) {
-  return CountCopies(world, Replicator(WorkloadLike(pod), &pod, world.cluster()), options);
+  return CountCopies(offline, Replicator(WorkloadLike(pod), &pod, offline.cluster()), options);
 }
 
 }  // namespace berth

@@ -7,15 +7,15 @@
 #include <tuple>
 
 #include "engine/cycle.h"
-#include "engine/offline/nominees.h"
+#include "engine/nominated_pods.h"
 
 namespace berth {
 namespace {
 
-std::vector<Reason> ReasonsFrom(std::vector<Cycle::Objection> objections) {
+std::vector<Reason> ReasonsFrom(std::vector<Cycle::FailedCheck> failures) {
   std::vector<Reason> reasons;
-  reasons.reserve(objections.size());
-  for (auto& [by, resolvable, finding] : objections) {
+  reasons.reserve(failures.size());
+  for (auto& [by, resolvable, finding] : failures) {
     reasons.push_back({by->name, std::move(finding.cause), std::move(finding.message), by->origin,
                        resolvable, finding.gap});
   }
@@ -23,16 +23,17 @@ std::vector<Reason> ReasonsFrom(std::vector<Cycle::Objection> objections) {
 }
 
 // The nodes that refuse the pod once their nominees are counted.
-absl::StatusOr<absl::flat_hash_map<const NodeInfo*, std::vector<Reason>>> HeldForNominees(
-    const Pod& pod, const Profile& profile, ClusterState& cluster) {
-  const Nominees nominees(pod, cluster);
+absl::flat_hash_map<const NodeInfo*, std::vector<Reason>> HeldForNominees(const Pod& pod,
+                                                                          const Profile& profile,
+                                                                          ClusterState& cluster) {
+  const NominatedPods nominees(pod, cluster);
   absl::flat_hash_map<const NodeInfo*, std::vector<Reason>> held;
   for (const auto& [node, pods] : nominees.by_node()) {
-    Rehearsal rehearsal(cluster);
-    nominees.PlaceOn(*node, rehearsal);
+    WhatIf what_if(cluster);
+    for (const PodPtr& nominee : pods) what_if.AddPod(nominee, node->name());
     Cycle cycle = Cycle::Prepare(profile, {pod, cluster});
-    auto objections = cycle.Examine({&node, 1});
-    for (Reason& reason : ReasonsFrom(std::move(objections[0]))) {
+    auto failures = cycle.Explain({&node, 1});
+    for (Reason& reason : ReasonsFrom(std::move(failures[0]))) {
       reason.message +=
           fmt::format(", counting {}, which is nominated there", pods.front()->key.ToString());
       held[node].push_back(std::move(reason));
@@ -62,11 +63,11 @@ void AddGroups(std::vector<NodeReport> refused, const Symbol& target, Diagnosis&
   }
   std::ranges::sort(groups, {}, [&](const std::vector<NodeReport>& group) {
     const NodeReport& nearest = group.front();
-    // A node that is only full, or only misspelt, is where the pod was meant to go.
-    const auto lasting = std::ranges::count_if(
+    // A node that is only full, or is refused only for a typo, is probably the one that was meant.
+    const auto unresolvable = std::ranges::count_if(
         nearest.reasons, [](const Reason& r) { return !r.resolvable && r.gap >= 0.5; });
-    return std::tuple(nearest.name != target, lasting, nearest.reasons.size(), -std::ssize(group),
-                      nearest.name.view());
+    return std::tuple(nearest.name != target, unresolvable, nearest.reasons.size(),
+                      -std::ssize(group), nearest.name.view());
   });
   for (std::vector<NodeReport>& group : groups) {
     diagnosis.groups.push_back({diagnosis.nodes.size(), group.size()});
@@ -77,19 +78,19 @@ void AddGroups(std::vector<NodeReport> refused, const Symbol& target, Diagnosis&
 // Fails if a plugin fails to score, after which that plugin refuses every node.
 absl::StatusOr<Diagnosis> DiagnoseIn(Cycle& cycle, const Pod& pod, NodeSpan nodes,
                                      const auto& held) {
-  auto objections = cycle.Examine(nodes);
+  auto failures = cycle.Explain(nodes);
 
   Diagnosis diagnosis;
   std::vector<const NodeInfo*> passed;
   std::vector<NodeReport> refused;
   for (size_t i = 0; i < nodes.size(); ++i) {
     NodeReport report{nodes[i]->name(), nodes[i]->labels()[names::kZone],
-                      ReasonsFrom(std::move(objections[i]))};
+                      ReasonsFrom(std::move(failures[i]))};
     if (report.feasible() && held.contains(nodes[i])) report.reasons = held.at(nodes[i]);
     if (report.feasible()) passed.push_back(nodes[i]);
     (report.feasible() ? diagnosis.nodes : refused).push_back(std::move(report));
   }
-  RETURN_IF_ERROR(
+  BERTH_RETURN_IF_ERROR(
       cycle.Score(passed, [&](const ProfilePlugin& plugin, std::span<const int64_t> scores) {
         for (size_t i = 0; i < scores.size(); ++i) {
           diagnosis.nodes[i].scores.emplace_back(plugin.name, scores[i] * plugin.weight);
@@ -125,16 +126,16 @@ std::vector<Diagnosis::Cause> Diagnosis::Causes() const {
 }
 
 absl::StatusOr<Diagnosis> Diagnose(const Pod& pod, const Profile& profile, ClusterState& cluster) {
-  ASSIGN_OR_RETURN(const auto held, HeldForNominees(pod, profile, cluster));
+  const auto held = HeldForNominees(pod, profile, cluster);
   Cycle cycle = Cycle::Prepare(profile, {pod, cluster});
   absl::StatusOr<Diagnosis> diagnosis = DiagnoseIn(cycle, pod, cluster.nodes(), held);
   // The second time, the plugin that failed is among the reasons.
   return diagnosis.ok() ? std::move(diagnosis) : DiagnoseIn(cycle, pod, cluster.nodes(), held);
 }
 
-absl::StatusOr<size_t> CountFeasible(const Profile& profile, const Pod& pod, ClusterState& cluster,
-                                     std::span<const Placement> evicted) {
-  ASSIGN_OR_RETURN(const auto held, HeldForNominees(pod, profile, cluster));
+size_t CountFeasible(const Profile& profile, const Pod& pod, ClusterState& cluster,
+                     std::span<const PlacedPod> evicted) {
+  const auto held = HeldForNominees(pod, profile, cluster);
   Cycle cycle = Cycle::Prepare(profile, {pod, cluster, evicted});
   const Cycle::Filtered filtered = cycle.Filter(cluster.nodes());
   return std::ranges::count_if(filtered.passed,

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "engine/profile.h"
+#include "kube/model/cluster_state.h"
 
 namespace berth {
 
@@ -35,7 +36,8 @@ struct Diagnosis {
     size_t size = 0;
   };
 
-  // Those that fit, best first. Then the groups: the node that the pod names, and the most hopeful.
+  // Those that fit, best first. Then the groups: the node that the pod names, then those nearest to
+  // passing.
   std::vector<NodeReport> nodes;
   size_t feasible = 0;
   std::vector<Group> groups;
@@ -52,8 +54,8 @@ struct Diagnosis {
 // The pod must not be placed in the cluster, which is left as it was.
 absl::StatusOr<Diagnosis> Diagnose(const Pod& pod, const Profile& profile, ClusterState& cluster);
 
-// The same verdicts, and no more.
-absl::StatusOr<size_t> CountFeasible(const Profile& profile, const Pod& pod, ClusterState& cluster,
-                                     std::span<const Placement> evicted);
+// On how many nodes Diagnose would find that it fits.
+size_t CountFeasible(const Profile& profile, const Pod& pod, ClusterState& cluster,
+                     std::span<const PlacedPod> evicted);
 
 }  // namespace berth

@@ -11,15 +11,15 @@
 namespace berth {
 namespace {
 
-constexpr size_t kMostFixes = 4;
-constexpr size_t kMostGroupsInFull = 10;
+constexpr size_t kMaxFixes = 4;
+constexpr size_t kMaxGroupsInFull = 10;
 constexpr int32_t kHighestUserPriority = 1'000'000'000;
 
 std::string Evictions(const Preemption& preemption) {
-  constexpr size_t kMostNamed = 3;
+  constexpr size_t kMaxNamed = 3;
   std::vector<std::string> victims;
   for (const PodPtr& victim : preemption.victims) {
-    if (victims.size() < kMostNamed) victims.push_back(victim->key.ToString());
+    if (victims.size() < kMaxNamed) victims.push_back(victim->key.ToString());
   }
   const size_t others = preemption.victims.size() - victims.size();
   return fmt::format("preemption would evict {}{} from node {}{}", Join(victims, ", "),
@@ -45,7 +45,7 @@ std::optional<std::string> NoteOnBerthOnly(const Diagnosis& diagnosis) {
 }
 
 std::optional<std::string> NoteOnState(const Pod& pod, bool schedulable,
-                                       const ClusterState& cluster) {
+                                       const ClusterView& cluster) {
   if (pod.finished) return "The pod has finished. This is how a copy of it would fare.";
   if (pod.started)
     return fmt::format(
@@ -79,7 +79,7 @@ bool IsExplainedLike(const Pod& pod, const Pod& other) {
          pod.unschedulable_message == other.unschedulable_message;
 }
 
-// The causes on the most hopeful nodes.
+// The causes on the node that comes nearest to passing.
 std::string SummaryOf(const Explanation& explanation) {
   const Diagnosis& diagnosis = explanation.diagnosis;
   if (explanation.schedulable()) return "nothing is in the way now";
@@ -103,42 +103,39 @@ void RejectEverywhere(const Reason& rejection, Diagnosis& diagnosis) {
 
 }  // namespace
 
-absl::Status Explainer::AddFixes(Explanation& explanation) {
-  if (explanation.rejected || explanation.schedulable()) return absl::OkStatus();
+void Explainer::AddFixes(Explanation& explanation) {
+  if (explanation.rejected || explanation.schedulable()) return;
   const Pod& pod = *explanation.pod;
-  Rehearsal rehearsal(cluster_);
-  rehearsal.Lift(pod.uid);
+  WhatIf what_if(cluster_);
+  what_if.RemovePod(pod.uid);
   const Profile& profile = profiles_.For(pod);
   std::vector<Fix>& fixes = explanation.fixes;
-  ASSIGN_OR_RETURN(fixes, FindFixes(pod, explanation.diagnosis, profiles_, cluster_));
-  ASSIGN_OR_RETURN(explanation.preemption, FindPreemption(pod, profile, budgets_, cluster_));
+  fixes = FindFixes(pod, explanation.diagnosis, profiles_, cluster_);
+  explanation.preemption = FindPreemption(pod, profile, budgets_, cluster_);
   if (explanation.preemption)
     fixes.insert(fixes.begin(), {{"wait: " + Evictions(*explanation.preemption)}, 1});
-  if (fixes.size() > kMostFixes) fixes.resize(kMostFixes);
-  if (explanation.preemption || fixes.size() == kMostFixes) return absl::OkStatus();
+  if (fixes.size() > kMaxFixes) fixes.resize(kMaxFixes);
+  if (explanation.preemption || fixes.size() == kMaxFixes) return;
 
   Pod urgent = pod;
   urgent.priority = std::max(pod.priority, kHighestUserPriority);
   urgent.preempts = true;
-  ASSIGN_OR_RETURN(std::optional<Preemption> at_most,
-                   FindPreemption(urgent, profile, budgets_, cluster_));
-  const auto is_fellow = [&](const PodPtr& victim) { return victim->IsFellowOf(pod); };
-  if (!at_most || std::ranges::any_of(at_most->victims, is_fellow)) return absl::OkStatus();
+  std::optional<Preemption> at_most = FindPreemption(urgent, profile, budgets_, cluster_);
+  const auto is_sibling = [&](const PodPtr& victim) { return victim->IsFellowOf(pod); };
+  if (!at_most || std::ranges::any_of(at_most->victims, is_sibling)) return;
   // With only the priority that those victims call for, the choice may be another.
   urgent.priority = std::max(pod.priority, at_most->victims.front()->priority + 1);
-  ASSIGN_OR_RETURN(const std::optional<Preemption> at_least,
-                   FindPreemption(urgent, profile, budgets_, cluster_));
-  if (!at_least) return absl::OkStatus();
+  const std::optional<Preemption> at_least = FindPreemption(urgent, profile, budgets_, cluster_);
+  if (!at_least) return;
   fixes.push_back({{fmt::format("give it a PriorityClass of {} or more that may preempt: {}",
                                 urgent.priority, Evictions(*at_least))},
                    1});
-  return absl::OkStatus();
 }
 
 absl::StatusOr<Explanation> Explainer::FindCauses(PodPtr pod,
                                                   const std::optional<Reason>& rejection) {
-  Rehearsal rehearsal(cluster_);
-  rehearsal.Lift(pod->uid);
+  WhatIf what_if(cluster_);
+  what_if.RemovePod(pod->uid);
   const std::optional<std::string> bound_note = NoteOnState(*pod, false, cluster_);
   if (pod->started && !pod->BelongsToNode()) {
     auto again = std::make_shared<Pod>(*pod);
@@ -151,7 +148,7 @@ absl::StatusOr<Explanation> Explainer::FindCauses(PodPtr pod,
                           .rejected = rejection.has_value(),
                           .not_judged = WhyNotJudged(*pod, cluster_)};
   explanation.unmodelled = pod->has_resource_claims || explanation.not_judged.has_value();
-  ASSIGN_OR_RETURN(explanation.diagnosis, Diagnose(*pod, profile, cluster_));
+  BERTH_ASSIGN_OR_RETURN(explanation.diagnosis, Diagnose(*pod, profile, cluster_));
   std::vector<std::string>& notes = explanation.notes;
   if (auto note = bound_note ? bound_note : NoteOnState(*pod, explanation.schedulable(), cluster_))
     notes.push_back(*std::move(note));
@@ -180,8 +177,8 @@ absl::StatusOr<Explanation> Explainer::AdmitAndFindCauses(const PodPtr& pod) {
 }
 
 absl::StatusOr<Explanation> Explainer::Explain(PodPtr pod) {
-  ASSIGN_OR_RETURN(Explanation explanation, FindCauses(std::move(pod), std::nullopt));
-  RETURN_IF_ERROR(AddFixes(explanation));
+  BERTH_ASSIGN_OR_RETURN(Explanation explanation, FindCauses(std::move(pod), std::nullopt));
+  AddFixes(explanation);
   return explanation;
 }
 
@@ -190,8 +187,8 @@ absl::Status Explainer::ExplainEach(std::span<const PodPtr> pods,
   Explanation explanation;
   for (size_t i = 0; i < pods.size(); ++i) {
     if (i == 0 || !IsExplainedLike(*pods[i], *pods[i - 1])) {
-      ASSIGN_OR_RETURN(explanation, AdmitAndFindCauses(pods[i]));
-      RETURN_IF_ERROR(AddFixes(explanation));
+      BERTH_ASSIGN_OR_RETURN(explanation, AdmitAndFindCauses(pods[i]));
+      AddFixes(explanation);
     }
     visit(*pods[i], explanation);
   }
@@ -205,7 +202,7 @@ absl::StatusOr<std::vector<PodsByCause>> Explainer::GroupByCause(std::span<const
   for (size_t i = 0; i < pods.size(); ++i) {
     if (progress) progress(i, pods.size());
     if (i == 0 || !IsExplainedLike(*pods[i], *pods[i - 1])) {
-      ASSIGN_OR_RETURN(const Explanation explanation, AdmitAndFindCauses(pods[i]));
+      BERTH_ASSIGN_OR_RETURN(const Explanation explanation, AdmitAndFindCauses(pods[i]));
       std::string summary = SummaryOf(explanation);
       // What helps a pod depends on its profile and on whom it may preempt.
       const Pod& pod = *explanation.pod;
@@ -222,22 +219,22 @@ absl::StatusOr<std::vector<PodsByCause>> Explainer::GroupByCause(std::span<const
   std::ranges::sort(groups, {}, [](const PodsByCause& g) {
     return std::tuple(g.schedulable, -std::ssize(g.pods), g.pods[0]);
   });
-  for (PodsByCause& each : std::span(groups).first(std::min(groups.size(), kMostGroupsInFull))) {
-    ASSIGN_OR_RETURN(each.explanation, AdmitAndFindCauses(cluster_.Get<Pod>(each.pods[0])));
-    RETURN_IF_ERROR(AddFixes(*each.explanation));
+  for (PodsByCause& each : std::span(groups).first(std::min(groups.size(), kMaxGroupsInFull))) {
+    BERTH_ASSIGN_OR_RETURN(each.explanation, AdmitAndFindCauses(cluster_.Get<Pod>(each.pods[0])));
+    AddFixes(*each.explanation);
   }
   return groups;
 }
 
-std::vector<PodPtr> PendingPods(World& world) {
+std::vector<PodPtr> PendingPods(OfflineCluster& offline) {
   std::vector<PodPtr> pods;
-  for (const ObjectPtr& object : world.arrivals()) {
+  for (const ObjectPtr& object : offline.to_schedule()) {
     if (object->kind == Kind::kPod) pods.push_back(std::static_pointer_cast<const Pod>(object));
   }
   const auto unbound = std::ssize(pods);
-  const ClusterState& cluster = world.cluster();
+  const ClusterView& cluster = offline.cluster();
   cluster.ForEach<Pod>([&](const Pod& pod) {
-    const Placement* placement =
+    const PlacedPod* placement =
         pod.started || pod.deleting ? nullptr : cluster.FindPlacement(pod.uid);
     if (placement != nullptr && !placement->node->exists()) pods.push_back(placement->pod);
   });

@@ -7,9 +7,9 @@
 #include <vector>
 
 #include "engine/offline/fixes.h"
-#include "engine/offline/preemption.h"
+#include "engine/offline/offline_cluster.h"
 #include "engine/offline/simulation.h"
-#include "engine/offline/world.h"
+#include "engine/preemption.h"
 
 namespace berth {
 
@@ -55,7 +55,7 @@ class Explainer {
   // With `rejection`, the API server would not have let the pod in; it counts against every node.
   absl::StatusOr<Explanation> FindCauses(PodPtr pod, const std::optional<Reason>& rejection);
   absl::StatusOr<Explanation> AdmitAndFindCauses(const PodPtr& pod);
-  absl::Status AddFixes(Explanation& explanation);
+  void AddFixes(Explanation& explanation);
 
   const Profiles& profiles_;
   ClusterState& cluster_;
@@ -64,6 +64,6 @@ class Explainer {
 };
 
 // The unbound pods in input order, and then those whose nodeName names no node.
-std::vector<PodPtr> PendingPods(World& world);
+std::vector<PodPtr> PendingPods(OfflineCluster& offline);
 
 }  // namespace berth

@@ -33,7 +33,7 @@ std::span<const Toleration> AppendedTolerations(const Pod& pod) {
   return std::span(pod.tolerations).last(std::min(count, pod.tolerations.size()));
 }
 
-const Workload* StoredOwnerOf(const Pod& pod, const ClusterState& cluster) {
+const Workload* StoredOwnerOf(const Pod& pod, const ClusterView& cluster) {
   for (const Kind kind : {Kind::kReplicaSet, Kind::kReplicationController, Kind::kStatefulSet,
                           Kind::kDaemonSet, Kind::kJob}) {
     if (pod.owner.kind != ApiKindOf(kind).name) continue;
@@ -46,8 +46,7 @@ const Workload* StoredOwnerOf(const Pod& pod, const ClusterState& cluster) {
 }
 
 // For a toleration that the pod has.
-bool WasAddedAtAdmission(const Toleration& toleration, const Pod& pod,
-                         const ClusterState& cluster) {
+bool WasAddedAtAdmission(const Toleration& toleration, const Pod& pod, const ClusterView& cluster) {
   // Kueue adds a ResourceFlavor's tolerations, and only to the pods that it manages.
   if (!pod.appended_tolerations || pod.labels.Has(Symbol("kueue.x-k8s.io/managed"))) return false;
   if (const Workload* owner = StoredOwnerOf(pod, cluster)) {
@@ -67,7 +66,7 @@ void TolerateExtendedResources(Pod& pod) {
   }
 }
 
-std::optional<bool> InferExtendedResourceToleration(const ClusterState& cluster,
+std::optional<bool> InferExtendedResourceToleration(const ClusterView& cluster,
                                                     std::span<const PodPtr> replaced) {
   // By namespace and toleration key.
   absl::flat_hash_set<ObjectKey> added;
@@ -96,15 +95,15 @@ std::optional<bool> InferExtendedResourceToleration(const ClusterState& cluster,
   return std::ranges::any_of(added, is_the_plugins) ? std::optional(true) : std::nullopt;
 }
 
-std::pair<ObjectPtr, Symbol> FindTaintLeftToAdmission(std::span<const ObjectPtr> arrivals,
-                                                      const ClusterState& cluster) {
+std::pair<ObjectPtr, Symbol> FindTaintLeftToAdmission(std::span<const ObjectPtr> to_schedule,
+                                                      const ClusterView& cluster) {
   absl::flat_hash_map<Symbol, const Taint*> taints;
   for (const NodeInfo* node : cluster.nodes()) {
     for (const Taint& taint : node->node().taints) {
       if (taint.effect == TaintEffect::kNoSchedule) taints.try_emplace(taint.key, &taint);
     }
   }
-  for (const ObjectPtr& object : arrivals) {
+  for (const ObjectPtr& object : to_schedule) {
     const Pod* pod = IsWorkload(object->kind)
                          ? static_cast<const Workload&>(*object).pod_template.get()
                          : object->As<Pod>();

@@ -18,7 +18,7 @@ struct Fix {
 };
 
 // The least effort first. `diagnosis` is the pod's. The cluster is left as it was.
-absl::StatusOr<std::vector<Fix>> FindFixes(const Pod& pod, const Diagnosis& diagnosis,
-                                           const Profiles& profiles, ClusterState& cluster);
+std::vector<Fix> FindFixes(const Pod& pod, const Diagnosis& diagnosis, const Profiles& profiles,
+                           ClusterState& cluster);
 
 }  // namespace berth

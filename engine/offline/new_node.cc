@@ -23,9 +23,9 @@ bool NamesNode(const Symbol& key, const Symbol& value, const Node& node) {
          (value == node.name() || value == node.labels[names::kHostname]);
 }
 
-void AddLocalStorage(const Node& model, const Symbol& name, Rehearsal& rehearsal) {
+void AddLocalStorage(const Node& model, const Symbol& name, WhatIf& what_if) {
   std::vector<ObjectPtr> copies;
-  rehearsal.cluster().ForEach<StorageCapacity>([&](const StorageCapacity& capacity) {
+  what_if.cluster().ForEach<StorageCapacity>([&](const StorageCapacity& capacity) {
     if (!capacity.Reaches(model)) return;
     auto copy = CopyAs(capacity, fmt::format("{}-{}", capacity.key.name, name));
     for (Requirement& requirement : copy->topology->requirements) {
@@ -35,20 +35,20 @@ void AddLocalStorage(const Node& model, const Symbol& name, Rehearsal& rehearsal
     }
     if (copy->topology != capacity.topology) copies.push_back(std::move(copy));
   });
-  for (ObjectPtr& copy : copies) rehearsal.Apply(std::move(copy));
+  for (ObjectPtr& copy : copies) what_if.Apply(std::move(copy));
 }
 
 }  // namespace
 
-Symbol NewNodeName(const Symbol& like, const ClusterState& cluster, int& number) {
+Symbol NewNodeName(const Symbol& like, const ClusterView& cluster, int& number) {
   while (true) {
     const std::string name = fmt::format("{}-new-{}", like, number++);
     if (cluster.FindNode(name) == nullptr) return Symbol(name);
   }
 }
 
-void AddNodeLike(const Symbol& like, const Symbol& name, Rehearsal& rehearsal) {
-  const ClusterState& cluster = rehearsal.cluster();
+void AddNodeLike(const Symbol& like, const Symbol& name, WhatIf& what_if) {
+  const ClusterView& cluster = what_if.cluster();
   const NodeInfo& model = *cluster.FindNode(like.view());
   const auto node = CopyAs(model.node(), name.view());
   for (const auto& [key, value] : model.labels()) {
@@ -58,16 +58,16 @@ void AddNodeLike(const Symbol& like, const Symbol& name, Rehearsal& rehearsal) {
   node->images.clear();
   node->unschedulable = false;
   std::erase_if(node->taints, [](const Taint& taint) { return taint.IsCondition(); });
-  rehearsal.Apply(node);
+  what_if.Apply(node);
 
   if (const auto* csi_node = cluster.Find<CsiNode>(model.node().key))
-    rehearsal.Apply(CopyAs(*csi_node, name.view()));
-  AddLocalStorage(model.node(), name, rehearsal);
+    what_if.Apply(CopyAs(*csi_node, name.view()));
+  AddLocalStorage(model.node(), name, what_if);
   for (const PodPtr& pod : model.pods()) {
     if (!pod->BelongsToNode() || pod->deleting) continue;
     const auto copy = CopyAs(*pod, fmt::format("{}-{}", pod->key.name, name));
     copy->node_name = name;
-    rehearsal.Apply(copy);
+    what_if.Apply(copy);
   }
 }
 

@@ -1,15 +1,15 @@
 #pragma once
 
-#include "kube/model/rehearsal.h"
+#include "kube/model/what_if.h"
 
 namespace berth {
 
 // The first of LIKE-new-1, LIKE-new-2, ... from `number` on that no node has. Moves `number` past
 // it.
-Symbol NewNodeName(const Symbol& like, const ClusterState& cluster, int& number);
+Symbol NewNodeName(const Symbol& like, const ClusterView& cluster, int& number);
 
 // Adds a healthy node with the hardware, labels and taints of an existing one, copies of its
 // DaemonSet pods, its attach limits and as much local storage as it has free.
-void AddNodeLike(const Symbol& like, const Symbol& name, Rehearsal& rehearsal);
+void AddNodeLike(const Symbol& like, const Symbol& name, WhatIf& what_if);
 
 }  // namespace berth

@@ -37,7 +37,7 @@ std::optional<std::string> EvictionRefusal(const Pod& pod, const Budgets& budget
   return fmt::format("PodDisruptionBudget {} allows no more disruptions", budget.key.name);
 }
 
-std::string WhyStranded(const Pod& pod, const Symbol& drained, const ClusterState& cluster) {
+std::string WhyUnschedulable(const Pod& pod, const Symbol& drained, const ClusterView& cluster) {
   if (std::optional<std::string> why = WhyNotJudged(pod, cluster)) return *std::move(why);
   for (const auto& [claim, volume] : cluster.Track<VolumeAssumptions>().Resolve(pod).bound) {
     const auto reaches = [v = volume, &drained](const NodeInfo* n) {
@@ -54,14 +54,14 @@ std::string WhyStranded(const Pod& pod, const Symbol& drained, const ClusterStat
 }  // namespace
 
 absl::StatusOr<std::vector<Symbol>> SelectNodes(std::string_view selector,
-                                                const ClusterState& cluster) {
+                                                const ClusterView& cluster) {
   const std::vector<std::string_view> parts = Split(selector, ",");
   std::vector<Symbol> selected;
   if (std::ranges::all_of(
           parts, [&](std::string_view name) { return cluster.FindNode(name) != nullptr; })) {
     selected = {parts.begin(), parts.end()};
   } else {
-    ASSIGN_OR_RETURN(const LabelSelector labels, LabelSelector::Parse(selector));
+    BERTH_ASSIGN_OR_RETURN(const LabelSelector labels, LabelSelector::Parse(selector));
     for (const NodeInfo* node : cluster.nodes()) {
       if (labels.Matches(node->labels())) selected.push_back(node->name());
     }
@@ -73,7 +73,7 @@ absl::StatusOr<std::vector<Symbol>> SelectNodes(std::string_view selector,
 }
 
 std::vector<ObjectKey> LoseNodes(std::span<const Symbol> nodes, Simulation& simulation) {
-  const ClusterState& cluster = simulation.rehearsal().cluster();
+  const ClusterView& cluster = simulation.cluster();
   std::vector<ObjectKey> bare;
   for (const Symbol& name : nodes) {
     for (const PodPtr& pod : PodsInNameOrder(*cluster.FindNode(name.view()))) {
@@ -82,16 +82,16 @@ std::vector<ObjectKey> LoseNodes(std::span<const Symbol> nodes, Simulation& simu
         continue;
       }
       if (pod->owner.empty()) bare.push_back(pod->key);
-      simulation.Displace(pod);
+      simulation.Reschedule(pod);
     }
-    simulation.rehearsal().Remove(Kind::kNode, {.name = name});
+    simulation.what_if().Remove(Kind::kNode, {.name = name});
   }
   return bare;
 }
 
-absl::StatusOr<DrainReport> Drain(const Symbol& node, Simulation& simulation) {
-  const ClusterState& cluster = simulation.rehearsal().cluster();
-  simulation.rehearsal().Edit<Node>({.name = node}, [](Node& edited) {
+DrainReport Drain(const Symbol& node, Simulation& simulation) {
+  const ClusterView& cluster = simulation.cluster();
+  simulation.what_if().Edit<Node>({.name = node}, [](Node& edited) {
     edited.unschedulable = true;
     edited.taints.push_back({.key = names::kUnschedulable});
   });
@@ -109,16 +109,16 @@ absl::StatusOr<DrainReport> Drain(const Symbol& node, Simulation& simulation) {
       report.blockers.push_back({pod->key, *std::move(refusal)});
       continue;
     }
-    simulation.Displace(pod);
-    RETURN_IF_ERROR(simulation.Run());
-    const Placement* now = cluster.FindPlacement(pod->uid);
+    simulation.Reschedule(pod);
+    simulation.Run();
+    const PlacedPod* now = cluster.FindPlacement(pod->uid);
     if (now != nullptr && now->node->name() != node) {
       ++report.moved;
       continue;
     }
     report.blockers.push_back({pod->key, now != nullptr
                                              ? "it tolerates the cordon, so it would come back"
-                                             : WhyStranded(*pod, node, cluster)});
+                                             : WhyUnschedulable(*pod, node, cluster)});
     for (const DisruptionBudget* budget : budgets.Covering(*pod)) budgets.Spend(*budget);
   }
   return report;

@@ -10,7 +10,7 @@ namespace berth {
 
 // By kubectl's label selector, or by names with commas between. It is an error if there are none.
 absl::StatusOr<std::vector<Symbol>> SelectNodes(std::string_view selector,
-                                                const ClusterState& cluster);
+                                                const ClusterView& cluster);
 
 // Removes the nodes and queues their pods again. Returns those among them that no controller would.
 std::vector<ObjectKey> LoseNodes(std::span<const Symbol> nodes, Simulation& simulation);
@@ -31,7 +31,7 @@ struct DrainReport {
 };
 
 // Cordons the node, which must exist, and evicts its pods one by one, each after the one before is
-// running again or known to be stuck.
-absl::StatusOr<DrainReport> Drain(const Symbol& node, Simulation& simulation);
+// running again or known to be unschedulable.
+DrainReport Drain(const Symbol& node, Simulation& simulation);
 
 }  // namespace berth

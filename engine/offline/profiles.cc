@@ -23,12 +23,12 @@ class UnknownScheduler final : public Plugin {
   Remedy Rename(const Symbol& written) const {
     const std::string& nearest = std::ranges::min(
         known_, {}, [&](const std::string& known) { return EditDistance(written.view(), known); });
-    const bool slip = IsNearMiss(written.view(), nearest) || written.view().starts_with(nearest);
-    const Symbol meant = slip ? Symbol(nearest) : names::kDefaultScheduler;
+    const bool typo = IsNearMiss(written.view(), nearest) || written.view().starts_with(nearest);
+    const Symbol meant = typo ? Symbol(nearest) : names::kDefaultScheduler;
     return EditPod(
         fmt::format("change the schedulerName {} to {}{}", Quoted(written.view()),
                     Quoted(meant.view()),
-                    slip ? "" : " (if that scheduler does run, pass its --scheduler-config)"),
+                    typo ? "" : " (if that scheduler does run, pass its --scheduler-config)"),
         Effort::kTypo, [meant](Pod& pod) { pod.scheduler_name = meant; });
   }
 
@@ -63,7 +63,7 @@ absl::StatusOr<Profiles> Profiles::Make(Config berth, const SchedulerConfig& sch
   for (Profile& profile : berth.profiles) FollowScheduler(scheduler, profile);
   std::vector<Profile> all = std::move(berth.profiles);
   all.insert(all.end(), scheduler.profiles.begin(), scheduler.profiles.end());
-  ASSIGN_OR_RETURN(all.emplace_back(), StockProfile());
+  BERTH_ASSIGN_OR_RETURN(all.emplace_back(), StockProfile());
 
   Profiles profiles;
   std::vector<std::string> known;

@@ -39,8 +39,7 @@ Volume VolumeFor(const Claim& claim, const StorageClass& storage_class,
 // As far as the capacity that it is cut from; else as the driver's topology keys say; else the
 // zone.
 std::optional<NodeSelector> ReachFrom(const Node& node, const StorageClass& storage_class,
-                                      const StorageCapacity* capacity,
-                                      const ClusterState& cluster) {
+                                      const StorageCapacity* capacity, const ClusterView& cluster) {
   LabelSelector reach = capacity != nullptr ? *capacity->topology : LabelSelector();
   const auto* csi_node = cluster.Find<CsiNode>(node.key);
   const CsiNode::Driver* driver =
@@ -54,45 +53,45 @@ std::optional<NodeSelector> ReachFrom(const Node& node, const StorageClass& stor
   return NodeSelector{{{.labels = std::move(reach)}}};
 }
 
-void ApplyBinding(ClaimAndVolume binding, Rehearsal& rehearsal) {
-  rehearsal.Apply(std::move(binding.volume));
-  rehearsal.Apply(std::move(binding.claim));
+void ApplyBinding(ClaimAndVolume binding, WhatIf& what_if) {
+  what_if.Apply(std::move(binding.volume));
+  what_if.Apply(std::move(binding.claim));
 }
 
 }  // namespace
 
-void ProvisionAtOnce(const Claim& claim, Rehearsal& rehearsal) {
-  const auto& assumptions = rehearsal.cluster().Track<VolumeAssumptions>();
+void ProvisionImmediate(const Claim& claim, WhatIf& what_if) {
+  const auto& assumptions = what_if.cluster().Track<VolumeAssumptions>();
   const StorageClass* storage_class = assumptions.ClassOf(claim);
   if (!claim.volume.empty() || (storage_class != nullptr && storage_class->waits_for_consumer))
     return;
   const Symbol name =
       storage_class != nullptr ? storage_class->key.name : claim.storage_class.value_or(Symbol());
   if (const auto existing = assumptions.CandidatesFor(claim, name); !existing.empty()) {
-    ApplyBinding(Pair(claim, *existing.front()), rehearsal);
+    ApplyBinding(Pair(claim, *existing.front()), what_if);
   } else if (storage_class != nullptr && storage_class->CanProvision()) {
     ApplyBinding(Pair(claim, VolumeFor(claim, *storage_class, storage_class->allowed_topologies)),
-                 rehearsal);
+                 what_if);
   }
 }
 
-std::optional<Reason> ProvisionFor(const Pod& pod, const Node& node, Rehearsal& rehearsal) {
+std::optional<Reason> ProvisionFor(const Pod& pod, const Node& node, WhatIf& what_if) {
   if (pod.claims.empty()) return std::nullopt;
-  const ClusterState& cluster = rehearsal.cluster();
+  const ClusterView& cluster = what_if.cluster();
   const auto& ledger = cluster.Track<CapacityLedger>();
   const PodVolumes volumes = cluster.Track<VolumeAssumptions>().Resolve(pod);
   const auto existing = volumes.MatchOn(node);
   std::vector<ClaimAndVolume> bindings;
-  absl::flat_hash_map<ObjectKey, int64_t> drawn;
+  absl::flat_hash_map<ObjectKey, int64_t> consumed;
   for (size_t i = 0; i < existing.size(); ++i) {
-    const Claim& claim = *volumes.waiting[i].claim;
-    const StorageClass& storage_class = *volumes.waiting[i].storage_class;
+    const Claim& claim = *volumes.delayed[i].claim;
+    const StorageClass& storage_class = *volumes.delayed[i].storage_class;
     if (existing[i] != nullptr) {
       bindings.push_back(Pair(claim, *existing[i]));
       continue;
     }
     const auto left = [&](const StorageCapacity* c) {
-      return CapacityBounds::Of(*c, storage_class).total.value_or(kMaxAmount) - drawn[c->key];
+      return CapacityBounds::Of(*c, storage_class).total.value_or(kMaxAmount) - consumed[c->key];
     };
     const auto segments = ledger.Limits(storage_class)
                               ? ledger.SegmentsOf(storage_class.key.name, node)
@@ -106,13 +105,13 @@ std::optional<Reason> ProvisionFor(const Pod& pod, const Node& node, Rehearsal& 
               "kube-scheduler would choose node {}, where claim {} finds {} left for its {}",
               node.name(), claim.key.name, FormatBytes(left(capacity)), FormatBytes(claim.bytes))};
     }
-    if (capacity != nullptr) drawn[capacity->key] += claim.bytes;
+    if (capacity != nullptr) consumed[capacity->key] += claim.bytes;
     bindings.push_back(Pair(
         claim, VolumeFor(claim, storage_class, ReachFrom(node, storage_class, capacity, cluster))));
   }
-  for (ClaimAndVolume& binding : bindings) ApplyBinding(std::move(binding), rehearsal);
-  for (const auto& entry : drawn) {
-    rehearsal.Edit<StorageCapacity>(entry.first, [&](StorageCapacity& capacity) {
+  for (ClaimAndVolume& binding : bindings) ApplyBinding(std::move(binding), what_if);
+  for (const auto& entry : consumed) {
+    what_if.Edit<StorageCapacity>(entry.first, [&](StorageCapacity& capacity) {
       if (!capacity.free_bytes) return;
       capacity.free_bytes = std::max<int64_t>(*capacity.free_bytes - entry.second, 0);
       if (capacity.largest_volume)

@@ -48,7 +48,7 @@ bool Covers(const Quota& quota, const Pod& pod) {
 }
 
 // A quota on CPU or memory takes no pod that leaves the figure open.
-bool LeavesOpen(const Pod& pod, const Metered& metered) {
+bool LeavesUnset(const Pod& pod, const Metered& metered) {
   if (!pod.unadmitted || (metered.resource != names::kCpu && metered.resource != names::kMemory))
     return false;
   const RequestSpec& spec = pod.unadmitted->resources;
@@ -59,7 +59,7 @@ bool LeavesOpen(const Pod& pod, const Metered& metered) {
   });
 }
 
-int64_t UsageOfClaim(std::string_view name, const Claim& claim, const ClusterState& cluster) {
+int64_t UsageOfClaim(std::string_view name, const Claim& claim, const ClusterView& cluster) {
   const StorageClass* found = cluster.Track<VolumeAssumptions>().ClassOf(claim);
   const std::string prefix =
       fmt::format("{}.storageclass.storage.k8s.io/",
@@ -71,27 +71,27 @@ int64_t UsageOfClaim(std::string_view name, const Claim& claim, const ClusterSta
 
 }  // namespace
 
-Quotas::Quotas(const ClusterState& cluster) : cluster_(&cluster) {
-  absl::flat_hash_map<Symbol, std::vector<Line*>> to_count;
+Quotas::Quotas(const ClusterView& cluster) : cluster_(&cluster) {
+  absl::flat_hash_map<Symbol, std::vector<Entry*>> to_count;
   cluster.ForEach<Quota>([&](const Quota& quota) {
     for (const auto& [name, hard] : quota.hard)
       by_namespace_[quota.key.ns].push_back({&quota, name, AmountOf(name, hard)});
   });
-  for (auto& [ns, lines] : by_namespace_) {
-    std::ranges::sort(lines, {},
-                      [](const Line& line) { return std::pair(line.quota->key, line.name); });
-    for (Line& line : lines) {
-      if (const Quantity* used = FindQuantity(line.quota->used, line.name)) {
-        line.used = AmountOf(line.name, *used);
+  for (auto& [ns, entries] : by_namespace_) {
+    std::ranges::sort(entries, {},
+                      [](const Entry& entry) { return std::pair(entry.quota->key, entry.name); });
+    for (Entry& entry : entries) {
+      if (const Quantity* used = FindQuantity(entry.quota->used, entry.name)) {
+        entry.used = AmountOf(entry.name, *used);
       } else {
-        to_count[ns].push_back(&line);
+        to_count[ns].push_back(&entry);
       }
     }
   }
   if (to_count.empty()) return;
   const auto count = [&](const Object& object) {
-    for (Line* line : to_count[object.key.ns])
-      line->used = SaturatingAdd(line->used, UsageOf(*line, object));
+    for (Entry* entry : to_count[object.key.ns])
+      entry->used = SaturatingAdd(entry->used, UsageOf(*entry, object));
   };
   cluster.ForEach<Claim>([&](const Claim& claim) {
     if (!claim.IsNew()) count(claim);
@@ -101,51 +101,52 @@ Quotas::Quotas(const ClusterState& cluster) : cluster_(&cluster) {
   });
 }
 
-int64_t Quotas::UsageOf(const Line& line, const Object& object) const {
+int64_t Quotas::UsageOf(const Entry& entry, const Object& object) const {
   if (const auto* claim = object.As<Claim>()) {
-    return line.quota->scopes.empty() ? UsageOfClaim(line.name.view(), *claim, *cluster_) : 0;
+    return entry.quota->scopes.empty() ? UsageOfClaim(entry.name.view(), *claim, *cluster_) : 0;
   }
   const auto& pod = static_cast<const Pod&>(object);
-  if (!Covers(*line.quota, pod)) return 0;
-  const auto [resource, limit] = MeteredBy(line.name.view());
+  if (!Covers(*entry.quota, pod)) return 0;
+  const auto [resource, limit] = MeteredBy(entry.name.view());
   return (limit ? pod.request.limits : pod.request.total)[resource];
 }
 
 std::optional<Reason> Quotas::Charge(const Object& object, int64_t copies) {
-  const auto lines = by_namespace_.find(object.key.ns);
-  if (lines == by_namespace_.end()) return std::nullopt;
+  const auto entries = by_namespace_.find(object.key.ns);
+  if (entries == by_namespace_.end()) return std::nullopt;
   const Pod* pod = object.As<Pod>();
-  for (const Line& line : lines->second) {
-    const auto& [quota, name, hard, used] = line;
-    if (pod != nullptr && Covers(*quota, *pod) && LeavesOpen(*pod, MeteredBy(name.view()))) {
+  for (const Entry& entry : entries->second) {
+    const auto& [quota, name, hard, used] = entry;
+    if (pod != nullptr && Covers(*quota, *pod) && LeavesUnset(*pod, MeteredBy(name.view()))) {
       return Rejection(kQuotaPlugin, fmt::format("ResourceQuota {} needs every container to set {}",
                                                  quota->key.name, name));
     }
-    const int64_t usage = UsageOf(line, object);
+    const int64_t usage = UsageOf(entry, object);
     if (usage == 0 || absl::int128{usage} * copies + used <= hard) continue;
     return Rejection(kQuotaPlugin,
                      fmt::format("ResourceQuota {} has too little {} left", quota->key.name, name),
                      fmt::format("asks {}, {} used of {}", FormatAmount(name, usage),
                                  FormatAmount(name, used), FormatAmount(name, hard)));
   }
-  for (Line& line : lines->second) line.used += UsageOf(line, object) * copies;
+  for (Entry& entry : entries->second) entry.used += UsageOf(entry, object) * copies;
   return std::nullopt;
 }
 
 void Quotas::Refund(const Object& object) {
-  const auto lines = by_namespace_.find(object.key.ns);
-  if (lines == by_namespace_.end()) return;
-  for (Line& line : lines->second)
-    line.used = std::max<int64_t>(line.used - UsageOf(line, object), 0);
+  const auto entries = by_namespace_.find(object.key.ns);
+  if (entries == by_namespace_.end()) return;
+  for (Entry& entry : entries->second)
+    entry.used = std::max<int64_t>(entry.used - UsageOf(entry, object), 0);
 }
 
 int64_t Quotas::Room(const Pod& pod) const {
   int64_t room = kMaxAmount;
-  const auto lines = by_namespace_.find(pod.key.ns);
-  for (const Line& line : lines != by_namespace_.end() ? lines->second : std::span<const Line>()) {
-    if (Covers(*line.quota, pod) && LeavesOpen(pod, MeteredBy(line.name.view()))) return 0;
-    const int64_t usage = UsageOf(line, pod);
-    if (usage > 0) room = std::min(room, std::max<int64_t>(line.hard - line.used, 0) / usage);
+  const auto entries = by_namespace_.find(pod.key.ns);
+  for (const Entry& entry :
+       entries != by_namespace_.end() ? entries->second : std::span<const Entry>()) {
+    if (Covers(*entry.quota, pod) && LeavesUnset(pod, MeteredBy(entry.name.view()))) return 0;
+    const int64_t usage = UsageOf(entry, pod);
+    if (usage > 0) room = std::min(room, std::max<int64_t>(entry.hard - entry.used, 0) / usage);
   }
   return room;
 }

@@ -14,7 +14,7 @@ inline constexpr std::string_view kQuotaPlugin = "ResourceQuota";
 class Quotas {
  public:
   // Usage is what a quota's status says, or where it says nothing, that of the objects that exist.
-  explicit Quotas(const ClusterState& cluster);
+  explicit Quotas(const ClusterView& cluster);
 
   // Takes an admitted pod or a claim. Charges nothing if it returns a rejection.
   std::optional<Reason> Charge(const Object& object, int64_t copies = 1);
@@ -23,17 +23,17 @@ class Quotas {
   int64_t Room(const Pod& pod) const;
 
  private:
-  struct Line {
+  struct Entry {
     const Quota* quota = nullptr;
     Symbol name;  // As the quota spells it.
     int64_t hard = 0;
     int64_t used = 0;
   };
 
-  int64_t UsageOf(const Line& line, const Object& object) const;
+  int64_t UsageOf(const Entry& entry, const Object& object) const;
 
-  const ClusterState* cluster_;
-  absl::flat_hash_map<Symbol, std::vector<Line>> by_namespace_;
+  const ClusterView* cluster_;
+  absl::flat_hash_map<Symbol, std::vector<Entry>> by_namespace_;
 };
 
 }  // namespace berth

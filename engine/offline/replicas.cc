@@ -29,7 +29,7 @@ void TolerateAsDaemon(Pod& pod) {
 
 class PodOwners final : public Tracker {
  public:
-  explicit PodOwners(const ClusterState& cluster) {
+  explicit PodOwners(const ClusterView& cluster) {
     for (const auto& [key, pod] : cluster.objects(Kind::kPod))
       ObjectChanged(Kind::kPod, nullptr, pod.get());
   }
@@ -70,7 +70,7 @@ WorkloadId WorkloadId::Of(const Workload& workload) {
   return {Symbol(ApiKindOf(workload.kind).name), workload.key};
 }
 
-std::vector<PodPtr> PodsOf(const WorkloadId& workload, const ClusterState& cluster) {
+std::vector<PodPtr> PodsOf(const WorkloadId& workload, const ClusterView& cluster) {
   std::vector<PodPtr> pods;
   for (const Pod* pod : cluster.Track<PodOwners>().Of(workload))
     pods.push_back(cluster.Get<Pod>(pod->key));
@@ -78,7 +78,7 @@ std::vector<PodPtr> PodsOf(const WorkloadId& workload, const ClusterState& clust
   return pods;
 }
 
-Replicator::Replicator(WorkloadPtr workload, const Pod* sibling, const ClusterState& cluster)
+Replicator::Replicator(WorkloadPtr workload, const Pod* sibling, const ClusterView& cluster)
     : workload_(std::move(workload)),
       cluster_(cluster),
       model_(*workload_->pod_template),

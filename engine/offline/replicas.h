@@ -28,8 +28,8 @@ struct WorkloadId {
 
 // Those that are neither finished nor terminating, oldest first. They are told by their controller,
 // and not by a selector, which another workload's may overlap.
-std::vector<PodPtr> PodsOf(const WorkloadId& workload, const ClusterState& cluster);
-inline std::vector<PodPtr> PodsOf(const Workload& workload, const ClusterState& cluster) {
+std::vector<PodPtr> PodsOf(const WorkloadId& workload, const ClusterView& cluster);
+inline std::vector<PodPtr> PodsOf(const Workload& workload, const ClusterView& cluster) {
   return PodsOf(WorkloadId::Of(workload), cluster);
 }
 
@@ -43,7 +43,7 @@ struct Replica {
 class Replicator {
  public:
   // The pods join the revision of `sibling`, or without one, start a new revision.
-  Replicator(WorkloadPtr workload, const Pod* sibling, const ClusterState& cluster);
+  Replicator(WorkloadPtr workload, const Pod* sibling, const ClusterView& cluster);
 
   // What its pods have in common.
   const Pod& model() const { return model_; }
@@ -58,7 +58,7 @@ class Replicator {
   Replica Named(std::string_view name) const;
 
   const WorkloadPtr workload_;
-  const ClusterState& cluster_;
+  const ClusterView& cluster_;
   Pod model_;
   int64_t number_;
 };

@@ -8,7 +8,7 @@
 namespace berth {
 namespace {
 
-constexpr int64_t kMostNewPods = 1'000'000;
+constexpr int64_t kMaxNewPods = 1'000'000;
 
 bool HasTolerationsOf(const Pod& made, const Pod& pod, const ClusterState& cluster) {
   // Otherwise a toleration of an extended resource's taint was in the pod's template.
@@ -70,15 +70,15 @@ void RunOnEachNode(const Replicator& replicator, std::span<const PodPtr> pods,
                    Simulation& simulation) {
   absl::flat_hash_set<Symbol> served;
   for (const PodPtr& pod : pods) served.insert(pod->TargetNode());
-  for (const NodeInfo* node : simulation.rehearsal().cluster().nodes()) {
+  for (const NodeInfo* node : simulation.cluster().nodes()) {
     if (served.contains(node->name())) continue;
     if (Replica replica = replicator.ForNode(node->node()); replica.pod)
       simulation.Create(std::move(replica));
   }
 }
 
-absl::Status Reconcile(World& world, const WorkloadPtr& workload, std::vector<PodPtr> pods,
-                       int64_t& made, Simulation& simulation) {
+absl::Status Reconcile(OfflineCluster& offline, const WorkloadPtr& workload,
+                       std::vector<PodPtr> pods, int64_t& made, Simulation& simulation) {
   const WorkloadId id = WorkloadId::Of(*workload);
   if (!workload->pod_template) {
     if (workload->stored || workload->replicas == 0) return absl::OkStatus();
@@ -87,23 +87,23 @@ absl::Status Reconcile(World& world, const WorkloadPtr& workload, std::vector<Po
   // A manifest without a count leaves it to an autoscaler.
   const int64_t wanted =
       workload->has_count || pods.empty() ? workload->replicas : std::ssize(pods);
-  const Pod* sibling = CurrentSibling(world, workload, pods);
-  Replicator replicator(workload, sibling, world.cluster());
+  const Pod* sibling = CurrentSibling(offline, workload, pods);
+  Replicator replicator(workload, sibling, offline.cluster());
   if (sibling == nullptr) {
     for (const PodPtr& old : std::exchange(pods, {})) simulation.Delete(old);
   }
-  if (ObjectPtr owner = replicator.MissingOwner()) simulation.rehearsal().Apply(std::move(owner));
+  if (ObjectPtr owner = replicator.MissingOwner()) simulation.what_if().Apply(std::move(owner));
   if (workload->kind == Kind::kDaemonSet) {
     RunOnEachNode(replicator, pods, simulation);
     return absl::OkStatus();
   }
-  if (world.IsEdited(*workload)) ScaleDown(*workload, wanted, pods, simulation);
+  if (offline.IsEdited(*workload)) ScaleDown(*workload, wanted, pods, simulation);
   made += std::max<int64_t>(wanted - std::ssize(pods), 0);
-  if (made > kMostNewPods) {
+  if (made > kMaxNewPods) {
     return Invalid(
         "{} {}: its {} replicas pass the limit of {} new pods; `berth capacity` counts how many "
         "fit",
-        id.kind, id.key.ToString(), workload->replicas, kMostNewPods);
+        id.kind, id.key.ToString(), workload->replicas, kMaxNewPods);
   }
   for (int64_t count = std::ssize(pods); count < wanted; ++count)
     simulation.Create(replicator.Next());
@@ -121,21 +121,22 @@ Replica ReplicaOf(const Pod& pod, const ClusterState& cluster) {
 
 }  // namespace
 
-const Pod* CurrentSibling(World& world, const WorkloadPtr& workload, std::span<const PodPtr> pods) {
+const Pod* CurrentSibling(OfflineCluster& offline, const WorkloadPtr& workload,
+                          std::span<const PodPtr> pods) {
   if (pods.empty()) return nullptr;
   const Pod& newest = *pods.back();
   // Only these three replace their pods when the template changes.
   const bool rolls = workload->kind == Kind::kDeployment || workload->kind == Kind::kStatefulSet ||
                      workload->kind == Kind::kDaemonSet;
-  if (!rolls || !world.IsEdited(*workload)) return &newest;
-  return IsMadeFrom(newest, workload, world.cluster()) ? &newest : nullptr;
+  if (!rolls || !offline.IsEdited(*workload)) return &newest;
+  return IsMadeFrom(newest, workload, offline.cluster()) ? &newest : nullptr;
 }
 
-absl::Status SubmitArrivals(World& world, Simulation& simulation) {
-  const ClusterState& cluster = world.cluster();
+absl::Status SubmitPodsAndWorkloads(OfflineCluster& offline, Simulation& simulation) {
+  const ClusterState& cluster = offline.cluster();
   simulation.CreateNewClaims();
   int64_t made = 0;
-  for (const ObjectPtr& object : world.arrivals()) {
+  for (const ObjectPtr& object : offline.to_schedule()) {
     if (cluster.Get(object->kind, object->key) != object)
       continue;  // Its workload has replaced it.
     if (const Pod* pod = object->As<Pod>(); pod != nullptr && pod->unadmitted) {
@@ -147,15 +148,16 @@ absl::Status SubmitArrivals(World& world, Simulation& simulation) {
       simulation.Enqueue(std::static_pointer_cast<const Pod>(object));
     } else if (!object->deleting && object->owner.kind != "Deployment") {
       const auto workload = std::static_pointer_cast<const Workload>(object);
-      RETURN_IF_ERROR(Reconcile(world, workload, PodsOf(*workload, cluster), made, simulation));
+      BERTH_RETURN_IF_ERROR(
+          Reconcile(offline, workload, PodsOf(*workload, cluster), made, simulation));
     }
   }
   return absl::OkStatus();
 }
 
-absl::Status RollOut(World& world, const WorkloadPtr& workload, Simulation& simulation) {
+absl::Status RollOut(OfflineCluster& offline, const WorkloadPtr& workload, Simulation& simulation) {
   int64_t made = 0;
-  return Reconcile(world, workload, PodsOf(*workload, world.cluster()), made, simulation);
+  return Reconcile(offline, workload, PodsOf(*workload, offline.cluster()), made, simulation);
 }
 
 }  // namespace berth

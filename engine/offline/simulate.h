@@ -10,7 +10,7 @@
 
 namespace berth {
 
-// They happen in this order, with the world's pods placed after the first two.
+// They happen in this order, with the input's pods placed after the first two.
 struct Scenario {
   int add_nodes = 0;
   std::string like;
@@ -69,8 +69,8 @@ struct SimulationReport {
 
 size_t CountPods(std::span<const SimulationReport::Pending> pending);
 
-// Errors start with the flag at fault. The world is left as it was.
-absl::StatusOr<SimulationReport> Simulate(World& world, const Scenario& scenario,
+// Errors start with the flag at fault. The cluster is left as it was.
+absl::StatusOr<SimulationReport> Simulate(OfflineCluster& offline, const Scenario& scenario,
                                           const Progress& progress = {});
 
 }  // namespace berth

@@ -24,26 +24,27 @@ PodBuilder RandomPod(std::string_view name) {
 }
 
 // Some of its nodes are overcommitted.
-std::unique_ptr<World> RandomWorld(int pending) {
-  auto world = std::make_unique<World>(*Profiles::Make(*DefaultConfig()), absl::UnixEpoch());
+std::unique_ptr<OfflineCluster> RandomCluster(int pending) {
+  auto offline =
+      std::make_unique<OfflineCluster>(*Profiles::Make(*DefaultConfig()), absl::UnixEpoch());
   const int nodes = Draw(2, 6);
   for (int i = 0; i < nodes; ++i) {
     NodeBuilder node(fmt::format("n{}", i));
     node.Zone(std::to_string(i % 3))
         .Allocatable("cpu", std::to_string(Draw(2, 12)))
         .Allocatable("memory", "16Gi");
-    world->Add((Draw(0, 3) == 0 ? node.Tainted("special") : node).Shared());
+    offline->Add((Draw(0, 3) == 0 ? node.Tainted("special") : node).Shared());
   }
   for (int i = Draw(0, 8); i > 0; --i) {
-    world->Add(
+    offline->Add(
         RandomPod(fmt::format("old{}", i)).On(fmt::format("n{}", Draw(0, nodes - 1))).Shared());
   }
-  for (int i = 0; i < pending; ++i) world->Add(RandomPod(fmt::format("new{}", i)).Shared());
-  world->Finish();
-  return world;
+  for (int i = 0; i < pending; ++i) offline->Add(RandomPod(fmt::format("new{}", i)).Shared());
+  offline->Finish();
+  return offline;
 }
 
-std::map<std::string, std::string> Contents(const ClusterState& cluster) {
+std::map<std::string, std::string> Contents(const ClusterView& cluster) {
   std::map<std::string, std::string> contents;
   for (const NodeInfo* node : cluster.nodes()) {
     contents[node->name().str()] = fmt::format("{} {} {}", node->requested().cpu,
@@ -54,10 +55,10 @@ std::map<std::string, std::string> Contents(const ClusterState& cluster) {
   return contents;
 }
 
-TEST(SimulateTest, LeavesTheWorldAsItWasAndRepeatsItself) {
+TEST(SimulateTest, LeavesTheClusterAsItWasAndRepeatsItself) {
   CheckProperty([] {
-    const auto world = RandomWorld(Draw(0, 8));
-    const auto before = Contents(world->cluster());
+    const auto offline = RandomCluster(Draw(0, 8));
+    const auto before = Contents(offline->cluster());
     const Scenario scenario{.add_nodes = Draw(0, 2),
                             .like = "n0",
                             .lose_nodes = "n0",
@@ -65,13 +66,13 @@ TEST(SimulateTest, LeavesTheWorldAsItWasAndRepeatsItself) {
                             .survive = names::kZone.str()};
     const auto placements = [&] {
       std::string all;
-      const SimulationReport report = Simulate(*world, scenario).value();
+      const SimulationReport report = Simulate(*offline, scenario).value();
       for (const PodPtr& pod : report.placed)
         all += fmt::format("{}>{} ", pod->key.name, pod->node_name);
       return all;
     };
     const std::string first = placements();
-    Require(Contents(world->cluster()) == before, "the world is unchanged");
+    Require(Contents(offline->cluster()) == before, "the cluster is unchanged");
     Require(placements() == first, "a second run agrees");
   });
 }
@@ -79,10 +80,10 @@ TEST(SimulateTest, LeavesTheWorldAsItWasAndRepeatsItself) {
 TEST(SimulateTest, AccountsForEveryPodAndOverfillsNoNode) {
   CheckProperty([] {
     const int pending = Draw(1, 10);
-    const auto world = RandomWorld(pending);
-    const SimulationReport report = Simulate(*world, {}).value();
+    const auto offline = RandomCluster(pending);
+    const SimulationReport report = Simulate(*offline, {}).value();
     std::set<ObjectKey> touched;
-    for (const ObjectPtr& pod : world->arrivals()) touched.insert(pod->key);
+    for (const ObjectPtr& pod : offline->to_schedule()) touched.insert(pod->key);
     for (const Simulation::Eviction& eviction : report.evictions)
       touched.insert(eviction.victim->key);
     Require(report.placed.size() + CountPods(report.pending) == touched.size(),
@@ -96,15 +97,15 @@ TEST(SimulateTest, AccountsForEveryPodAndOverfillsNoNode) {
 
 TEST(CapacityTest, TheSumOverNodesEqualsPlacingOneByOne) {
   CheckProperty([] {
-    const auto world = RandomWorld(0);
+    const auto offline = RandomCluster(0);
     PodBuilder pod = RandomPod("p").Priority(-1);
-    const Capacity capacity = CountCapacity(*world, pod.Build()).value();
+    const Capacity capacity = CountCapacity(*offline, pod.Build()).value();
     for (int i = 0; i <= capacity.replicas; ++i) {
       Pod copy = pod.Build();
       copy.uid = copy.key.name = Symbol(std::to_string(i));
-      world->Add(std::make_shared<Pod>(copy));
+      offline->Add(std::make_shared<Pod>(copy));
     }
-    const SimulationReport report = Simulate(*world, {}).value();
+    const SimulationReport report = Simulate(*offline, {}).value();
     Require(std::ssize(report.placed) == capacity.replicas && CountPods(report.pending) == 1,
             "exactly so many fit");
   });
@@ -112,18 +113,18 @@ TEST(CapacityTest, TheSumOverNodesEqualsPlacingOneByOne) {
 
 TEST(ExplainTest, FindsAFixForEveryPodThatFitsNowhereAndChangesNothing) {
   CheckProperty([] {
-    const auto world = RandomWorld(0);
-    world->Add(NodeBuilder("empty")
-                   .Zone("9")
-                   .Allocatable("cpu", "1")
-                   .Allocatable("memory", "1Gi")
-                   .Shared());
-    const auto before = Contents(world->cluster());
+    const auto offline = RandomCluster(0);
+    offline->Add(NodeBuilder("empty")
+                     .Zone("9")
+                     .Allocatable("cpu", "1")
+                     .Allocatable("memory", "1Gi")
+                     .Shared());
+    const auto before = Contents(offline->cluster());
     const Explanation explanation =
-        Explainer(world->profiles(), world->cluster()).Explain(RandomPod("p").Shared()).value();
+        Explainer(offline->profiles(), offline->cluster()).Explain(RandomPod("p").Shared()).value();
     Require(explanation.schedulable() == explanation.fixes.empty(),
             "there are fixes just where they are needed");
-    Require(Contents(world->cluster()) == before, "the world is unchanged");
+    Require(Contents(offline->cluster()) == before, "the cluster is unchanged");
   });
 }
 

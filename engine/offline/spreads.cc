@@ -21,7 +21,7 @@ std::vector<Symbol> SpreadLabelsOf(const Pod& pod) {
 
 class SpreadCounter {
  public:
-  explicit SpreadCounter(const ClusterState& cluster) : cluster_(cluster) {}
+  explicit SpreadCounter(const ClusterView& cluster) : cluster_(cluster) {}
 
   // Null for a pod that has no workload.
   Spread* Open(const Pod& pod) {
@@ -64,7 +64,7 @@ class SpreadCounter {
     return entry->second;
   }
 
-  const ClusterState& cluster_;
+  const ClusterView& cluster_;
   std::map<WorkloadId, Spread> spreads_;
   std::map<Symbol, std::map<Symbol, int64_t>> empty_domains_;
 };
@@ -72,11 +72,11 @@ class SpreadCounter {
 }  // namespace
 
 std::vector<Spread> SpreadsOf(std::span<const PodPtr> placed,
-                              std::span<const Simulation::Stuck> stuck,
-                              const ClusterState& cluster) {
+                              std::span<const Simulation::Unscheduled> unscheduled,
+                              const ClusterView& cluster) {
   SpreadCounter counter(cluster);
   for (const PodPtr& pod : placed) counter.Open(*pod);
-  for (const Simulation::Stuck& entry : stuck) {
+  for (const Simulation::Unscheduled& entry : unscheduled) {
     if (Spread* spread = counter.Open(*entry.pod)) ++spread->pending;
   }
   return std::move(counter).Count();

@@ -182,10 +182,10 @@ class Allocation {
   absl::StatusOr<std::vector<Bidder>> BiddersFor(std::span<const ClusterOffer> bounds,
                                                  Lowered lowered) const {
     const StrategyChoice& choice = placement_.strategy;
-    ASSIGN_OR_RETURN(const std::vector<Standing> standings,
+    ASSIGN_OR_RETURN(const std::vector<ClusterWeight> standings,
                      Within("strategy " + choice.name, choice.strategy->Weigh(bounds, total_)));
     if (standings.size() != bounds.size() ||
-        std::ranges::any_of(standings, [](const Standing& s) { return s.weight < 0; })) {
+        std::ranges::any_of(standings, [](const ClusterWeight& s) { return s.weight < 0; })) {
       return Invalid("strategy {} must give each cluster one weight of 0 or more", choice.name);
     }
     std::vector<Bidder> bidders(bounds.size());
@@ -245,7 +245,7 @@ class Allocation {
     if (bidder.tier > open_tier) return "other clusters are preferred";
     if (!placement_.rebalance && bidder.held > 0 && bidder.held == offers_[i].current)
       return "keeps what it runs; rebalance is off";
-    return placement_.strategy.strategy->HeedsListedWeights()
+    return placement_.strategy.strategy->UsesListedWeights()
                ? fmt::format("its share at weight {}", bidder.weight)
                : "its share by " + placement_.strategy.name;
   }

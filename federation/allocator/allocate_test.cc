@@ -161,9 +161,9 @@ class FirstCluster final : public Strategy {
  public:
   explicit FirstCluster(bool broken) : broken_(broken) {}
 
-  absl::StatusOr<std::vector<Standing>> Weigh(std::span<const ClusterOffer> clusters,
-                                              int64_t /*total*/) const override {
-    std::vector<Standing> standings(broken_ ? 0 : clusters.size(), {.weight = 1, .rank = 1});
+  absl::StatusOr<std::vector<ClusterWeight>> Weigh(std::span<const ClusterOffer> clusters,
+                                                   int64_t /*total*/) const override {
+    std::vector<ClusterWeight> standings(broken_ ? 0 : clusters.size(), {.weight = 1, .rank = 1});
     if (!broken_) standings.front().rank = 0;
     return standings;
   }

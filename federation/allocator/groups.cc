@@ -20,7 +20,7 @@ struct Merit {
 
   void Add(ClusterOffer& offer, const Placement& placement) {
     const bool draws = offer.listed_weight > 0 || placement.duplicated ||
-                       !placement.strategy.strategy->HeedsListedWeights();
+                       !placement.strategy.strategy->UsesListedWeights();
     has_floor = has_floor || offer.floor > 0;
     tier = std::min(tier, offer.tier);
     holds = holds || offer.current > 0;

@@ -7,6 +7,7 @@
 #include "engine/config_file.h"
 #include "engine/cycle.h"
 #include "federation/policy/hub_kinds.h"
+#include "kube/model/cluster_state.h"
 
 namespace berth::federation {
 namespace {
@@ -23,8 +24,8 @@ std::string PluginObjection(const std::string& key, const std::string& value) {
   Pod pod;
   pod.annotations.Set(Symbol(key), Symbol(value));
   Cycle cycle = Cycle::Prepare(kConfig->profiles.front(), {pod, cluster});
-  const auto objections = cycle.Examine(cluster.nodes());
-  for (const Cycle::Objection& objection : objections.front()) {
+  const auto objections = cycle.Explain(cluster.nodes());
+  for (const Cycle::FailedCheck& objection : objections.front()) {
     if (objection.finding.cause.starts_with(key + ": "))
       return objection.finding.cause.substr(key.size() + 2);
   }

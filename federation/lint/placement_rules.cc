@@ -14,7 +14,7 @@ namespace {
 void LintShare(const Share& share, const Placement& placement, Problems& problems) {
   const Place& place = share.clusters.place;
   const std::string name = share.Describe();
-  const bool weighs = !placement.duplicated && placement.strategy.strategy->HeedsListedWeights();
+  const bool weighs = !placement.duplicated && placement.strategy.strategy->UsesListedWeights();
   if (weighs && share.weight.value_or(0) == 0) {
     // With a minimum it is a way to pin a count; without, the entry does nothing.
     problems.push_back(

@@ -14,7 +14,7 @@ namespace {
 
 // Returns why a claim would be refused, if one would.
 std::optional<Reason> AddClaims(std::span<const ClaimPtr> claims, Simulation& simulation) {
-  const ClusterState& cluster = simulation.rehearsal().cluster();
+  const ClusterState& cluster = simulation.cluster();
   for (const ClaimPtr& claim : claims) {
     if (cluster.Get(Kind::kClaim, claim->key)) continue;
     if (auto rejection = simulation.CreateClaim(claim)) return rejection;
@@ -43,19 +43,19 @@ absl::Status MemberModel::AddHeadroom(const Headroom& headroom, int& number) {
   for (int64_t i = 0; i < headroom.nodes; ++i) {
     const Symbol name = NewNodeName(Symbol("headroom"), cluster, number);
     if (!headroom.like.empty()) {
-      AddNodeLike(headroom.like, name, kept_.rehearsal());
+      AddNodeLike(headroom.like, name, kept_.what_if());
       continue;
     }
     auto node = std::make_shared<Node>(headroom.model);
     node->key.name = name;
     node->labels.Set(names::kHostname, name);
-    kept_.rehearsal().Apply(std::move(node));
+    kept_.what_if().Apply(std::move(node));
   }
   return absl::OkStatus();
 }
 
-absl::StatusOr<std::unique_ptr<MemberModel>> MemberModel::Open(std::shared_ptr<World> world,
-                                                               const Member& member) {
+absl::StatusOr<std::unique_ptr<MemberModel>> MemberModel::Open(
+    std::shared_ptr<OfflineCluster> world, const Member& member) {
   world->ResolveExtendedResourceToleration(member.extended_resource_toleration);
   std::unique_ptr<MemberModel> model(new MemberModel(std::move(world)));
   const ClusterState& cluster = model->world_->cluster();
@@ -68,8 +68,8 @@ absl::StatusOr<std::unique_ptr<MemberModel>> MemberModel::Open(std::shared_ptr<W
   int number = 1;
   for (const Headroom& headroom : member.headroom)
     RETURN_IF_ERROR(model->AddHeadroom(headroom, number));
-  RETURN_IF_ERROR(SubmitArrivals(*model->world_, model->kept_));
-  RETURN_IF_ERROR(model->kept_.Run(Simulation::Preempting::kNo));
+  RETURN_IF_ERROR(SubmitPodsAndWorkloads(*model->world_, model->kept_));
+  model->kept_.Run(Simulation::Preempting::kNo);
   return model;
 }
 
@@ -132,13 +132,13 @@ absl::StatusOr<MemberModel::Estimate> MemberModel::Measure(const Delivery& deliv
   ASSIGN_OR_RETURN(const Capacity more,
                    CountCapacity(*world_, delivery.workload,
                                  {.most = std::max<int64_t>(most - estimate.capacity, 0),
-                                  .cautious = true,
-                                  .hasty = haste == Haste::kYes,
+                                  .try_other_orders = true,
+                                  .skip_scoring = haste == Haste::kYes,
                                   .quotas = &trial.quotas()}));
   estimate.capacity += more.replicas;
   std::vector<std::string> phrases;
-  phrases.reserve(more.foremost.size());
-  for (const Reason& reason : more.foremost) phrases.push_back(PhraseOf(reason));
+  phrases.reserve(more.limiting_reasons.size());
+  for (const Reason& reason : more.limiting_reasons) phrases.push_back(PhraseOf(reason));
   estimate.reason = phrases.empty() ? more.limited_by : Join(phrases, "; ");
   return estimate;
 }
@@ -149,7 +149,8 @@ absl::Status MemberModel::Keep(Delivery delivery, int64_t replicas) {
   delivery.workload->has_count = true;
   if (replicas > 0) AddClaims(delivery.claims, kept_);
   RETURN_IF_ERROR(RollOut(*world_, delivery.workload, kept_));
-  return kept_.Run(Simulation::Preempting::kNo);
+  kept_.Run(Simulation::Preempting::kNo);
+  return absl::OkStatus();
 }
 
 }  // namespace berth::federation

@@ -5,8 +5,8 @@
 #include <string>
 #include <vector>
 
+#include "engine/offline/offline_cluster.h"
 #include "engine/offline/simulation.h"
-#include "engine/offline/world.h"
 #include "federation/policy/member.h"
 
 namespace berth::federation {
@@ -21,7 +21,7 @@ struct Delivery {
 class MemberModel {
  public:
   // Adds the member's headroom, and places the pods that are waiting there, since they come first.
-  static absl::StatusOr<std::unique_ptr<MemberModel>> Open(std::shared_ptr<World> world,
+  static absl::StatusOr<std::unique_ptr<MemberModel>> Open(std::shared_ptr<OfflineCluster> world,
                                                            const Member& member);
 
   // Its copy of the workload, if it has one.
@@ -45,13 +45,13 @@ class MemberModel {
   absl::Status Keep(Delivery delivery, int64_t replicas);
 
  private:
-  explicit MemberModel(std::shared_ptr<World> world)
+  explicit MemberModel(std::shared_ptr<OfflineCluster> world)
       : world_(std::move(world)),
         kept_(world_->profiles(), world_->cluster(), Quotas(world_->cluster())) {}
 
   absl::Status AddHeadroom(const Headroom& headroom, int& number);
 
-  const std::shared_ptr<World> world_;
+  const std::shared_ptr<OfflineCluster> world_;
   Simulation kept_;
   std::set<std::pair<Kind, ObjectKey>> with_data_;
 };

@@ -65,7 +65,7 @@ MemberView::MemberView(const Stored& cluster, const Profiles& profiles, absl::Ti
     : registered(cluster.created),
       first_met(now),
       health(IsTrue(Json::parse(cluster.status), "FailedOver")),
-      world(std::make_shared<World>(profiles, now)) {}
+      world(std::make_shared<OfflineCluster>(profiles, now)) {}
 
 bool MemberView::Describe(const Stored& cluster) {
   // Its status gives it labels, and is ours to write, so what we would write is what counts.
@@ -130,7 +130,7 @@ absl::StatusOr<std::unique_ptr<MemberModel>> MemberView::OpenModel(absl::Time no
            (seen && static_cast<const Workload&>(*seen).replicas >= sent->replicas) ||
            (now - at > kLongestLag && !store.IsWriting(entry.first));
   });
-  world->FindArrivals();
+  world->FindObjectsToSchedule();
   ASSIGN_OR_RETURN(std::unique_ptr<MemberModel> model, MemberModel::Open(world, member));
   for (const auto& [id, promise] : promised) {
     const Workload& sent = *promise.first;

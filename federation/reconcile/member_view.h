@@ -63,7 +63,7 @@ struct MemberView {
   std::optional<Census> census;
 
   Store store;  // The copies that we own there.
-  std::shared_ptr<World> world;
+  std::shared_ptr<OfflineCluster> world;
   // Sent at that time, and perhaps not yet shown by the world's watch.
   std::map<ObjectId, std::pair<WorkloadPtr, absl::Time>> promised;
   bool world_changed = true;  // Since the census.

@@ -5,7 +5,7 @@
 namespace berth {
 namespace {
 
-int64_t AllowedBySpec(const DisruptionBudget& budget, const ClusterState& cluster) {
+int64_t AllowedBySpec(const DisruptionBudget& budget, const ClusterView& cluster) {
   int64_t expected = 0;
   int64_t healthy = 0;
   cluster.ForEach<Pod>([&](const Pod& pod) {
@@ -21,7 +21,7 @@ int64_t AllowedBySpec(const DisruptionBudget& budget, const ClusterState& cluste
 
 }  // namespace
 
-Budgets::Budgets(const ClusterState& cluster) {
+Budgets::Budgets(const ClusterView& cluster) {
   cluster.ForEach<DisruptionBudget>([&](const DisruptionBudget& budget) {
     by_namespace_[budget.key.ns].push_back(&budget);
     allowed_[&budget] = budget.allowed ? *budget.allowed : AllowedBySpec(budget, cluster);

@@ -4,16 +4,16 @@
 
 #include <vector>
 
-#include "kube/model/cluster_state.h"
+#include "kube/model/cluster_view.h"
 #include "kube/model/policies.h"
 
 namespace berth {
 
-// How many pods each PodDisruptionBudget lets go: what its status says, or for a manifest, what its
-// controller would make of the pods as they are.
+// How many disruptions each PodDisruptionBudget allows: by its status, or for a manifest, as its
+// controller would compute from the present pods.
 class Budgets {
  public:
-  explicit Budgets(const ClusterState& cluster);
+  explicit Budgets(const ClusterView& cluster);
 
   // In name order.
   std::vector<const DisruptionBudget*> Covering(const Pod& pod) const;

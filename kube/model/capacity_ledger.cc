@@ -9,9 +9,9 @@ namespace berth {
 namespace {
 
 // Thin provisioning may never lower the capacity.
-constexpr absl::Duration kLongestLag = absl::Minutes(5);
+constexpr absl::Duration kMaxLag = absl::Minutes(5);
 // A figure written this long after a volume was made was measured after it too.
-constexpr absl::Duration kLongestMeasurement = absl::Seconds(10);
+constexpr absl::Duration kMaxMeasurement = absl::Seconds(10);
 
 }  // namespace
 
@@ -40,7 +40,7 @@ void CapacityLedger::ClassIndex::Prune() {
   }
 }
 
-CapacityLedger::CapacityLedger(const ClusterState& cluster) : cluster_(cluster) {
+CapacityLedger::CapacityLedger(const ClusterView& cluster) : cluster_(cluster) {
   cluster.ForEach<StorageCapacity>(
       [this](const auto& capacity) { CapacityChanged(nullptr, &capacity); });
   cluster.ForEach<Claim>([this](const Claim& claim) { ClaimChanged(nullptr, claim); });
@@ -75,38 +75,48 @@ CapacityLedger::Segments CapacityLedger::SegmentsOf(const Symbol& storage_class,
   return info != nullptr ? SegmentsOf(storage_class, info->node()) : Segments();
 }
 
-CapacityLedger::Drawn CapacityLedger::Unreflected() const {
-  absl::erase_if(demands_,
-                 [&](const auto& entry) { return entry.second.forget_at <= cluster_.now(); });
-  Drawn drawn;
-  const auto draw = [&](const Symbol& storage_class, const Symbol& node, int64_t bytes) {
+CapacityLedger::Consumed CapacityLedger::Unreflected() const {
+  Consumed consumed;
+  const auto consume = [&](const Symbol& storage_class, const Symbol& node, int64_t bytes) {
     for (const StorageCapacity* capacity : SegmentsOf(storage_class, node)) {
-      drawn[capacity] = SaturatingAdd(drawn[capacity], bytes);
+      consumed[capacity] = SaturatingAdd(consumed[capacity], bytes);
     }
   };
   for (const auto& [claim, demand] : demands_) {
+    if (demand.forget_at <= cluster_.now()) continue;
     const bool exists = demand.provisioned != absl::InfiniteFuture();
-    draw(demand.storage_class, demand.node, demand.bytes - (exists ? demand.reflected : 0));
+    consume(demand.storage_class, demand.node, demand.bytes - (exists ? demand.reflected : 0));
   }
   for (const auto& [claim, booked] : cluster_.Track<VolumeAssumptions>().by_claim()) {
-    if (booked.volume.empty() && !demands_.contains(claim)) {
-      draw(booked.storage_class, booked.node, booked.bytes);
+    const auto demand = demands_.find(claim);
+    const bool counted = demand != demands_.end() && demand->second.forget_at > cluster_.now();
+    if (booked.volume.empty() && !counted) {
+      consume(booked.storage_class, booked.node, booked.bytes);
     }
   }
-  return drawn;
+  return consumed;
 }
 
 void CapacityLedger::ObjectChanged(Kind kind, const Object* before, const Object* after) {
   if (kind == Kind::kStorageCapacity) {
     CapacityChanged(static_cast<const StorageCapacity*>(before),
                     static_cast<const StorageCapacity*>(after));
-  } else if (kind == Kind::kClaim) {
+  } else if (kind == Kind::kClaim && !undoing()) {
+    PruneExpired();
+    SaveForUndo(demands_, (after != nullptr ? after : before)->key);
     const bool replaced = before != nullptr && (after == nullptr || after->uid != before->uid);
     if (replaced) demands_.erase(before->key);
     if (after == nullptr) return;
     ClaimChanged(replaced ? nullptr : static_cast<const Claim*>(before),
                  static_cast<const Claim&>(*after));
   }
+}
+
+void CapacityLedger::PruneExpired() {
+  const absl::Time now = cluster_.now();
+  if (in_what_if() || now < next_prune_) return;
+  next_prune_ = now + absl::Seconds(1);
+  absl::erase_if(demands_, [&](const auto& entry) { return entry.second.forget_at <= now; });
 }
 
 void CapacityLedger::ClaimChanged(const Claim* before, const Claim& claim) {
@@ -122,7 +132,7 @@ void CapacityLedger::ClaimChanged(const Claim* before, const Claim& claim) {
     if (known == demands_.end() || known->second.node != demand.node) demands_[claim.key] = demand;
   } else if (known != demands_.end()) {
     known->second.provisioned = cluster_.now();
-    known->second.forget_at = cluster_.now() + kLongestLag;
+    known->second.forget_at = cluster_.now() + kMaxLag;
   } else {
     FoundProvisioned(claim, demand);
   }
@@ -133,12 +143,12 @@ void CapacityLedger::FoundProvisioned(const Claim& claim, Demand demand) {
   const auto* volume = cluster_.Find<Volume>({.name = claim.volume});
   demand.provisioned =
       volume != nullptr ? std::min(volume->created, cluster_.now()) : cluster_.now();
-  demand.forget_at = demand.provisioned + kLongestLag;
+  demand.forget_at = demand.provisioned + kMaxLag;
   for (const StorageCapacity* capacity : SegmentsOf(demand.storage_class, demand.node)) {
     if (capacity->written > demand.provisioned) return;
-    // A driver that wrote in the same second is a prompt one.
+    // A driver that wrote in the same second reports quickly, so a short wait is enough.
     if (capacity->written == demand.provisioned)
-      demand.forget_at = demand.provisioned + kLongestMeasurement;
+      demand.forget_at = demand.provisioned + kMaxMeasurement;
   }
   if (demand.forget_at > cluster_.now()) demands_[claim.key] = std::move(demand);
 }
@@ -152,31 +162,33 @@ void CapacityLedger::CapacityChanged(const StorageCapacity* before, const Storag
   }
   if (after == nullptr) return;
   by_class_[after->storage_class].BucketFor(*after).push_back(after);
+  if (undoing()) return;
   if (before == nullptr) {
-    Settle(*after, 0);  // A driver that restarts may publish anew, with a fresh figure.
+    ApplyDrop(*after, 0);  // A driver that restarts may publish anew, with a fresh figure.
   } else if (before->free_bytes != after->free_bytes) {
-    Settle(*after, before->free_bytes.value_or(0) - after->free_bytes.value_or(0));
+    ApplyDrop(*after, before->free_bytes.value_or(0) - after->free_bytes.value_or(0));
   }
 }
 
-void CapacityLedger::Settle(const StorageCapacity& capacity, int64_t fall) {
-  std::vector<std::pair<const ObjectKey, Demand>*> drawn;
+void CapacityLedger::ApplyDrop(const StorageCapacity& capacity, int64_t drop) {
+  std::vector<std::pair<const ObjectKey, Demand>*> consumed;
   for (auto& entry : demands_) {
     const NodeInfo* node = cluster_.FindNode(entry.second.node.view());
-    if (entry.second.storage_class == capacity.storage_class && node != nullptr &&
+    if (entry.second.forget_at > cluster_.now() &&
+        entry.second.storage_class == capacity.storage_class && node != nullptr &&
         capacity.Reaches(node->node())) {
-      drawn.push_back(&entry);
+      consumed.push_back(&entry);
     }
   }
-  std::ranges::sort(drawn, {},
+  std::ranges::sort(consumed, {},
                     [](const auto* e) { return std::tie(e->second.provisioned, e->first); });
-  for (auto* entry : drawn) {
+  for (auto* entry : consumed) {
+    SaveForUndo(demands_, entry->first);
     Demand& demand = entry->second;
-    const int64_t share = std::clamp<int64_t>(fall, 0, demand.bytes - demand.reflected);
+    const int64_t share = std::clamp<int64_t>(drop, 0, demand.bytes - demand.reflected);
     demand.reflected += share;
-    fall -= share;
-    if (demand.provisioned + kLongestMeasurement <= cluster_.now())
-      demand.forget_at = cluster_.now();
+    drop -= share;
+    if (demand.provisioned + kMaxMeasurement <= cluster_.now()) demand.forget_at = cluster_.now();
   }
 }
 

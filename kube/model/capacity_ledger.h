@@ -6,7 +6,7 @@
 #include <optional>
 #include <vector>
 
-#include "kube/model/cluster_state.h"
+#include "kube/model/cluster_view.h"
 #include "kube/model/storage.h"
 
 namespace berth {
@@ -19,24 +19,24 @@ struct CapacityBounds {
   static CapacityBounds Of(const StorageCapacity& capacity, const StorageClass& storage_class);
 };
 
-// Knows which CSIStorageCapacity objects reach a node, and how much has been drawn from each that
-// it does not show yet.
+// Indexes CSIStorageCapacity objects by the nodes that they reach, and counts the bytes that recent
+// claims have consumed and that the objects do not show yet.
 //
 // A claim counts from its pod's booking until its volume exists and the capacity object reflects
 // it. Nothing in the API says when that is, so the ledger takes the first of: the capacity has
 // fallen by the claim's size; it was rewritten well after the volume was made; five minutes have
 // passed.
-class CapacityLedger final : public Tracker {
+class CapacityLedger final : public HistoryTracker {
  public:
   using Segments = absl::InlinedVector<const StorageCapacity*, 2>;
-  using Drawn = absl::flat_hash_map<const StorageCapacity*, int64_t>;
+  using Consumed = absl::flat_hash_map<const StorageCapacity*, int64_t>;
 
-  explicit CapacityLedger(const ClusterState& cluster);
+  explicit CapacityLedger(const ClusterView& cluster);
 
   // Whether the class's driver publishes capacity at all.
   bool Limits(const StorageClass& storage_class) const;
   Segments SegmentsOf(const Symbol& storage_class, const Node& node) const;
-  Drawn Unreflected() const;
+  Consumed Unreflected() const;
 
   void ObjectChanged(Kind kind, const Object* before, const Object* after) override;
 
@@ -46,7 +46,8 @@ class CapacityLedger final : public Tracker {
     Symbol storage_class;
     Symbol node;
     int64_t bytes = 0;
-    int64_t reflected = 0;  // Believed once the volume exists.
+    int64_t reflected =
+        0;  // The part of `bytes` that the capacity shows. Used once the volume exists.
     absl::Time provisioned = absl::InfiniteFuture();
     absl::Time forget_at = absl::InfiniteFuture();
   };
@@ -59,15 +60,17 @@ class CapacityLedger final : public Tracker {
     void Prune();
   };
 
+  void PruneExpired();
   void ClaimChanged(const Claim* before, const Claim& claim);
   void FoundProvisioned(const Claim& claim, Demand demand);
   void CapacityChanged(const StorageCapacity* before, const StorageCapacity* after);
-  void Settle(const StorageCapacity& capacity, int64_t fall);
+  void ApplyDrop(const StorageCapacity& capacity, int64_t drop);
   Segments SegmentsOf(const Symbol& storage_class, const Symbol& node) const;
 
-  const ClusterState& cluster_;
+  const ClusterView& cluster_;
   absl::flat_hash_map<Symbol, ClassIndex> by_class_;
-  mutable absl::flat_hash_map<ObjectKey, Demand> demands_;  // Old ones are dropped when read.
+  absl::flat_hash_map<ObjectKey, Demand> demands_;  // By claim. Readers skip the expired.
+  absl::Time next_prune_ = absl::InfinitePast();
 };
 
 }  // namespace berth

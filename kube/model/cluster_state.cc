@@ -1,77 +1,110 @@
 #include "kube/model/cluster_state.h"
 
 #include <algorithm>
+#include <utility>
 
 namespace berth {
-namespace {
 
-// A tracker may make another as it is told. The new one starts from the change already made.
-template <typename Trackers, typename Tell>
-void TellEach(const Trackers& trackers, Tell tell) {
-  const size_t count = trackers.size();
-  for (size_t i = 0; i < count; ++i) tell(*trackers[i].second);
+template <typename Call>
+void ClusterState::Notify(Call call) {
+  // A hook may add a tracker, which is built from the state after this change.
+  const size_t count = trackers_.size();
+  for (size_t i = 0; i < count; ++i) {
+    if (Tracker* tracker = trackers_[i].tracker.get()) call(*tracker);
+  }
 }
 
-}  // namespace
-
+// NOLINTNEXTLINE(performance-unnecessary-value-param): it keeps the object alive for the hooks.
 void ClusterState::Apply(ObjectPtr object) {
-  ObjectPtr& stored = tables_[static_cast<size_t>(object->kind)][object->key];
-  const ObjectPtr before = std::exchange(stored, std::move(object));
-  Changed(stored->kind, before, stored);
+  RebuildDroppedTrackers();
+  SetObject(object->kind, object->key, object);
 }
 
 void ClusterState::Remove(Kind kind, const ObjectKey& key) {
-  const auto removed = tables_[static_cast<size_t>(kind)].extract(key);
-  if (removed) Changed(kind, removed.mapped(), nullptr);
+  RebuildDroppedTrackers();
+  SetObject(kind, key, nullptr);
 }
 
-void ClusterState::Changed(Kind kind, const ObjectPtr& before, const ObjectPtr& after) {
-  if (kind == Kind::kPod) {
-    PodChanged(static_cast<const Pod*>(before.get()), std::static_pointer_cast<const Pod>(after));
-  } else if (kind == Kind::kNode) {
-    NodeInfo& slot = SlotFor((after ? after : before)->key.name);
-    slot.SetNode(std::static_pointer_cast<const Node>(after));
-    ReleaseIfUnused(slot);
-    if (!before || !after) nodes_.clear();
+void ClusterState::AddPod(PodPtr pod, const Symbol& node) {
+  RebuildDroppedTrackers();
+  const Pod& added = *pod;
+  const NodeInfo& slot = InsertPod(std::move(pod), node);
+  if (change_.undo_log != nullptr) return;
+  ++reservations_;
+  Notify([&](Tracker& t) { t.Reserve(added, slot); });
+}
+
+void ClusterState::RemovePod(const Symbol& uid) {
+  RebuildDroppedTrackers();
+  const PodPtr pod = ErasePod(uid);
+  if (pod && change_.undo_log == nullptr) Notify([&](Tracker& t) { t.Unreserve(*pod); });
+}
+
+void ClusterState::SetObject(Kind kind, const ObjectKey& key, const ObjectPtr& object) {
+  Table& table = tables_[static_cast<size_t>(kind)];
+  ObjectPtr before;
+  if (object) {
+    before = std::exchange(table[key], object);
+  } else if (auto removed = table.extract(key)) {
+    before = std::move(removed.mapped());
+  } else {
+    return;
   }
-  TellEach(trackers_, [&](Tracker& t) { t.ObjectChanged(kind, before.get(), after.get()); });
+  const ObjectPtr& either = object ? object : before;
+  if (change_.undo_log != nullptr) {
+    change_.undo_log->emplace_back(
+        [this, either, before] { SetObject(either->kind, either->key, before); });
+  }
+  if (kind == Kind::kNode) {
+    NodeInfo& slot = SlotFor(either->key.name);
+    slot.SetNode(std::static_pointer_cast<const Node>(object));
+    ReleaseIfUnused(slot);
+    if (!before || !object) nodes_.clear();
+  } else if (kind == Kind::kPod && !change_.undoing) {  // Placements have undo steps of their own.
+    UpdatePlacement(static_cast<const Pod*>(before.get()),
+                    std::static_pointer_cast<const Pod>(object));
+  }
+  Notify([&](Tracker& t) { t.ObjectChanged(kind, before.get(), object.get()); });
 }
 
-void ClusterState::PodChanged(const Pod* before, const PodPtr& after) {
+void ClusterState::UpdatePlacement(const Pod* before, const PodPtr& after) {
+  // A booking survives an update of the unbound pod.
   if (before != nullptr && (!after || after->uid != before->uid || !before->node_name.empty())) {
-    Unplace(before->uid);
+    ErasePod(before->uid);
   }
   if (!after) return;
   if (after->finished) {
-    Unplace(after->uid);
+    ErasePod(after->uid);
   } else if (!after->node_name.empty()) {
-    Place(after, after->node_name);
+    InsertPod(after, after->node_name);
   }
 }
 
-void ClusterState::Place(PodPtr pod, const Symbol& node_name) {
-  Symbol name = node_name;  // The argument may be the name of the slot that Unplace frees.
-  Unplace(pod->uid);
-  NodeInfo& slot = SlotFor(std::move(name));
+const NodeInfo& ClusterState::InsertPod(PodPtr pod, Symbol node, size_t position) {
+  ErasePod(pod->uid);
+  NodeInfo& slot = SlotFor(std::move(node));
   const Pod& placed = *pod;
   placements_[placed.uid] = {.pod = pod, .node = &slot};
-  slot.AddPod(std::move(pod));
-  TellEach(trackers_, [&](Tracker& t) { t.PodPlaced(placed, slot); });
+  slot.AddPod(std::move(pod), position);
+  if (change_.undo_log != nullptr)
+    change_.undo_log->emplace_back([this, uid = placed.uid] { ErasePod(uid); });
+  Notify([&](Tracker& t) { t.PodPlaced(placed, slot); });
+  return slot;
 }
 
-void ClusterState::Unplace(const Symbol& uid) {
-  const auto removed = placements_.extract(uid);
-  if (!removed) return;
-  const Pod& pod = *removed.mapped().pod;
+PodPtr ClusterState::ErasePod(const Symbol& uid) {
+  auto removed = placements_.extract(uid);
+  if (!removed) return nullptr;
+  PodPtr pod = std::move(removed.mapped().pod);
   NodeInfo& slot = slots_[removed.mapped().node->index()];
-  slot.RemovePod(pod);
-  TellEach(trackers_, [&](Tracker& t) { t.PodRemoved(pod, slot); });
+  const size_t position = slot.RemovePod(*pod);
+  if (change_.undo_log != nullptr) {
+    change_.undo_log->emplace_back(
+        [this, pod, node = slot.name(), position] { InsertPod(pod, node, position); });
+  }
+  Notify([&](Tracker& t) { t.PodRemoved(*pod, slot); });
   ReleaseIfUnused(slot);
-}
-
-ObjectPtr ClusterState::Get(Kind kind, const ObjectKey& key) const {
-  const auto found = objects(kind).find(key);
-  return found == objects(kind).end() ? nullptr : found->second;
+  return pod;
 }
 
 NodeSpan ClusterState::nodes() const {
@@ -94,7 +127,7 @@ bool ClusterState::Offers(const Symbol& resource) const {
                              [&](const NodeInfo* node) { return node->Allocatable(resource) > 0; });
 }
 
-const Placement* ClusterState::FindPlacement(const Symbol& uid) const {
+const PlacedPod* ClusterState::FindPlacement(const Symbol& uid) const {
   const auto found = placements_.find(uid);
   return found == placements_.end() ? nullptr : &found->second;
 }
@@ -121,19 +154,42 @@ void ClusterState::ReleaseIfUnused(NodeInfo& slot) {
   slot = NodeInfo();
 }
 
-const Tracker* ClusterState::FindTracker(std::type_index type) const {
-  for (const auto& [known, tracker] : trackers_) {
-    if (known == type) return tracker.get();
+const Tracker& ClusterState::FindOrAddTracker(std::type_index type, int64_t argument,
+                                              TrackerFactory factory) const {
+  // By index, since building one tracker may add another.
+  for (size_t i = 0; i < trackers_.size(); ++i) {  // NOLINT(modernize-loop-convert)
+    if (trackers_[i].type != type || trackers_[i].argument != argument) continue;
+    if (!trackers_[i].tracker) trackers_[i].tracker = BuildTracker(factory, argument);
+    return *trackers_[i].tracker;
   }
-  return nullptr;
+  trackers_.push_back({type, argument, factory, BuildTracker(factory, argument)});
+  return *trackers_.back().tracker;
 }
 
-const Tracker* ClusterState::AddTracker(std::type_index type,
-                                        std::unique_ptr<Tracker> tracker) const {
+std::unique_ptr<Tracker> ClusterState::BuildTracker(TrackerFactory factory,
+                                                    int64_t argument) const {
+  std::unique_ptr<Tracker> tracker = factory(*this, argument);
   for (const NodeInfo& slot : slots_) {
     for (const PodPtr& pod : slot.pods()) tracker->PodPlaced(*pod, slot);
   }
-  return trackers_.emplace_back(type, std::move(tracker)).second.get();
+  if (auto* history = dynamic_cast<HistoryTracker*>(tracker.get())) history->context_ = &change_;
+  return tracker;
+}
+
+void ClusterState::DropHistoryTrackers(size_t first) {
+  for (TrackerEntry& entry : std::span(trackers_).subspan(first)) {
+    if (dynamic_cast<HistoryTracker*>(entry.tracker.get()) == nullptr) continue;
+    entry.tracker.reset();
+    has_dropped_trackers_ = true;
+  }
+}
+
+// Before the next change, which they must not miss. A command that ends first never pays for it.
+void ClusterState::RebuildDroppedTrackers() {
+  if (!std::exchange(has_dropped_trackers_, false)) return;
+  const size_t count = trackers_.size();
+  for (size_t i = 0; i < count; ++i)
+    FindOrAddTracker(trackers_[i].type, trackers_[i].argument, trackers_[i].factory);
 }
 
 }  // namespace berth

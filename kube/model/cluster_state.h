@@ -3,114 +3,88 @@
 #include <absl/container/flat_hash_map.h>
 
 #include <array>
+#include <cstdint>
 #include <deque>
 #include <memory>
 #include <string_view>
 #include <typeindex>
 #include <vector>
 
-#include "kube/model/node_info.h"
-#include "kube/model/object.h"
+#include "kube/model/cluster_view.h"
+#include "kube/model/cluster_writer.h"
 
 namespace berth {
 
-// Counters of one's own, kept current as the cluster changes, so that no cycle scans all pods.
-// A tracker is made from `const ClusterState&` on first use and then shown every placed pod; other
-// objects it reads for itself. It belongs to the cluster, so all profiles share it.
-class Tracker {
+// The objects of one cluster, the pods on each node, and the trackers: kube-scheduler's cache. The
+// engine owns one, and a plugin's test makes its own. Not thread-safe.
+class ClusterState final : public ClusterView, public ClusterWriter {
  public:
-  virtual ~Tracker() = default;
-
-  // A pod was booked or bound. `node` may not exist. An updated pod is removed and placed again.
-  virtual void PodPlaced(const Pod& /*pod*/, const NodeInfo& /*node*/) {}
-  virtual void PodRemoved(const Pod& /*pod*/, const NodeInfo& /*node*/) {}
-  // `before` is null for a new object and `after` for a deleted one. Both are of kind `kind`.
-  virtual void ObjectChanged(Kind /*kind*/, const Object* /*before*/, const Object* /*after*/) {}
-};
-
-struct Placement {
-  PodPtr pod;
-  const NodeInfo* node = nullptr;
-};
-
-// Everything known of one cluster. Not thread-safe: even const methods fill caches.
-class ClusterState {
- public:
-  using Table = absl::flat_hash_map<ObjectKey, ObjectPtr>;
-
-  ClusterState() = default;
-  ClusterState(const ClusterState&) = delete;
-  ClusterState& operator=(const ClusterState&) = delete;
-
-  // Adds or replaces an object. A bound pod takes its place on its node, in place of any booking.
-  void Apply(ObjectPtr object);
-  void Remove(Kind kind, const ObjectKey& key);
-
-  // Counts a pod on a node, whatever its own node_name says, in place of where it was.
-  void Place(PodPtr pod, const Symbol& node_name);
-  // Safe to call twice.
-  void Unplace(const Symbol& uid);
+  void Apply(ObjectPtr object) override;
+  void Remove(Kind kind, const ObjectKey& key) override;
+  // Called directly, and not through a WhatIf, these make and end a booking: trackers also get
+  // Reserve and Unreserve.
+  void AddPod(PodPtr pod, const Symbol& node) override;
+  void RemovePod(const Symbol& uid) override;
 
   void SetTime(absl::Time now) { now_ = now; }
-  absl::Time now() const { return now_; }
+  absl::Time now() const override { return now_; }
 
   // Whether its API server is taken to have that admission plugin. Only simulations set it.
   void SetExtendedResourceToleration(bool enabled) { extended_resource_toleration_ = enabled; }
   bool extended_resource_toleration() const { return extended_resource_toleration_; }
 
-  const Table& objects(Kind kind) const { return tables_[static_cast<size_t>(kind)]; }
-  ObjectPtr Get(Kind kind, const ObjectKey& key) const;
+  const Table& objects(Kind kind) const override { return tables_[static_cast<size_t>(kind)]; }
+  NodeSpan nodes() const override;
+  const NodeInfo* FindNode(std::string_view name) const override;
+  size_t node_slots() const override { return slots_.size(); }
+  bool Offers(const Symbol& resource) const override;
+  const PlacedPod* FindPlacement(const Symbol& uid) const override;
 
-  template <typename T>
-  const T* Find(const ObjectKey& key) const {
-    const auto found = objects(T::kKind).find(key);
-    return found == objects(T::kKind).end() ? nullptr : static_cast<const T*>(found->second.get());
-  }
-  template <typename T>
-  std::shared_ptr<const T> Get(const ObjectKey& key) const {
-    return std::static_pointer_cast<const T>(Get(T::kKind, key));
-  }
-  // In no particular order.
-  template <typename T, typename Visit>
-  void ForEach(Visit visit) const {
-    for (const auto& [key, object] : objects(T::kKind)) visit(static_cast<const T&>(*object));
-  }
-
-  // The nodes that exist, in index order.
-  NodeSpan nodes() const;
-  // Null unless the node exists.
-  const NodeInfo* FindNode(std::string_view name) const;
-  // Whether some node has any of the resource, in use or not.
-  bool Offers(const Symbol& resource) const;
-  // One more than the largest NodeIndex.
-  size_t node_slots() const { return slots_.size(); }
-
-  const Placement* FindPlacement(const Symbol& uid) const;
-
-  template <typename T>
-  const T& Track() const {
-    const Tracker* tracker = FindTracker(typeid(T));
-    if (tracker == nullptr) tracker = AddTracker(typeid(T), std::make_unique<T>(*this));
-    return static_cast<const T&>(*tracker);
-  }
+#ifndef BERTH_NO_LEGACY_NAMES
+  BERTH_LEGACY_STATE_MEMBERS
+#endif
 
  private:
-  void Changed(Kind kind, const ObjectPtr& before, const ObjectPtr& after);
-  void PodChanged(const Pod* before, const PodPtr& after);
+  friend class WhatIf;
+
+  struct TrackerEntry {
+    std::type_index type;
+    int64_t argument;
+    TrackerFactory factory;
+    std::unique_ptr<Tracker> tracker;  // Null from DropHistoryTrackers until it is rebuilt.
+  };
+
+  const Tracker& FindOrAddTracker(std::type_index type, int64_t argument,
+                                  TrackerFactory factory) const override;
+  std::unique_ptr<Tracker> BuildTracker(TrackerFactory factory, int64_t argument) const;
+  void DropHistoryTrackers(size_t first);
+  void RebuildDroppedTrackers();
+  template <typename Call>
+  void Notify(Call call);
+
+  // A null `object` removes it.
+  void SetObject(Kind kind, const ObjectKey& key, const ObjectPtr& object);
+  void UpdatePlacement(const Pod* before, const PodPtr& after);
+  // `position` is among the node's pods.
+  const NodeInfo& InsertPod(PodPtr pod, Symbol node, size_t position = SIZE_MAX);
+  // Returns the pod, or null if it was on no node.
+  PodPtr ErasePod(const Symbol& uid);
   NodeInfo& SlotFor(Symbol name);
   void ReleaseIfUnused(NodeInfo& slot);
-  const Tracker* FindTracker(std::type_index type) const;
-  const Tracker* AddTracker(std::type_index type, std::unique_ptr<Tracker> tracker) const;
 
   absl::Time now_ = absl::UnixEpoch();
   bool extended_resource_toleration_ = false;
+  ChangeContext change_;
+  uint64_t reservations_ = 0;  // How many bookings have ever been made.
   std::array<Table, static_cast<size_t>(Kind::kCount)> tables_;
   std::deque<NodeInfo> slots_;
   std::vector<NodeIndex> free_slots_;
   absl::flat_hash_map<std::string_view, NodeIndex> slot_by_name_;  // Views of the slots' names.
-  absl::flat_hash_map<Symbol, Placement> placements_;              // By pod UID.
-  mutable std::vector<const NodeInfo*> nodes_;                     // Empty when it must be redone.
-  mutable std::vector<std::pair<std::type_index, std::unique_ptr<Tracker>>> trackers_;
+  absl::flat_hash_map<Symbol, PlacedPod> placements_;              // By pod UID.
+  // Both are built on first use, which no reader can observe.
+  mutable std::vector<const NodeInfo*> nodes_;
+  mutable std::vector<TrackerEntry> trackers_;
+  bool has_dropped_trackers_ = false;
 };
 
 }  // namespace berth

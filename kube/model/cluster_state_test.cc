@@ -13,7 +13,7 @@ namespace {
 
 template <int Id>
 struct PodCounter final : Tracker {
-  explicit PodCounter(const ClusterState& /*cluster*/) {}
+  explicit PodCounter(const ClusterView& /*cluster*/) {}
   void PodPlaced(const Pod& /*pod*/, const NodeInfo& /*node*/) override { ++pods; }
   void PodRemoved(const Pod& /*pod*/, const NodeInfo& /*node*/) override { --pods; }
   int64_t pods = 0;
@@ -38,7 +38,7 @@ TEST(ClusterStateTest, ABookingOutlastsUpdatesAndGivesWayToTheBinding) {
   for (const char* node : {"a", "b"}) NodeBuilder(node).AddTo(cluster);
   PodBuilder pod = PodBuilder("web").Request("cpu", "1");
   pod.AddTo(cluster);
-  cluster.Place(pod.Shared(), Symbol("a"));
+  cluster.AddPod(pod.Shared(), Symbol("a"));
   pod.Label("touched", "yes").AddTo(cluster);
   EXPECT_EQ(CpuOn(cluster, "a"), 1000);
   pod.On("b").AddTo(cluster);
@@ -50,19 +50,19 @@ TEST(ClusterStateTest, TotalsRecoverFromOverflow) {
   ClusterState cluster;
   NodeBuilder("n").Running(PodBuilder("small").Request("cpu", "1").Build()).AddTo(cluster);
   const PodPtr huge = PodBuilder("huge").Request("cpu", "8Ei").Shared();
-  cluster.Place(huge, Symbol("n"));
+  cluster.AddPod(huge, Symbol("n"));
   EXPECT_EQ(CpuOn(cluster, "n"), kMaxAmount);
-  cluster.Unplace(huge->uid);
+  cluster.RemovePod(huge->uid);
   EXPECT_EQ(CpuOn(cluster, "n"), 1000);
 }
 
 TEST(ClusterStateTest, ATrackerMayMakeAnotherWhileItIsTold) {
   struct Maker final : Tracker {
-    explicit Maker(const ClusterState& state) : cluster(&state) {}
+    explicit Maker(const ClusterView& state) : cluster(&state) {}
     void PodPlaced(const Pod& /*pod*/, const NodeInfo& /*node*/) override {
       cluster->Track<PodCounter<1>>();
     }
-    const ClusterState* cluster;
+    const ClusterView* cluster;
   };
   ClusterState cluster;
   cluster.Track<Maker>();

@@ -7,7 +7,7 @@
 #include "kube/model/node.h"
 #include "kube/model/selector.h"
 
-// The model in the spellings that kubectl's users know.
+// Formats the model as kubectl would.
 namespace berth {
 
 // "1500m" of CPU, "1.5Gi" of memory, "2" of GPUs.

@@ -4,7 +4,7 @@
 
 namespace berth {
 
-DomainTree::DomainTree(const ClusterState& cluster, std::span<const Symbol> keys)
+DomainTree::DomainTree(const ClusterView& cluster, std::span<const Symbol> keys)
     : depth_(keys.size()), paths_(cluster.node_slots() * keys.size()) {
   absl::flat_hash_map<std::tuple<DomainId, bool, Symbol>, DomainId> children;
   for (const NodeInfo* node : cluster.nodes()) {
@@ -23,8 +23,8 @@ DomainTree::DomainTree(const ClusterState& cluster, std::span<const Symbol> keys
 }
 
 std::shared_ptr<const DomainTree> DomainTrees::For(const std::vector<Symbol>& keys) const {
-  constexpr size_t kMostTrees = 64;
-  if (trees_.size() >= kMostTrees && !trees_.contains(keys)) trees_.clear();
+  constexpr size_t kMaxTrees = 64;
+  if (trees_.size() >= kMaxTrees && !trees_.contains(keys)) trees_.clear();
   std::shared_ptr<const DomainTree>& tree = trees_[keys];
   if (!tree) tree = std::make_shared<DomainTree>(cluster_, keys);
   return tree;

@@ -6,7 +6,7 @@
 #include <span>
 #include <vector>
 
-#include "kube/model/cluster_state.h"
+#include "kube/model/cluster_view.h"
 
 namespace berth {
 
@@ -18,7 +18,7 @@ class DomainTree {
  public:
   static constexpr DomainId kRoot = 0;
 
-  DomainTree(const ClusterState& cluster, std::span<const Symbol> keys);
+  DomainTree(const ClusterView& cluster, std::span<const Symbol> keys);
 
   size_t size() const { return parents_.size(); }
   // A parent's id is lower than its children's.
@@ -40,14 +40,14 @@ class DomainTree {
 // The trees that pods have asked for, kept until a node comes, goes or is relabelled.
 class DomainTrees final : public Tracker {
  public:
-  explicit DomainTrees(const ClusterState& cluster) : cluster_(cluster) {}
+  explicit DomainTrees(const ClusterView& cluster) : cluster_(cluster) {}
 
   std::shared_ptr<const DomainTree> For(const std::vector<Symbol>& keys) const;
 
   void ObjectChanged(Kind kind, const Object* before, const Object* after) override;
 
  private:
-  const ClusterState& cluster_;
+  const ClusterView& cluster_;
   mutable std::map<std::vector<Symbol>, std::shared_ptr<const DomainTree>> trees_;
 };
 

@@ -17,7 +17,7 @@ struct Taint {
   TaintEffect effect = TaintEffect::kNoSchedule;
 
   bool BlocksScheduling() const { return effect != TaintEffect::kPreferNoSchedule; }
-  // Kubernetes sets these for as long as the node is unwell or cordoned.
+  // Kubernetes sets these for as long as the node is unhealthy or cordoned.
   bool IsCondition() const { return key.view().starts_with("node.kubernetes.io/"); }
   bool operator==(const Taint&) const = default;
 };

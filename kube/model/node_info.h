@@ -9,7 +9,7 @@
 
 namespace berth {
 
-// Dense, and used again after a node is gone.
+// Dense. A deleted node's index is reused.
 using NodeIndex = uint32_t;
 
 // A node, the pods that are bound or booked on it, and their totals.
@@ -17,14 +17,15 @@ class NodeInfo {
  public:
   NodeIndex index() const { return index_; }
   const Symbol& name() const { return name_; }
-  // False while pods name a node that has not been seen or is gone. Plugins are offered none such.
+  // False while pods name a node that has not been seen or is gone. Stages never get such a node.
   bool exists() const { return node_ != nullptr; }
   const Node& node() const { return *node_; }
   const NodePtr& shared_node() const { return node_; }
-  // Whether it is tainted or cordoned. Most nodes are not, and this spares a look at theirs.
+  // Whether it is tainted or cordoned. Lets a filter skip the Node object for most nodes.
   bool repels() const { return repels_; }
   const Labels& labels() const { return node_->labels; }
 
+  // In the order in which they were placed.
   std::span<const PodPtr> pods() const { return pods_; }
   const Resources& allocatable() const { return allocatable_; }
   const Resources& requested() const { return requested_; }
@@ -40,8 +41,9 @@ class NodeInfo {
   friend class ClusterState;
 
   void SetNode(NodePtr node);
-  void AddPod(PodPtr pod);
-  void RemovePod(const Pod& pod);
+  // A position past the end appends. RemovePod returns the position that the pod had.
+  void AddPod(PodPtr pod, size_t position);
+  size_t RemovePod(const Pod& pod);
   void Count(const Pod& pod);
 
   NodeIndex index_ = 0;

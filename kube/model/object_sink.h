@@ -6,7 +6,7 @@
 
 namespace berth {
 
-// Where a watch delivers. Called from one thread per kind.
+// Receives the events of watches. Called from one thread per kind.
 class ObjectSink {
  public:
   virtual ~ObjectSink() = default;

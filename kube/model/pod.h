@@ -72,7 +72,7 @@ struct Pod : ObjectOf<Kind::kPod>, PodSpec {
 
   const PodSpec& spec() const { return *this; }
   bool IsScheduledLike(const Pod& other) const;
-  // Whether they are replicas of one workload, or without a controller, look it.
+  // Whether they are replicas of one workload, or have no controller and look alike.
   bool IsFellowOf(const Pod& other) const;
   // A DaemonSet's pod or a static one: it goes when its node goes.
   bool BelongsToNode() const;
@@ -84,7 +84,7 @@ struct Pod : ObjectOf<Kind::kPod>, PodSpec {
   int64_t Request(const Symbol& resource) const { return request.total[resource]; }
   bool Tolerates(const Taint& taint) const;
 
-  // What no change in the other pods can alter.
+  // The checks that do not depend on other pods.
   bool ToleratesTaintsOf(const Node& node) const;
   bool ToleratesCordonOf(const Node& node) const;
   bool Selects(const Node& node) const;

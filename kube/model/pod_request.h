@@ -43,9 +43,8 @@ struct CpuAndMemory {
 struct PodRequest {
   Resources total;   // Includes the one pod slot.
   Resources limits;  // Only quotas read them.
-  // Scores assume 100m and 200Mi for a container that asks for none, lest all land on one node.
-  // kube-scheduler heeds pod-level requests in the pods that a node holds, but not in one that
-  // arrives.
+  // Scores assume 100m and 200Mi for a container that asks for none, so that such pods spread.
+  // kube-scheduler uses pod-level requests for the pods on a node, but not for the incoming pod.
   CpuAndMemory scored_arriving;
   CpuAndMemory scored_held;
   std::vector<DeviceRequest> devices;

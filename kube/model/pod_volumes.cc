@@ -22,7 +22,7 @@ bool IsOpenTo(const Volume& volume, const Claim& claim) {
 
 }  // namespace
 
-std::string PodVolumes::Faulty::Describe() const {
+std::string PodVolumes::ClaimError::Describe() const {
   const std::string subject = "claim " + Quoted(claim.view());
   switch (fault) {
     case Fault::kNoClaim:
@@ -43,7 +43,7 @@ std::string PodVolumes::Faulty::Describe() const {
 
 absl::InlinedVector<const Volume*, 4> PodVolumes::MatchOn(const Node& node) const {
   absl::InlinedVector<const Volume*, 4> matches;
-  for (const Waiting& claim : waiting) {
+  for (const Delayed& claim : delayed) {
     const auto match = std::ranges::find_if(claim.candidates, [&](const Volume* volume) {
       return volume->AffinityAllows(node) && std::ranges::find(matches, volume) == matches.end();
     });
@@ -52,7 +52,7 @@ absl::InlinedVector<const Volume*, 4> PodVolumes::MatchOn(const Node& node) cons
   return matches;
 }
 
-std::string_view PodVolumes::Obstacle::Reason() const {
+std::string_view PodVolumes::Conflict::Reason() const {
   constexpr std::array<std::string_view, 5> kReasons = {
       "a volume's node affinity excludes the node", "a volume is in another zone",
       "a claim is being provisioned on another node", "no free volume matches a claim",
@@ -60,31 +60,31 @@ std::string_view PodVolumes::Obstacle::Reason() const {
   return kReasons[static_cast<size_t>(why)];
 }
 
-PodVolumes::Outlook PodVolumes::On(const Node& node) const {
-  using Why = Obstacle::Why;
-  Outlook outlook;
+PodVolumes::NodeFit PodVolumes::On(const Node& node) const {
+  using Why = Conflict::Why;
+  NodeFit node_fit;
   for (const Bound& use : bound) {
-    if (!use.volume->AffinityAllows(node)) outlook.obstacles.push_back({Why::kAffinity, &use});
-    if (!use.volume->ZoneAllows(node)) outlook.obstacles.push_back({Why::kZone, &use});
+    if (!use.volume->AffinityAllows(node)) node_fit.conflicts.push_back({Why::kAffinity, &use});
+    if (!use.volume->ZoneAllows(node)) node_fit.conflicts.push_back({Why::kZone, &use});
   }
   const auto existing = MatchOn(node);
   for (size_t i = 0; i < existing.size(); ++i) {
-    const Waiting& use = waiting[i];
+    const Delayed& use = delayed[i];
     if (existing[i] != nullptr) continue;
     if (!use.pinned_to.empty() && use.pinned_to != node.name()) {
-      outlook.obstacles.push_back({Why::kPinned, nullptr, &use});
+      node_fit.conflicts.push_back({Why::kPinned, nullptr, &use});
     } else if (!use.storage_class->CanProvision()) {
-      outlook.obstacles.push_back({Why::kNoMatch, nullptr, &use});
+      node_fit.conflicts.push_back({Why::kNoMatch, nullptr, &use});
     } else if (!use.storage_class->Allows(node)) {
-      outlook.obstacles.push_back({Why::kTopology, nullptr, &use});
+      node_fit.conflicts.push_back({Why::kTopology, nullptr, &use});
     } else {
-      outlook.to_provision.push_back(&use);
+      node_fit.to_provision.push_back(&use);
     }
   }
-  return outlook;
+  return node_fit;
 }
 
-VolumeAssumptions::VolumeAssumptions(const ClusterState& cluster) : cluster_(cluster) {
+VolumeAssumptions::VolumeAssumptions(const ClusterView& cluster) : cluster_(cluster) {
   cluster.ForEach<Volume>([this](const Volume& v) { ObjectChanged(Kind::kVolume, nullptr, &v); });
 }
 
@@ -94,19 +94,19 @@ PodVolumes VolumeAssumptions::Resolve(const Pod& pod) const {
     const auto* claim = cluster_.Find<Claim>({pod.key.ns, use.name});
     if (claim == nullptr) claim = use.ephemeral.get();
     if (claim == nullptr) {
-      volumes.faulty.push_back({Fault::kNoClaim, use.name});
+      volumes.errors.push_back({Fault::kNoClaim, use.name});
     } else {
-      Sort(*claim, volumes);
+      Classify(*claim, volumes);
     }
   }
-  std::ranges::sort(volumes.waiting, {},
+  std::ranges::sort(volumes.delayed, {},
                     [](const auto& w) { return std::tie(w.claim->bytes, w.claim->key); });
   return volumes;
 }
 
-void VolumeAssumptions::Sort(const Claim& claim, PodVolumes& volumes) const {
+void VolumeAssumptions::Classify(const Claim& claim, PodVolumes& volumes) const {
   const auto fail = [&](Fault fault, const Symbol& missing = {}) {
-    volumes.faulty.push_back({fault, claim.key.name, missing});
+    volumes.errors.push_back({fault, claim.key.name, missing});
   };
   if (claim.deleting) {
     fail(Fault::kDeleting);
@@ -118,7 +118,7 @@ void VolumeAssumptions::Sort(const Claim& claim, PodVolumes& volumes) const {
     }
   } else if (const StorageClass* storage_class = ClassOf(claim);
              storage_class != nullptr && storage_class->waits_for_consumer) {
-    volumes.waiting.push_back(Await(claim, *storage_class));
+    volumes.delayed.push_back(Delay(claim, *storage_class));
   } else if (storage_class == nullptr && claim.storage_class && !claim.storage_class->empty()) {
     fail(Fault::kNoClass, *claim.storage_class);
   } else {
@@ -126,20 +126,20 @@ void VolumeAssumptions::Sort(const Claim& claim, PodVolumes& volumes) const {
   }
 }
 
-PodVolumes::Waiting VolumeAssumptions::Await(const Claim& claim,
+PodVolumes::Delayed VolumeAssumptions::Delay(const Claim& claim,
                                              const StorageClass& storage_class) const {
-  PodVolumes::Waiting waiting{&claim, &storage_class};
+  PodVolumes::Delayed delayed{&claim, &storage_class};
   const auto assumed = by_claim_.find(claim.key);
   if (!claim.selected_node.empty()) {
-    waiting.pinned_to = claim.selected_node;
+    delayed.pinned_to = claim.selected_node;
   } else if (assumed == by_claim_.end()) {
-    waiting.candidates = CandidatesFor(claim, storage_class.key.name);
+    delayed.candidates = CandidatesFor(claim, storage_class.key.name);
   } else if (const auto* volume = cluster_.Find<Volume>({.name = assumed->second.volume})) {
-    waiting.candidates = {volume};
+    delayed.candidates = {volume};
   } else {
-    waiting.pinned_to = assumed->second.node;
+    delayed.pinned_to = assumed->second.node;
   }
-  return waiting;
+  return delayed;
 }
 
 const StorageClass* VolumeAssumptions::ClassOf(const Claim& claim) const {
@@ -172,54 +172,74 @@ std::vector<const Volume*> VolumeAssumptions::CandidatesFor(const Claim& claim,
 void VolumeAssumptions::PodPlaced(const Pod& pod, const NodeInfo& node) {
   // If the API server shows the pod bound and a claim is not, no scheduler is going to bind it.
   const bool shown_bound = pod.stored && pod.scheduled_at != absl::InfiniteFuture();
-  if (pod.claims.empty() || !node.exists() || shown_bound) return;
+  if (pod.claims.empty() || !node.exists() || shown_bound || undoing()) return;
   const PodVolumes volumes = Resolve(pod);
   const auto matches = volumes.MatchOn(node.node());
   for (size_t i = 0; i < matches.size(); ++i) {
-    const PodVolumes::Waiting& waiting = volumes.waiting[i];
-    const auto [entry, added] = by_claim_.try_emplace(waiting.claim->key);
+    const PodVolumes::Delayed& delayed = volumes.delayed[i];
+    SaveForUndo(by_claim_, delayed.claim->key);
+    const auto [entry, added] = by_claim_.try_emplace(delayed.claim->key);
     Assumption& assumption = entry->second;
     assumption.pods.insert(pod.uid);
     if (!added) continue;
     assumption.node = node.name();
-    assumption.storage_class = waiting.storage_class->key.name;
-    assumption.bytes = waiting.claim->bytes;
+    assumption.storage_class = delayed.storage_class->key.name;
+    assumption.bytes = delayed.claim->bytes;
     if (matches[i] == nullptr) continue;
     assumption.volume = matches[i]->key.name;
+    SaveForUndo(taken_volumes_, assumption.volume);
     taken_volumes_.insert(assumption.volume);
   }
 }
 
 void VolumeAssumptions::PodRemoved(const Pod& pod, const NodeInfo& /*node*/) {
+  if (undoing()) return;
   for (const PodClaim& use : pod.claims) {
     const ObjectKey claim{pod.key.ns, use.name};
     const auto found = by_claim_.find(claim);
     if (found == by_claim_.end()) continue;
+    SaveForUndo(by_claim_, claim);
     found->second.pods.erase(pod.uid);
     if (found->second.pods.empty()) Forget(claim);
   }
 }
 
 void VolumeAssumptions::ObjectChanged(Kind kind, const Object* before, const Object* after) {
+  if (undoing()) return;
   if (kind == Kind::kVolume) {
-    unbound_volumes_.erase(static_cast<const Volume*>(before));
+    SetUnbound(static_cast<const Volume*>(before), false);
     const auto* volume = static_cast<const Volume*>(after);
     if (volume == nullptr) return;
     // A volume is bound a moment before its claim is, and is that claim's candidate meanwhile.
     const auto* claim = cluster_.Find<Claim>(volume->claim);
-    if (claim == nullptr || claim->volume.empty()) unbound_volumes_.insert(volume);
+    if (claim == nullptr || claim->volume.empty()) SetUnbound(volume, true);
   } else if (kind == Kind::kClaim) {
     const auto* claim = static_cast<const Claim*>(after);
     if (claim == nullptr) Forget(before->key);
     if (claim == nullptr || claim->volume.empty()) return;
     Forget(claim->key);
     const auto* volume = cluster_.Find<Volume>({.name = claim->volume});
-    if (volume != nullptr && volume->claim == claim->key) unbound_volumes_.erase(volume);
+    if (volume != nullptr && volume->claim == claim->key) SetUnbound(volume, false);
   }
 }
 
 void VolumeAssumptions::Forget(const ObjectKey& claim) {
-  if (const auto removed = by_claim_.extract(claim)) taken_volumes_.erase(removed.mapped().volume);
+  const auto found = by_claim_.find(claim);
+  if (found == by_claim_.end()) return;
+  SaveForUndo(by_claim_, claim);
+  SaveForUndo(taken_volumes_, found->second.volume);
+  taken_volumes_.erase(found->second.volume);
+  by_claim_.erase(found);
+}
+
+void VolumeAssumptions::SetUnbound(const Volume* volume, bool unbound) {
+  if (unbound_volumes_.contains(volume) == unbound) return;
+  SaveForUndo(unbound_volumes_, volume);
+  if (unbound) {
+    unbound_volumes_.insert(volume);
+  } else {
+    unbound_volumes_.erase(volume);
+  }
 }
 
 }  // namespace berth

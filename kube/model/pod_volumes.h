@@ -8,7 +8,7 @@
 #include <string>
 #include <vector>
 
-#include "kube/model/cluster_state.h"
+#include "kube/model/cluster_view.h"
 #include "kube/model/storage.h"
 
 namespace berth {
@@ -17,7 +17,7 @@ namespace berth {
 struct PodVolumes {
   enum class Fault : uint8_t { kNoClaim, kDeleting, kNoClass, kNoVolume, kUnboundImmediate };
 
-  struct Faulty {
+  struct ClaimError {
     Fault fault;
     Symbol claim;
     Symbol missing;  // The class or volume, where the fault is about one.
@@ -29,39 +29,40 @@ struct PodVolumes {
     const Volume* volume = nullptr;
   };
   // Unbound, of a WaitForFirstConsumer class.
-  struct Waiting {
+  struct Delayed {
     const Claim* claim = nullptr;
     const StorageClass* storage_class = nullptr;
     Symbol pinned_to;                       // The node where it is already being provisioned.
     std::vector<const Volume*> candidates;  // Existing volumes that would do, smallest first.
   };
 
-  // What keeps one claim from serving on one node.
-  struct Obstacle {
+  // Why one claim cannot be used on one node.
+  struct Conflict {
     enum class Why : uint8_t { kAffinity, kZone, kPinned, kNoMatch, kTopology };
 
     Why why;
-    const Bound* bound = nullptr;  // For the first two.
-    const Waiting* waiting = nullptr;
+    const Bound* bound = nullptr;  // For kAffinity and kZone; otherwise `delayed` is set.
+    const Delayed* delayed = nullptr;
 
     std::string_view Reason() const;
   };
-  struct Outlook {
-    absl::InlinedVector<Obstacle, 2> obstacles;
-    absl::InlinedVector<const Waiting*, 2> to_provision;
+  struct NodeFit {
+    absl::InlinedVector<Conflict, 2> conflicts;
+    absl::InlinedVector<const Delayed*, 2> to_provision;
   };
 
-  std::vector<Faulty> faulty;
+  std::vector<ClaimError> errors;
   std::vector<Bound> bound;
-  std::vector<Waiting> waiting;  // Smallest first, the order in which they pick volumes.
+  std::vector<Delayed> delayed;  // Smallest first, the order in which they pick volumes.
 
   // For each waiting claim, the existing volume that it would take on `node`, or null.
   absl::InlinedVector<const Volume*, 4> MatchOn(const Node& node) const;
-  Outlook On(const Node& node) const;
+  NodeFit On(const Node& node) const;
 };
 
-// What placed pods will do with their unbound claims, until the API server shows it.
-class VolumeAssumptions final : public Tracker {
+// The volumes that placed pods will bind or provision, until the API server shows the result:
+// kube-scheduler's assume cache for claims.
+class VolumeAssumptions final : public HistoryTracker {
  public:
   struct Assumption {
     Symbol node;
@@ -71,7 +72,7 @@ class VolumeAssumptions final : public Tracker {
     absl::flat_hash_set<Symbol> pods;
   };
 
-  explicit VolumeAssumptions(const ClusterState& cluster);
+  explicit VolumeAssumptions(const ClusterView& cluster);
 
   // The result points into the cluster and the pod.
   PodVolumes Resolve(const Pod& pod) const;
@@ -86,11 +87,12 @@ class VolumeAssumptions final : public Tracker {
   void ObjectChanged(Kind kind, const Object* before, const Object* after) override;
 
  private:
-  void Sort(const Claim& claim, PodVolumes& volumes) const;
-  PodVolumes::Waiting Await(const Claim& claim, const StorageClass& storage_class) const;
+  void Classify(const Claim& claim, PodVolumes& volumes) const;
+  PodVolumes::Delayed Delay(const Claim& claim, const StorageClass& storage_class) const;
   void Forget(const ObjectKey& claim);
+  void SetUnbound(const Volume* volume, bool unbound);
 
-  const ClusterState& cluster_;
+  const ClusterView& cluster_;
   absl::flat_hash_map<ObjectKey, Assumption> by_claim_;
   absl::flat_hash_set<Symbol> taken_volumes_;
   absl::flat_hash_set<const Volume*> unbound_volumes_;

@@ -56,8 +56,8 @@ absl::StatusOr<LabelSelector> LabelSelector::Parse(std::string_view text) {
   for (size_t i = 0; i <= text.size(); ++i) {
     if (i < text.size() && (text[i] == '(' || text[i] == ')')) in_list = text[i] == '(';
     if (i < text.size() && (text[i] != ',' || in_list)) continue;
-    ASSIGN_OR_RETURN(Requirement requirement,
-                     ParseRequirement(Trim(text.substr(start, i - start))));
+    BERTH_ASSIGN_OR_RETURN(Requirement requirement,
+                           ParseRequirement(Trim(text.substr(start, i - start))));
     selector.requirements.push_back(std::move(requirement));
     start = i + 1;
   }

@@ -31,7 +31,7 @@ struct Claim : ObjectOf<Kind::kClaim> {
   bool lost = false;
   bool pending = false;  // Its status says so.
 
-  // From a manifest: no API server or provisioner has met it yet.
+  // From a manifest, and not yet seen by an API server or a provisioner.
   bool IsNew() const { return !stored && !pending && volume.empty() && selected_node.empty(); }
 };
 

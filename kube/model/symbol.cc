@@ -12,7 +12,7 @@ struct Symbol::Table {
   absl::flat_hash_map<std::string_view, std::unique_ptr<Entry>> entries;
 };
 
-// Process-wide, like the heap it stands in for, and never destroyed: static Symbols outlive main.
+// Process-wide and never destroyed, because static Symbols outlive main.
 Symbol::Table& Symbol::table() {
   static auto* const kTable = new Table;
   return *kTable;

@@ -15,7 +15,7 @@ Remedy SetNodeLabel(const NodeInfo& node, const Symbol& key, const Symbol& value
 Remedy MoveAway(const Pod& obstacle, const NodeInfo& node) {
   return {fmt::format("move pod {} off node {}", obstacle.key.ToString(), node.name()),
           Effort::kChangeCluster,
-          [uid = obstacle.uid](Pod&, Rehearsal& rehearsal) { rehearsal.Evict(uid); }};
+          [uid = obstacle.uid](Pod&, WhatIf& what_if) { what_if.Evict(uid); }};
 }
 
 bool IsNearMiss(std::string_view written, std::string_view meant) {

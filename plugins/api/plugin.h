@@ -3,68 +3,98 @@
 #include <algorithm>
 #include <cstdint>
 #include <functional>
+#include <memory>
 #include <span>
 #include <string>
 #include <string_view>
 #include <vector>
 
 #include "base/status.h"
-#include "kube/model/cluster_state.h"
+#include "kube/model/cluster_view.h"
 #include "plugins/api/finding.h"
 
+// The plugin API. A scheduling cycle for one pod runs these steps, each for all of the profile's
+// plugins before the next:
+//
+//   1. Plugin::Prepare   kube-scheduler's PreFilter and PreScore. It returns the Stages below.
+//   2. Stages::filter    Filter, on the nodes that the earlier plugins passed.
+//   3. Stages::score     Score and NormalizeScore, on the nodes that passed all filters.
+//   4. Tracker::Reserve  Reserve, if the cycle books a node. Stages::annotations go on the Binding.
+//
+// Most cycles are questions that book nothing, so Prepare and the stages must change nothing but
+// their own captures. State that outlives a cycle belongs in a Tracker.
+//
+// One cluster's cycles run one at a time, under the engine's lock, so no hook may block or do I/O.
+// A hook that returns an error or throws has failed, and the profile's onFailure applies.
 namespace berth {
+
+class Plugin;
 
 inline constexpr int64_t kMaxScore = 100;
 
-// A filter's answer for one node. kube-scheduler counts reasons by their text and retries a pod
-// whenever it changes, so a reason names no node and holds no figure that moves. The text must live
-// as long as the Stages that gave it.
+// A filter's answer for one node. kube-scheduler groups reasons by their text, and retries the pod
+// whenever that text changes, so a reason must hold no node name and no changing number. The text
+// must live as long as the Stages that returned it.
 struct Verdict {
   std::string_view reason;
   bool resolvable = false;
 
   static Verdict Fits() { return {}; }
-  // Evicting pods might make room.
+  // kube-scheduler's Unschedulable: evicting pods might make room.
   static Verdict Refused(std::string_view reason) { return {reason, true}; }
-  // No eviction would help.
+  // UnschedulableAndUnresolvable: no eviction would help.
   static Verdict Unresolvable(std::string_view reason) { return {reason, false}; }
 
   bool fits() const { return reason.empty(); }
 };
 
-// Each sets one result per node. An error is a fault of the plugin, and its results are then not
-// used.
+// Each sets one result per node, and may be called several times in a cycle or not at all. After an
+// error its results are ignored.
 using FilterStage = std::function<absl::Status(NodeSpan, std::span<Verdict>)>;
 using ScoreStage = std::function<absl::Status(NodeSpan, std::span<int64_t>)>;
+// Updates what Prepare computed for one pod more or fewer on a node. It must use only its arguments
+// and its captures. Returns false if it cannot, and Prepare is then called again.
+using PodUpdate = std::function<bool(const Pod&, const NodeInfo&)>;
 
-// What a plugin will do for one pod. The stages capture whatever Prepare worked out, and may point
-// into the pod and the cluster, which do not change while they live. Leave unset a stage that has
-// nothing to say.
+// What a plugin does in one cycle. The stages capture what Prepare computed, in place of
+// kube-scheduler's CycleState, and may point into the pod and the cluster. An unset stage is
+// skipped.
 struct Stages {
-  FilterStage filter;
-  ScoreStage score;    // 0 to kMaxScore. Sees the nodes that passed every filter; starts at 0.
-  Labels annotations;  // Put on the pod when it is bound.
+  FilterStage filter;  // The verdicts start as Fits.
+  ScoreStage score;    // The scores start at 0, and must end from 0 to kMaxScore.
+  Labels annotations;  // Written with the Binding, if this cycle's decision is bound.
 
-  // The rest serve the offline commands.
-  // Every check that a refused node fails. Without it, the verdict's reason is all that is said.
+  // The offline commands call these three.
+  // For a node that `filter` refused, every check that it fails. The default is the verdict's
+  // reason.
   std::function<Findings(const NodeInfo&)> explain;
-  // For a pod that fits nowhere: sentences about the cluster as a whole.
+  // For a pod that fits nowhere, sentences about the cluster as a whole.
   std::function<std::vector<std::string>()> notes;
-  // How many copies of the pod the filter would let onto a node that passed. Leave it unset if that
-  // depends on the copies on other nodes; they are then placed one by one.
+  // For a node that `filter` passed, how many copies of the pod it would let on: at least 1. Leave
+  // it unset if that depends on the copies on other nodes; they are then placed one by one.
   std::function<int64_t(const NodeInfo&)> room;
 
   // Promises that the stage's result for a node follows from the pod's spec, the Node objects and
   // the pods on that one node. A simulation then reuses it for the next pod with that spec.
   bool filter_is_local = false;
   bool score_is_local = false;
+
+  // kube-scheduler's PreFilterExtensions. Preemption calls remove_pod for a victim and add_pod for
+  // a nominated pod, and the other of the two to take that back. Afterwards only `filter` is
+  // called, and must answer as it would after a new Prepare, without reading CycleInput::evicted.
+  // If they are unset, Prepare is called again.
+  PodUpdate add_pod;
+  PodUpdate remove_pod;
 };
 
+// It is valid for as long as the Stages that were prepared from it.
 struct CycleInput {
   const Pod& pod;  // It is on no node of `cluster`, even if it has a booking.
-  const ClusterState& cluster;
-  // In a rehearsal of preemption, the pods that have been taken out of `cluster`.
-  std::span<const Placement> evicted;
+  const ClusterView& cluster;
+  // In a what-if of preemption, the victims. They are on no node of `cluster`.
+  std::span<const PlacedPod> evicted;
+  // The profile's plugins whose LimitsGroupRoom is true.
+  std::span<const std::shared_ptr<const Plugin>> group_room_filters;
 };
 
 struct AnnotationPatch {
@@ -73,19 +103,30 @@ struct AnnotationPatch {
   Labels annotations;
 };
 
-// A plugin holds its arguments and nothing else; counters go in a Tracker. It does no I/O.
+// There is one instance for each profile that lists it, from the loading of the configuration to
+// the next reload. It holds its arguments and nothing else, since it may serve several clusters.
 class Plugin {
  public:
   virtual ~Plugin() = default;
 
+  // Starts a cycle: for Filter, Prioritize, Bind or Preempt, for the requeuer, or offline.
   virtual absl::StatusOr<Stages> Prepare(const CycleInput& input) const = 0;
 
-  // Called a moment after `pod`, or a pod of its owner, came, went or changed. Returns the
-  // annotations that are out of date.
+  // `berth serve` calls it 0.5 to 10 s after `pod`, or another pod of its controller or group, was
+  // bound, changed or deleted. Returns the annotations that are out of date. They are written
+  // later, and a write that fails causes another call.
+  virtual std::vector<AnnotationPatch> SyncAnnotations(const Pod& pod,
+                                                       const ClusterView& cluster) const;
+  // Its name in SDK 0.1.0, which the default calls.
   virtual std::vector<AnnotationPatch> Upkeep(const Pod& /*pod*/,
                                               const ClusterState& /*cluster*/) const {
     return {};
   }
+
+  // Whether GroupLocality should apply this plugin's `filter` and `room` when it counts how many of
+  // a group's pods a node can take. Return true only if a node that is refused now would stay
+  // refused as the group's pods are placed, which is not so for a spread constraint.
+  virtual bool LimitsGroupRoom() const { return false; }
 };
 
 // A stage from a function of one node, which returns a Verdict or a score.
@@ -98,10 +139,16 @@ auto EachNode(OfNode of_node) {
   };
 }
 
-// The room of a filter that takes no notice of other pods.
+// Sets add_pod and remove_pod for stages that have computed nothing from the placed pods.
+inline Stages WithoutPodState(Stages stages) {
+  stages.add_pod = stages.remove_pod = [](const Pod&, const NodeInfo&) { return true; };
+  return stages;
+}
+
+// The `room` of a filter that ignores other pods.
 inline int64_t AnyNumber(const NodeInfo& /*node*/) { return kMaxAmount; }
 
-// Scales figures that are not negative so that the highest becomes kMaxScore.
+// Scales non-negative scores so that the highest becomes kMaxScore.
 inline void ScaleToHighest(std::span<int64_t> scores) {
   const int64_t highest = scores.empty() ? 0 : std::ranges::max(scores);
   if (highest == 0) return;
@@ -133,7 +180,7 @@ class ScorePlugin : public Plugin {
   absl::StatusOr<Stages> Prepare(const CycleInput& input) const final {
     return Stages{.score = [this, &pod = input.pod](NodeSpan nodes, std::span<int64_t> scores) {
       for (size_t i = 0; i < nodes.size(); ++i) {
-        ASSIGN_OR_RETURN(scores[i], Score(pod, *nodes[i]));
+        BERTH_ASSIGN_OR_RETURN(scores[i], Score(pod, *nodes[i]));
       }
       return absl::OkStatus();
     }};

@@ -15,7 +15,7 @@ namespace berth {
 
 enum class Origin : uint8_t {
   kBerth,
-  // A likeness of one of kube-scheduler's own. Every profile runs its filter, and advise mode
+  // A port of a kube-scheduler plugin. Every profile runs its filter, and advise mode
   // leaves its score to kube-scheduler.
   kStock,
 };
@@ -61,16 +61,18 @@ struct PluginLibrary {
 
 // berth_add_plugin() sets this for a library.
 #ifdef BERTH_LIBRARY_SDK
-#define REGISTER_PLUGIN_TYPE(name, ...)                                                            \
+#define BERTH_REGISTER_PLUGIN_TYPE(name, ...)                                                      \
   extern "C"                                                                                       \
       [[gnu::visibility("default")]] constinit const ::berth::PluginLibrary berth_plugin_library { \
     "berth-sdk " BERTH_LIBRARY_SDK " plugin " name, [] { return __VA_ARGS__; }                     \
   }
 #else
-#define REGISTER_PLUGIN_TYPE(name, ...)                                       \
+#define BERTH_REGISTER_PLUGIN_TYPE(name, ...)                                 \
   [[maybe_unused]] static const bool BERTH_CONCAT(kRegistered, __COUNTER__) = \
       ::berth::RegisterPlugin(name, __VA_ARGS__)
 #endif
 
-#define REGISTER_PLUGIN(name, Args, create) \
-  REGISTER_PLUGIN_TYPE(name, ::berth::PluginType::Taking<Args>(create))
+// At namespace scope. `create` is called for each profile that lists `name`, when a configuration
+// is loaded; its error rejects that configuration.
+#define BERTH_REGISTER_PLUGIN(name, Args, create) \
+  BERTH_REGISTER_PLUGIN_TYPE(name, ::berth::PluginType::Taking<Args>(create))

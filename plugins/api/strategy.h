@@ -18,7 +18,7 @@ class Message;
 // Plugins at the level of clusters: they say how a workload's replicas should be divided.
 namespace berth {
 
-// One eligible cluster, as it stands for one workload.
+// One eligible cluster, with its bounds for one workload.
 struct ClusterOffer {
   Symbol name;
   const Labels* labels = nullptr;
@@ -33,7 +33,7 @@ struct ClusterOffer {
   int64_t kept = 0;  // The part of `floor` that runs there already, and must not move.
 };
 
-struct Standing {
+struct ClusterWeight {
   int64_t weight = 0;  // 0 gets no more than its floor.
   uint16_t rank = 0;   // Within a tier, a lower one fills first.
 };
@@ -44,16 +44,16 @@ class Strategy {
  public:
   virtual ~Strategy() = default;
 
-  // One standing for each cluster. They come in name order.
-  virtual absl::StatusOr<std::vector<Standing>> Weigh(std::span<const ClusterOffer> clusters,
-                                                      int64_t total) const = 0;
+  // One weight for each cluster. They come in name order.
+  virtual absl::StatusOr<std::vector<ClusterWeight>> Weigh(std::span<const ClusterOffer> clusters,
+                                                           int64_t total) const = 0;
 
   // Otherwise capacity is counted only until it passes the total, which is quicker.
   virtual bool NeedsWholeCapacity() const { return false; }
   // Otherwise `load` is 0, which saves a walk over each cluster's nodes.
   virtual bool NeedsLoad() const { return true; }
   // Otherwise a listed cluster needs no weight.
-  virtual bool HeedsListedWeights() const { return false; }
+  virtual bool UsesListedWeights() const { return false; }
 };
 
 struct StrategyType {
@@ -78,6 +78,6 @@ bool RegisterStrategy(const std::string& name, StrategyType type);
 
 }  // namespace berth
 
-#define REGISTER_STRATEGY(name, Args, create)                                 \
+#define BERTH_REGISTER_STRATEGY(name, Args, create)                           \
   [[maybe_unused]] static const bool BERTH_CONCAT(kRegistered, __COUNTER__) = \
       ::berth::RegisterStrategy(name, ::berth::StrategyType::Taking<Args>(create))

@@ -9,14 +9,13 @@ namespace berth {
 namespace {
 
 using Fault = PodVolumes::Fault;
-using Why = PodVolumes::Obstacle::Why;
+using Why = PodVolumes::Conflict::Why;
 
 // The claim may be an ephemeral one that only the pod holds so far.
 Remedy EditClaim(std::string message, Effort effort, const Symbol& name,
                  std::function<void(Claim&)> edit) {
-  return {std::move(message), effort,
-          [name, edit = std::move(edit)](Pod& pod, Rehearsal& rehearsal) {
-            rehearsal.Edit<Claim>({pod.key.ns, name}, edit);
+  return {std::move(message), effort, [name, edit = std::move(edit)](Pod& pod, WhatIf& what_if) {
+            what_if.Edit<Claim>({pod.key.ns, name}, edit);
             for (PodClaim& use : pod.claims) {
               if (use.name != name || !use.ephemeral) continue;
               auto claim = std::make_shared<Claim>(*use.ephemeral);
@@ -28,17 +27,17 @@ Remedy EditClaim(std::string message, Effort effort, const Symbol& name,
 
 // A claim that is bound to a volume which every node can reach.
 Remedy ProvideVolume(std::string message, const Symbol& claim_name) {
-  return {std::move(message), Effort::kChangeCluster, [claim_name](Pod& pod, Rehearsal& rehearsal) {
+  return {std::move(message), Effort::kChangeCluster, [claim_name](Pod& pod, WhatIf& what_if) {
             auto claim = std::make_shared<Claim>();
             auto volume = std::make_shared<Volume>();
             volume->claim = claim->key = {pod.key.ns, claim_name};
             volume->key.name = claim->volume = Symbol("for " + claim->key.ToString());
-            rehearsal.Apply(std::move(volume));
-            rehearsal.Apply(std::move(claim));
+            what_if.Apply(std::move(volume));
+            what_if.Apply(std::move(claim));
           }};
 }
 
-Remedies ForMissingClaim(const Symbol& name, const Pod& pod, const ClusterState& cluster) {
+Remedies ForMissingClaim(const Symbol& name, const Pod& pod, const ClusterView& cluster) {
   Remedies remedies;
   std::string elsewhere;
   cluster.ForEach<Claim>([&](const Claim& claim) {
@@ -60,51 +59,51 @@ Remedies ForMissingClaim(const Symbol& name, const Pod& pod, const ClusterState&
   return remedies;
 }
 
-Remedies ForMissingClass(const PodVolumes::Faulty& faulty, const ClusterState& cluster) {
+Remedies ForMissingClass(const PodVolumes::ClaimError& error, const ClusterView& cluster) {
   Remedies remedies;
   cluster.ForEach<StorageClass>([&](const StorageClass& other) {
-    const bool slip = IsNearMiss(faulty.missing.view(), other.key.name.view());
-    if (!slip && !other.is_default) return;
+    const bool typo = IsNearMiss(error.missing.view(), other.key.name.view());
+    if (!typo && !other.is_default) return;
     std::string message = fmt::format(
-        "recreate claim {} with the storageClassName {} in place of {}",
-        Quoted(faulty.claim.view()), Quoted(other.key.name.view()), Quoted(faulty.missing.view()));
+        "recreate claim {} with the storageClassName {} in place of {}", Quoted(error.claim.view()),
+        Quoted(other.key.name.view()), Quoted(error.missing.view()));
     Remedy remedy =
         other.waits_for_consumer
-            ? EditClaim(std::move(message), {}, faulty.claim,
+            ? EditClaim(std::move(message), {}, error.claim,
                         [meant = other.key.name](Claim& claim) { claim.storage_class = meant; })
-            : ProvideVolume(std::move(message), faulty.claim);
-    remedy.effort = slip ? Effort::kTypo : Effort::kEditPod;
+            : ProvideVolume(std::move(message), error.claim);
+    remedy.effort = typo ? Effort::kTypo : Effort::kEditPod;
     remedies.push_back(std::move(remedy));
   });
   std::ranges::sort(remedies, {}, &Remedy::message);
-  remedies.push_back({fmt::format("create the StorageClass {}", Quoted(faulty.missing.view())),
-                      Effort::kChangeCluster, [name = faulty.missing](Pod&, Rehearsal& rehearsal) {
+  remedies.push_back({fmt::format("create the StorageClass {}", Quoted(error.missing.view())),
+                      Effort::kChangeCluster, [name = error.missing](Pod&, WhatIf& what_if) {
                         auto made = std::make_shared<StorageClass>();
                         made->provisioner = made->key.name = name;
                         made->waits_for_consumer = true;
-                        rehearsal.Apply(std::move(made));
+                        what_if.Apply(std::move(made));
                       }});
   return remedies;
 }
 
-Remedies ForFault(const PodVolumes::Faulty& faulty, const Pod& pod, const ClusterState& cluster) {
-  const std::string claim = Quoted(faulty.claim.view());
-  switch (faulty.fault) {
+Remedies ForFault(const PodVolumes::ClaimError& error, const Pod& pod, const ClusterView& cluster) {
+  const std::string claim = Quoted(error.claim.view());
+  switch (error.fault) {
     case Fault::kNoClaim:
-      return ForMissingClaim(faulty.claim, pod, cluster);
+      return ForMissingClaim(error.claim, pod, cluster);
     case Fault::kNoClass:
-      return ForMissingClass(faulty, cluster);
+      return ForMissingClass(error, cluster);
     case Fault::kDeleting:
       return {
-          ProvideVolume(fmt::format("let claim {} go, and create it again", claim), faulty.claim)};
+          ProvideVolume(fmt::format("let claim {} go, and create it again", claim), error.claim)};
     case Fault::kNoVolume:
-      return {ProvideVolume(fmt::format("restore the volume {}", Quoted(faulty.missing.view())),
-                            faulty.claim)};
+      return {ProvideVolume(fmt::format("restore the volume {}", Quoted(error.missing.view())),
+                            error.claim)};
     default:
       return {ProvideVolume(
           fmt::format("get claim {} bound: check its provisioner, or create a volume for it",
                       claim),
-          faulty.claim)};
+          error.claim)};
   }
 }
 
@@ -116,11 +115,11 @@ std::string ZonesOf(const Labels& labels) {
   return Join(parts, ", ");
 }
 
-Finding OfBound(const PodVolumes::Obstacle& obstacle, const NodeInfo& node) {
-  const auto& [claim, volume] = *obstacle.bound;
+Finding OfBound(const PodVolumes::Conflict& conflict, const NodeInfo& node) {
+  const auto& [claim, volume] = *conflict.bound;
   const std::string name = Quoted(claim->key.name.view());
   const std::string where =
-      obstacle.why == Why::kZone ? ZonesOf(volume->labels) : Describe(*volume->node_affinity);
+      conflict.why == Why::kZone ? ZonesOf(volume->labels) : Describe(*volume->node_affinity);
   const std::string text =
       fmt::format("claim {}: its volume {} needs a node with {}", name, volume->key.name, where);
   return {text, text, 1, [name, claim, &node] {
@@ -133,24 +132,24 @@ Finding OfBound(const PodVolumes::Obstacle& obstacle, const NodeInfo& node) {
           }};
 }
 
-Finding OfWaiting(const PodVolumes::Obstacle& obstacle, const NodeInfo& node) {
-  const PodVolumes::Waiting& waiting = *obstacle.waiting;
-  const Symbol& claim = waiting.claim->key.name;
-  const StorageClass& storage_class = *waiting.storage_class;
+Finding OfDelayed(const PodVolumes::Conflict& conflict, const NodeInfo& node) {
+  const PodVolumes::Delayed& delayed = *conflict.delayed;
+  const Symbol& claim = delayed.claim->key.name;
+  const StorageClass& storage_class = *delayed.storage_class;
   const std::string name = Quoted(claim.view());
   std::string text;
   std::function<Remedy()> remedy;
-  if (obstacle.why == Why::kPinned) {
-    text = fmt::format("claim {} is being provisioned on node {}", name, waiting.pinned_to);
+  if (conflict.why == Why::kPinned) {
+    text = fmt::format("claim {} is being provisioned on node {}", name, delayed.pinned_to);
     remedy = [name, claim] {
       return EditClaim(
           fmt::format("remove the volume.kubernetes.io/selected-node annotation of claim {}", name),
           Effort::kChangeCluster, claim, [](Claim& edited) { edited.selected_node = {}; });
     };
-  } else if (obstacle.why == Why::kNoMatch) {
+  } else if (conflict.why == Why::kNoMatch) {
     text = fmt::format(
         "claim {}: no free volume of class {} with {} is within reach, and the class makes none",
-        name, storage_class.key.name, FormatBytes(waiting.claim->bytes));
+        name, storage_class.key.name, FormatBytes(delayed.claim->bytes));
     remedy = [name, claim, &node] {
       return ProvideVolume(
           fmt::format("create a PersistentVolume for claim {} on node {}", name, node.name()),
@@ -172,13 +171,13 @@ Finding OfWaiting(const PodVolumes::Obstacle& obstacle, const NodeInfo& node) {
 
 }  // namespace
 
-Finding FindingOf(const PodVolumes::Faulty& faulty, const Pod& pod, const ClusterState& cluster) {
-  return {faulty.Describe(), faulty.Describe(), 1,
-          [faulty, &pod, &cluster] { return ForFault(faulty, pod, cluster); }};
+Finding FindingOf(const PodVolumes::ClaimError& error, const Pod& pod, const ClusterView& cluster) {
+  return {error.Describe(), error.Describe(), 1,
+          [error, &pod, &cluster] { return ForFault(error, pod, cluster); }};
 }
 
-Finding FindingOf(const PodVolumes::Obstacle& obstacle, const NodeInfo& node) {
-  return obstacle.bound != nullptr ? OfBound(obstacle, node) : OfWaiting(obstacle, node);
+Finding FindingOf(const PodVolumes::Conflict& conflict, const NodeInfo& node) {
+  return conflict.bound != nullptr ? OfBound(conflict, node) : OfDelayed(conflict, node);
 }
 
 Remedy ShrinkClaim(const Claim& claim, int64_t bytes) {

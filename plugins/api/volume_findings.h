@@ -7,8 +7,8 @@
 // each.
 namespace berth {
 
-Finding FindingOf(const PodVolumes::Faulty& faulty, const Pod& pod, const ClusterState& cluster);
-Finding FindingOf(const PodVolumes::Obstacle& obstacle, const NodeInfo& node);
+Finding FindingOf(const PodVolumes::ClaimError& error, const Pod& pod, const ClusterView& cluster);
+Finding FindingOf(const PodVolumes::Conflict& conflict, const NodeInfo& node);
 
 // Asks for `bytes` in a claim that is not bound yet.
 Remedy ShrinkClaim(const Claim& claim, int64_t bytes);

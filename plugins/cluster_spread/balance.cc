@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <array>
 
-#include "plugins/cluster_spread/groups.h"
 #include "plugins/cluster_spread/other_replicas.h"
+#include "plugins/cluster_spread/spread_groups.h"
 
 namespace berth::spread {
 namespace {
@@ -17,14 +17,13 @@ std::vector<Symbol> KeysOf(const Levels& levels) {
 
 }  // namespace
 
-Balance::Balance(const Pod& pod, const ClusterState& cluster, Levels levels,
-                 const Symbol& weight_by)
+Balance::Balance(const Pod& pod, const ClusterView& cluster, Levels levels, const Symbol& weight_by)
     : levels_(std::move(levels)),
       tree_(cluster.Track<DomainTrees>().For(KeysOf(levels_))),
       weights_(cluster.Track<DomainWeights>().For(pod, levels_, *tree_, weight_by)),
       pods_(tree_->size()) {
-  cluster.Track<Groups>().ForEachCohort(pod, [&](const Groups::Cohort& cohort) {
-    for (const auto& [node, count] : cohort.counts) {
+  cluster.Track<SpreadGroups>().ForEachRevision(pod, [&](const SpreadGroups::Revision& revision) {
+    for (const auto& [node, count] : revision.counts) {
       if (!node->exists()) continue;
       for (const DomainId domain : tree_->PathOf(*node))
         pods_[domain] += static_cast<int32_t>(count);
@@ -35,7 +34,7 @@ Balance::Balance(const Pod& pod, const ClusterState& cluster, Levels levels,
     FindEmptiest();
 }
 
-void Balance::CountOthers(const Pod& pod, const ClusterState& cluster) {
+void Balance::CountOthers(const Pod& pod, const ClusterView& cluster) {
   const auto level_of = [&](const Symbol& key) -> size_t {
     return std::ranges::find(levels_, key, &Level::key) - levels_.begin();
   };
@@ -61,7 +60,7 @@ void Balance::CountOthers(const Pod& pod, const ClusterState& cluster) {
   }
 }
 
-Turn Balance::TurnOf(DomainId id, int64_t pods) const {
+FillOrder Balance::FillOrderOf(DomainId id, int64_t pods) const {
   const Others others = others_.empty() ? Others() : others_[id];
   return {static_cast<double>(2 * (pods + others.replicas) + 1) /
               static_cast<double>(std::max<int64_t>(WeightOf(id), 1)),
@@ -72,10 +71,10 @@ void Balance::FindEmptiest() {
   emptiest_child_.assign(pods_.size(), DomainTree::kRoot);
   for (DomainId id = DomainTree::kRoot + 1; id < pods_.size(); ++id) {
     if (WeightOf(id) == 0) continue;
-    DomainId& rival = emptiest_child_[tree_->Parent(id)];
-    if (rival == DomainTree::kRoot ||
-        absl::int128{pods_[id]} * WeightOf(rival) < absl::int128{pods_[rival]} * WeightOf(id))
-      rival = id;
+    DomainId& emptiest = emptiest_child_[tree_->Parent(id)];
+    if (emptiest == DomainTree::kRoot ||
+        absl::int128{pods_[id]} * WeightOf(emptiest) < absl::int128{pods_[emptiest]} * WeightOf(id))
+      emptiest = id;
   }
 }
 
@@ -88,14 +87,14 @@ bool Balance::Skews(const NodeInfo& node, size_t level) const {
   const DomainId id = tree_->PathOf(node)[level];
   if (!max_skew || WeightOf(id) == 0) return false;
   // With equal weights this is: pods + 1 - fewest > max_skew.
-  const DomainId emptiest = EmptiestBeside(id);
+  const DomainId emptiest = EmptiestSibling(id);
   return absl::int128{int64_t{pods_[id]} + 1 - *max_skew} * WeightOf(emptiest) >
          absl::int128{pods_[emptiest]} * WeightOf(id);
 }
 
 std::pair<int64_t, int64_t> Balance::PodsAndFewest(const NodeInfo& node, size_t level) const {
   const DomainId id = tree_->PathOf(node)[level];
-  return {pods_[id], pods_[EmptiestBeside(id)]};
+  return {pods_[id], pods_[EmptiestSibling(id)]};
 }
 
 std::optional<size_t> Balance::MissingLevel(const NodeInfo& node) const {
@@ -113,27 +112,28 @@ std::optional<size_t> Balance::SkewedLevel(const NodeInfo& node) const {
 }
 
 std::vector<uint32_t> Balance::Rank(NodeSpan nodes) const {
-  using Standing = std::pair<uint32_t, Turn>;  // The rank so far, and the turn at this level.
+  using RankKey =
+      std::pair<uint32_t, FillOrder>;  // The rank so far, and the fill order at this level.
   std::vector<uint32_t> ranks(nodes.size());
-  std::vector<Standing> standings(nodes.size());
+  std::vector<RankKey> keys(nodes.size());
   for (size_t level = 0; level < levels_.size(); ++level) {
-    absl::flat_hash_map<Standing, uint32_t> rank_of;
+    absl::flat_hash_map<RankKey, uint32_t> rank_of;
     for (size_t i = 0; i < nodes.size(); ++i) {
       const DomainId domain = tree_->PathOf(*nodes[i])[level];
-      standings[i] = {ranks[i], TurnOf(domain, pods_[domain])};
-      rank_of.try_emplace(standings[i]);
+      keys[i] = {ranks[i], FillOrderOf(domain, pods_[domain])};
+      rank_of.try_emplace(keys[i]);
     }
-    std::vector<Standing> distinct;
-    for (const auto& [standing, rank] : rank_of) distinct.push_back(standing);
+    std::vector<RankKey> distinct;
+    for (const auto& [key, rank] : rank_of) distinct.push_back(key);
     std::ranges::sort(distinct);
     for (uint32_t rank = 0; rank < distinct.size(); ++rank) rank_of[distinct[rank]] = rank;
-    for (size_t i = 0; i < nodes.size(); ++i) ranks[i] = rank_of[standings[i]];
+    for (size_t i = 0; i < nodes.size(); ++i) ranks[i] = rank_of[keys[i]];
   }
   return ranks;
 }
 
-// Nodes stand alike if their narrowest domains are siblings with the same turn, as most are. So
-// only those that differ from the last such sibling are ranked.
+// Nodes rank equally if their narrowest domains are siblings with the same fill order, as most are.
+// So only those that differ from the last such sibling are ranked.
 void Balance::Score(NodeSpan nodes, int64_t best, std::span<int64_t> scores) const {
   struct Sibling {
     DomainId parent = 0;
@@ -160,10 +160,10 @@ void Balance::Score(NodeSpan nodes, int64_t best, std::span<int64_t> scores) con
     }
     sample_of[i] = sibling.sample;
   }
-  std::vector<int64_t> marks;
-  marks.reserve(samples.size());
-  for (const uint32_t rank : Rank(samples)) marks.push_back(best / (1 + rank));
-  for (size_t i = 0; i < nodes.size(); ++i) scores[i] = marks[sample_of[i]];
+  std::vector<int64_t> sample_scores;
+  sample_scores.reserve(samples.size());
+  for (const uint32_t rank : Rank(samples)) sample_scores.push_back(best / (1 + rank));
+  for (size_t i = 0; i < nodes.size(); ++i) scores[i] = sample_scores[sample_of[i]];
 }
 
 }  // namespace berth::spread

@@ -13,18 +13,18 @@ namespace berth::spread {
 
 // When a domain gets a pod, among its siblings: lower goes first. It is the load that the pod
 // brings by the Sainte-Laguë rule, and then the domain's place in berth.dev/other-replicas.
-using Turn = std::pair<double, size_t>;
+using FillOrder = std::pair<double, size_t>;
 
-// How one pod's group lies over the domains in which that pod could ever run.
+// How one pod's group is distributed over the domains in which that pod could ever run.
 class Balance {
  public:
   // With `weight_by`, a domain's fair share follows how much of that resource it has.
-  Balance(const Pod& pod, const ClusterState& cluster, Levels levels, const Symbol& weight_by);
+  Balance(const Pod& pod, const ClusterView& cluster, Levels levels, const Symbol& weight_by);
 
   const Levels& levels() const { return levels_; }
   const DomainTree& tree() const { return *tree_; }
   // For one more pod, were there `pods` of this cluster's in the domain.
-  Turn TurnOf(DomainId id, int64_t pods) const;
+  FillOrder FillOrderOf(DomainId id, int64_t pods) const;
 
   // Whether the level is hard and the node lacks its label; whether one more pod would be too many.
   bool Lacks(const NodeInfo& node, size_t level) const;
@@ -50,11 +50,11 @@ class Balance {
     bool listed() const { return listed_at != std::numeric_limits<size_t>::max(); }
   };
 
-  void CountOthers(const Pod& pod, const ClusterState& cluster);
+  void CountOthers(const Pod& pod, const ClusterView& cluster);
   void FindEmptiest();
   std::vector<uint32_t> Rank(NodeSpan nodes) const;
   int64_t WeightOf(DomainId domain) const { return (*weights_)[domain]; }
-  DomainId EmptiestBeside(DomainId domain) const { return emptiest_child_[tree_->Parent(domain)]; }
+  DomainId EmptiestSibling(DomainId domain) const { return emptiest_child_[tree_->Parent(domain)]; }
 
   Levels levels_;
   std::shared_ptr<const DomainTree> tree_;

@@ -1,15 +1,15 @@
 #include "base/text.h"
+#include "plugins/api/pod_group.h"
 #include "plugins/api/registry.h"
 #include "plugins/cluster_spread/balance.h"
 #include "plugins/cluster_spread/deletion_costs.h"
-#include "plugins/cluster_spread/groups.h"
-#include "plugins/group_locality/wish.h"
+#include "plugins/cluster_spread/spread_groups.h"
 #include "proto/plugin_args.pb.h"
 
 namespace berth::spread {
 namespace {
 
-// A profile's default is a gentler wish than one that the pod states itself.
+// A profile's default counts for less than the pod's own annotation.
 constexpr int64_t kMaxDefaultScore = 40;
 
 FilterStage HardLimits(const std::shared_ptr<const Balance>& balance) {
@@ -28,7 +28,7 @@ FilterStage HardLimits(const std::shared_ptr<const Balance>& balance) {
   });
 }
 
-Remedy Respread(Levels levels, size_t level, Level meant, Effort effort) {
+Remedy EditLevel(Levels levels, size_t level, Level meant, Effort effort) {
   levels[level] = std::move(meant);
   const Symbol text(FormatLevels(levels));
   return EditPod(fmt::format(R"(set the annotation {} to "{}")", names::kSpread, text), effort,
@@ -47,8 +47,8 @@ Findings ExplainLimits(const Balance& balance, const NodeInfo& node) {
       findings.push_back({text, text, near.empty() ? 1.0 : 0.0, [&levels, &level, i, near] {
                             return Remedies{
                                 near.empty()
-                                    ? Respread(levels, i, {level.key}, Effort::kGiveUp)
-                                    : Respread(levels, i, {near, level.max_skew}, Effort::kTypo)};
+                                    ? EditLevel(levels, i, {level.key}, Effort::kGiveUp)
+                                    : EditLevel(levels, i, {near, level.max_skew}, Effort::kTypo)};
                           }});
     } else if (balance.Skews(node, i)) {
       const auto [pods, fewest] = balance.PodsAndFewest(node, i);
@@ -58,8 +58,8 @@ Findings ExplainLimits(const Balance& balance, const NodeInfo& node) {
                "{} over {}: {} has {} of the group and the emptiest domain has {}; the limit is {}",
                names::kSpread, level.key, node.labels()[level.key], pods, fewest, *level.max_skew),
            1, [&levels, &level, i, skew = std::max(pods + 1 - fewest, *level.max_skew + 1)] {
-             return Remedies{Respread(levels, i, {level.key, skew}, Effort::kEditPod),
-                             Respread(levels, i, {level.key}, Effort::kGiveUp)};
+             return Remedies{EditLevel(levels, i, {level.key, skew}, Effort::kEditPod),
+                             EditLevel(levels, i, {level.key}, Effort::kGiveUp)};
            }});
     }
   }
@@ -69,7 +69,8 @@ Findings ExplainLimits(const Balance& balance, const NodeInfo& node) {
 class ClusterSpread final : public Plugin {
  public:
   static absl::StatusOr<std::unique_ptr<Plugin>> Create(const v1::ClusterSpreadArgs& args) {
-    ASSIGN_OR_RETURN(Levels defaults, Within("defaultSpread", ParseLevels(args.default_spread())));
+    BERTH_ASSIGN_OR_RETURN(Levels defaults,
+                           Within("defaultSpread", ParseLevels(args.default_spread())));
     const std::string& resource = args.weight_by();
     const std::vector<std::string> native = {"cpu", "memory", "ephemeral-storage", "pods"};
     const bool extended = IsLabelKey(resource) && resource.find('/') != std::string::npos;
@@ -98,7 +99,7 @@ class ClusterSpread final : public Plugin {
       stages.explain = [balance](const NodeInfo& node) { return ExplainLimits(*balance, node); };
     }
     const int64_t best = pod.annotations.Has(names::kSpread) ? kMaxScore : kMaxDefaultScore;
-    // Many cycles score nothing.
+    // The Balance is built in the stage, since many cycles only filter.
     stages.score = [this, input, levels = *std::move(levels), balance, best](
                        NodeSpan nodes, std::span<int64_t> scores) {
       (balance ? balance
@@ -106,30 +107,32 @@ class ClusterSpread final : public Plugin {
           ->Score(nodes, best, scores);
       return absl::OkStatus();
     };
-    if (Groups::InGroup(pod) && KeepsDeletionCost(pod)) {
-      // Last in line is right for a pod that goes where it evens things most, and saves a write.
-      const Groups::Cohort* cohort = input.cluster.Track<Groups>().CohortOf(pod);
+    if (SpreadGroups::InGroup(pod) && KeepsDeletionCost(pod)) {
+      // A pod on the best node gets the last rank, so setting it now saves a later patch.
+      const SpreadGroups::Revision* revision = input.cluster.Track<SpreadGroups>().RevisionOf(pod);
       stages.annotations =
-          DeletionCostAnnotations(cohort != nullptr ? std::ssize(cohort->pods) : 0);
+          DeletionCostAnnotations(revision != nullptr ? std::ssize(revision->pods) : 0);
     }
     return stages;
   }
 
-  std::vector<AnnotationPatch> Upkeep(const Pod& pod, const ClusterState& cluster) const override {
+  std::vector<AnnotationPatch> SyncAnnotations(const Pod& pod,
+                                               const ClusterView& cluster) const override {
     absl::StatusOr<Levels> levels = LevelsOf(pod);
     if (!levels.ok() || levels->empty()) return {};
-    const Groups::Cohort* cohort = cluster.Track<Groups>().CohortOf(pod);
-    if (cohort == nullptr) return {};
-    return MendDeletionCosts(*cohort, Balance(pod, cluster, *std::move(levels), weight_by_));
+    const SpreadGroups::Revision* revision = cluster.Track<SpreadGroups>().RevisionOf(pod);
+    if (revision == nullptr) return {};
+    return UpdateDeletionCosts(*revision, Balance(pod, cluster, *std::move(levels), weight_by_));
   }
 
  private:
   absl::StatusOr<Levels> LevelsOf(const Pod& pod) const {
     const Symbol* annotation = pod.annotations.Find(names::kSpread);
-    // A pod with topologySpreadConstraints, or one that stays close, has said how it wants to lie.
+    // A pod with topologySpreadConstraints, or one that GroupLocality packs, gets no default.
     if (annotation == nullptr)
-      return Groups::InGroup(pod) && pod.spread.empty() && !group::HasWish(pod) ? defaults_
-                                                                                : Levels();
+      return SpreadGroups::InGroup(pod) && pod.spread.empty() && !group::HasPodGroupSpec(pod)
+                 ? defaults_
+                 : Levels();
     return Within(names::kSpread.view(), ParseLevels(annotation->view()));
   }
 
@@ -137,7 +140,7 @@ class ClusterSpread final : public Plugin {
   const Symbol weight_by_;
 };
 
-REGISTER_PLUGIN("ClusterSpread", v1::ClusterSpreadArgs, ClusterSpread::Create);
+BERTH_REGISTER_PLUGIN("ClusterSpread", v1::ClusterSpreadArgs, ClusterSpread::Create);
 
 }  // namespace
 }  // namespace berth::spread

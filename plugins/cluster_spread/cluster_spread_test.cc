@@ -44,7 +44,7 @@ struct Scene {
       });
       const std::string best = result.Best();
       ++counts[best.empty() ? "pending" : best];
-      if (!best.empty()) cluster.Place(pod, Symbol(best));
+      if (!best.empty()) cluster.AddPod(pod, Symbol(best));
     }
     std::string text;
     for (const auto& [node, pods] : counts) text += fmt::format("{}={} ", node, pods);
@@ -52,8 +52,8 @@ struct Scene {
   }
 
   // Writes the deletion costs that are out of date, and returns how many were.
-  size_t Mend(const PodBuilder& like) {
-    const std::vector<AnnotationPatch> patches = plugin->Upkeep(like.Build(), cluster);
+  size_t SyncCosts(const PodBuilder& like) {
+    const std::vector<AnnotationPatch> patches = plugin->SyncAnnotations(like.Build(), cluster);
     for (const AnnotationPatch& patch : patches) {
       auto pod = std::make_shared<Pod>(*cluster.Find<Pod>(patch.pod));
       for (const auto& [key, value] : patch.annotations) pod->annotations.Set(key, value);
@@ -219,7 +219,7 @@ TEST(DeletionCostTest, AUsersCostStaysAndCountsForItsDomain) {
       .AddTo(scene.cluster);
   Replica("p", "zone").On("a1").AddTo(scene.cluster);
   Replica("q", "zone").On("b1").AddTo(scene.cluster);
-  EXPECT_EQ(scene.Mend(Replica("p", "zone")), 2);
+  EXPECT_EQ(scene.SyncCosts(Replica("p", "zone")), 2);
   EXPECT_EQ(Join(scene.KeepingOrder(), " "), "a1 b1 a1");
 }
 
@@ -228,9 +228,9 @@ TEST(DeletionCostTest, ABigCohortIsRewrittenOnlyWhereItMust) {
   for (int i = 0; i < 3000; ++i) {
     Replica(std::to_string(i), "zone").On(fmt::format("{:c}1", 'a' + i % 3)).AddTo(scene.cluster);
   }
-  EXPECT_EQ(scene.Mend(Replica("p", "zone")), 3000);
+  EXPECT_EQ(scene.SyncCosts(Replica("p", "zone")), 3000);
   Replica("new", "zone").On("b1").AddTo(scene.cluster);
-  EXPECT_EQ(scene.Mend(Replica("p", "zone")), 1);
+  EXPECT_EQ(scene.SyncCosts(Replica("p", "zone")), 1);
 }
 
 // Nodes are named for their region and zone: "xa" is in region "x" and zone "a".
@@ -296,7 +296,7 @@ TEST(OtherReplicasTest, AScaleDownKeepsTheZonesThatOthersLeaveEmpty) {
   SharedZones scene("xa xb", "b=0,a=2");
   for (int i = 0; i < 5; ++i)
     Replica(std::to_string(i), kByZone).On(i < 2 ? "xa" : "xb").AddTo(scene.cluster);
-  scene.Mend(Replica("p", kByZone));
+  scene.SyncCosts(Replica("p", kByZone));
   EXPECT_EQ(Join(scene.KeepingOrder(), " "), "xb xb xb xa xa");
 }
 
@@ -342,7 +342,7 @@ TEST(ClusterSpreadTest, AnyChoiceAmongTheFittingNodesKeepsAHardSkew) {
       Require(!fitting.empty(), "some node fits");
       const std::string host =
           std::next(fitting.begin(), Draw(1, static_cast<int>(fitting.size())) - 1)->first;
-      scene.cluster.Place(pod.Shared(), Symbol(host));
+      scene.cluster.AddPod(pod.Shared(), Symbol(host));
       CountOn(host, tally);
       Require(Skew(tally) <= limit, "the skew holds");
     }
@@ -357,10 +357,10 @@ TEST(DeletionCostTest, EveryPrefixIsAsEvenAsThePodsAllow) {
     for (int changes = Draw(1, 30); changes > 0; --changes) {
       const std::string& host = hosts[Draw(1, static_cast<int>(hosts.size())) - 1];
       Replica(std::to_string(Draw(0, 20)), "zone,host").On(host).AddTo(scene.cluster);
-      if (Draw(0, 2) == 0) scene.Mend(like);
+      if (Draw(0, 2) == 0) scene.SyncCosts(like);
     }
-    scene.Mend(like);
-    Require(scene.Mend(like) == 0, "settled costs need no write");
+    scene.SyncCosts(like);
+    Require(scene.SyncCosts(like) == 0, "settled costs need no write");
     const std::vector<std::string> order = scene.KeepingOrder();
     Require(order.size() == scene.cluster.objects(Kind::kPod).size(), "costs differ");
     Tally full;

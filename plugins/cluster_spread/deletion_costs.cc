@@ -18,35 +18,36 @@ std::optional<int64_t> CostOf(const Pod& pod) {
 struct Member {
   const Pod* pod = nullptr;
   std::span<const DomainId> path;
-  int64_t place = -1;  // By its present cost; negative if it has none.
-  // The user's cost outranks ours, so the pod is among the last to go and takes no place.
+  int64_t rank = -1;  // By its present cost; negative if it has none.
+  // The user's cost outranks ours, so the pod is among the last to go and takes no rank.
   bool pinned = false;
 };
 
-// Deals places down the tree: each domain's go to its children in turn, fullest last.
-class Dealer {
+// Distributes ranks down the tree: each domain's ranks go to its children in rounds, in the order
+// in which pods would fill them.
+class RankAssigner {
  public:
-  explicit Dealer(const Balance& balance) : balance_(balance) {}
+  explicit RankAssigner(const Balance& balance) : balance_(balance) {}
 
-  void Deal(std::span<const Member> members, std::span<const int64_t> places, size_t level) {
-    std::vector<Hand> hands = HandsAt(members, level);
-    std::map<Turn, std::vector<Hand*>> rounds;
-    for (Hand& hand : hands) {
-      const int64_t pinned = std::ranges::count(hand.members, true, &Member::pinned);
-      for (int64_t pods = pinned; pods < std::ssize(hand.members); ++pods) {
-        rounds[balance_.TurnOf(hand.domain, pods)].push_back(&hand);
+  void Distribute(std::span<const Member> members, std::span<const int64_t> ranks, size_t level) {
+    std::vector<Bucket> buckets = BucketsAt(members, level);
+    std::map<FillOrder, std::vector<Bucket*>> rounds;
+    for (Bucket& bucket : buckets) {
+      const int64_t pinned = std::ranges::count(bucket.members, true, &Member::pinned);
+      for (int64_t pods = pinned; pods < std::ssize(bucket.members); ++pods) {
+        rounds[balance_.FillOrderOf(bucket.domain, pods)].push_back(&bucket);
       }
     }
-    for (const auto& [turn, round] : rounds) {
-      DealRound(round, places.first(round.size()));
-      places = places.subspan(round.size());
+    for (const auto& [order, round] : rounds) {
+      DistributeRound(round, ranks.first(round.size()));
+      ranks = ranks.subspan(round.size());
     }
-    for (const Hand& hand : hands) {
-      if (hand.places.empty()) continue;
+    for (const Bucket& bucket : buckets) {
+      if (bucket.ranks.empty()) continue;
       if (level < balance_.levels().size()) {
-        Deal(hand.members, hand.places, level + 1);
+        Distribute(bucket.members, bucket.ranks, level + 1);
       } else {
-        Assign(hand.members.front(), hand.places.front());
+        Assign(bucket.members.front(), bucket.ranks.front());
       }
     }
   }
@@ -54,58 +55,58 @@ class Dealer {
   std::vector<AnnotationPatch> TakePatches() { return std::move(patches_); }
 
  private:
-  struct Hand {  // A domain, or below the narrowest level, a pod.
+  struct Bucket {  // A domain, or below the narrowest level, a pod.
     std::span<const Member> members;
     DomainId domain = DomainTree::kRoot;  // For a pod, any that is the same for its siblings.
-    std::vector<int64_t> places;
-    std::vector<int64_t>
-        held;  // Its members' present places that no round has passed, lowest last.
+    std::vector<int64_t> ranks;
+    std::vector<int64_t> held;  // Its members' present ranks that no round has passed, lowest last.
   };
 
-  std::vector<Hand> HandsAt(std::span<const Member> members, size_t level) const {
-    std::vector<Hand> hands;
+  std::vector<Bucket> BucketsAt(std::span<const Member> members, size_t level) const {
+    std::vector<Bucket> buckets;
     while (!members.empty()) {
-      Hand hand{.members = members.first(1)};
+      Bucket bucket{.members = members.first(1)};
       if (level < balance_.levels().size()) {
         const DomainId domain = members.front().path[level];
         const auto end =
             std::ranges::find_if(members, [&](const Member& m) { return m.path[level] != domain; });
-        hand = {.members = {members.begin(), end}, .domain = domain};
+        bucket = {.members = {members.begin(), end}, .domain = domain};
       }
-      members = members.subspan(hand.members.size());
-      for (const Member& member : hand.members) hand.held.push_back(member.place);
-      std::ranges::sort(hand.held, std::greater());
-      hands.push_back(std::move(hand));
+      members = members.subspan(bucket.members.size());
+      for (const Member& member : bucket.members) bucket.held.push_back(member.rank);
+      std::ranges::sort(bucket.held, std::greater());
+      buckets.push_back(std::move(bucket));
     }
-    return hands;
+    return buckets;
   }
 
-  // Within a round any order is even, so each hand first takes a place that it holds already.
-  static void DealRound(std::span<Hand* const> round, std::span<const int64_t> places) {
-    absl::flat_hash_set<int64_t> left(places.begin(), places.end());
-    std::vector<Hand*> empty_handed;
-    for (Hand* hand : round) {
-      // Places rise from round to round, so each held one is looked at once.
-      std::vector<int64_t>& held = hand->held;
-      while (!held.empty() && held.back() <= places.back() && !left.contains(held.back())) {
+  // Within a round any order is even, so each bucket first takes a rank that it holds already,
+  // which saves patches.
+  static void DistributeRound(std::span<Bucket* const> round, std::span<const int64_t> ranks) {
+    absl::flat_hash_set<int64_t> left(ranks.begin(), ranks.end());
+    std::vector<Bucket*> unassigned;
+    for (Bucket* bucket : round) {
+      // Ranks rise from round to round, so each held one is looked at once.
+      std::vector<int64_t>& held = bucket->held;
+      while (!held.empty() && held.back() <= ranks.back() && !left.contains(held.back())) {
         held.pop_back();
       }
       if (!held.empty() && left.erase(held.back()) != 0) {
-        hand->places.push_back(held.back());
+        bucket->ranks.push_back(held.back());
       } else {
-        empty_handed.push_back(hand);
+        unassigned.push_back(bucket);
       }
     }
-    auto next = empty_handed.begin();
-    for (const int64_t place : places) {
-      if (left.contains(place)) (*next++)->places.push_back(place);
+    auto next = unassigned.begin();
+    for (const int64_t rank : ranks) {
+      if (left.contains(rank)) (*next++)->ranks.push_back(rank);
     }
   }
 
-  void Assign(const Member& member, int64_t place) {
-    // A pod that is only booked gets its turn once it is bound.
-    if (member.place == place || member.pod->node_name.empty()) return;
-    patches_.push_back({member.pod->key, member.pod->version, DeletionCostAnnotations(place)});
+  void Assign(const Member& member, int64_t rank) {
+    // A pod that is only booked gets its cost once it is bound.
+    if (member.rank == rank || member.pod->node_name.empty()) return;
+    patches_.push_back({member.pod->key, member.pod->version, DeletionCostAnnotations(rank)});
   }
 
   const Balance& balance_;
@@ -121,22 +122,22 @@ bool KeepsDeletionCost(const Pod& pod) {
   return cost == nullptr || *cost == pod.annotations[names::kOwnDeletionCost];
 }
 
-Labels DeletionCostAnnotations(int64_t place) {
-  const Symbol cost(std::to_string(-1 - place));
+Labels DeletionCostAnnotations(int64_t rank) {
+  const Symbol cost(std::to_string(-1 - rank));
   Labels annotations;
   annotations.Set(names::kDeletionCost, cost);
   annotations.Set(names::kOwnDeletionCost, cost);
   return annotations;
 }
 
-std::vector<AnnotationPatch> MendDeletionCosts(const Groups::Cohort& cohort,
-                                               const Balance& balance) {
+std::vector<AnnotationPatch> UpdateDeletionCosts(const SpreadGroups::Revision& revision,
+                                                 const Balance& balance) {
   std::vector<Member> members;
-  for (const auto& [pod, node] : cohort.pods) {
+  for (const auto& [pod, node] : revision.pods) {
     if (!node->exists()) continue;
     const std::span<const DomainId> path = balance.tree().PathOf(*node);
     if (KeepsDeletionCost(*pod)) {
-      members.push_back({.pod = pod, .path = path, .place = -1 - CostOf(*pod).value_or(0)});
+      members.push_back({.pod = pod, .path = path, .rank = -1 - CostOf(*pod).value_or(0)});
     } else if (CostOf(*pod).value_or(0) >= 0) {
       members.push_back({.pod = pod, .path = path, .pinned = true});
     }
@@ -145,11 +146,11 @@ std::vector<AnnotationPatch> MendDeletionCosts(const Groups::Cohort& cohort,
     if (a.path.back() != b.path.back()) return std::ranges::lexicographical_compare(a.path, b.path);
     return a.pod->key < b.pod->key;
   });
-  std::vector<int64_t> places(std::ranges::count(members, false, &Member::pinned));
-  std::iota(places.begin(), places.end(), 0);
-  Dealer dealer(balance);
-  dealer.Deal(members, places, 0);
-  return dealer.TakePatches();
+  std::vector<int64_t> ranks(std::ranges::count(members, false, &Member::pinned));
+  std::iota(ranks.begin(), ranks.end(), 0);
+  RankAssigner assigner(balance);
+  assigner.Distribute(members, ranks, 0);
+  return assigner.TakePatches();
 }
 
 }  // namespace berth::spread

@@ -7,7 +7,7 @@
 
 namespace berth::spread {
 
-std::vector<ZoneCount> OtherReplicasOf(const Pod& pod, const ClusterState& cluster) {
+std::vector<ZoneCount> OtherReplicasOf(const Pod& pod, const ClusterView& cluster) {
   const ObjectKey key{pod.key.ns, pod.owner.name};
   const Workload* owner = nullptr;
   if (pod.owner.kind == "ReplicaSet") owner = cluster.Find<ReplicaSet>(key);

@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "kube/model/cluster_state.h"
+#include "kube/model/cluster_view.h"
 
 namespace berth::spread {
 
@@ -13,6 +13,6 @@ struct ZoneCount {
 
 // What other clusters run of the pod's workload, by berth.dev/other-replicas on its owner and in
 // that order. Empty if the value is malformed: it is a hint, and must not hold pods back.
-std::vector<ZoneCount> OtherReplicasOf(const Pod& pod, const ClusterState& cluster);
+std::vector<ZoneCount> OtherReplicasOf(const Pod& pod, const ClusterView& cluster);
 
 }  // namespace berth::spread

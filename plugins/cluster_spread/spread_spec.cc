@@ -9,7 +9,7 @@
 namespace berth::spread {
 
 absl::StatusOr<Levels> ParseLevels(std::string_view text) {
-  constexpr size_t kMostLevels = 8;
+  constexpr size_t kMaxLevels = 8;
   Levels levels;
   if (Trim(text).empty()) return levels;
   for (const std::string_view part : Split(text, ",")) {
@@ -19,7 +19,7 @@ absl::StatusOr<Levels> ParseLevels(std::string_view text) {
     if (std::ranges::any_of(levels, [&](const Level& level) { return level.key == key; })) {
       return Invalid("{} is given twice", Quoted(key));
     }
-    if (levels.size() == kMostLevels) return Invalid("more than {} levels", kMostLevels);
+    if (levels.size() == kMaxLevels) return Invalid("more than {} levels", kMaxLevels);
     Level& level = levels.emplace_back(Symbol(key));
     if (equals == std::string_view::npos) continue;
     const std::string_view limit = Trim(part.substr(equals + 1));

@@ -7,10 +7,10 @@
 namespace berth::spread {
 namespace {
 
-bool CanBeServedOn(const PodVolumes::Waiting& waiting, const Node& node) {
-  if (!waiting.pinned_to.empty()) return waiting.pinned_to == node.name();
-  return (waiting.storage_class->CanProvision() && waiting.storage_class->Allows(node)) ||
-         std::ranges::any_of(waiting.candidates,
+bool CanBeServedOn(const PodVolumes::Delayed& delayed, const Node& node) {
+  if (!delayed.pinned_to.empty()) return delayed.pinned_to == node.name();
+  return (delayed.storage_class->CanProvision() && delayed.storage_class->Allows(node)) ||
+         std::ranges::any_of(delayed.candidates,
                              [&](const Volume* volume) { return volume->AffinityAllows(node); });
 }
 
@@ -26,13 +26,13 @@ bool CouldEverRun(const Pod& pod, const PodVolumes& volumes, const NodeInfo& inf
                                return bound.volume->AffinityAllows(node) &&
                                       bound.volume->ZoneAllows(node);
                              }) &&
-         std::ranges::all_of(volumes.waiting, [&](const PodVolumes::Waiting& waiting) {
-           return CanBeServedOn(waiting, node);
+         std::ranges::all_of(volumes.delayed, [&](const PodVolumes::Delayed& delayed) {
+           return CanBeServedOn(delayed, node);
          });
 }
 
 // An extended resource that no node has is one that kube-scheduler was told to ignore.
-std::vector<std::pair<Symbol, int64_t>> CountedExtras(const Pod& pod, const ClusterState& cluster) {
+std::vector<std::pair<Symbol, int64_t>> CountedExtras(const Pod& pod, const ClusterView& cluster) {
   auto extras = pod.request.total.others;
   std::erase_if(extras, [&](const auto& extra) { return !cluster.Offers(extra.first); });
   return extras;
@@ -45,7 +45,7 @@ bool LacksAHardLevel(std::span<const DomainId> path, const Levels& levels, const
   return false;
 }
 
-Weights Weigh(const Pod& pod, const ClusterState& cluster, const Levels& levels,
+Weights Weigh(const Pod& pod, const ClusterView& cluster, const Levels& levels,
               const DomainTree& tree, const Symbol& weight_by) {
   const PodVolumes volumes =
       pod.claims.empty() ? PodVolumes() : cluster.Track<VolumeAssumptions>().Resolve(pod);
@@ -71,19 +71,19 @@ Weights Weigh(const Pod& pod, const ClusterState& cluster, const Levels& levels,
 std::shared_ptr<const Weights> DomainWeights::For(const Pod& pod, const Levels& levels,
                                                   const DomainTree& tree,
                                                   const Symbol& weight_by) const {
-  constexpr size_t kMostKept = 32;
+  constexpr size_t kMaxCached = 32;
   const auto weigh = [&] {
     return std::make_shared<const Weights>(Weigh(pod, cluster_, levels, tree, weight_by));
   };
   if (!pod.claims.empty()) return weigh();
-  Question question{
+  CacheKey key{
       levels,         weight_by, pod.request.total, pod.node_selector, pod.required_node_affinity,
       pod.tolerations};
-  for (const auto& [asked, weights] : kept_) {
-    if (asked == question) return weights;
+  for (const auto& [asked, weights] : cache_) {
+    if (asked == key) return weights;
   }
-  if (kept_.size() == kMostKept) kept_.pop_back();
-  return kept_.emplace_front(std::move(question), weigh()).second;
+  if (cache_.size() == kMaxCached) cache_.pop_back();
+  return cache_.emplace_front(std::move(key), weigh()).second;
 }
 
 void DomainWeights::ObjectChanged(Kind kind, const Object* before, const Object* after) {
@@ -93,7 +93,7 @@ void DomainWeights::ObjectChanged(Kind kind, const Object* before, const Object*
   const bool only_a_heartbeat = was != nullptr && is != nullptr && was->labels == is->labels &&
                                 was->taints == is->taints && was->allocatable == is->allocatable &&
                                 was->unschedulable == is->unschedulable;
-  if (!only_a_heartbeat) kept_.clear();
+  if (!only_a_heartbeat) cache_.clear();
 }
 
 }  // namespace berth::spread

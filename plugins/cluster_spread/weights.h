@@ -12,11 +12,11 @@ namespace berth::spread {
 // By domain, relative to its siblings'. Zero where the pod can never run.
 using Weights = std::vector<int64_t>;
 
-// Weighing walks every node, and most pods weigh as one before them did. So the last few answers
-// are kept, until a node changes.
+// Computing weights walks every node, and most pods get the same as an earlier one. So the last few
+// results are cached, until a node changes.
 class DomainWeights final : public Tracker {
  public:
-  explicit DomainWeights(const ClusterState& cluster) : cluster_(cluster) {}
+  explicit DomainWeights(const ClusterView& cluster) : cluster_(cluster) {}
 
   // `tree` is that of `levels`. With `weight_by`, a domain weighs as much as it has of that
   // resource.
@@ -27,7 +27,7 @@ class DomainWeights final : public Tracker {
 
  private:
   // All that the weights of a pod without claims follow from, but for the nodes.
-  struct Question {
+  struct CacheKey {
     Levels levels;
     Symbol weight_by;
     Resources request;
@@ -35,11 +35,11 @@ class DomainWeights final : public Tracker {
     std::optional<NodeSelector> node_affinity;
     std::vector<Toleration> tolerations;
 
-    bool operator==(const Question&) const = default;
+    bool operator==(const CacheKey&) const = default;
   };
 
-  const ClusterState& cluster_;
-  mutable std::deque<std::pair<Question, std::shared_ptr<const Weights>>> kept_;
+  const ClusterView& cluster_;
+  mutable std::deque<std::pair<CacheKey, std::shared_ptr<const Weights>>> cache_;
 };
 
 }  // namespace berth::spread

@@ -12,22 +12,22 @@ constexpr double kPerFreeGpu = 0.01;
 constexpr double kPerFreeMillicore = 1e-11;
 
 template <typename Number>
-double Real(Number number) {
+double AsDouble(Number number) {
   return static_cast<double>(number);
 }
 
 }  // namespace
 
-Costs::Costs(const Pod& pod, const ClusterState& cluster, const Symbol& resource, size_t max_shapes)
+Costs::Costs(const Pod& pod, const ClusterView& cluster, const Symbol& resource, size_t max_shapes)
     : asked_(Shape::AskedBy(pod, resource)) {
   const Mix& mix = cluster.Track<Mixes>().Of(resource);
   demand_ = mix.totals();
   if (asked_.gpus > 0) demand_.Add(asked_, 1);
   if (demand_.gpus > 0) {
-    cpu_per_gpu_ = Real(demand_.cpu) / Real(demand_.gpus);
-    memory_per_gpu_ = Real(demand_.memory) / Real(demand_.gpus);
+    cpu_per_gpu_ = AsDouble(demand_.cpu) / AsDouble(demand_.gpus);
+    memory_per_gpu_ = AsDouble(demand_.memory) / AsDouble(demand_.gpus);
   }
-  Survey(cluster, resource);
+  ScanNodes(cluster, resource);
   for (const SizeDemand& demand : mix.LeadingSizes(max_shapes)) WeighSize(demand);
   if (asked_.gpus > 0) {
     WeighSize({asked_, asked_.gpus});
@@ -35,16 +35,17 @@ Costs::Costs(const Pod& pod, const ClusterState& cluster, const Symbol& resource
   }
   for (State& state : states_) {
     state.cost = Worth(state.free) - Worth(state.free.Without(asked_)) +
-                 kPerFreeGpu * Real(state.free.gpus) + kPerFreeMillicore * Real(state.free.cpu);
+                 kPerFreeGpu * AsDouble(state.free.gpus) +
+                 kPerFreeMillicore * AsDouble(state.free.cpu);
   }
 }
 
 double Costs::On(const NodeInfo& node) const {
   const Slot& slot = slots_[node.index()];
-  return states_[slot.state].cost + kPoolWeight * slot.pressure * Real(asked_.gpus);
+  return states_[slot.state].cost + kPoolWeight * slot.pressure * AsDouble(asked_.gpus);
 }
 
-void Costs::Survey(const ClusterState& cluster, const Symbol& resource) {
+void Costs::ScanNodes(const ClusterView& cluster, const Symbol& resource) {
   absl::flat_hash_map<Shape, size_t> known;
   slots_.resize(cluster.node_slots());
   for (const NodeInfo* node : cluster.nodes()) {
@@ -61,7 +62,9 @@ void Costs::Survey(const ClusterState& cluster, const Symbol& resource) {
 // Some pods' share of the demand over their share of the free GPUs. Above 1, they will run out of
 // room before the cluster is full.
 double Costs::Pressure(int64_t demand, int64_t supply) const {
-  return supply == 0 ? 0 : Real(demand) / Real(demand_.gpus) * Real(supply_) / Real(supply);
+  return supply == 0
+             ? 0
+             : AsDouble(demand) / AsDouble(demand_.gpus) * AsDouble(supply_) / AsDouble(supply);
 }
 
 void Costs::WeighSize(const SizeDemand& demand) {
@@ -81,10 +84,11 @@ double Costs::Worth(const Shape& free) const {
   if (free.gpus == 0) return 0;
   double pressure = 0;
   for (const Size& size : sizes_) pressure += free.Holds(size.shape) ? size.pressure : 0;
-  double fed = Real(free.gpus);  // Those with enough CPU and memory beside them for a mean pod.
-  if (cpu_per_gpu_ > 0) fed = std::min(fed, Real(free.cpu) / cpu_per_gpu_);
-  if (memory_per_gpu_ > 0) fed = std::min(fed, Real(free.memory) / memory_per_gpu_);
-  return pressure * Real(free.gpus) + kBalanceWeight * fed;
+  double usable =
+      AsDouble(free.gpus);  // Those with enough CPU and memory beside them for a mean pod.
+  if (cpu_per_gpu_ > 0) usable = std::min(usable, AsDouble(free.cpu) / cpu_per_gpu_);
+  if (memory_per_gpu_ > 0) usable = std::min(usable, AsDouble(free.memory) / memory_per_gpu_);
+  return pressure * AsDouble(free.gpus) + kBalanceWeight * usable;
 }
 
 }  // namespace berth::fragmentation

@@ -10,7 +10,7 @@ namespace berth::fragmentation {
 // placed and this one. Only the differences between nodes mean anything.
 class Costs {
  public:
-  Costs(const Pod& pod, const ClusterState& cluster, const Symbol& resource, size_t max_shapes);
+  Costs(const Pod& pod, const ClusterView& cluster, const Symbol& resource, size_t max_shapes);
 
   double On(const NodeInfo& node) const;
 
@@ -31,7 +31,7 @@ class Costs {
     double pressure = 0;  // From the pods that insist on this node or its like.
   };
 
-  void Survey(const ClusterState& cluster, const Symbol& resource);
+  void ScanNodes(const ClusterView& cluster, const Symbol& resource);
   double Pressure(int64_t demand, int64_t supply) const;
   void WeighSize(const SizeDemand& demand);
   void WeighPool(const PoolDemand& demand);

@@ -10,10 +10,10 @@ namespace berth::fragmentation {
 namespace {
 
 constexpr uint32_t kDefaultShapes = 32;
-constexpr uint32_t kMostShapes = 1024;
+constexpr uint32_t kMaxShapes = 1024;
 
 // Only the cheapest nodes get the top score, so rounding never picks the winner. The rest fall with
-// the GPUs at stake, so that a trifle yields to other plugins: one GPU halves the score.
+// the GPUs at stake, so that a small difference yields to other plugins: one GPU halves the score.
 int64_t ScoreOfExcess(double excess) {
   return excess == 0 ? kMaxScore : std::lround((kMaxScore - 1) / (1 + excess));
 }
@@ -26,8 +26,8 @@ class GpuFragmentation final : public Plugin {
       return Invalid("resource: {} is not an extended resource such as nvidia.com/gpu",
                      Quoted(resource));
     }
-    if (args.max_shapes() > kMostShapes)
-      return Invalid("maxShapes: {} is more than {}", args.max_shapes(), kMostShapes);
+    if (args.max_shapes() > kMaxShapes)
+      return Invalid("maxShapes: {} is more than {}", args.max_shapes(), kMaxShapes);
     return std::make_unique<GpuFragmentation>(
         Symbol(resource), args.max_shapes() == 0 ? kDefaultShapes : args.max_shapes());
   }
@@ -35,7 +35,7 @@ class GpuFragmentation final : public Plugin {
   GpuFragmentation(Symbol resource, size_t max_shapes)
       : resource_(std::move(resource)), max_shapes_(max_shapes) {}
 
-  // The work waits for the stage, since many cycles only filter.
+  // The work is done in the stage, since many cycles only filter.
   absl::StatusOr<Stages> Prepare(const CycleInput& input) const override {
     return Stages{.score = [this, input](NodeSpan nodes, std::span<int64_t> scores) {
       const Costs costs(input.pod, input.cluster, resource_, max_shapes_);
@@ -55,7 +55,7 @@ class GpuFragmentation final : public Plugin {
   const size_t max_shapes_;
 };
 
-REGISTER_PLUGIN("GpuFragmentation", v1::GpuFragmentationArgs, GpuFragmentation::Create);
+BERTH_REGISTER_PLUGIN("GpuFragmentation", v1::GpuFragmentationArgs, GpuFragmentation::Create);
 
 }  // namespace
 }  // namespace berth::fragmentation

@@ -56,9 +56,9 @@ TEST_F(GpuFragmentationTest, LearnsFromPlacedPodsOnly) {
   const std::string before = Score(Job("p", 1)).Scores();
   cluster_.Apply(large);
   EXPECT_EQ(Score(Job("p", 1)).Scores(), before);
-  cluster_.Place(large, Symbol("elsewhere"));
+  cluster_.AddPod(large, Symbol("elsewhere"));
   EXPECT_NE(Score(Job("p", 1)).Scores(), before);
-  cluster_.Unplace(large->uid);
+  cluster_.RemovePod(large->uid);
   EXPECT_EQ(Score(Job("p", 1)).Scores(), before);
 }
 

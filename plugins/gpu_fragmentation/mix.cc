@@ -5,7 +5,7 @@
 namespace berth::fragmentation {
 namespace {
 
-void Spell(const std::vector<Requirement>& requirements, std::string& text) {
+void AppendKey(const std::vector<Requirement>& requirements, std::string& text) {
   for (const Requirement& requirement : requirements) {
     text += fmt::format("{} {} {};", requirement.key, static_cast<int>(requirement.op),
                         fmt::join(requirement.values, ","));
@@ -16,11 +16,11 @@ void Spell(const std::vector<Requirement>& requirements, std::string& text) {
 // Text, so that equally heavy pools come in the same order in every run.
 std::string PoolKey(const Pod& pod) {
   std::string key;
-  Spell(pod.node_selector.requirements, key);
+  AppendKey(pod.node_selector.requirements, key);
   if (!pod.required_node_affinity) return key;
   for (const NodeSelectorTerm& term : pod.required_node_affinity->terms) {
-    Spell(term.labels.requirements, key);
-    Spell(term.names, key);
+    AppendKey(term.labels.requirements, key);
+    AppendKey(term.names, key);
   }
   return key;
 }
@@ -58,7 +58,7 @@ std::vector<SizeDemand> Mix::LeadingSizes(size_t count) const {
   return demands;
 }
 
-std::vector<PoolDemand> Mix::LeadingPools(size_t count, const ClusterState& cluster) const {
+std::vector<PoolDemand> Mix::LeadingPools(size_t count, const ClusterView& cluster) const {
   std::vector<PoolDemand> demands;
   pool_ranking_.ForHeaviest(count, [&](const std::string& key, int64_t gpus) {
     demands.push_back({pools_.at(key).NodesIn(cluster), gpus});
@@ -66,7 +66,7 @@ std::vector<PoolDemand> Mix::LeadingPools(size_t count, const ClusterState& clus
   return demands;
 }
 
-NodeSpan Mix::Pool::NodesIn(const ClusterState& cluster) const {
+NodeSpan Mix::Pool::NodesIn(const ClusterView& cluster) const {
   if (nodes) return *nodes;
   std::vector<const NodeInfo*>& found = nodes.emplace();
   for (const NodeInfo* node : cluster.nodes()) {
@@ -90,7 +90,7 @@ void Mixes::ObjectChanged(Kind kind, const Object* before, const Object* after) 
 }
 
 void Mixes::Count(const Pod& pod, int pods) {
-  if (pod.BelongsToNode()) return;  // No more of its kind will come to the nodes that have one.
+  if (pod.BelongsToNode()) return;  // A DaemonSet's pod predicts no further demand.
   for (const auto& [resource, amount] : pod.request.total.others) {
     if (amount <= 0 || !IsExtendedResource(resource)) continue;
     Mix& mix = by_resource_[resource];

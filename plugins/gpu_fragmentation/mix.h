@@ -8,7 +8,7 @@
 #include <string>
 #include <vector>
 
-#include "kube/model/cluster_state.h"
+#include "kube/model/cluster_view.h"
 #include "plugins/gpu_fragmentation/ranking.h"
 #include "plugins/gpu_fragmentation/shape.h"
 
@@ -44,7 +44,7 @@ class Mix {
   // A large pod is rare and yet the hardest to make room for, so its GPUs count as their square.
   std::vector<SizeDemand> LeadingSizes(size_t count) const;
   // The spans last until the cluster changes.
-  std::vector<PoolDemand> LeadingPools(size_t count, const ClusterState& cluster) const;
+  std::vector<PoolDemand> LeadingPools(size_t count, const ClusterView& cluster) const;
 
  private:
   struct Pool {
@@ -52,7 +52,7 @@ class Mix {
     std::optional<NodeSelector> affinity;
     mutable std::optional<std::vector<const NodeInfo*>> nodes;  // Found on first use.
 
-    NodeSpan NodesIn(const ClusterState& cluster) const;
+    NodeSpan NodesIn(const ClusterView& cluster) const;
   };
 
   Totals totals_;
@@ -65,7 +65,7 @@ class Mix {
 // out: a simulation has them all from the start, and must not choose better than a live cluster.
 class Mixes final : public Tracker {
  public:
-  explicit Mixes(const ClusterState& /*cluster*/) {}
+  explicit Mixes(const ClusterView& /*cluster*/) {}
 
   const Mix& Of(const Symbol& resource) const;
 

@@ -9,8 +9,8 @@
 namespace berth::gpu {
 namespace {
 
-constexpr int64_t kMostSteps = 400'000;  // Some milliseconds; no 8-GPU node comes near it.
-constexpr size_t kMostAnswers = 4096;
+constexpr int64_t kMaxSteps = 400'000;  // Some milliseconds; no 8-GPU node comes near it.
+constexpr size_t kMaxAnswers = 4096;
 
 GpuSet Lowest(GpuSet gpus) { return gpus & -gpus; }
 
@@ -19,7 +19,7 @@ class Search {
  public:
   explicit Search(const Topology& topology) : topology_(topology) {}
 
-  bool exhausted() const { return steps_ > kMostSteps; }
+  bool exhausted() const { return steps_ > kMaxSteps; }
 
   // Calls visit(chosen | s) for each s of `count` GPUs from `pool`.
   template <typename Visit>
@@ -33,11 +33,12 @@ class Search {
     }
   }
 
-  std::vector<GpuSet> Outcomes(GpuSet free, Draw draw) {
+  std::vector<GpuSet> Outcomes(GpuSet free, GpuRequest request) {
     std::vector<GpuSet> outcomes;
-    const bool guided = draw.guided && draw.count > 1 && !ShortGroupCanWin(free, draw.count);
-    Subsets(free, draw.count, 0, [&](GpuSet group) {
-      if (!guided || CanWin(group, free, draw.count)) outcomes.push_back(group);
+    const bool preferred =
+        request.preferred && request.count > 1 && !ShortGroupCanWin(free, request.count);
+    Subsets(free, request.count, 0, [&](GpuSet group) {
+      if (!preferred || CanWin(group, free, request.count)) outcomes.push_back(group);
     });
     return outcomes;
   }
@@ -111,40 +112,41 @@ bool AllLinksAlike(const Topology& topology, GpuSet gpus) {
 }
 
 // The parts of `free` that the kubelet may offer the device plugin, to choose `count` from.
-std::vector<GpuSet> Offers(GpuSet free, int count, const std::vector<GpuSet>& numa_nodes) {
-  std::vector<GpuSet> offers;
+std::vector<GpuSet> Pools(GpuSet free, int count, const std::vector<GpuSet>& numa_nodes) {
+  std::vector<GpuSet> pools;
   for (const GpuSet gpus : numa_nodes) {
-    if (std::popcount(free & gpus) >= count) offers.push_back(free & gpus);
+    if (std::popcount(free & gpus) >= count) pools.push_back(free & gpus);
   }
-  if (offers.empty()) offers.push_back(free);
-  return offers;
+  if (pools.empty()) pools.push_back(free);
+  return pools;
 }
 
-// Each way that things could stand: the GPUs still free, and those the pod has so far.
-using Worlds = absl::flat_hash_set<std::pair<GpuSet, GpuSet>>;
+// The possible states: the GPUs still free, and those the pod has so far.
+using Possibilities = absl::flat_hash_set<std::pair<GpuSet, GpuSet>>;
 
-Worlds Advanced(const Worlds& worlds, Draw draw, bool own, const std::vector<GpuSet>& numa_nodes,
-                Search& search) {
-  Worlds next;
-  for (const auto& [left, held] : worlds) {
-    for (const GpuSet offer :
-         draw.guided ? Offers(left, draw.count, numa_nodes) : std::vector{left}) {
-      for (const GpuSet drawn : search.Outcomes(offer, draw)) {
-        next.emplace(left & ~drawn, own ? held | drawn : 0);
+Possibilities AfterAllocating(const Possibilities& possibilities, GpuRequest request, bool own,
+                              const std::vector<GpuSet>& numa_nodes, Search& search) {
+  Possibilities next;
+  for (const auto& [left, held] : possibilities) {
+    for (const GpuSet pool :
+         request.preferred ? Pools(left, request.count, numa_nodes) : std::vector{left}) {
+      for (const GpuSet chosen : search.Outcomes(pool, request)) {
+        next.emplace(left & ~chosen, own ? held | chosen : 0);
       }
     }
   }
   return next;
 }
 
-// Leaves free only the NUMA node that all of the pod's draws will come from.
-Worlds Confined(const Worlds& worlds, const std::vector<Draw>& draws,
-                const std::vector<GpuSet>& numa_nodes) {
+// Leaves free only the NUMA node that all of the pod's GPUs will come from.
+Possibilities WithinOneNumaNode(const Possibilities& possibilities,
+                                const std::vector<GpuRequest>& requests,
+                                const std::vector<GpuSet>& numa_nodes) {
   int total = 0;
-  for (const Draw& draw : draws) total += draw.count;
-  Worlds next;
-  for (const auto& [left, held] : worlds) {
-    for (const GpuSet offer : Offers(left, total, numa_nodes)) next.emplace(offer, held);
+  for (const GpuRequest& request : requests) total += request.count;
+  Possibilities next;
+  for (const auto& [left, held] : possibilities) {
+    for (const GpuSet pool : Pools(left, total, numa_nodes)) next.emplace(pool, held);
   }
   return next;
 }
@@ -159,34 +161,36 @@ std::optional<std::vector<GpuSet>> DevicePlugin::PossibleSets(GpuSet free, int c
   return sets;
 }
 
-Closeness DevicePlugin::WorstOutcome(const Situation& situation) const {
-  if (const auto known = answers_.find(situation); known != answers_.end()) return known->second;
-  if (answers_.size() >= kMostAnswers) answers_.clear();
-  return answers_[situation] = Explore(situation);
+Closeness DevicePlugin::WorstOutcome(const AllocationState& state) const {
+  if (const auto known = answers_.find(state); known != answers_.end()) return known->second;
+  if (answers_.size() >= kMaxAnswers) answers_.clear();
+  return answers_[state] = Explore(state);
 }
 
-Closeness DevicePlugin::Explore(const Situation& situation) const {
-  const GpuSet free = topology_.all() & ~situation.in_use;
-  const GpuSet reachable = situation.released > 0 ? topology_.all() : free;
+Closeness DevicePlugin::Explore(const AllocationState& state) const {
+  const GpuSet free = topology_.all() & ~state.in_use;
+  const GpuSet reachable = state.released > 0 ? topology_.all() : free;
   if (AllLinksAlike(topology_, reachable)) return topology_.WorstWithin(reachable);
 
   Search search(topology_);
-  Worlds worlds;
-  search.Subsets(situation.in_use, situation.released, free,
-                 [&](GpuSet f) { worlds.emplace(f, 0); });
+  Possibilities possibilities;
+  search.Subsets(state.in_use, state.released, free,
+                 [&](GpuSet f) { possibilities.emplace(f, 0); });
   std::vector<GpuSet> numa_nodes;
-  if (situation.alignment != Alignment::kNone) numa_nodes = topology_.ByNumaNode();
-  for (const Draw& draw : situation.earlier) {
-    worlds = Advanced(worlds, draw, /*own=*/false, numa_nodes, search);
+  if (state.alignment != Alignment::kNone) numa_nodes = topology_.ByNumaNode();
+  for (const GpuRequest& request : state.earlier) {
+    possibilities = AfterAllocating(possibilities, request, /*own=*/false, numa_nodes, search);
   }
-  if (situation.alignment == Alignment::kPod) worlds = Confined(worlds, situation.own, numa_nodes);
-  for (const Draw& draw : situation.own) {
-    worlds = Advanced(worlds, draw, /*own=*/true, numa_nodes, search);
+  if (state.alignment == Alignment::kPod)
+    possibilities = WithinOneNumaNode(possibilities, state.own, numa_nodes);
+  for (const GpuRequest& request : state.own) {
+    possibilities = AfterAllocating(possibilities, request, /*own=*/true, numa_nodes, search);
   }
   if (search.exhausted()) return topology_.WorstWithin(reachable);
 
   Closeness worst = kClosest;
-  for (const auto& [left, held] : worlds) worst = std::min(worst, topology_.WorstWithin(held));
+  for (const auto& [left, held] : possibilities)
+    worst = std::min(worst, topology_.WorstWithin(held));
   return worst;
 }
 

@@ -10,14 +10,14 @@
 namespace berth::gpu {
 
 // GPUs to be handed to one container.
-struct Draw {
+struct GpuRequest {
   int count = 0;
-  bool guided = true;  // Chosen by the device plugin's policy; otherwise they may be any.
-  bool operator==(const Draw&) const = default;
+  bool preferred = true;  // Chosen by GetPreferredAllocation; otherwise they may be any.
+  bool operator==(const GpuRequest&) const = default;
 
   template <typename H>
-  friend H AbslHashValue(H state, const Draw& draw) {
-    return H::combine(std::move(state), draw.count, draw.guided);
+  friend H AbslHashValue(H state, const GpuRequest& request) {
+    return H::combine(std::move(state), request.count, request.preferred);
   }
 };
 
@@ -25,16 +25,16 @@ struct Draw {
 enum class Alignment : uint8_t { kNone, kContainer, kPod };
 
 // What is known of a node when a pod asks for GPUs there.
-struct Situation {
+struct AllocationState {
   Alignment alignment = Alignment::kNone;
   GpuSet in_use = 0;
-  int released = 0;           // So many of those, unknown which, are being given up.
-  std::vector<Draw> earlier;  // Made, or about to be, but not in `in_use`.
-  std::vector<Draw> own;
-  bool operator==(const Situation&) const = default;
+  int released = 0;                 // So many of those, unknown which, are being given up.
+  std::vector<GpuRequest> earlier;  // Made, or about to be, but not in `in_use`.
+  std::vector<GpuRequest> own;
+  bool operator==(const AllocationState&) const = default;
 
   template <typename H>
-  friend H AbslHashValue(H state, const Situation& s) {
+  friend H AbslHashValue(H state, const AllocationState& s) {
     return H::combine(std::move(state), s.alignment, s.in_use, s.released, s.earlier, s.own);
   }
 };
@@ -52,14 +52,15 @@ class DevicePlugin {
   std::optional<std::vector<GpuSet>> PossibleSets(GpuSet free, int count) const;
 
   // The worst link that could end up among the pod's own GPUs. There must be enough GPUs for all
-  // the draws. If the outcomes are too many to go through, any GPUs are assumed. Remembers answers.
-  Closeness WorstOutcome(const Situation& situation) const;
+  // the requests. If the outcomes are too many to go through, any GPUs are assumed. Remembers
+  // answers.
+  Closeness WorstOutcome(const AllocationState& state) const;
 
  private:
-  Closeness Explore(const Situation& situation) const;
+  Closeness Explore(const AllocationState& state) const;
 
   Topology topology_;
-  mutable absl::flat_hash_map<Situation, Closeness> answers_;
+  mutable absl::flat_hash_map<AllocationState, Closeness> answers_;
 };
 
 }  // namespace berth::gpu

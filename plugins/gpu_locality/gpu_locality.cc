@@ -6,8 +6,8 @@
 #include "base/text.h"
 #include "plugins/api/registry.h"
 #include "plugins/gpu_locality/device_plugin.h"
-#include "plugins/gpu_locality/draws.h"
 #include "plugins/gpu_locality/numa_policy.h"
+#include "plugins/gpu_locality/requests.h"
 #include "proto/plugin_args.pb.h"
 
 namespace berth::gpu {
@@ -16,7 +16,7 @@ namespace {
 // Each distinct topology annotation in the cluster, parsed once.
 class Topologies final : public Tracker {
  public:
-  explicit Topologies(const ClusterState& cluster) {
+  explicit Topologies(const ClusterView& cluster) {
     cluster.ForEach<Node>([this](const Node& node) { ObjectChanged(Kind::kNode, nullptr, &node); });
   }
 
@@ -49,24 +49,26 @@ class Topologies final : public Tracker {
   absl::node_hash_map<Symbol, Entry> by_text_;
 };
 
-// The draws behind the `unshown` GPUs that pods hold beyond those annotated: the newest pods'.
-std::vector<Draw> UnshownDraws(const NodeInfo& node, const Symbol& resource, int64_t unshown) {
-  if (unshown <= 0) return {};
+// The requests behind the `unannotated` GPUs that pods hold beyond those annotated: the newest
+// pods'.
+std::vector<GpuRequest> UnannotatedRequests(const NodeInfo& node, const Symbol& resource,
+                                            int64_t unannotated) {
+  if (unannotated <= 0) return {};
   std::vector<const Pod*> holders;  // Oldest first, and bookings in the order they were made.
   for (const PodPtr& pod : node.pods()) {
     if (pod->Request(resource) == 0) continue;
     holders.insert(std::ranges::upper_bound(holders, pod->scheduled_at, {}, &Pod::scheduled_at),
                    pod.get());
   }
-  std::vector<Draw> draws;
-  for (; !holders.empty() && holders.back()->Request(resource) <= unshown; holders.pop_back()) {
-    const std::vector<Draw> own = DrawsOf(*holders.back(), resource);
-    draws.insert(draws.begin(), own.begin(), own.end());
-    unshown -= holders.back()->Request(resource);
+  std::vector<GpuRequest> requests;
+  for (; !holders.empty() && holders.back()->Request(resource) <= unannotated; holders.pop_back()) {
+    const std::vector<GpuRequest> own = RequestsOf(*holders.back(), resource);
+    requests.insert(requests.begin(), own.begin(), own.end());
+    unannotated -= holders.back()->Request(resource);
   }
-  if (unshown > 0)
-    draws.insert(draws.begin(), {.count = static_cast<int>(unshown), .guided = false});
-  return draws;
+  if (unannotated > 0)
+    requests.insert(requests.begin(), {.count = static_cast<int>(unannotated), .preferred = false});
+  return requests;
 }
 
 // The strictest berth.dev/gpu-link that a set this close meets, short of nvlink.
@@ -86,22 +88,22 @@ Remedy Relax(Closeness worst) {
                  [link](Pod& pod) { pod.annotations.Set(names::kGpuLink, link); });
 }
 
-// One pod's prospects on each node.
-class Prospects {
+// Filters and scores nodes for one pod.
+class GpuFit {
  public:
-  Prospects(const CycleInput& input, Symbol resource, Wish wish)
+  GpuFit(const CycleInput& input, Symbol resource, RequiredLink required)
       : input_(input),
         topologies_(input.cluster.Track<Topologies>()),
         resource_(std::move(resource)),
         count_(input.pod.Request(resource_)),
-        wish_(count_ > 1 ? wish : Wish{}) {}
+        required_(count_ > 1 ? required : RequiredLink{}) {}
 
-  struct Outlook {
+  struct Result {
     Verdict verdict;
     std::optional<Closeness> worst;
   };
 
-  Outlook On(const NodeInfo& node) {
+  Result On(const NodeInfo& node) {
     const int64_t usable = node.Allocatable(resource_);
     if (count_ > usable) return {Verdict::Unresolvable(kTooFew)};
     const Symbol& text = node.node().annotations[names::kGpuTopology];
@@ -114,7 +116,7 @@ class Prospects {
     if (!in_use.ok()) return Malformed(names::kGpusInUse, in_use.status());
     // Time slices and MIG parts are handed out by other rules.
     if (usable > std::ssize(topology)) {
-      return Blind(node, "more GPUs are allocatable than berth.dev/gpu-topology lists");
+      return Unverifiable(node, "more GPUs are allocatable than berth.dev/gpu-topology lists");
     }
 
     const int64_t held = node.requested()[resource_];
@@ -124,15 +126,15 @@ class Prospects {
       return {Verdict::Refused(kTooFewFree)};
     if (count_ == 1) return {};
 
-    Situation situation{.alignment = AlignmentOf(node.labels()),
-                        .in_use = *in_use,
-                        .released = static_cast<int>(released),
-                        .earlier = UnshownDraws(node, resource_, held - annotated),
-                        .own = DrawsOf(input_.pod, resource_)};
+    AllocationState state{.alignment = AlignmentOf(node.labels()),
+                          .in_use = *in_use,
+                          .released = static_cast<int>(released),
+                          .earlier = UnannotatedRequests(node, resource_, held - annotated),
+                          .own = RequestsOf(input_.pod, resource_)};
     if (const auto unhealthy = static_cast<int>(std::ssize(topology) - usable); unhealthy > 0) {
-      situation.earlier.insert(situation.earlier.begin(), {.count = unhealthy, .guided = false});
+      state.earlier.insert(state.earlier.begin(), {.count = unhealthy, .preferred = false});
     }
-    return Weigh(*plugin, situation);
+    return CheckLinks(*plugin, state);
   }
 
   // For a node that was refused.
@@ -147,7 +149,8 @@ class Prospects {
                           in_use.empty() ? "" : fmt::format("; in use: {}", in_use))};
     }
     if (verdict.reason == kUnaligned) return {reason, WhyUnaligned(node)};
-    if (wish_.least == kAcrossSockets || verdict.reason == kNoNumaNodes) return {reason, reason};
+    if (required_.least == kAcrossSockets || verdict.reason == kNoNumaNodes)
+      return {reason, reason};
     return {reason,
             worst ? fmt::format("{}: the {} that the kubelet picks may be linked only as {}",
                                 reason, count_, LinkName(*worst))
@@ -164,21 +167,21 @@ class Prospects {
   static constexpr std::string_view kNoNumaNodes =
       "no berth.dev/gpu-topology to check the single-numa-node policy against";
 
-  Outlook Weigh(const DevicePlugin& plugin, const Situation& situation) const {
+  Result CheckLinks(const DevicePlugin& plugin, const AllocationState& state) const {
     const auto refusal = [](std::string_view reason, bool would_fit_if_empty) {
       return would_fit_if_empty ? Verdict::Refused(reason) : Verdict::Unresolvable(reason);
     };
-    const std::vector<int> counts = AlignedCounts(input_.pod, resource_, situation.alignment);
-    if (!SurelyAdmits(plugin.topology(), situation, counts)) {
-      return {refusal(kUnaligned, SurelyAdmits(plugin.topology(), {}, counts))};
+    const std::vector<int> counts = AlignedCounts(input_.pod, resource_, state.alignment);
+    if (!AlwaysAdmits(plugin.topology(), state, counts)) {
+      return {refusal(kUnaligned, AlwaysAdmits(plugin.topology(), {}, counts))};
     }
-    const Closeness worst = plugin.WorstOutcome(situation);
-    if (worst >= wish_.least) return {Verdict::Fits(), worst};
-    const Situation empty{.alignment = situation.alignment, .own = situation.own};
-    return {refusal(wish_.unmet, plugin.WorstOutcome(empty) >= wish_.least), worst};
+    const Closeness worst = plugin.WorstOutcome(state);
+    if (worst >= required_.least) return {Verdict::Fits(), worst};
+    const AllocationState empty{.alignment = state.alignment, .own = state.own};
+    return {refusal(required_.unmet, plugin.WorstOutcome(empty) >= required_.least), worst};
   }
 
-  // For a node whose annotations have been found sound.
+  // For a node whose annotations have been validated.
   std::string WhyUnaligned(const NodeInfo& node) const {
     const Labels& annotations = node.node().annotations;
     const Topology& topology = topologies_.Of(annotations[names::kGpuTopology])->topology();
@@ -202,28 +205,28 @@ class Prospects {
                      : "");
   }
 
-  Outlook WithoutTopology(const NodeInfo& node) const {
+  Result WithoutTopology(const NodeInfo& node) const {
     const std::vector<int> counts =
         AlignedCounts(input_.pod, resource_, AlignmentOf(node.labels()));
     if (std::ranges::any_of(counts, [](int count) { return count > 1; })) {
       return {Verdict::Unresolvable(kNoNumaNodes)};
     }
-    return Blind(node, "no berth.dev/gpu-topology to check the link against");
+    return Unverifiable(node, "no berth.dev/gpu-topology to check the link against");
   }
 
-  Outlook Blind(const NodeInfo& node, std::string_view why) const {
-    if (wish_.least > kAcrossSockets) return {Verdict::Unresolvable(why)};
+  Result Unverifiable(const NodeInfo& node, std::string_view why) const {
+    if (required_.least > kAcrossSockets) return {Verdict::Unresolvable(why)};
     return {count_ > node.Free(resource_) ? Verdict::Refused(kTooFewFree) : Verdict::Fits()};
   }
 
-  Outlook Malformed(const Symbol& annotation, const absl::Status& error) {
+  Result Malformed(const Symbol& annotation, const absl::Status& error) {
     reasons_.emplace_back(Message(Within(annotation.view(), error)));
     return {Verdict::Unresolvable(reasons_.back().view())};
   }
 
   int64_t Evicted(const NodeInfo& node) const {
     int64_t count = 0;
-    for (const Placement& victim : input_.evicted) {
+    for (const PlacedPod& victim : input_.evicted) {
       if (victim.node == &node) count = SaturatingAdd(count, victim.pod->Request(resource_));
     }
     return count;
@@ -233,7 +236,7 @@ class Prospects {
   const Topologies& topologies_;
   const Symbol resource_;
   const int64_t count_;
-  const Wish wish_;
+  const RequiredLink required_;
   std::vector<Symbol> reasons_;  // Keeps their text alive for the verdicts.
 };
 
@@ -257,26 +260,26 @@ class GpuLocality final : public Plugin {
   explicit GpuLocality(Symbol resource) : resource_(std::move(resource)) {}
 
   absl::StatusOr<Stages> Prepare(const CycleInput& input) const override {
-    const absl::StatusOr<Wish> wish = WishOf(input.pod);
-    if (!wish.ok()) return RefuseAnnotation(names::kGpuLink, wish.status());
+    const absl::StatusOr<RequiredLink> required = RequiredLinkOf(input.pod);
+    if (!required.ok()) return RefuseAnnotation(names::kGpuLink, required.status());
     const int64_t count = input.pod.Request(resource_);
     if (count == 0) return Stages{};
-    const auto prospects = std::make_shared<Prospects>(input, resource_, *wish);
-    Stages stages{
-        .filter = EachNode([prospects](const NodeInfo& n) { return prospects->On(n).verdict; }),
-        .explain = [prospects](const NodeInfo& n) { return Findings{prospects->Explain(n)}; }};
+    const auto fit = std::make_shared<GpuFit>(input, resource_, *required);
+    Stages stages{.filter = EachNode([fit](const NodeInfo& n) { return fit->On(n).verdict; }),
+                  .explain = [fit](const NodeInfo& n) { return Findings{fit->Explain(n)}; }};
     if (count > 1) {
-      stages.score =
-          EachNode([prospects](const NodeInfo& n) { return ScoreOf(prospects->On(n).worst); });
+      stages.score = EachNode([fit](const NodeInfo& n) { return ScoreOf(fit->On(n).worst); });
     }
     return stages;
   }
+
+  bool LimitsGroupRoom() const override { return true; }
 
  private:
   const Symbol resource_;
 };
 
-REGISTER_PLUGIN("GpuLocality", v1::GpuLocalityArgs, GpuLocality::Create);
+BERTH_REGISTER_PLUGIN("GpuLocality", v1::GpuLocalityArgs, GpuLocality::Create);
 
 }  // namespace
 }  // namespace berth::gpu

@@ -232,7 +232,7 @@ TEST(GpuLocalityTest, AnEvictionFreesGpusThatTheAnnotationStillShows) {
       .Running(GpuPod(6, "", "stays").Build())
       .AddTo(cluster);
   const auto plugin = MakePlugin("GpuLocality").value();
-  const Placement victim{GpuPod(2, "", "victim").Shared(), cluster.FindNode("n")};
+  const PlacedPod victim{GpuPod(2, "", "victim").Shared(), cluster.FindNode("n")};
   const Pod pod = GpuPod(2, "nvlink").Build();
   EXPECT_EQ(RunPlugin(*plugin, pod, cluster).Fitting(), "");
   EXPECT_EQ(RunPlugin(*plugin, pod, cluster, {&victim, 1}).Fitting(), "n");

@@ -7,18 +7,18 @@
 namespace berth::gpu {
 namespace {
 
-constexpr size_t kMostTallies = 4096;
+constexpr size_t kMaxPossibilities = 4096;
 
-// Each way that things could stand, as the number of free GPUs in each NUMA node.
-using Tally = std::vector<int>;
-using Tallies = std::set<Tally>;
+// A possible state: the number of free GPUs in each NUMA node.
+using FreeCounts = std::vector<int>;
+using FreeCountSets = std::set<FreeCounts>;
 
 // Adds `change` to any one NUMA node that stays between 0 and its size. False if none does.
-bool AddAnywhere(const Tally& tally, int change, const Tally& sizes, Tallies& into) {
+bool AddAnywhere(const FreeCounts& free, int change, const FreeCounts& sizes, FreeCountSets& into) {
   bool added = false;
-  for (size_t i = 0; i < tally.size(); ++i) {
-    if (tally[i] + change < 0 || tally[i] + change > sizes[i]) continue;
-    Tally next = tally;
+  for (size_t i = 0; i < free.size(); ++i) {
+    if (free[i] + change < 0 || free[i] + change > sizes[i]) continue;
+    FreeCounts next = free;
     next[i] += change;
     into.insert(std::move(next));
     added = true;
@@ -27,24 +27,26 @@ bool AddAnywhere(const Tally& tally, int change, const Tally& sizes, Tallies& in
 }
 
 // Adds `step` GPUs `times` times, each time anywhere.
-Tallies Scattered(Tallies tallies, int times, int step, const Tally& sizes) {
-  for (; times > 0 && tallies.size() <= kMostTallies; --times) {
-    Tallies next;
-    for (const Tally& tally : tallies) {
-      if (!AddAnywhere(tally, step, sizes, next)) next.insert(tally);
+FreeCountSets Scattered(FreeCountSets possible, int times, int step, const FreeCounts& sizes) {
+  for (; times > 0 && possible.size() <= kMaxPossibilities; --times) {
+    FreeCountSets next;
+    for (const FreeCounts& free : possible) {
+      if (!AddAnywhere(free, step, sizes, next)) next.insert(free);
     }
-    tallies = std::move(next);
+    possible = std::move(next);
   }
-  return tallies;
+  return possible;
 }
 
-Tallies AfterDraw(const Tallies& tallies, Draw draw, const Tally& sizes) {
-  Tallies next;
-  Tallies unaligned;
-  for (const Tally& tally : tallies) {
-    if (!draw.guided || !AddAnywhere(tally, -draw.count, sizes, next)) unaligned.insert(tally);
+FreeCountSets AfterRequest(const FreeCountSets& possible, GpuRequest request,
+                           const FreeCounts& sizes) {
+  FreeCountSets next;
+  FreeCountSets unaligned;
+  for (const FreeCounts& free : possible) {
+    if (!request.preferred || !AddAnywhere(free, -request.count, sizes, next))
+      unaligned.insert(free);
   }
-  next.merge(Scattered(std::move(unaligned), draw.count, -1, sizes));
+  next.merge(Scattered(std::move(unaligned), request.count, -1, sizes));
   return next;
 }
 
@@ -69,27 +71,27 @@ std::vector<int> AlignedCounts(const Pod& pod, const Symbol& resource, Alignment
   return counts;
 }
 
-bool SurelyAdmits(const Topology& topology, const Situation& situation,
+bool AlwaysAdmits(const Topology& topology, const AllocationState& state,
                   std::span<const int> counts) {
   if (counts.empty()) return true;
-  Tally sizes;
-  Tally free;
+  FreeCounts sizes;
+  FreeCounts initial;
   for (const GpuSet gpus : topology.ByNumaNode()) {
     sizes.push_back(std::popcount(gpus));
-    free.push_back(std::popcount(gpus & ~situation.in_use));
+    initial.push_back(std::popcount(gpus & ~state.in_use));
   }
-  Tallies tallies = Scattered({free}, situation.released, 1, sizes);
-  for (const Draw& draw : situation.earlier) {
-    if (tallies.size() > kMostTallies) return false;
-    tallies = AfterDraw(tallies, draw, sizes);
+  FreeCountSets possible = Scattered({initial}, state.released, 1, sizes);
+  for (const GpuRequest& request : state.earlier) {
+    if (possible.size() > kMaxPossibilities) return false;
+    possible = AfterRequest(possible, request, sizes);
   }
   for (const int count : counts) {
-    if (tallies.size() > kMostTallies) return false;
-    Tallies next;
-    for (const Tally& tally : tallies) {
-      if (!AddAnywhere(tally, -count, sizes, next)) return false;
+    if (possible.size() > kMaxPossibilities) return false;
+    FreeCountSets next;
+    for (const FreeCounts& free : possible) {
+      if (!AddAnywhere(free, -count, sizes, next)) return false;
     }
-    tallies = std::move(next);
+    possible = std::move(next);
   }
   return true;
 }

@@ -18,9 +18,9 @@ Alignment AlignmentOf(const Labels& node_labels);
 // The numbers of GPUs that must each come from one NUMA node, in the kubelet's order.
 std::vector<int> AlignedCounts(const Pod& pod, const Symbol& resource, Alignment alignment);
 
-// Whether the `counts` can be met however the situation's earlier draws, and they themselves, fall.
+// Whether the `counts` can be met whichever GPUs they and the earlier requests get.
 // CPUs and memory also steer the kubelet, so it may choose any NUMA node that has room.
-bool SurelyAdmits(const Topology& topology, const Situation& situation,
+bool AlwaysAdmits(const Topology& topology, const AllocationState& state,
                   std::span<const int> counts);
 
 }  // namespace berth::gpu

@@ -55,7 +55,7 @@ absl::StatusOr<Header> ParseHeader(std::string_view line) {
       return Invalid("the column {} is out of order or fused with another", Quoted(words[i]));
     }
   }
-  if (header.gpus > kMostGpus) return Invalid("more than {} GPUs", kMostGpus);
+  if (header.gpus > kMaxGpus) return Invalid("more than {} GPUs", kMaxGpus);
   return header;
 }
 
@@ -83,7 +83,7 @@ absl::StatusOr<std::vector<Link>> ParseRow(const Cells& words, size_t gpu, const
   std::vector<Link> row(header.devices);
   for (size_t column = 0; column < header.devices; ++column) {
     if (column == gpu) continue;
-    ASSIGN_OR_RETURN(row[column], ParseLink(words[column + 1]));
+    BERTH_ASSIGN_OR_RETURN(row[column], ParseLink(words[column + 1]));
   }
   return row;
 }
@@ -110,7 +110,7 @@ absl::StatusOr<Topology> ParseSmiMatrix(std::string_view text) {
   std::erase_if(lines, [](std::string_view line) { return Trim(line).empty(); });
   auto line = std::ranges::find_if(lines, [](std::string_view l) { return Words(l)[0] == "GPU0"; });
   if (line == lines.end()) return Invalid("neither JSON nor the output of nvidia-smi topo -m");
-  ASSIGN_OR_RETURN(const Header header, ParseHeader(*line));
+  BERTH_ASSIGN_OR_RETURN(const Header header, ParseHeader(*line));
 
   const auto next_row_is = [&](size_t gpu) {
     ++line;
@@ -121,7 +121,8 @@ absl::StatusOr<Topology> ParseSmiMatrix(std::string_view text) {
     const std::string name = fmt::format("GPU{}", gpu);
     if (!next_row_is(gpu)) return Invalid("the row of {} is missing", name);
     const Cells words = Words(*line);
-    ASSIGN_OR_RETURN(topology.links.emplace_back(), Within(name, ParseRow(words, gpu, header)));
+    BERTH_ASSIGN_OR_RETURN(topology.links.emplace_back(),
+                           Within(name, ParseRow(words, gpu, header)));
     topology.numa_nodes.push_back(NumaNode(*line, words, header));
   }
   if (next_row_is(header.gpus)) {

@@ -25,9 +25,9 @@ absl::StatusOr<std::vector<Link>> ReadRow(const Annotation::Gpu& gpu, int index,
   std::vector<Link> row(count);
   for (int other = 0; other < count; ++other) {
     if (other == index) continue;
-    ASSIGN_OR_RETURN(row[other], ParseLink(gpu.links(other)));
+    BERTH_ASSIGN_OR_RETURN(row[other], ParseLink(gpu.links(other)));
     if (gpu.pcie().empty()) continue;
-    ASSIGN_OR_RETURN(const Link beneath, ParseLink(gpu.pcie(other)));
+    BERTH_ASSIGN_OR_RETURN(const Link beneath, ParseLink(gpu.pcie(other)));
     row[other].pcie = beneath.pcie;
   }
   return row;
@@ -44,7 +44,7 @@ absl::StatusOr<Topology> ParseJson(std::string_view json) {
   Topology topology{.nvswitch = annotation.nvswitch()};
   for (const Annotation::Gpu& gpu : annotation.gpus()) {
     const int index = static_cast<int>(topology.size());
-    ASSIGN_OR_RETURN(
+    BERTH_ASSIGN_OR_RETURN(
         topology.links.emplace_back(),
         Within(fmt::format("gpus[{}]", index), ReadRow(gpu, index, annotation.gpus_size())));
     topology.numa_nodes.push_back(gpu.has_numa_node() ? gpu.numa_node() : -1);
@@ -55,11 +55,11 @@ absl::StatusOr<Topology> ParseJson(std::string_view json) {
 }  // namespace
 
 absl::StatusOr<Topology> Topology::Parse(std::string_view annotation) {
-  ASSIGN_OR_RETURN(Topology topology, Trim(annotation).starts_with('{')
-                                          ? ParseJson(annotation)
-                                          : ParseSmiMatrix(annotation));
-  if (topology.size() == 0 || topology.size() > kMostGpus) {
-    return Invalid("must describe 1 to {} GPUs", kMostGpus);
+  BERTH_ASSIGN_OR_RETURN(Topology topology, Trim(annotation).starts_with('{')
+                                                ? ParseJson(annotation)
+                                                : ParseSmiMatrix(annotation));
+  if (topology.size() == 0 || topology.size() > kMaxGpus) {
+    return Invalid("must describe 1 to {} GPUs", kMaxGpus);
   }
   for (size_t a = 0; a < topology.size(); ++a) {
     for (size_t b = 0; b < a; ++b) {

@@ -9,7 +9,7 @@
 
 namespace berth::gpu {
 
-inline constexpr size_t kMostGpus = 64;
+inline constexpr size_t kMaxGpus = 64;
 
 // Bit i stands for GPU i.
 using GpuSet = uint64_t;
@@ -46,7 +46,7 @@ struct Topology {
   std::string ToJson() const;
 
   size_t size() const { return links.size(); }
-  GpuSet all() const { return size() == kMostGpus ? ~GpuSet{0} : (GpuSet{1} << size()) - 1; }
+  GpuSet all() const { return size() == kMaxGpus ? ~GpuSet{0} : (GpuSet{1} << size()) - 1; }
 
   Closeness Between(size_t a, size_t b) const;
   // kClosest for fewer than two GPUs.

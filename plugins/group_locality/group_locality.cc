@@ -3,7 +3,7 @@
 #include "base/text.h"
 #include "group_locality.pb.h"
 #include "plugins/api/registry.h"
-#include "plugins/group_locality/prospects.h"
+#include "plugins/group_locality/group_fit.h"
 
 namespace berth::group {
 namespace {
@@ -23,23 +23,23 @@ absl::StatusOr<std::vector<Symbol>> LevelsFrom(const v1::GroupLocalityArgs& args
   return levels;
 }
 
-Stages Respecting(const std::shared_ptr<const Holds>& holds) {
-  if (holds->kept().empty()) return {};
+Stages HoldStages(const std::shared_ptr<const Holds>& holds) {
+  if (holds->held().empty()) return {};
   return {.filter = EachNode([holds](const NodeInfo& node) { return holds->Check(node); }),
           .explain = [holds](const NodeInfo& node) { return holds->Explain(node); },
           .room = [holds](const NodeInfo& node) { return holds->Room(node); }};
 }
 
-Stages Confining(const std::shared_ptr<const Prospects>& prospects) {
-  return {.filter = EachNode([prospects](const NodeInfo& node) { return prospects->Check(node); }),
-          .explain = [prospects](const NodeInfo& node) { return prospects->Explain(node); },
-          .notes = [prospects] { return prospects->Notes(); }};
+Stages WithinStages(const std::shared_ptr<const GroupFit>& fit) {
+  return {.filter = EachNode([fit](const NodeInfo& node) { return fit->Check(node); }),
+          .explain = [fit](const NodeInfo& node) { return fit->Explain(node); },
+          .notes = [fit] { return fit->Notes(); }};
 }
 
 class GroupLocality final : public Plugin {
  public:
   static absl::StatusOr<std::unique_ptr<Plugin>> Create(const v1::GroupLocalityArgs& args) {
-    ASSIGN_OR_RETURN(std::vector<Symbol> levels, LevelsFrom(args));
+    BERTH_ASSIGN_OR_RETURN(std::vector<Symbol> levels, LevelsFrom(args));
     const absl::Duration timeout = args.has_hold_timeout()
                                        ? absl::Seconds(args.hold_timeout().seconds()) +
                                              absl::Nanoseconds(args.hold_timeout().nanos())
@@ -48,48 +48,44 @@ class GroupLocality final : public Plugin {
     const int32_t percent = args.has_max_held_percent() ? args.max_held_percent() : kDefaultPercent;
     if (percent < 0 || percent > 100)
       return Invalid("maxHeldPercent: must be from 0 to 100, not {}", percent);
-    ASSIGN_OR_RETURN(RoomCounter room, RoomCounter::Create());
-    return std::make_unique<GroupLocality>(
-        Terms{std::move(levels), timeout, percent / 100.0, std::move(room)});
+    return std::make_unique<GroupLocality>(Settings{std::move(levels), timeout, percent / 100.0});
   }
 
-  explicit GroupLocality(Terms terms) : terms_(std::move(terms)) {}
+  explicit GroupLocality(Settings settings) : settings_(std::move(settings)) {}
 
   absl::StatusOr<Stages> Prepare(const CycleInput& input) const override {
-    const auto& roster = input.cluster.Track<Roster>();
-    const bool member = HasWish(input.pod);
-    if (!member && !roster.MayHold(terms_.timeout)) return Stages{};
-    roster.Expire(terms_.memory());
+    const auto& groups = settings_.GroupsOf(input.cluster);
+    const bool member = HasPodGroupSpec(input.pod);
+    if (!member && !groups.MayHold(settings_.timeout)) return Stages{};
     if (member) return PrepareMember(input);
-    ASSIGN_OR_RETURN(Holds holds, Holds::Against(input, {}, terms_));
-    return Respecting(std::make_shared<const Holds>(std::move(holds)));
+    BERTH_ASSIGN_OR_RETURN(Holds holds, Holds::Against(input, {}, settings_));
+    return HoldStages(std::make_shared<const Holds>(std::move(holds)));
   }
 
  private:
   absl::StatusOr<Stages> PrepareMember(const CycleInput& input) const {
-    const absl::StatusOr<Wish> wish = WishOf(input.pod);
-    if (!wish.ok()) {
-      const bool of_size = Message(wish.status()).starts_with(kSizeKey.view());
-      return RefuseAnnotation(of_size ? kSizeKey : kWithinKey, wish.status());
+    const absl::StatusOr<PodGroupSpec> spec = PodGroupSpecOf(input.pod);
+    if (!spec.ok()) {
+      const bool of_size = Message(spec.status()).starts_with(kSizeKey.view());
+      return RefuseAnnotation(of_size ? kSizeKey : kWithinKey, spec.status());
     }
-    ASSIGN_OR_RETURN(Prospects made, Prospects::Of(input, *wish, terms_));
-    const auto prospects = std::make_shared<const Prospects>(std::move(made));
-    Stages stages =
-        wish->within.empty() ? Respecting({prospects, &prospects->holds()}) : Confining(prospects);
-    // A pod that asks to be spread has said how it wants to lie within its domain.
+    BERTH_ASSIGN_OR_RETURN(GroupFit made, GroupFit::Of(input, *spec, settings_));
+    const auto fit = std::make_shared<const GroupFit>(std::move(made));
+    Stages stages = spec->within.empty() ? HoldStages({fit, &fit->holds()}) : WithinStages(fit);
+    // berth.dev/spread decides where the pod goes within its domain.
     if (Trim(input.pod.annotations[names::kSpread].view()).empty()) {
-      stages.score = [prospects](NodeSpan nodes, std::span<int64_t> scores) {
-        prospects->Score(nodes, scores);
+      stages.score = [fit](NodeSpan nodes, std::span<int64_t> scores) {
+        fit->Score(nodes, scores);
         return absl::OkStatus();
       };
     }
     return stages;
   }
 
-  const Terms terms_;
+  const Settings settings_;
 };
 
-REGISTER_PLUGIN("GroupLocality", v1::GroupLocalityArgs, GroupLocality::Create);
+BERTH_REGISTER_PLUGIN("GroupLocality", v1::GroupLocalityArgs, GroupLocality::Create);
 
 }  // namespace
 }  // namespace berth::group

@@ -2,6 +2,7 @@
 #include <set>
 
 #include "base/text.h"
+#include "plugins/api/registry.h"
 #include "plugins/testing/builders.h"
 #include "plugins/testing/matchers.h"
 #include "plugins/testing/run.h"
@@ -35,11 +36,15 @@ PodBuilder Launcher() {
 }
 
 // The node "xa1" is in rack "a" of block "x", and takes one pod.
-struct Hall {
-  explicit Hall(std::string_view nodes, std::string_view args = "")
+struct TestCluster {
+  explicit TestCluster(std::string_view nodes, std::string_view args = "")
       : plugin(
             MakePlugin("GroupLocality", fmt::format("levels: ['block', 'rack', 'absent'] {}", args))
                 .value()) {
+    for (const auto& [name, type] : PluginTypes()) {
+      if (std::shared_ptr<const Plugin> other = MakePlugin(name).value(); other->LimitsGroupRoom())
+        filters.push_back(other);
+    }
     cluster.SetTime(absl::FromUnixSeconds(3600));
     for (const std::string_view name : Split(Trim(nodes), " ")) Host(name).AddTo(cluster);
   }
@@ -51,19 +56,20 @@ struct Hall {
         .Allocatable("cpu", "4");
   }
 
-  PluginResult Ask(const PodBuilder& pod) const { return RunPlugin(*plugin, pod.Build(), cluster); }
+  PluginResult Ask(const Pod& pod) const { return RunPlugin(*plugin, {pod, cluster, {}, filters}); }
+  PluginResult Ask(const PodBuilder& pod) const { return Ask(pod.Build()); }
   std::string Fitting(const PodBuilder& pod) const { return Ask(pod).Fitting(); }
 
   // Books and binds the pod on the best node that has the CPU. Empty if there is none.
   std::string Run(PodBuilder builder) {
     const PodPtr pod = builder.Shared();
-    PluginResult result = RunPlugin(*plugin, *pod, cluster);
+    PluginResult result = Ask(*pod);
     std::erase_if(result.scores, [&](const auto& entry) {
       return cluster.FindNode(entry.first)->Free(names::kCpu) < pod->Request(names::kCpu);
     });
     std::string best = result.Best();
     if (best.empty()) return best;
-    cluster.Place(pod, Symbol(best));
+    cluster.AddPod(pod, Symbol(best));
     builder.On(best, cluster.now()).AddTo(cluster);
     return best;
   }
@@ -72,6 +78,7 @@ struct Hall {
   void Pass(int seconds) { cluster.SetTime(cluster.now() + absl::Seconds(seconds)); }
 
   std::unique_ptr<Plugin> plugin;
+  std::vector<std::shared_ptr<const Plugin>> filters;
   ClusterState cluster;
 };
 
@@ -79,39 +86,39 @@ TEST(GroupLocalityTest, FillsTheSmallestDomainThatTakesTheWholeGroup) {
   const std::pair<int, const char*> cases[] = {
       {2, "yb1 yb2 "}, {3, "xa1 xa2 xa3 "}, {4, "xa1 xa2 xa3 xb1 "}, {5, "xa1 xa2 xa3 xb1 yb1 "}};
   for (const auto& [size, want] : cases) {
-    Hall hall("xa1 xa2 xa3 xb1 yb1 yb2");
+    TestCluster site("xa1 xa2 xa3 xb1 yb1 yb2");
     std::string nodes;
-    for (int i = 0; i < size; ++i) nodes += hall.Run(Near(fmt::format("a{}", i), size)) + " ";
+    for (int i = 0; i < size; ++i) nodes += site.Run(Near(fmt::format("a{}", i), size)) + " ";
     EXPECT_EQ(nodes, want);
   }
 }
 
 TEST(GroupLocalityTest, OneNodeIsTheSmallestDomain) {
-  Hall hall("xa1 xa2");
-  Hall::Host("xb1").Allocatable("cpu", "8").AddTo(hall.cluster);
-  EXPECT_EQ(hall.Run(Near("a0", 2)), "xb1");
-  EXPECT_EQ(hall.Run(Near("a1", 2)), "xb1");
+  TestCluster site("xa1 xa2");
+  TestCluster::Host("xb1").Allocatable("cpu", "8").AddTo(site.cluster);
+  EXPECT_EQ(site.Run(Near("a0", 2)), "xb1");
+  EXPECT_EQ(site.Run(Near("a1", 2)), "xb1");
 }
 
 TEST(GroupLocalityTest, GroupsThatArriveTogetherChooseDifferentRacks) {
-  Hall hall("xa1 xa2 xa3 xb1 xb2 xb3");
+  TestCluster site("xa1 xa2 xa3 xb1 xb2 xb3");
   std::string nodes;
-  for (const char* name : {"a0", "b0", "a1", "b1"}) nodes += hall.Run(Near(name, 2)) + " ";
+  for (const char* name : {"a0", "b0", "a1", "b1"}) nodes += site.Run(Near(name, 2)) + " ";
   EXPECT_EQ(nodes, "xa1 xb1 xa2 xb2 ");
 }
 
 TEST(GroupLocalityTest, OnlyTheUsersOwnSpreadOutranksCloseness) {
-  const Hall hall("xa1 xa2 xb1");
-  EXPECT_EQ(hall.Ask(Near("a0", 2)).Scores(), "xa1=100 xa2=100 xb1=33");
-  EXPECT_EQ(hall.Ask(Racked("a0", 2).Annotation("berth.dev/spread", "h")).Scores(), "xa1=0 xa2=0");
+  const TestCluster site("xa1 xa2 xb1");
+  EXPECT_EQ(site.Ask(Near("a0", 2)).Scores(), "xa1=100 xa2=100 xb1=33");
+  EXPECT_EQ(site.Ask(Racked("a0", 2).Annotation("berth.dev/spread", "h")).Scores(), "xa1=0 xa2=0");
   const auto spread = MakePlugin("ClusterSpread", "default_spread: 'rack'").value();
-  EXPECT_FALSE(spread->Prepare({Near("a0", 2).Build(), hall.cluster})->score);
+  EXPECT_FALSE(spread->Prepare({Near("a0", 2).Build(), site.cluster})->score);
 }
 
 TEST(GroupLocalityTest, ARackIsKnownByItsWholePath) {
-  Hall hall("xa1 ya1");
-  NodeBuilder("bare").Allocatable("cpu", "64").AddTo(hall.cluster);
-  const PluginResult result = hall.Ask(Racked("a0", 2));
+  TestCluster site("xa1 ya1");
+  NodeBuilder("bare").Allocatable("cpu", "64").AddTo(site.cluster);
+  const PluginResult result = site.Ask(Racked("a0", 2));
   EXPECT_EQ(result.Fitting(), "");
   EXPECT_EQ(result.refused.at("xa1"), "its rack has no room for the whole group");
   EXPECT_EQ(result.refused.at("bare"), "the node has no rack label");
@@ -119,12 +126,15 @@ TEST(GroupLocalityTest, ARackIsKnownByItsWholePath) {
 
 TEST(GroupLocalityTest, CountsOnlyRoomThatThePodCouldUse) {
   const auto starts = [](const Pod& pod, const NodeBuilder& second) {
-    Hall hall("xa1");
-    Hall::Host("xa1").Label("ssd", "y").Allocatable("nvidia.com/gpu", "2").AddTo(hall.cluster);
-    second.AddTo(hall.cluster);
-    return !RunPlugin(*hall.plugin, pod, hall.cluster).scores.empty();
+    TestCluster site("xa1");
+    TestCluster::Host("xa1")
+        .Label("ssd", "y")
+        .Allocatable("nvidia.com/gpu", "2")
+        .AddTo(site.cluster);
+    second.AddTo(site.cluster);
+    return !site.Ask(pod).scores.empty();
   };
-  const NodeBuilder roomy = Hall::Host("xa2").Allocatable("cpu", "8");
+  const NodeBuilder roomy = TestCluster::Host("xa2").Allocatable("cpu", "8");
   const Pod pod = Racked("a0", 3).Build();
   EXPECT_TRUE(starts(pod, roomy));
   EXPECT_FALSE(starts(pod, NodeBuilder(roomy).Tainted("t")));
@@ -150,68 +160,84 @@ TEST(GroupLocalityTest, CountsOnlyRoomThatThePodCouldUse) {
 
 // https://github.com/koordinator-sh/koordinator/pull/3181
 TEST(GroupLocalityTest, AReplacedMemberReturnsToItsRack) {
-  Hall hall("xa1 xa2 xb1 xb2 xb3");
-  for (const char* name : {"a0", "a1"}) hall.Run(Racked(name, 2));
-  hall.Pass(1000);
-  hall.Delete(Racked("a1", 2));
-  EXPECT_EQ(hall.Fitting(Racked("a2", 2)), "xa1 xa2");
-  EXPECT_FALSE(hall.Ask(Plain()).scores.contains("xa2"));
-  hall.Pass(120);
-  EXPECT_EQ(hall.Run(Plain()), "xa2");
-  EXPECT_EQ(hall.Run(Racked("a2", 2)), "");
+  TestCluster site("xa1 xa2 xb1 xb2 xb3");
+  for (const char* name : {"a0", "a1"}) site.Run(Racked(name, 2));
+  site.Pass(1000);
+  site.Delete(Racked("a1", 2));
+  EXPECT_EQ(site.Fitting(Racked("a2", 2)), "xa1 xa2");
+  EXPECT_FALSE(site.Ask(Plain()).scores.contains("xa2"));
+  site.Pass(120);
+  EXPECT_EQ(site.Run(Plain()), "xa2");
+  EXPECT_EQ(site.Run(Racked("a2", 2)), "");
 }
 
 TEST(GroupHoldTest, AnOrdinaryPodCostsNothingWithoutAHold) {
-  Hall hall("xa1 xa2 xb1");
+  TestCluster site("xa1 xa2 xb1");
   const auto idle = [&] {
-    const Stages stages = hall.plugin->Prepare({Plain().Build(), hall.cluster}).value();
+    const Stages stages = site.plugin->Prepare({Plain().Build(), site.cluster}).value();
     return !stages.filter && !stages.score;
   };
   EXPECT_TRUE(idle());
-  hall.Run(Racked("a0", 2));
+  site.Run(Racked("a0", 2));
   EXPECT_FALSE(idle());
-  hall.Run(Racked("a1", 2));
+  site.Run(Racked("a1", 2));
   EXPECT_TRUE(idle());
 }
 
 TEST(GroupHoldTest, KeepsOutAllButHigherPriorityUntilTheTimeout) {
-  Hall hall("xa1 xa2 xb1");
-  hall.Run(Racked("a0", 2));
-  hall.Pass(119);
-  EXPECT_EQ(hall.Ask(Plain()).refused.at("xa2"), "the room is held for another group");
-  EXPECT_EQ(hall.Fitting(Plain().Priority(1)), "xa1 xa2 xb1");
-  hall.Pass(1);
-  EXPECT_EQ(hall.Fitting(Plain()), "xa1 xa2 xb1");
+  TestCluster site("xa1 xa2 xb1");
+  site.Run(Racked("a0", 2));
+  site.Pass(119);
+  EXPECT_EQ(site.Ask(Plain()).refused.at("xa2"), "the room is held for another group");
+  EXPECT_EQ(site.Fitting(Plain().Priority(1)), "xa1 xa2 xb1");
+  site.Pass(1);
+  EXPECT_EQ(site.Fitting(Plain()), "xa1 xa2 xb1");
 }
 
 TEST(GroupHoldTest, LeavesTheRestOfANodeAndSaysHowMuch) {
-  Hall hall("xa1 xb1 xc1");
-  Hall::Host("xa1").Allocatable("cpu", "11").AddTo(hall.cluster);
-  hall.Run(Racked("a0", 2));
+  TestCluster site("xa1 xb1 xc1");
+  TestCluster::Host("xa1").Allocatable("cpu", "11").AddTo(site.cluster);
+  site.Run(Racked("a0", 2));
   const Pod small = PodBuilder("small").Request("cpu", "1").Build();
-  EXPECT_EQ(hall.plugin->Prepare({small, hall.cluster})->room(*hall.cluster.FindNode("xa1")), 3);
+  EXPECT_EQ(site.plugin->Prepare({small, site.cluster})->room(*site.cluster.FindNode("xa1")), 3);
 }
 
-TEST(GroupHoldTest, FollowsABookingAndLeavesNoTraceOfARehearsal) {
-  Hall hall("xa1 xa2 xb1");
+TEST(GroupHoldTest, FollowsABookingAndLeavesNoTraceOfAWhatIf) {
+  TestCluster site("xa1 xa2 xb1");
   for (int round = 0; round < 2; ++round) {
-    EXPECT_EQ(hall.Fitting(Plain()), "xa1 xa2 xb1");
+    EXPECT_EQ(site.Fitting(Plain()), "xa1 xa2 xb1");
     {
-      Rehearsal rehearsal(hall.cluster);
-      rehearsal.Place(Racked("a0", 2).Shared(), Symbol("xa1"));
-      EXPECT_EQ(hall.Fitting(Plain()), "xa1 xb1");
+      WhatIf what_if(site.cluster);
+      what_if.AddPod(Racked("a0", 2).Shared(), Symbol("xa1"));
+      EXPECT_EQ(site.Fitting(Plain()), "xa1 xb1");
     }
-    hall.Pass(130);
+    site.Pass(130);
   }
+}
+
+TEST(GroupHoldTest, TellsABookingFromAWhatIfWithoutTheClock) {
+  const PodPtr first = Racked("a0", 3).Shared();
+  TestCluster booked("xa1 xa2 xa3 xa4");
+  BookBest(*booked.plugin, first, booked.cluster);
+  booked.cluster.RemovePod(first->uid);
+  EXPECT_THAT(booked.Ask(Racked("b0", 3)).refused["xa1"], HasSubstr("the namespace holds"));
+
+  TestCluster supposed("xa1 xa2 xa3 xa4");
+  {
+    WhatIf what_if(supposed.cluster);
+    what_if.AddPod(first, Symbol(supposed.Ask(*first).Best()));
+    supposed.Pass(1);
+  }
+  EXPECT_EQ(supposed.Fitting(Racked("b0", 3)), "xa1 xa2 xa3 xa4");
 }
 
 TEST(GroupHoldTest, IsReadFromBoundPodsAfterARestart) {
   for (const auto& [age, want] : {std::pair(119, "xa1 xb1"), std::pair(120, "xa1 xa2 xb1")}) {
-    Hall hall("xa1 xa2 xb1");
-    Racked("a0", 2).On("xa1", hall.cluster.now() - absl::Seconds(age)).AddTo(hall.cluster);
-    EXPECT_EQ(hall.Fitting(Plain()), want);
+    TestCluster site("xa1 xa2 xb1");
+    Racked("a0", 2).On("xa1", site.cluster.now() - absl::Seconds(age)).AddTo(site.cluster);
+    EXPECT_EQ(site.Fitting(Plain()), want);
 
-    Hall dump("xa1 xa2 xb1");
+    TestCluster dump("xa1 xa2 xb1");
     Racked("a0", 2).On("xa1", dump.cluster.now() - absl::Seconds(age)).AddTo(dump.cluster);
     Plain().Created(dump.cluster.now()).AddTo(dump.cluster);
     dump.cluster.SetTime(absl::UnixEpoch());
@@ -220,147 +246,149 @@ TEST(GroupHoldTest, IsReadFromBoundPodsAfterARestart) {
 }
 
 TEST(GroupHoldTest, NoneIsKeptForAMemberKnownToHaveFinished) {
-  Hall hall("xa1 xa2 xb1");
-  for (const char* name : {"a0", "a1"}) hall.Run(Racked(name, 2));
-  Racked("a1", 2).On("xa2").Finished().AddTo(hall.cluster);
-  EXPECT_EQ(hall.Run(Plain()), "xa2");
+  TestCluster site("xa1 xa2 xb1");
+  for (const char* name : {"a0", "a1"}) site.Run(Racked(name, 2));
+  Racked("a1", 2).On("xa2").Finished().AddTo(site.cluster);
+  EXPECT_EQ(site.Run(Plain()), "xa2");
 }
 
 TEST(GroupHoldTest, IsNotRenewedByANewPodOrAnEdit) {
-  Hall hall("xa1 xa2 xb1");
-  hall.Run(Racked("a0", 2));
-  hall.Pass(50);
-  hall.Delete(Racked("a0", 2));
-  hall.Pass(1);
-  EXPECT_EQ(hall.Run(Racked("a1", 2)), "xa1");
+  TestCluster site("xa1 xa2 xb1");
+  site.Run(Racked("a0", 2));
+  site.Pass(50);
+  site.Delete(Racked("a0", 2));
+  site.Pass(1);
+  EXPECT_EQ(site.Run(Racked("a1", 2)), "xa1");
   for (const int size : {1, 2})
-    Racked("a1", size).On("xa1", hall.cluster.now()).AddTo(hall.cluster);
-  EXPECT_EQ(hall.Fitting(Plain()), "xa1 xb1");
-  hall.Pass(69);
-  EXPECT_EQ(hall.Fitting(Plain()), "xa1 xa2 xb1");
+    Racked("a1", size).On("xa1", site.cluster.now()).AddTo(site.cluster);
+  EXPECT_EQ(site.Fitting(Plain()), "xa1 xb1");
+  site.Pass(69);
+  EXPECT_EQ(site.Fitting(Plain()), "xa1 xa2 xb1");
 }
 
 TEST(GroupHoldTest, IsNotRenewedByPodsThatAreBookedAndNeverBound) {
-  Hall hall("xa1 xa2 xb1");
+  TestCluster site("xa1 xa2 xb1");
   const PodPtr first = Racked("a0", 2).Shared();
-  BookBest(*hall.plugin, first, hall.cluster);
-  hall.Pass(50);
-  hall.cluster.Unplace(first->uid);
-  hall.Pass(1);
-  BookBest(*hall.plugin, Racked("a1", 2).Shared(), hall.cluster);
-  EXPECT_EQ(hall.Fitting(Plain()), "xa1 xb1");
-  hall.Pass(69);
-  EXPECT_EQ(hall.Fitting(Plain()), "xa1 xa2 xb1");
+  BookBest(*site.plugin, first, site.cluster);
+  site.Pass(50);
+  site.cluster.RemovePod(first->uid);
+  site.Pass(1);
+  BookBest(*site.plugin, Racked("a1", 2).Shared(), site.cluster);
+  EXPECT_EQ(site.Fitting(Plain()), "xa1 xb1");
+  site.Pass(69);
+  EXPECT_EQ(site.Fitting(Plain()), "xa1 xa2 xb1");
 }
 
 TEST(GroupHoldTest, AnUnusedHoldCountsAgainstItsNamespaceForASecondTimeout) {
-  Hall hall("xa1 xa2 xa3 xa4");
-  hall.Run(Racked("a0", 3));
-  hall.Pass(100);
-  hall.Delete(Racked("a0", 3));
-  hall.Pass(139);
-  EXPECT_THAT(hall.Ask(Racked("b0", 3)).refused.at("xa1"), HasSubstr("the namespace holds"));
-  EXPECT_NE(hall.Fitting(Racked("b0", 3, "other")), "");
-  hall.Pass(1);
-  EXPECT_EQ(hall.Run(Racked("b0", 3)), "xa1");
+  TestCluster site("xa1 xa2 xa3 xa4");
+  site.Run(Racked("a0", 3));
+  site.Pass(100);
+  site.Delete(Racked("a0", 3));
+  site.Pass(139);
+  EXPECT_THAT(site.Ask(Racked("b0", 3)).refused.at("xa1"), HasSubstr("the namespace holds"));
+  EXPECT_NE(site.Fitting(Racked("b0", 3, "other")), "");
+  site.Pass(1);
+  EXPECT_EQ(site.Run(Racked("b0", 3)), "xa1");
 }
 
 TEST(GroupHoldTest, TheCapCoversAllGroupsOfANamespace) {
-  Hall hall("xa1 xa2 xb1 xb2 xc1 xc2 xd1 xd2", "max_held_percent: 25");
-  EXPECT_EQ(hall.Run(Racked("a0", 2)), "xa1");
-  EXPECT_EQ(hall.Run(Racked("b0", 2)), "xb1");
-  EXPECT_EQ(hall.Run(Racked("c0", 2)), "");
-  Racked("d0", 2).On("xd1", hall.cluster.now()).AddTo(hall.cluster);
-  EXPECT_EQ(hall.Ask(Plain()).refused.size(), 2);
-  hall.Delete(Racked("d0", 2));
-  EXPECT_EQ(hall.Run(Racked("a1", 2)), "xa2");
-  EXPECT_EQ(hall.Run(Racked("c0", 2)), "xc1");
+  TestCluster site("xa1 xa2 xb1 xb2 xc1 xc2 xd1 xd2", "max_held_percent: 25");
+  EXPECT_EQ(site.Run(Racked("a0", 2)), "xa1");
+  EXPECT_EQ(site.Run(Racked("b0", 2)), "xb1");
+  EXPECT_EQ(site.Run(Racked("c0", 2)), "");
+  {
+    WhatIf what_if(site.cluster);
+    what_if.Apply(Racked("d0", 2).On("xd1", site.cluster.now()).Shared());
+    EXPECT_EQ(site.Ask(Plain()).refused.size(), 2);
+  }
+  EXPECT_EQ(site.Run(Racked("a1", 2)), "xa2");
+  EXPECT_EQ(site.Run(Racked("c0", 2)), "xc1");
 }
 
 TEST(GroupHoldTest, AGroupAboveTheCapYieldsTheExcessButNotToAnotherGroup) {
-  Hall hall("xa1 xa2 xa3 xa4 xa5 xa6", "max_held_percent: 20");
-  hall.Run(Racked("a0", 4));
-  EXPECT_EQ(hall.Fitting(Plain()), "xa1 xa3 xa4 xa5 xa6");
-  EXPECT_EQ(hall.Run(Racked("b0", 4, "other")), "");
+  TestCluster site("xa1 xa2 xa3 xa4 xa5 xa6", "max_held_percent: 20");
+  site.Run(Racked("a0", 4));
+  EXPECT_EQ(site.Fitting(Plain()), "xa1 xa3 xa4 xa5 xa6");
+  EXPECT_EQ(site.Run(Racked("b0", 4, "other")), "");
 }
 
 TEST(LauncherTest, TakesTheRoomiestRackAndItsWorkersStillCheckForRoom) {
-  Hall hall("xa1 xb1 xb2 xb3");
-  EXPECT_EQ(hall.Run(Launcher()), "xb1");
-  hall.Pass(1000);
-  EXPECT_EQ(hall.Ask(Racked("a0", 3)).refused.at("xb2"),
+  TestCluster site("xa1 xb1 xb2 xb3");
+  EXPECT_EQ(site.Run(Launcher()), "xb1");
+  site.Pass(1000);
+  EXPECT_EQ(site.Ask(Racked("a0", 3)).refused.at("xb2"),
             "its rack has no room for the whole group");
-  EXPECT_EQ(hall.Run(Racked("a0", 2)), "xb2");
-  EXPECT_TRUE(hall.Ask(Plain()).refused.contains("xb3"));
+  EXPECT_EQ(site.Run(Racked("a0", 2)), "xb2");
+  EXPECT_TRUE(site.Ask(Plain()).refused.contains("xb3"));
 }
 
 TEST(LauncherTest, GoesOnlyWhereItsWaitingWorkersHaveRoom) {
-  Hall hall("xa1 xa2 xa3");
-  Hall::Host("xb1").Allocatable("cpu", "9").Label("ssd", "y").AddTo(hall.cluster);
-  Racked("a0", 2).Select("ssd", "y").AddTo(hall.cluster);
-  EXPECT_EQ(hall.Fitting(Launcher()), "xb1");
+  TestCluster site("xa1 xa2 xa3");
+  TestCluster::Host("xb1").Allocatable("cpu", "9").Label("ssd", "y").AddTo(site.cluster);
+  Racked("a0", 2).Select("ssd", "y").AddTo(site.cluster);
+  EXPECT_EQ(site.Fitting(Launcher()), "xb1");
 }
 
 TEST(LauncherTest, NeitherCountsAsAWorkerNorTakesItsPlace) {
-  Hall hall("xa1 xa2 xa3");
-  hall.Run(Racked("a0", 2));
-  EXPECT_EQ(hall.Run(Launcher()), "xa3");
-  EXPECT_TRUE(hall.Ask(Plain()).refused.contains("xa2"));
-  EXPECT_EQ(hall.Run(Racked("a1", 2)), "xa2");
+  TestCluster site("xa1 xa2 xa3");
+  site.Run(Racked("a0", 2));
+  EXPECT_EQ(site.Run(Launcher()), "xa3");
+  EXPECT_TRUE(site.Ask(Plain()).refused.contains("xa2"));
+  EXPECT_EQ(site.Run(Racked("a1", 2)), "xa2");
 }
 
 TEST(GroupHoldTest, AMemberWithoutTheRuleNeitherEndsNorMovesIt) {
-  Hall hall("xa1 xa2 xb1 xb2 xb3");
-  EXPECT_EQ(hall.Run(Racked("a0", 3)), "xb1");
-  Near("a1", 3).On("xa1", hall.cluster.now()).AddTo(hall.cluster);
-  EXPECT_EQ(hall.Fitting(Plain()), "xa1 xa2 xb1 xb3");
-  EXPECT_EQ(hall.Fitting(Racked("a2", 3)), "xb1 xb2 xb3");
+  TestCluster site("xa1 xa2 xb1 xb2 xb3");
+  EXPECT_EQ(site.Run(Racked("a0", 3)), "xb1");
+  Near("a1", 3).On("xa1", site.cluster.now()).AddTo(site.cluster);
+  EXPECT_EQ(site.Fitting(Plain()), "xa1 xa2 xb1 xb3");
+  EXPECT_EQ(site.Fitting(Racked("a2", 3)), "xb1 xb2 xb3");
 }
 
 TEST(GroupHoldTest, AMemberThatAsksForMoreIsCheckedLikeTheFirst) {
-  Hall hall("xa1 xa2 xa3 xa4");
-  hall.Run(Racked("a0", 1));
-  hall.Pass(1000);
-  EXPECT_EQ(hall.Fitting(Racked("a1", 1000000)), "");
-  EXPECT_EQ(hall.Run(Racked("a1", 3)), "xa2");
-  EXPECT_EQ(hall.Fitting(Plain()), "xa1 xa2 xa4");
+  TestCluster site("xa1 xa2 xa3 xa4");
+  site.Run(Racked("a0", 1));
+  site.Pass(1000);
+  EXPECT_EQ(site.Fitting(Racked("a1", 1000000)), "");
+  EXPECT_EQ(site.Run(Racked("a1", 3)), "xa2");
+  EXPECT_EQ(site.Fitting(Plain()), "xa1 xa2 xa4");
 
-  Hall capped("xa1 xa2 xa3 xa4 xa5 xa6", "max_held_percent: 20");
+  TestCluster capped("xa1 xa2 xa3 xa4 xa5 xa6", "max_held_percent: 20");
   capped.Run(Racked("a0", 1));
   capped.Run(Racked("b0", 2));
   EXPECT_THAT(capped.Ask(Racked("a1", 3)).refused.at("xa6"), HasSubstr("the namespace holds"));
 
-  Hall small("xa1 xa2");
+  TestCluster small("xa1 xa2");
   EXPECT_EQ(small.Run(Launcher().Annotation("berth.dev/group-size", "3")), "xa1");
   EXPECT_EQ(small.Fitting(Racked("a1", 3)), "");
 }
 
 TEST(GroupHoldTest, AGroupThatCouldNeverFitHoldsNoMoreThanTheCap) {
-  Hall hall("xa1 xa2 xa3 xa4 xa5 xa6");
-  Racked("a0", 1000000).On("xa1", hall.cluster.now()).AddTo(hall.cluster);
-  EXPECT_EQ(hall.Run(Racked("b0", 2, "other")), "xa5");
-  EXPECT_EQ(hall.Run(Racked("b1", 2, "other")), "xa6");
+  TestCluster site("xa1 xa2 xa3 xa4 xa5 xa6");
+  Racked("a0", 1000000).On("xa1", site.cluster.now()).AddTo(site.cluster);
+  EXPECT_EQ(site.Run(Racked("b0", 2, "other")), "xa5");
+  EXPECT_EQ(site.Run(Racked("b1", 2, "other")), "xa6");
 }
 
 TEST(GroupHoldTest, AResubmittedGroupWaitsUntilItCanHold) {
   for (const int age : {60, 120, 239}) {
-    Hall hall("xa1 xa2 xb1");
-    hall.Run(Racked("a0", 2));
-    hall.Pass(1);
-    hall.Delete(Racked("a0", 2));
-    hall.Pass(age - 1);
-    EXPECT_THAT(hall.Ask(Racked("a1", 2)).refused["xa1"], HasSubstr("wait for a new one")) << age;
-    hall.Pass(240 - age);
-    EXPECT_EQ(hall.Run(Racked("a1", 2)), "xa1");
-    hall.Pass(119);
-    EXPECT_EQ(hall.Fitting(Plain()), "xa1 xb1");
+    TestCluster site("xa1 xa2 xb1");
+    site.Run(Racked("a0", 2));
+    site.Pass(1);
+    site.Delete(Racked("a0", 2));
+    site.Pass(age - 1);
+    EXPECT_THAT(site.Ask(Racked("a1", 2)).refused["xa1"], HasSubstr("wait for a new one")) << age;
+    site.Pass(240 - age);
+    EXPECT_EQ(site.Run(Racked("a1", 2)), "xa1");
+    site.Pass(119);
+    EXPECT_EQ(site.Fitting(Plain()), "xa1 xb1");
   }
 }
 
 TEST(GroupLocalityTest, CountsNoRoomWhereSingleNumaNodeRefusesThePod) {
   const auto starts = [](int size, const char* gpus, const char* policy) {
-    Hall hall("xb1");
-    Hall::Host("xa1")
+    TestCluster site("xb1");
+    TestCluster::Host("xa1")
         .Allocatable("cpu", "64")
         .Allocatable("nvidia.com/gpu", "6")
         .Label("berth.dev/topology-manager-policy", policy)
@@ -369,8 +397,8 @@ TEST(GroupLocalityTest, CountsNoRoomWhereSingleNumaNodeRefusesThePod) {
                     "GPU0 X PIX PIX SYS SYS SYS 0-3 0\nGPU1 PIX X PIX SYS SYS SYS 0-3 0\n"
                     "GPU2 PIX PIX X SYS SYS SYS 0-3 0\nGPU3 SYS SYS SYS X PIX PIX 4-7 1\n"
                     "GPU4 SYS SYS SYS PIX X PIX 4-7 1\nGPU5 SYS SYS SYS PIX PIX X 4-7 1\n")
-        .AddTo(hall.cluster);
-    return hall.Fitting(Racked("a0", size).Request("nvidia.com/gpu", gpus)) == "xa1";
+        .AddTo(site.cluster);
+    return site.Fitting(Racked("a0", size).Request("nvidia.com/gpu", gpus)) == "xa1";
   };
   EXPECT_TRUE(starts(1, "4", "none"));
   EXPECT_FALSE(starts(1, "4", "single-numa-node"));
@@ -378,29 +406,31 @@ TEST(GroupLocalityTest, CountsNoRoomWhereSingleNumaNodeRefusesThePod) {
 }
 
 TEST(GroupLocalityTest, ExplainsWithFiguresAndRemediesThatWork) {
-  Hall hall("xa1 xa2 xb1");
+  TestCluster site("xa1 xa2 xb1");
   const auto check = [&](const PodBuilder& builder, const char* node, const char* text) {
     Pod pod = builder.Build();
-    const Stages stages = hall.plugin->Prepare({pod, hall.cluster}).value();
-    const Finding finding = stages.explain(*hall.cluster.FindNode(node)).at(0);
+    const Stages stages = site.plugin->Prepare({pod, site.cluster}).value();
+    const Finding finding = stages.explain(*site.cluster.FindNode(node)).at(0);
     EXPECT_THAT(finding.message, HasSubstr(text));
     for (const Remedy& remedy : finding.remedies()) {
-      Rehearsal rehearsal(hall.cluster);
+      WhatIf what_if(site.cluster);
       Pod edited = pod;
-      remedy.apply(edited, rehearsal);
-      EXPECT_TRUE(RunPlugin(*hall.plugin, edited, hall.cluster).scores.contains(node))
+      remedy.apply(edited, what_if);
+      EXPECT_TRUE(RunPlugin(*site.plugin, edited, site.cluster).scores.contains(node))
           << remedy.message;
     }
   };
   check(Racked("a0", 3), "xa1", "rack x/a has room for 2 of the group's 3 pods");
   check(Near("a0", 2).Annotation("berth.dev/group-within", "rakc"), "xa1", "the label rakc");
-  hall.Run(Racked("a0", 2));
+  site.Run(Racked("a0", 2));
   check(Racked("a1", 2), "xb1", "the group is in another rack, x/a; this node is in x/b");
   check(Plain(), "xa2", "default/a0, which has 1 of 2 pods; the hold ends within 2m");
 }
 
 TEST(GroupLocalityTest, NamesAMalformedAnnotationOrArgument) {
-  const auto refusal = [](const PodBuilder& pod) { return Hall("xa1").Ask(pod).refused["xa1"]; };
+  const auto refusal = [](const PodBuilder& pod) {
+    return TestCluster("xa1").Ask(pod).refused["xa1"];
+  };
   for (const char* size : {"", "0", "-1", "two", "1.5", "99999999999"}) {
     EXPECT_THAT(refusal(Near("a0", 1).Annotation("berth.dev/group-size", size)),
                 HasSubstr("is not a number of pods"));
@@ -418,11 +448,11 @@ TEST(GroupLocalityTest, NamesAMalformedAnnotationOrArgument) {
 // way.
 void EveryJobThatStartsCompletes() {
   const bool crowded = Draw(0, 1) == 1;
-  Hall hall("xa0", fmt::format("max_held_percent: {}", crowded ? 100 : Draw(0, 100)));
+  TestCluster site("xa0", fmt::format("max_held_percent: {}", crowded ? 100 : Draw(0, 100)));
   for (int i = Draw(2, 9); i > 0; --i) {
-    Hall::Host(fmt::format("x{}{}", "ab"[Draw(0, 1)], i))
+    TestCluster::Host(fmt::format("x{}{}", "ab"[Draw(0, 1)], i))
         .Allocatable("cpu", std::to_string(4 * Draw(1, 2)))
-        .AddTo(hall.cluster);
+        .AddTo(site.cluster);
   }
   std::vector<PodBuilder> pods;
   std::map<char, int> sizes;
@@ -440,7 +470,7 @@ void EveryJobThatStartsCompletes() {
   std::map<char, std::multiset<char>> racks;
   for (size_t before = 0; std::exchange(before, pods.size()) != pods.size();) {
     std::erase_if(pods, [&](const PodBuilder& pod) {
-      const std::string node = hall.Run(pod);
+      const std::string node = site.Run(pod);
       if (!node.empty()) racks[pod.Build().key.name.view()[0]].insert(node[1]);
       return !node.empty();
     });

@@ -7,57 +7,61 @@
 namespace berth::group {
 
 // The plugin's arguments.
-struct Terms {
+struct Settings {
   std::vector<Symbol> levels;
   absl::Duration timeout;
-  double most_held = 0;  // For one namespace, as a share of the cluster.
-  RoomCounter room;
+  double max_held_share = 0;  // For one namespace, as a share of the cluster.
 
-  // A group whose hold is this old may not start on it.
+  // A resubmitted group may not reuse a hold that is this old.
   absl::Duration stale() const { return timeout / 2; }
   // A hold that was not used still counts against its namespace until it is this old.
-  absl::Duration memory() const { return 2 * timeout; }
+  absl::Duration retention() const { return 2 * timeout; }
+
+  const PodGroupTracker& GroupsOf(const ClusterView& cluster) const {
+    return cluster.Track<PodGroupTracker>(absl::ToInt64Nanoseconds(retention()));
+  }
 };
 
-// The room that is held against one pod, laid out on nodes.
+// The room that one pod may not use because it is held for incomplete groups, by node.
 class Holds {
  public:
-  // `wish` is empty for a pod that has none.
-  static absl::StatusOr<Holds> Against(const CycleInput& input, const Wish& wish,
-                                       const Terms& terms);
+  // `spec` is empty for a pod that has none.
+  static absl::StatusOr<Holds> Against(const CycleInput& input, const PodGroupSpec& spec,
+                                       const Settings& settings);
 
-  const Kept& kept() const { return kept_; }
+  const HeldByNode& held() const { return held_; }
   // The share of the cluster that counts against the pod's namespace, its own group's aside.
   double namespace_share() const { return namespace_share_; }
   // Whether a group could hold `share` more, or is alone in its namespace.
-  bool Admit(double share) const;
+  bool IsWithinCap(double share) const;
 
   Verdict Check(const NodeInfo& node) const;
   int64_t Room(const NodeInfo& node) const;
   Findings Explain(const NodeInfo& node) const;
 
  private:
-  // What one group keeps from other confined groups, and the part of it that it keeps from all.
-  struct Claim {
+  // For how many pods a group holds room: against other groups with berth.dev/group-within, and
+  // against all pods, which maxHeldPercent limits.
+  struct HoldSize {
     const Group* group = nullptr;
     int64_t from_groups = 0;
     int64_t from_all = 0;
   };
 
-  Holds(const CycleInput& input, const Terms& terms);
+  Holds(const CycleInput& input, const Settings& settings);
 
-  std::vector<Claim> Apportion(const Wish& wish);
-  absl::Status LayOut(const Claim& claim, int64_t against_pod, Kept& all);
+  std::vector<HoldSize> SizeHolds(const PodGroupSpec& spec);
+  absl::Status AssignNodes(const HoldSize& hold, int64_t against_pod, HeldByNode& all);
 
   CycleInput input_;
-  const Terms& terms_;
-  const Roster& roster_;
-  const Inventory& inventory_;
-  Kept kept_;
+  const Settings& settings_;
+  const PodGroupTracker& groups_;
+  const ClusterTotals& totals_;
+  HeldByNode held_;
   double namespace_share_ = 0;
 };
 
-// Gives up berth.dev/group-within.
-Remedy Unconfine();
+// Removes berth.dev/group-within.
+Remedy RemoveWithinRule();
 
 }  // namespace berth::group

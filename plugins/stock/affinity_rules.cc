@@ -24,12 +24,12 @@ void Soften(const PodAffinityTerm& term, Pod& pod) {
 }
 
 // The running replicas hold the old rule until the changed template replaces them.
-void SoftenInRunningPods(const PodAffinityTerm& term, Rehearsal& rehearsal) {
+void SoftenInRunningPods(const PodAffinityTerm& term, WhatIf& what_if) {
   std::vector<ObjectKey> keys;
-  rehearsal.cluster().ForEach<Pod>([&](const Pod& pod) {
+  what_if.cluster().ForEach<Pod>([&](const Pod& pod) {
     if (std::ranges::count(pod.pod_affinity, term) > 0) keys.push_back(pod.key);
   });
-  for (const ObjectKey& key : keys) rehearsal.Edit<Pod>(key, [&](Pod& pod) { Soften(term, pod); });
+  for (const ObjectKey& key : keys) what_if.Edit<Pod>(key, [&](Pod& pod) { Soften(term, pod); });
 }
 
 Remedy MakePreferred(const PodAffinityTerm& term, Effort effort, std::string_view how = "") {
@@ -43,9 +43,9 @@ Remedy MakePreferredInAllReplicas(const PodAffinityTerm& term, int64_t domains) 
       term, Effort::kEditPod,
       fmt::format(", in the running replicas too (there are more replicas than its {})",
                   Count(domains, "domain")));
-  remedy.apply = [term](Pod& pod, Rehearsal& rehearsal) {
+  remedy.apply = [term](Pod& pod, WhatIf& what_if) {
     Soften(term, pod);
-    SoftenInRunningPods(term, rehearsal);
+    SoftenInRunningPods(term, what_if);
   };
   return remedy;
 }
@@ -60,7 +60,7 @@ bool IsInForceOn(const NodeInfo& node, const PodAffinityTerm& term) {
 
 }  // namespace
 
-bool CoversNamespace(const PodAffinityTerm& term, const Symbol& ns, const ClusterState& cluster) {
+bool CoversNamespace(const PodAffinityTerm& term, const Symbol& ns, const ClusterView& cluster) {
   if (std::ranges::find(term.namespaces, ns) != term.namespaces.end()) return true;
   if (!term.namespace_selector) return false;
   if (const auto* object = cluster.Find<Namespace>({.name = ns})) {
@@ -71,54 +71,55 @@ bool CoversNamespace(const PodAffinityTerm& term, const Symbol& ns, const Cluste
   return term.namespace_selector->Matches(implied);
 }
 
-bool OwnRuleCovers(const PodAffinityTerm& term, const Symbol& ns, const ClusterState& cluster) {
+bool OwnRuleCovers(const PodAffinityTerm& term, const Symbol& ns, const ClusterView& cluster) {
   return (term.namespace_selector && term.namespace_selector->Matches(Labels())) ||
          CoversNamespace(term, ns, cluster);
 }
 
 AffinityRules::AffinityRules(const CycleInput& input) : input_(input) {
   const Pod& pod = input.pod;
-  const ClusterState& cluster = input.cluster;
+  const ClusterView& cluster = input.cluster;
   for (const PodAffinityTerm& term : pod.pod_affinity) {
     if (term.required())
-      (term.anti ? shunned_ : wanted_).push_back({&term, {cluster, term.topology_key}});
+      (term.anti ? anti_affinity_ : affinity_).push_back({&term, {cluster, term.topology_key}});
   }
-  for (Rule& rule : shunned_) rule.pods.AddLabelled(*cluster.Track<TermMatches>().Of({*rule.term}));
-  if (!wanted_.empty()) {
+  for (Rule& rule : anti_affinity_)
+    rule.pods.AddLabelled(*cluster.Track<TermMatches>().Of({*rule.term}));
+  if (!affinity_.empty()) {
     // Only a pod that matches every term counts, for any of them.
-    std::vector<PodAffinityTerm> terms(wanted_.size());
-    std::ranges::transform(wanted_, terms.begin(), [](const Rule& rule) { return *rule.term; });
+    std::vector<PodAffinityTerm> terms(affinity_.size());
+    std::ranges::transform(affinity_, terms.begin(), [](const Rule& rule) { return *rule.term; });
     const auto matched = cluster.Track<TermMatches>().Of(std::move(terms));
     bool any = false;
-    for (Rule& rule : wanted_) any |= rule.pods.AddLabelled(*matched);
-    first_of_its_kind_ = !any && MatchesAllWanted(pod.key.ns, pod.labels);
+    for (Rule& rule : affinity_) any |= rule.pods.AddLabelled(*matched);
+    first_in_series_ = !any && MatchesAllAffinityTerms(pod.key.ns, pod.labels);
   }
-  FindShunning();
+  FindExistingAntiAffinity();
 }
 
-void AffinityRules::FindShunning() {
-  const ClusterState& cluster = input_.cluster;
+void AffinityRules::FindExistingAntiAffinity() {
+  const ClusterView& cluster = input_.cluster;
   // kube-scheduler skips the filter, and so the nominees' rules, unless another rule calls for it.
-  bool called_for =
-      !wanted_.empty() || !shunned_.empty() ||
-      std::ranges::any_of(input_.evicted, [&](const Placement& victim) {
+  bool filter_runs =
+      !affinity_.empty() || !anti_affinity_.empty() ||
+      std::ranges::any_of(input_.evicted, [&](const PlacedPod& victim) {
         return std::ranges::any_of(victim.pod->pod_affinity, [&](const PodAffinityTerm& term) {
-          return Shuns(term) && victim.node->labels().Has(term.topology_key);
+          return ExcludesIncomingPod(term) && victim.node->labels().Has(term.topology_key);
         });
       });
   const auto add_theirs = [&](const PodAffinityTerm& term, const PodsPerNode& pods) {
-    if (!Shuns(term)) return;
-    shunning_.push_back({&term, {cluster, term.topology_key}});
-    shunning_.back().pods.AddLabelled(pods);
-    called_for = called_for || std::ranges::any_of(pods, [&](const auto& entry) {
-                   return IsInForceOn(*entry.first, term);
-                 });
+    if (!ExcludesIncomingPod(term)) return;
+    existing_anti_affinity_.push_back({&term, {cluster, term.topology_key}});
+    existing_anti_affinity_.back().pods.AddLabelled(pods);
+    filter_runs = filter_runs || std::ranges::any_of(pods, [&](const auto& entry) {
+                    return IsInForceOn(*entry.first, term);
+                  });
   };
   cluster.Track<TermIndex>().ForEachMatch(input_.pod.labels, add_theirs);
-  if (!called_for) shunning_.clear();
+  if (!filter_runs) existing_anti_affinity_.clear();
 }
 
-bool AffinityRules::Shuns(const PodAffinityTerm& theirs) const {
+bool AffinityRules::ExcludesIncomingPod(const PodAffinityTerm& theirs) const {
   return theirs.anti && theirs.required() && theirs.selector &&
          theirs.selector->Matches(input_.pod.labels) &&
          CoversNamespace(theirs, input_.pod.key.ns, input_.cluster);
@@ -129,37 +130,37 @@ bool AffinityRules::Matches(const PodAffinityTerm& term, const Symbol& ns,
   return term.selector && term.selector->Matches(labels) && OwnRuleCovers(term, ns, input_.cluster);
 }
 
-bool AffinityRules::MatchesAllWanted(const Symbol& ns, const Labels& labels) const {
-  return std::ranges::all_of(wanted_,
+bool AffinityRules::MatchesAllAffinityTerms(const Symbol& ns, const Labels& labels) const {
+  return std::ranges::all_of(affinity_,
                              [&](const Rule& rule) { return Matches(*rule.term, ns, labels); });
 }
 
-bool AffinityRules::Lacks(const Rule& wanted, const NodeInfo& node) const {
-  return !wanted.pods.HasLabel(node) || (wanted.pods[node] == 0 && !first_of_its_kind_);
+bool AffinityRules::IsUnmet(const Rule& wanted, const NodeInfo& node) const {
+  return !wanted.pods.HasLabel(node) || (wanted.pods[node] == 0 && !first_in_series_);
 }
 
 Verdict AffinityRules::Check(const NodeInfo& node) const {
   const auto occupied = [&](const Rule& rule) { return rule.pods[node] > 0; };
-  if (std::ranges::any_of(wanted_, [&](const Rule& rule) { return Lacks(rule, node); })) {
+  if (std::ranges::any_of(affinity_, [&](const Rule& rule) { return IsUnmet(rule, node); })) {
     return Verdict::Unresolvable("pod affinity is not met");
   }
-  if (std::ranges::any_of(shunned_, occupied))
+  if (std::ranges::any_of(anti_affinity_, occupied))
     return Verdict::Refused("pod anti-affinity is not met");
-  if (std::ranges::any_of(shunning_, occupied))
+  if (std::ranges::any_of(existing_anti_affinity_, occupied))
     return Verdict::Refused("another pod's anti-affinity is not met");
   return Verdict::Fits();
 }
 
-std::optional<int64_t> AffinityRules::FilledDomains(const Rule& shunned) const {
+std::optional<int64_t> AffinityRules::FilledDomains(const Rule& anti_affinity) const {
   const Pod& pod = input_.pod;
   absl::flat_hash_set<DomainId> domains;
   for (const NodeInfo* info : input_.cluster.nodes()) {
     const Node& node = info->node();
     if (!pod.MayUse(node)) continue;
-    if (shunned.pods[*info] == 0) return std::nullopt;
-    domains.insert(shunned.pods.DomainOf(*info));
+    if (anti_affinity.pods[*info] == 0) return std::nullopt;
+    domains.insert(anti_affinity.pods.DomainOf(*info));
   }
-  if (domains.empty() || !Matches(*shunned.term, pod.key.ns, pod.labels)) return std::nullopt;
+  if (domains.empty() || !Matches(*anti_affinity.term, pod.key.ns, pod.labels)) return std::nullopt;
   return domains.size();
 }
 
@@ -168,14 +169,14 @@ Remedies AffinityRules::MoveOut(const Rule& rule, const NodeInfo& node,
   for (const NodeInfo* other : input_.cluster.nodes()) {
     if (rule.pods.DomainOf(*other) != rule.pods.DomainOf(node)) continue;
     for (const PodPtr& pod : other->pods()) {
-      // Moving a fellow replica would only leave that one Pending.
+      // Moving another replica would only leave that one Pending.
       if (!pod->IsFellowOf(input_.pod) && offends(*pod)) return {MoveAway(*pod, *other)};
     }
   }
   return {};
 }
 
-Finding AffinityRules::LackFinding(const Rule& rule, const NodeInfo& node) {
+Finding AffinityRules::AffinityFinding(const Rule& rule, const NodeInfo& node) {
   const PodAffinityTerm& term = *rule.term;
   const std::string cause = fmt::format("pod affinity wants a pod with {} in the same {}",
                                         PodsOf(term), term.topology_key);
@@ -201,7 +202,7 @@ Finding AffinityRules::LackFinding(const Rule& rule, const NodeInfo& node) {
           }};
 }
 
-Finding AffinityRules::ShunnedFinding(const Rule& rule, const NodeInfo& node) const {
+Finding AffinityRules::AntiAffinityFinding(const Rule& rule, const NodeInfo& node) const {
   const PodAffinityTerm& term = *rule.term;
   const std::string cause = fmt::format("pod anti-affinity avoids pods with {} in the same {}",
                                         PodsOf(term), term.topology_key);
@@ -218,7 +219,7 @@ Finding AffinityRules::ShunnedFinding(const Rule& rule, const NodeInfo& node) co
           }};
 }
 
-Finding AffinityRules::ShunningFinding(const Rule& rule, const NodeInfo& node) const {
+Finding AffinityRules::ExistingAntiAffinityFinding(const Rule& rule, const NodeInfo& node) const {
   const PodAffinityTerm& term = *rule.term;
   const std::string cause =
       fmt::format("another pod's anti-affinity keeps pods with {} out of its {}", PodsOf(term),
@@ -234,8 +235,8 @@ Finding AffinityRules::ShunningFinding(const Rule& rule, const NodeInfo& node) c
             remedies.push_back({fmt::format("recreate the running pods with their anti-affinity to "
                                             "{} preferred instead of required",
                                             PodsOf(term)),
-                                Effort::kEditPod, [term](Pod&, Rehearsal& rehearsal) {
-                                  SoftenInRunningPods(term, rehearsal);
+                                Effort::kEditPod, [term](Pod&, WhatIf& what_if) {
+                                  SoftenInRunningPods(term, what_if);
                                 }});
             if (remedies.size() > 1) remedies.back().effort = Effort::kGiveUp;
             return remedies;
@@ -244,20 +245,20 @@ Finding AffinityRules::ShunningFinding(const Rule& rule, const NodeInfo& node) c
 
 Findings AffinityRules::Explain(const NodeInfo& node) const {
   Findings findings;
-  for (const Rule& rule : wanted_) {
-    if (Lacks(rule, node)) findings.push_back(LackFinding(rule, node));
+  for (const Rule& rule : affinity_) {
+    if (IsUnmet(rule, node)) findings.push_back(AffinityFinding(rule, node));
   }
-  for (const Rule& rule : shunned_) {
-    if (rule.pods[node] > 0) findings.push_back(ShunnedFinding(rule, node));
+  for (const Rule& rule : anti_affinity_) {
+    if (rule.pods[node] > 0) findings.push_back(AntiAffinityFinding(rule, node));
   }
   const auto first_of_theirs = std::ssize(findings);
-  for (const Rule& rule : shunning_) {
-    // Replicas share their rule, which need not be told from both ends.
+  for (const Rule& rule : existing_anti_affinity_) {
+    // Replicas share their rule, so it is reported once.
     const auto same = [&](const Rule& own) {
       return *own.term == *rule.term && own.pods[node] > 0;
     };
-    if (rule.pods[node] > 0 && std::ranges::none_of(shunned_, same))
-      findings.push_back(ShunningFinding(rule, node));
+    if (rule.pods[node] > 0 && std::ranges::none_of(anti_affinity_, same))
+      findings.push_back(ExistingAntiAffinityFinding(rule, node));
   }
   std::ranges::sort(findings.begin() + first_of_theirs, findings.end(), {}, &Finding::cause);
   return findings;
@@ -265,7 +266,7 @@ Findings AffinityRules::Explain(const NodeInfo& node) const {
 
 std::vector<std::string> AffinityRules::Notes() const {
   std::vector<std::string> notes;
-  for (const Rule& rule : shunned_) {
+  for (const Rule& rule : anti_affinity_) {
     const std::optional<int64_t> domains = FilledDomains(rule);
     if (!domains) continue;
     notes.push_back(

@@ -8,10 +8,10 @@
 
 namespace berth {
 
-bool CoversNamespace(const PodAffinityTerm& term, const Symbol& ns, const ClusterState& cluster);
+bool CoversNamespace(const PodAffinityTerm& term, const Symbol& ns, const ClusterView& cluster);
 // For a term of the arriving pod, whose namespaceSelector kube-scheduler 1.34 also tries on no
 // labels at all. So one made only of NotIn and DoesNotExist covers every namespace.
-bool OwnRuleCovers(const PodAffinityTerm& term, const Symbol& ns, const ClusterState& cluster);
+bool OwnRuleCovers(const PodAffinityTerm& term, const Symbol& ns, const ClusterView& cluster);
 
 // The required affinity and anti-affinity between one pod and those placed, in both directions:
 // the filter half of InterPodAffinity.
@@ -19,7 +19,9 @@ class AffinityRules {
  public:
   explicit AffinityRules(const CycleInput& input);
 
-  bool empty() const { return wanted_.empty() && shunned_.empty() && shunning_.empty(); }
+  bool empty() const {
+    return affinity_.empty() && anti_affinity_.empty() && existing_anti_affinity_.empty();
+  }
   Verdict Check(const NodeInfo& node) const;
   Findings Explain(const NodeInfo& node) const;
   std::vector<std::string> Notes() const;
@@ -31,23 +33,23 @@ class AffinityRules {
   };
 
   bool Matches(const PodAffinityTerm& term, const Symbol& ns, const Labels& labels) const;
-  void FindShunning();
-  bool Shuns(const PodAffinityTerm& theirs) const;
-  bool MatchesAllWanted(const Symbol& ns, const Labels& labels) const;
-  bool Lacks(const Rule& wanted, const NodeInfo& node) const;
-  // How many domains the pod could use, if every one of them holds a pod that it shuns.
-  std::optional<int64_t> FilledDomains(const Rule& shunned) const;
+  void FindExistingAntiAffinity();
+  bool ExcludesIncomingPod(const PodAffinityTerm& theirs) const;
+  bool MatchesAllAffinityTerms(const Symbol& ns, const Labels& labels) const;
+  bool IsUnmet(const Rule& wanted, const NodeInfo& node) const;
+  // How many domains the pod could use, if every one of them holds a pod that it must avoid.
+  std::optional<int64_t> FilledDomains(const Rule& anti_affinity) const;
   Remedies MoveOut(const Rule& rule, const NodeInfo& node,
                    absl::FunctionRef<bool(const Pod&)> offends) const;
-  static Finding LackFinding(const Rule& rule, const NodeInfo& node);
-  Finding ShunnedFinding(const Rule& rule, const NodeInfo& node) const;
-  Finding ShunningFinding(const Rule& rule, const NodeInfo& node) const;
+  static Finding AffinityFinding(const Rule& rule, const NodeInfo& node);
+  Finding AntiAffinityFinding(const Rule& rule, const NodeInfo& node) const;
+  Finding ExistingAntiAffinityFinding(const Rule& rule, const NodeInfo& node) const;
 
   const CycleInput input_;
-  std::vector<Rule> wanted_;    // The pods that it must be near.
-  std::vector<Rule> shunned_;   // Those that it must avoid.
-  std::vector<Rule> shunning_;  // Those that must avoid it.
-  bool first_of_its_kind_ = false;
+  std::vector<Rule> affinity_;                // The pods that it must be near.
+  std::vector<Rule> anti_affinity_;           // Those that it must avoid.
+  std::vector<Rule> existing_anti_affinity_;  // Those that must avoid it.
+  bool first_in_series_ = false;
 };
 
 }  // namespace berth

@@ -26,7 +26,7 @@ class BalancedAllocation final : public Plugin {
   static absl::StatusOr<std::unique_ptr<Plugin>> Create(
       const v1::NodeResourcesBalancedAllocationArgs& args) {
     auto plugin = std::make_unique<BalancedAllocation>();
-    ASSIGN_OR_RETURN(plugin->scored_, ScoredResourcesFrom(args.resources()));
+    BERTH_ASSIGN_OR_RETURN(plugin->scored_, ScoredResourcesFrom(args.resources()));
     return plugin;
   }
 
@@ -53,9 +53,9 @@ class BalancedAllocation final : public Plugin {
   std::vector<ScoredResource> scored_;
 };
 
-REGISTER_PLUGIN_TYPE("NodeResourcesBalancedAllocation",
-                     PluginType::Taking<v1::NodeResourcesBalancedAllocationArgs>(
-                         BalancedAllocation::Create, Origin::kStock));
+BERTH_REGISTER_PLUGIN_TYPE("NodeResourcesBalancedAllocation",
+                           PluginType::Taking<v1::NodeResourcesBalancedAllocationArgs>(
+                               BalancedAllocation::Create, Origin::kStock));
 
 }  // namespace
 }  // namespace berth

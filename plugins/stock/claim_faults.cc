@@ -29,9 +29,8 @@ Findings ForeignClaims(const CycleInput& input) {
     findings.push_back(
         {text, text, 1, [name, key = claim->key] {
            return Remedies{{fmt::format("delete claim {}, so that the pod's own can be made", name),
-                            Effort::kChangeCluster, [key](Pod&, Rehearsal& rehearsal) {
-                              rehearsal.Remove(Kind::kClaim, key);
-                            }}};
+                            Effort::kChangeCluster,
+                            [key](Pod&, WhatIf& what_if) { what_if.Remove(Kind::kClaim, key); }}};
          }});
   }
   return findings;

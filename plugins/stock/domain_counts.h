@@ -11,7 +11,7 @@ namespace berth {
 // A sum for each value of one node label. The nodes without the label share one more.
 class DomainCounts {
  public:
-  DomainCounts(const ClusterState& cluster, const Symbol& key)
+  DomainCounts(const ClusterView& cluster, const Symbol& key)
       : key_(key), tree_(cluster.Track<DomainTrees>().For({key})), sums_(tree_->size()) {}
 
   const Symbol& key() const { return key_; }
@@ -20,6 +20,7 @@ class DomainCounts {
   bool HasLabel(const NodeInfo& node) const { return tree_->Labelled(DomainOf(node)); }
 
   int64_t operator[](const NodeInfo& node) const { return sums_[DomainOf(node)]; }
+  int64_t InDomain(DomainId domain) const { return sums_[domain]; }
   void Add(const NodeInfo& node, int64_t amount) { sums_[DomainOf(node)] += amount; }
 
   // Adds the pods on nodes that have the label. Returns whether there were any.

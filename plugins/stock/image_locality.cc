@@ -8,14 +8,14 @@ namespace berth {
 namespace {
 
 // Which nodes hold each image.
-class Images final : public Tracker {
+class Images final : public HistoryTracker {
  public:
   struct Image {
     int64_t bytes = 0;  // As the first node to hold it reported.
     absl::flat_hash_set<Symbol> nodes;
   };
 
-  explicit Images(const ClusterState& cluster) {
+  explicit Images(const ClusterView& cluster) {
     for (const NodeInfo* node : cluster.nodes()) ObjectChanged(Kind::kNode, nullptr, &node->node());
   }
 
@@ -26,7 +26,8 @@ class Images final : public Tracker {
 
   void ObjectChanged(Kind kind, const Object* before, const Object* after) override {
     if (kind != Kind::kNode) return;
-    if (before != nullptr) Remove(static_cast<const Node&>(*before));
+    if (before != nullptr)
+      Remove(static_cast<const Node&>(*before), static_cast<const Node*>(after));
     if (after == nullptr) return;
     for (const auto& [name, bytes] : static_cast<const Node&>(*after).images) {
       by_name_.try_emplace(name, Image{bytes}).first->second.nodes.insert(after->key.name);
@@ -34,11 +35,17 @@ class Images final : public Tracker {
   }
 
  private:
-  void Remove(const Node& node) {
+  void Remove(const Node& node, const Node* next) {
     for (const auto& [name, bytes] : node.images) {
-      auto& nodes = by_name_[name].nodes;
-      nodes.erase(node.name());
-      if (nodes.empty()) by_name_.erase(name);
+      Image& image = by_name_[name];
+      image.nodes.erase(node.name());
+      if (!image.nodes.empty()) continue;
+      // The size has just been restored, and may be that of a node which is long gone.
+      if (undoing() && next != nullptr &&
+          std::ranges::count(next->images, name, [](const auto& held) { return held.first; }) > 0)
+        continue;
+      OnUndo([this, key = name, size = image.bytes] { by_name_[key].bytes = size; });
+      by_name_.erase(name);
     }
   }
 
@@ -47,9 +54,9 @@ class Images final : public Tracker {
 
 absl::StatusOr<Stages> PrepareImageLocality(const CycleInput& input) {
   constexpr int64_t kLeastBytes = int64_t{23} << 20;
-  constexpr int64_t kMostBytesEach = int64_t{1000} << 20;
+  constexpr int64_t kMaxBytesEach = int64_t{1000} << 20;
   if (input.pod.images.empty()) return Stages{};
-  // An image counts by the share of nodes that have it, lest its few holders draw every pod.
+  // Scaled by the share of nodes that have it, so that a few nodes do not attract every pod.
   std::vector<std::pair<const Images::Image*, int64_t>> held;
   for (const Symbol& name : input.pod.images) {
     const Images::Image* image = input.cluster.Track<Images>().Find(name);
@@ -59,7 +66,7 @@ absl::StatusOr<Stages> PrepareImageLocality(const CycleInput& input) {
     const auto bytes = static_cast<double>(std::min(image->bytes, kMaxAmount / 2));
     held.emplace_back(image, static_cast<int64_t>(bytes * share));
   }
-  const int64_t most = kMostBytesEach * std::ssize(input.pod.images);
+  const int64_t most = kMaxBytesEach * std::ssize(input.pod.images);
   return Stages{.score = EachNode([held = std::move(held), most](const NodeInfo& node) {
                   int64_t sum = 0;
                   for (const auto& [image, bytes] : held) {
@@ -72,7 +79,7 @@ absl::StatusOr<Stages> PrepareImageLocality(const CycleInput& input) {
                 .score_is_local = true};
 }
 
-REGISTER_PLUGIN_TYPE("ImageLocality", PluginType::Of(PrepareImageLocality, Origin::kStock));
+BERTH_REGISTER_PLUGIN_TYPE("ImageLocality", PluginType::Of(PrepareImageLocality, Origin::kStock));
 
 }  // namespace
 }  // namespace berth

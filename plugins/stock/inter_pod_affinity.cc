@@ -8,10 +8,10 @@
 namespace berth {
 namespace {
 
-// How much each domain draws or repels one pod, for each topology key in play.
-class Pulls {
+// The summed weights of the matching terms, for each topology key and domain.
+class TopologyScores {
  public:
-  explicit Pulls(const ClusterState& cluster) : cluster_(cluster) {}
+  explicit TopologyScores(const ClusterView& cluster) : cluster_(cluster) {}
 
   void Add(const PodAffinityTerm& term, int64_t weight, const PodsPerNode& pods) {
     auto found = std::ranges::find(by_key_, term.topology_key, &DomainCounts::key);
@@ -35,10 +35,20 @@ class Pulls {
   }
 
  private:
-  const ClusterState& cluster_;
+  const ClusterView& cluster_;
   std::vector<DomainCounts> by_key_;
   bool any_ = false;
 };
+
+// Whether a required term of either pod selects the other's labels, in any namespace.
+bool HaveRequiredTermBetween(const Pod& a, const Pod& b) {
+  const auto selects = [](const Pod& owner, const Pod& target) {
+    return std::ranges::any_of(owner.pod_affinity, [&](const PodAffinityTerm& term) {
+      return term.required() && term.selector && term.selector->Matches(target.labels);
+    });
+  };
+  return selects(a, b) || selects(b, a);
+}
 
 class InterPodAffinity final : public Plugin {
  public:
@@ -54,6 +64,9 @@ class InterPodAffinity final : public Plugin {
 
   absl::StatusOr<Stages> Prepare(const CycleInput& input) const override {
     Stages stages;
+    stages.add_pod = stages.remove_pod = [input](const Pod& other, const NodeInfo&) {
+      return !HaveRequiredTermBetween(input.pod, other);
+    };
     if (AffinityRules found(input); !found.empty()) {
       const auto rules = std::make_shared<const AffinityRules>(std::move(found));
       stages.filter = EachNode([rules](const NodeInfo& node) { return rules->Check(node); });
@@ -63,35 +76,38 @@ class InterPodAffinity final : public Plugin {
           std::ranges::none_of(input.pod.pod_affinity, &PodAffinityTerm::required);
       if (only_theirs) stages.room = AnyNumber;
     }
-    if (Pulls pulls = PullsOn(input.pod, input.cluster); pulls.any())
-      stages.score = std::move(pulls);
+    if (TopologyScores topology_scores = ScoresFor(input.pod, input.cluster); topology_scores.any())
+      stages.score = std::move(topology_scores);
     return stages;
   }
 
+  bool LimitsGroupRoom() const override { return true; }
+
  private:
-  Pulls PullsOn(const Pod& pod, const ClusterState& cluster) const {
-    Pulls pulls(cluster);
+  TopologyScores ScoresFor(const Pod& pod, const ClusterView& cluster) const {
+    TopologyScores topology_scores(cluster);
     if (needs_own_preference_ && std::ranges::all_of(pod.pod_affinity, &PodAffinityTerm::required))
-      return pulls;
+      return topology_scores;
     for (const PodAffinityTerm& term : pod.pod_affinity) {
-      if (!term.required()) pulls.Add(term, term.weight, *cluster.Track<TermMatches>().Of({term}));
+      if (!term.required())
+        topology_scores.Add(term, term.weight, *cluster.Track<TermMatches>().Of({term}));
     }
     cluster.Track<TermIndex>().ForEachMatch(
         pod.labels, [&](const PodAffinityTerm& term, const PodsPerNode& pods) {
           const int64_t weight = term.required() && !term.anti ? hard_weight_ : term.weight;
           if (weight > 0 && CoversNamespace(term, pod.key.ns, cluster))
-            pulls.Add(term, weight, pods);
+            topology_scores.Add(term, weight, pods);
         });
-    return pulls;
+    return topology_scores;
   }
 
   int64_t hard_weight_ = 1;
   bool needs_own_preference_ = false;
 };
 
-REGISTER_PLUGIN_TYPE("InterPodAffinity",
-                     PluginType::Taking<v1::InterPodAffinityArgs>(InterPodAffinity::Create,
-                                                                  Origin::kStock));
+BERTH_REGISTER_PLUGIN_TYPE("InterPodAffinity",
+                           PluginType::Taking<v1::InterPodAffinityArgs>(InterPodAffinity::Create,
+                                                                        Origin::kStock));
 
 }  // namespace
 }  // namespace berth

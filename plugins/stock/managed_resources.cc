@@ -30,7 +30,7 @@ class ManagedResources final : public Plugin {
   std::vector<Symbol> managed_;
 };
 
-REGISTER_PLUGIN("ManagedResources", v1::ManagedResourcesArgs, ManagedResources::Create);
+BERTH_REGISTER_PLUGIN("ManagedResources", v1::ManagedResourcesArgs, ManagedResources::Create);
 
 }  // namespace
 }  // namespace berth

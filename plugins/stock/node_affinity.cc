@@ -22,8 +22,8 @@ absl::Status AddRequirements(
 
 absl::StatusOr<NodeSelectorTerm> TermFrom(const AffinityArgs::Term& message) {
   NodeSelectorTerm term;
-  RETURN_IF_ERROR(AddRequirements(message.match_expressions(), term.labels.requirements));
-  RETURN_IF_ERROR(AddRequirements(message.match_fields(), term.names));
+  BERTH_RETURN_IF_ERROR(AddRequirements(message.match_expressions(), term.labels.requirements));
+  BERTH_RETURN_IF_ERROR(AddRequirements(message.match_fields(), term.names));
   return term;
 }
 
@@ -41,13 +41,13 @@ class NodeAffinity final : public Plugin {
     auto plugin = std::make_unique<NodeAffinity>();
     const AffinityArgs::Affinity& added = args.added_affinity();
     for (const auto& message : added.required().node_selector_terms()) {
-      ASSIGN_OR_RETURN(NodeSelectorTerm term, TermFrom(message));
+      BERTH_ASSIGN_OR_RETURN(NodeSelectorTerm term, TermFrom(message));
       plugin->required_.terms.push_back(std::move(term));
     }
     for (const auto& message : added.preferred()) {
       if (message.weight() < 1 || message.weight() > 100)
         return Invalid("addedAffinity: a weight must be from 1 to 100");
-      ASSIGN_OR_RETURN(NodeSelectorTerm term, TermFrom(message.preference()));
+      BERTH_ASSIGN_OR_RETURN(NodeSelectorTerm term, TermFrom(message.preference()));
       plugin->preferred_.push_back({message.weight(), std::move(term)});
     }
     return plugin;
@@ -55,7 +55,7 @@ class NodeAffinity final : public Plugin {
 
   absl::StatusOr<Stages> Prepare(const CycleInput& input) const override {
     const Pod& pod = input.pod;
-    Stages stages;
+    Stages stages = WithoutPodState({});
     if (!pod.node_selector.requirements.empty() || pod.required_node_affinity ||
         !required_.terms.empty()) {
       stages.filter = EachNode([this, &pod](const NodeInfo& node) {
@@ -93,8 +93,8 @@ class NodeAffinity final : public Plugin {
   std::vector<NodePreference> preferred_;
 };
 
-REGISTER_PLUGIN_TYPE("NodeAffinity",
-                     PluginType::Taking<AffinityArgs>(NodeAffinity::Create, Origin::kStock));
+BERTH_REGISTER_PLUGIN_TYPE("NodeAffinity",
+                           PluginType::Taking<AffinityArgs>(NodeAffinity::Create, Origin::kStock));
 
 }  // namespace
 }  // namespace berth

@@ -5,17 +5,17 @@ namespace {
 
 absl::StatusOr<Stages> PrepareNodeName(const CycleInput& input) {
   const Symbol& wanted = input.pod.node_name;
-  if (wanted.empty()) return Stages{};
+  if (wanted.empty()) return WithoutPodState({});
   const bool exists = input.cluster.FindNode(wanted.view()) != nullptr;
   const auto explain = [&wanted, exists](const NodeInfo& node) {
     const std::string text =
         fmt::format("spec.nodeName is {}{}", wanted, exists ? "" : ", and there is no such node");
-    const bool slip = !exists && IsNearMiss(wanted.view(), node.name().view());
+    const bool typo = !exists && IsNearMiss(wanted.view(), node.name().view());
     return Findings{
-        {text, text, slip ? 0.0 : 1.0, [&node, slip] {
+        {text, text, typo ? 0.0 : 1.0, [&node, typo] {
            Remedies remedies{EditPod("remove spec.nodeName, which bypasses the scheduler",
                                      Effort::kEditPod, [](Pod& pod) { pod.node_name = {}; })};
-           if (!slip) return remedies;
+           if (!typo) return remedies;
            remedies.push_back(EditPod(fmt::format("change spec.nodeName to {}", node.name()),
                                       Effort::kEditPod,
                                       [name = node.name()](Pod& pod) { pod.node_name = name; }));
@@ -31,7 +31,7 @@ absl::StatusOr<Stages> PrepareNodeName(const CycleInput& input) {
                 .room = AnyNumber};
 }
 
-REGISTER_PLUGIN_TYPE("NodeName", PluginType::Of(PrepareNodeName, Origin::kStock));
+BERTH_REGISTER_PLUGIN_TYPE("NodeName", PluginType::Of(PrepareNodeName, Origin::kStock));
 
 }  // namespace
 }  // namespace berth

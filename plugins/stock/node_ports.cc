@@ -8,7 +8,7 @@ namespace {
 
 // kube-scheduler keeps a set of ports, so a victim frees one that a pod which stays holds too.
 bool IsFreedByVictim(const HostPort& port, const NodeInfo& node, const CycleInput& input) {
-  return std::ranges::any_of(input.evicted, [&](const Placement& victim) {
+  return std::ranges::any_of(input.evicted, [&](const PlacedPod& victim) {
     return victim.node == &node && std::ranges::count(victim.pod->host_ports, port) > 0;
   });
 }
@@ -44,22 +44,31 @@ Findings ExplainPorts(const CycleInput& input, const NodeInfo& node) {
   return findings;
 }
 
-absl::StatusOr<Stages> PrepareNodePorts(const CycleInput& input) {
-  if (input.pod.host_ports.empty()) return Stages{};
-  return Stages{.filter = EachNode([input](const NodeInfo& node) {
-                  const auto taken = [&](const HostPort& port) {
-                    return HolderOf(port, node, input) != nullptr;
-                  };
-                  return std::ranges::any_of(input.pod.host_ports, taken)
-                             ? Verdict::Refused("a host port is taken")
-                             : Verdict::Fits();
-                }),
-                .explain = [input](const NodeInfo& node) { return ExplainPorts(input, node); },
-                .room = [](const NodeInfo&) { return 1; },
-                .filter_is_local = input.evicted.empty()};
-}
+class NodePorts final : public Plugin {
+ public:
+  absl::StatusOr<Stages> Prepare(const CycleInput& input) const override {
+    if (input.pod.host_ports.empty()) return WithoutPodState({});
+    return Stages{.filter = EachNode([input](const NodeInfo& node) {
+                    const auto taken = [&](const HostPort& port) {
+                      return HolderOf(port, node, input) != nullptr;
+                    };
+                    return std::ranges::any_of(input.pod.host_ports, taken)
+                               ? Verdict::Refused("a host port is taken")
+                               : Verdict::Fits();
+                  }),
+                  .explain = [input](const NodeInfo& node) { return ExplainPorts(input, node); },
+                  .room = [](const NodeInfo&) { return 1; },
+                  .filter_is_local = input.evicted.empty()};
+  }
 
-REGISTER_PLUGIN_TYPE("NodePorts", PluginType::Of(PrepareNodePorts, Origin::kStock));
+  bool LimitsGroupRoom() const override { return true; }
+};
+
+BERTH_REGISTER_PLUGIN_TYPE("NodePorts",
+                           PluginType{.origin = Origin::kStock, .create = [](const auto* /*args*/) {
+                                        return std::unique_ptr<Plugin>(
+                                            std::make_unique<NodePorts>());
+                                      }});
 
 }  // namespace
 }  // namespace berth

@@ -28,25 +28,26 @@ absl::Status CheckShape(const FitArgs& args) {
 class NodeResourcesFit final : public Plugin {
  public:
   static absl::StatusOr<std::unique_ptr<Plugin>> Create(const FitArgs& args) {
-    RETURN_IF_ERROR(CheckShape(args));
+    BERTH_RETURN_IF_ERROR(CheckShape(args));
     auto plugin = std::make_unique<NodeResourcesFit>();
     plugin->args_ = args;
-    ASSIGN_OR_RETURN(plugin->scored_, ScoredResourcesFrom(args.resources()));
+    BERTH_ASSIGN_OR_RETURN(plugin->scored_, ScoredResourcesFrom(args.resources()));
     return plugin;
   }
 
   absl::StatusOr<Stages> Prepare(const CycleInput& input) const override {
     const auto needs = std::make_shared<const ResourceNeeds>(
         input, [this](const Symbol& r) { return Ignores(r); });
-    return Stages{.filter = EachNode([needs](const NodeInfo& node) { return needs->Check(node); }),
-                  .score = EachNode([this, terms = TermsFor(input.pod)](const NodeInfo& node) {
-                    return Score(terms, node);
-                  }),
-                  .explain = [needs](const NodeInfo& node) { return needs->Explain(node); },
-                  .notes = [needs] { return needs->Notes(); },
-                  .room = [needs](const NodeInfo& node) { return needs->Room(node); },
-                  .filter_is_local = true,
-                  .score_is_local = true};
+    return WithoutPodState(
+        {.filter = EachNode([needs](const NodeInfo& node) { return needs->Check(node); }),
+         .score = EachNode([this, terms = TermsFor(input.pod)](const NodeInfo& node) {
+           return Score(terms, node);
+         }),
+         .explain = [needs](const NodeInfo& node) { return needs->Explain(node); },
+         .notes = [needs] { return needs->Notes(); },
+         .room = [needs](const NodeInfo& node) { return needs->Room(node); },
+         .filter_is_local = true,
+         .score_is_local = true});
   }
 
  private:
@@ -122,8 +123,8 @@ class NodeResourcesFit final : public Plugin {
   std::vector<ScoredResource> scored_;
 };
 
-REGISTER_PLUGIN_TYPE("NodeResourcesFit",
-                     PluginType::Taking<FitArgs>(NodeResourcesFit::Create, Origin::kStock));
+BERTH_REGISTER_PLUGIN_TYPE("NodeResourcesFit",
+                           PluginType::Taking<FitArgs>(NodeResourcesFit::Create, Origin::kStock));
 
 }  // namespace
 }  // namespace berth

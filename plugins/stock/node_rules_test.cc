@@ -97,7 +97,7 @@ TEST(NodePortsTest, TakesOneVictimToFreeAPortThatTwoHold) {
   ClusterState cluster;
   ApplyYaml(cluster, NodeDoc("a") + PodDoc("stays", "a", spec));
   const auto pod = ParseObject<Pod>(PodDoc("twin", "a", spec));
-  const Placement victim{pod, cluster.FindNode("a")};
+  const PlacedPod victim{pod, cluster.FindNode("a")};
   EXPECT_EQ(RunPlugin(*MakePlugin("NodePorts").value(), *pod, cluster, {&victim, 1}).Fitting(),
             "a");
 }

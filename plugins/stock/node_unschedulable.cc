@@ -5,17 +5,19 @@ namespace berth {
 namespace {
 
 absl::StatusOr<Stages> PrepareNodeUnschedulable(const CycleInput& input) {
-  return Stages{.filter = EachNode([&pod = input.pod](const NodeInfo& node) {
-                  return !node.repels() || pod.ToleratesCordonOf(node.node())
-                             ? Verdict::Fits()
-                             : Verdict::Unresolvable("cordoned");
-                }),
-                .explain = [](const NodeInfo& node) { return Findings{CordonFinding(node)}; },
-                .room = AnyNumber,
-                .filter_is_local = true};
+  return WithoutPodState(
+      {.filter = EachNode([&pod = input.pod](const NodeInfo& node) {
+         return !node.repels() || pod.ToleratesCordonOf(node.node())
+                    ? Verdict::Fits()
+                    : Verdict::Unresolvable("cordoned");
+       }),
+       .explain = [](const NodeInfo& node) { return Findings{CordonFinding(node)}; },
+       .room = AnyNumber,
+       .filter_is_local = true});
 }
 
-REGISTER_PLUGIN_TYPE("NodeUnschedulable", PluginType::Of(PrepareNodeUnschedulable, Origin::kStock));
+BERTH_REGISTER_PLUGIN_TYPE("NodeUnschedulable",
+                           PluginType::Of(PrepareNodeUnschedulable, Origin::kStock));
 
 }  // namespace
 }  // namespace berth

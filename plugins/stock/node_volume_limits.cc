@@ -14,7 +14,7 @@ namespace {
 using Attachable = std::pair<Symbol, ObjectKey>;
 using Attachables = absl::flat_hash_set<Attachable>;
 
-void AddAttachables(const Pod& pod, const ClusterState& cluster, Attachables& volumes) {
+void AddAttachables(const Pod& pod, const ClusterView& cluster, Attachables& volumes) {
   for (const InlineDisk& disk : pod.disks) volumes.insert({disk.csi_driver, {.name = disk.id}});
   for (const PodClaim& use : pod.claims) {
     const auto* claim = cluster.Find<Claim>({pod.key.ns, use.name});
@@ -32,7 +32,7 @@ void AddAttachables(const Pod& pod, const ClusterState& cluster, Attachables& vo
 // VolumeAttachments by node. A volume stays attached for a while after its pod is gone.
 class Attachments final : public Tracker {
  public:
-  explicit Attachments(const ClusterState& cluster) : cluster_(cluster) {
+  explicit Attachments(const ClusterView& cluster) : cluster_(cluster) {
     cluster.ForEach<VolumeAttachment>(
         [this](const auto& a) { ObjectChanged(a.kind, nullptr, &a); });
   }
@@ -59,7 +59,7 @@ class Attachments final : public Tracker {
   }
 
  private:
-  const ClusterState& cluster_;
+  const ClusterView& cluster_;
   absl::flat_hash_map<Symbol, absl::flat_hash_set<const VolumeAttachment*>> by_node_;
 };
 
@@ -71,7 +71,7 @@ struct Excess {
 };
 
 std::vector<Excess> ExcessesOn(const NodeInfo& node, const Attachables& wanted,
-                               const ClusterState& cluster) {
+                               const ClusterView& cluster) {
   const auto* csi_node = cluster.Find<CsiNode>(node.node().key);
   if (csi_node == nullptr) return {};
   Attachables mounted;
@@ -95,7 +95,7 @@ std::vector<Excess> ExcessesOn(const NodeInfo& node, const Attachables& wanted,
 }
 
 absl::StatusOr<Stages> PrepareNodeVolumeLimits(const CycleInput& input) {
-  const ClusterState& cluster = input.cluster;
+  const ClusterView& cluster = input.cluster;
   Attachables wanted;
   AddAttachables(input.pod, cluster, wanted);
   Findings faults = MissingClaims(input);
@@ -119,7 +119,8 @@ absl::StatusOr<Stages> PrepareNodeVolumeLimits(const CycleInput& input) {
                 .explain = explain};
 }
 
-REGISTER_PLUGIN_TYPE("NodeVolumeLimits", PluginType::Of(PrepareNodeVolumeLimits, Origin::kStock));
+BERTH_REGISTER_PLUGIN_TYPE("NodeVolumeLimits",
+                           PluginType::Of(PrepareNodeVolumeLimits, Origin::kStock));
 
 }  // namespace
 }  // namespace berth

@@ -25,20 +25,20 @@ bool Uncount(PodsPerNode& counts, const NodeInfo& node) {
 void PodIndex::ForEachMatch(
     const LabelSelector& selector,
     absl::FunctionRef<void(const PodClass&, const PodsPerNode&)> visit) const {
-  const absl::flat_hash_set<const Entry*>* fewest = nullptr;
+  const absl::flat_hash_set<const Entry*>* smallest = nullptr;
   for (const Requirement& requirement : selector.requirements) {
     if (!DemandsOneLabel(requirement)) continue;
     const auto found = by_label_.find({requirement.key, requirement.values[0]});
     if (found == by_label_.end()) return;
-    if (fewest == nullptr || found->second.size() < fewest->size()) fewest = &found->second;
+    if (smallest == nullptr || found->second.size() < smallest->size()) smallest = &found->second;
   }
   const auto consider = [&](const Entry& entry) {
     if (selector.Matches(entry.first.labels)) visit(entry.first, entry.second);
   };
-  if (fewest == nullptr) {
+  if (smallest == nullptr) {
     for (const Entry& entry : classes_) consider(entry);
   } else {
-    for (const Entry* entry : *fewest) consider(*entry);
+    for (const Entry* entry : *smallest) consider(*entry);
   }
 }
 

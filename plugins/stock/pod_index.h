@@ -5,7 +5,7 @@
 #include <absl/container/node_hash_map.h>
 #include <absl/functional/function_ref.h>
 
-#include "kube/model/cluster_state.h"
+#include "kube/model/cluster_view.h"
 
 // What lets affinity and spread count pods without a scan of them all.
 namespace berth {
@@ -41,7 +41,7 @@ struct PodClass {
 // Where the placed pods of each class are.
 class PodIndex final : public Tracker {
  public:
-  explicit PodIndex(const ClusterState& /*cluster*/) {}
+  explicit PodIndex(const ClusterView& /*cluster*/) {}
 
   // In every namespace.
   void ForEachMatch(const LabelSelector& selector,
@@ -60,7 +60,7 @@ class PodIndex final : public Tracker {
 // Where the placed pods that carry each affinity term are.
 class TermIndex final : public Tracker {
  public:
-  explicit TermIndex(const ClusterState& /*cluster*/) {}
+  explicit TermIndex(const ClusterView& /*cluster*/) {}
 
   // The terms whose label selector matches, whatever their namespaces.
   void ForEachMatch(

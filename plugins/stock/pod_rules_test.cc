@@ -74,7 +74,7 @@ TEST(InterPodAffinityTest, WidensANegativeNamespaceSelectorInAPreferenceToo) {
               {{Prefers("podAffinity", term), "a=0 b=0 c=100 d=0"}});
 }
 
-TEST(InterPodAffinityTest, HeedsANomineesRuleOnlyBesideAnother) {
+TEST(InterPodAffinityTest, AppliesANomineesRuleOnlyBesideAnother) {
   const auto plugin = MakePlugin("InterPodAffinity").value();
   const auto pod = ParseObject<Pod>(Doc("Pod", "probe, labels: {app: web}"));
   const std::string shy = Requires("podAntiAffinity", ZoneTerm("web"));
@@ -134,7 +134,7 @@ TEST(PodTopologySpreadTest, CountsNomineesAndVictimsThatItWouldOtherwiseLeaveOut
   };
   ClusterState cluster;
   ApplyYaml(cluster, ZonedNodes() + PodDoc("w, labels: {app: web}", "a"));
-  const Placement terminating{
+  const PlacedPod terminating{
       ParseObject<Pod>(
           PodDoc("v, deletionTimestamp: '2025-01-01T00:00:00Z', labels: {app: web}", "a")),
       cluster.FindNode("a")};

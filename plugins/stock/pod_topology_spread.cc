@@ -15,7 +15,7 @@ using SpreadArgs = v1::PodTopologySpreadArgs;
 // Services, by their namespace and the first label that each selects.
 class ServiceIndex final : public Tracker {
  public:
-  explicit ServiceIndex(const ClusterState& cluster) {
+  explicit ServiceIndex(const ClusterView& cluster) {
     cluster.ForEach<Service>([this](const Service& s) { ObjectChanged(s.kind, nullptr, &s); });
   }
 
@@ -54,7 +54,7 @@ class ServiceIndex final : public Tracker {
 
 // The pods that default constraints spread this one among: those of its Services and its
 // controller.
-LabelSelector PeersOf(const Pod& pod, const ClusterState& cluster) {
+LabelSelector PeersOf(const Pod& pod, const ClusterView& cluster) {
   LabelSelector selector =
       LabelSelector::Exactly(cluster.Track<ServiceIndex>().SelectedLabels(pod));
   const ObjectKey key{pod.key.ns, pod.owner.name};
@@ -107,12 +107,20 @@ class PodTopologySpread final : public Plugin {
     std::vector<SpreadConstraint> soft;
     for (SpreadConstraint& constraint : ConstraintsOf(input))
       (constraint.hard ? hard : soft).push_back(std::move(constraint));
-    Stages stages;
+    Stages stages = WithoutPodState({});
     if (!hard.empty()) {
       const auto counts =
-          std::make_shared<const SpreadCounts>(input, std::move(hard), /*needs_all_keys=*/true);
+          std::make_shared<SpreadCounts>(input, std::move(hard), /*needs_all_keys=*/true);
       stages.filter = EachNode([counts](const NodeInfo& node) { return counts->Check(node); });
       stages.explain = [counts](const NodeInfo& node) { return counts->Explain(node); };
+      stages.add_pod = [counts](const Pod& pod, const NodeInfo& node) {
+        counts->Update(pod, node, 1);
+        return true;
+      };
+      stages.remove_pod = [counts](const Pod& pod, const NodeInfo& node) {
+        counts->Update(pod, node, -1);
+        return true;
+      };
     }
     if (!soft.empty()) {
       // The system's defaults must work in a cluster that has no zones.
@@ -139,8 +147,9 @@ class PodTopologySpread final : public Plugin {
   std::vector<SpreadConstraint> defaults_;
 };
 
-REGISTER_PLUGIN_TYPE("PodTopologySpread",
-                     PluginType::Taking<SpreadArgs>(PodTopologySpread::Create, Origin::kStock));
+BERTH_REGISTER_PLUGIN_TYPE("PodTopologySpread",
+                           PluginType::Taking<SpreadArgs>(PodTopologySpread::Create,
+                                                          Origin::kStock));
 
 }  // namespace
 }  // namespace berth

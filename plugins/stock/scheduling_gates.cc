@@ -4,7 +4,7 @@ namespace berth {
 namespace {
 
 absl::StatusOr<Stages> PrepareSchedulingGates(const CycleInput& input) {
-  if (input.pod.gates.empty()) return Stages{};
+  if (input.pod.gates.empty()) return WithoutPodState({});
   Findings findings;
   for (const Symbol& gate : input.pod.gates) {
     const std::string text = fmt::format("the scheduling gate {} holds the pod back", gate);
@@ -18,7 +18,8 @@ absl::StatusOr<Stages> PrepareSchedulingGates(const CycleInput& input) {
   return RefuseEverywhere(std::move(findings));
 }
 
-REGISTER_PLUGIN_TYPE("SchedulingGates", PluginType::Of(PrepareSchedulingGates, Origin::kStock));
+BERTH_REGISTER_PLUGIN_TYPE("SchedulingGates",
+                           PluginType::Of(PrepareSchedulingGates, Origin::kStock));
 
 }  // namespace
 }  // namespace berth

@@ -13,9 +13,9 @@ enum class Rule : uint8_t { kNodeSelector, kNodeAffinity };
 // One requirement that one node fails.
 class Mismatch {
  public:
-  Mismatch(Rule rule, const Requirement& wanted, const NodeInfo& node, const ClusterState& cluster)
+  Mismatch(Rule rule, const Requirement& wanted, const NodeInfo& node, const ClusterView& cluster)
       : rule_(rule),
-        wanted_(wanted),
+        affinity_(wanted),
         node_(node),
         cluster_(cluster),
         actual_(node.labels().Find(wanted.key)) {
@@ -23,9 +23,9 @@ class Mismatch {
   }
 
   Finding ToFinding() const {
-    const std::string cause = fmt::format("{} wants {}", RuleName(), Describe(wanted_));
+    const std::string cause = fmt::format("{} wants {}", RuleName(), Describe(affinity_));
     std::string has = "no such label";
-    if (actual_ != nullptr) has = fmt::format("{}={}", wanted_.key, *actual_);
+    if (actual_ != nullptr) has = fmt::format("{}={}", affinity_.key, *actual_);
     if (!near_key_.empty()) has = fmt::format("{}={}", near_key_, node_.labels()[near_key_]);
     return {cause, fmt::format("{}; the node has {}", cause, has), Gap(),
             [*this] { return Propose(); }};
@@ -37,15 +37,15 @@ class Mismatch {
   }
 
   const Symbol* NearValue() const {
-    if (actual_ == nullptr || wanted_.op != Operator::kIn) return nullptr;
-    const auto near = std::ranges::find_if(wanted_.values, [&](const Symbol& value) {
+    if (actual_ == nullptr || affinity_.op != Operator::kIn) return nullptr;
+    const auto near = std::ranges::find_if(affinity_.values, [&](const Symbol& value) {
       return IsNearMiss(value.view(), actual_->view());
     });
-    return near != wanted_.values.end() ? &*near : nullptr;
+    return near != affinity_.values.end() ? &*near : nullptr;
   }
 
   double Gap() const {
-    if (!near_key_.empty()) return wanted_.Accepts(node_.labels().Find(near_key_)) ? 0 : 0.5;
+    if (!near_key_.empty()) return affinity_.Accepts(node_.labels().Find(near_key_)) ? 0 : 0.5;
     const Symbol* near = NearValue();
     return near == nullptr ? 1
                            : 0.1 * static_cast<double>(EditDistance(near->view(), actual_->view()));
@@ -53,7 +53,7 @@ class Mismatch {
 
   // Without `with`, the requirement goes.
   Remedy Replace(std::string message, Effort effort, const std::optional<Requirement>& with) const {
-    return EditPod(std::move(message), effort, [rule = rule_, wanted = wanted_, with](Pod& pod) {
+    return EditPod(std::move(message), effort, [rule = rule_, wanted = affinity_, with](Pod& pod) {
       const auto edit = [&](LabelSelector& selector) {
         if (with) std::ranges::replace(selector.requirements, wanted, *with);
         return std::erase(selector.requirements, wanted) > 0 && selector.requirements.empty();
@@ -72,48 +72,49 @@ class Mismatch {
   Remedies Propose() const {
     const auto on_no_node = [&](auto has) { return std::ranges::none_of(cluster_.nodes(), has); };
     Remedies remedies;
-    Requirement meant = wanted_;
+    Requirement meant = affinity_;
     if (!near_key_.empty() &&
-        on_no_node([&](const NodeInfo* n) { return n->labels().Has(wanted_.key); })) {
+        on_no_node([&](const NodeInfo* n) { return n->labels().Has(affinity_.key); })) {
       meant.key = near_key_;
       remedies.push_back(Replace(
-          fmt::format(R"(change the {}'s key "{}" to "{}")", RuleName(), wanted_.key, near_key_),
+          fmt::format(R"(change the {}'s key "{}" to "{}")", RuleName(), affinity_.key, near_key_),
           Effort::kTypo, meant));
       return remedies;  // Whatever else is wrong shows once the key is right.
     }
     if (const Symbol* near = NearValue(); near != nullptr && on_no_node([&](const NodeInfo* n) {
-                                            return n->labels()[wanted_.key] == *near;
+                                            return n->labels()[affinity_.key] == *near;
                                           })) {
       std::ranges::replace(meant.values, *near, *actual_);
       remedies.push_back(Replace(fmt::format(R"(change the {}'s value for {} from "{}" to "{}")",
-                                             RuleName(), wanted_.key, *near, *actual_),
+                                             RuleName(), affinity_.key, *near, *actual_),
                                  Effort::kTypo, meant));
-    } else if (actual_ != nullptr && wanted_.op == Operator::kIn) {
+    } else if (actual_ != nullptr && affinity_.op == Operator::kIn) {
       meant.values = {*actual_};
       remedies.push_back(Replace(fmt::format("change the {} from {} to {}", RuleName(),
-                                             Describe(wanted_), Describe(meant)),
+                                             Describe(affinity_), Describe(meant)),
                                  Effort::kChangeCluster, meant));
     }
     // Kubernetes' own labels state facts, which relabelling would not change.
-    if (actual_ == nullptr && wanted_.key.view().find("kubernetes.io/") == std::string_view::npos) {
-      remedies.push_back(SetNodeLabel(node_, wanted_.key,
-                                      wanted_.values.empty() ? Symbol("true") : wanted_.values[0]));
+    if (actual_ == nullptr &&
+        affinity_.key.view().find("kubernetes.io/") == std::string_view::npos) {
+      remedies.push_back(SetNodeLabel(
+          node_, affinity_.key, affinity_.values.empty() ? Symbol("true") : affinity_.values[0]));
     }
-    remedies.push_back(Replace(fmt::format("drop {} from the {}", Describe(wanted_), RuleName()),
+    remedies.push_back(Replace(fmt::format("drop {} from the {}", Describe(affinity_), RuleName()),
                                Effort::kGiveUp, std::nullopt));
     return remedies;
   }
 
   Rule rule_;
-  const Requirement& wanted_;
+  const Requirement& affinity_;
   const NodeInfo& node_;
-  const ClusterState& cluster_;
+  const ClusterView& cluster_;
   const Symbol* actual_;
   Symbol near_key_;
 };
 
 Findings ExplainLabels(Rule rule, const LabelSelector& selector, const NodeInfo& node,
-                       const ClusterState& cluster) {
+                       const ClusterView& cluster) {
   Findings findings;
   for (const Requirement& wanted : selector.requirements) {
     if (!wanted.Matches(node.labels()))
@@ -123,7 +124,7 @@ Findings ExplainLabels(Rule rule, const LabelSelector& selector, const NodeInfo&
 }
 
 Findings ExplainTerm(const NodeSelectorTerm& term, const NodeInfo& node,
-                     const ClusterState& cluster) {
+                     const ClusterView& cluster) {
   Findings findings = ExplainLabels(Rule::kNodeAffinity, term.labels, node, cluster);
   for (const Requirement& wanted : term.names) {
     if (wanted.Accepts(&node.name())) continue;

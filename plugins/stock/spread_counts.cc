@@ -60,34 +60,35 @@ SpreadCounts::SpreadCounts(const CycleInput& input, std::vector<SpreadConstraint
     : input_(input), needs_all_keys_(needs_all_keys) {
   for (SpreadConstraint& constraint : constraints) {
     DomainCounts pods(input.cluster, constraint.topology_key);
-    tallies_.push_back({std::move(constraint), std::move(pods)});
+    counts_.push_back({std::move(constraint), std::move(pods)});
   }
-  for (Tally& tally : tallies_) {
-    CountPods(tally);
-    if (tally.constraint.hard) FindFewest(tally);
+  for (ConstraintCounts& counts : counts_) {
+    CountPods(counts);
+    if (counts.constraint.hard) FindMinCount(counts);
   }
 }
 
-bool SpreadCounts::TakesPart(const NodeInfo& node) const {
-  return !needs_all_keys_ ||
-         std::ranges::all_of(tallies_, [&](const Tally& t) { return t.pods.HasLabel(node); });
+bool SpreadCounts::HasRequiredKeys(const NodeInfo& node) const {
+  return !needs_all_keys_ || std::ranges::all_of(counts_, [&](const ConstraintCounts& t) {
+    return t.pods.HasLabel(node);
+  });
 }
 
-bool SpreadCounts::Includes(const Tally& tally, const NodeInfo& node) const {
-  return TakesPart(node) &&
-         (!tally.constraint.honours_affinity || input_.pod.Selects(node.node())) &&
-         (!tally.constraint.honours_taints || input_.pod.ToleratesTaintsOf(node.node()));
+bool SpreadCounts::Includes(const ConstraintCounts& counts, const NodeInfo& node) const {
+  return HasRequiredKeys(node) &&
+         (!counts.constraint.honours_affinity || input_.pod.Selects(node.node())) &&
+         (!counts.constraint.honours_taints || input_.pod.ToleratesTaintsOf(node.node()));
 }
 
-void SpreadCounts::CountPods(Tally& tally) const {
-  const std::optional<LabelSelector>& selector = tally.constraint.selector;
-  tally.own = selector && selector->Matches(input_.pod.labels) ? 1 : 0;
+void SpreadCounts::CountPods(ConstraintCounts& counts) const {
+  const std::optional<LabelSelector>& selector = counts.constraint.selector;
+  counts.own = selector && selector->Matches(input_.pod.labels) ? 1 : 0;
   if (!selector) return;
   const auto add = [&](const NodeInfo& node, int32_t count) {
-    if (tally.by_node()) {
-      tally.on_node[&node] += count;
-    } else if (node.exists() && Includes(tally, node)) {
-      tally.pods.Add(node, count);
+    if (counts.by_node()) {
+      counts.on_node[&node] += count;
+    } else if (node.exists() && Includes(counts, node)) {
+      counts.pods.Add(node, count);
     }
   };
   // kube-scheduler's count leaves out terminating pods, and all pods under an empty selector. Yet
@@ -104,30 +105,50 @@ void SpreadCounts::CountPods(Tally& tally) const {
   }
 }
 
-int64_t SpreadCounts::Tally::Beside(const NodeInfo& node) const {
+int64_t SpreadCounts::ConstraintCounts::MatchingOn(const NodeInfo& node) const {
   if (!by_node()) return pods[node];
   const auto found = on_node.find(&node);
   return found != on_node.end() ? found->second : 0;
 }
 
-void SpreadCounts::FindFewest(Tally& tally) const {
-  std::vector<uint8_t> seen(tally.pods.size());
-  int64_t fewest = kMaxAmount;
+void SpreadCounts::FindMinCount(ConstraintCounts& counts) const {
+  std::vector<uint8_t>& seen = counts.eligible;
+  seen.resize(counts.pods.size());
+  int64_t min_count = kMaxAmount;
   for (const NodeInfo* node : input_.cluster.nodes()) {
-    const DomainId domain = tally.pods.DomainOf(*node);
-    if (seen[domain] != 0 || !Includes(tally, *node)) continue;
+    const DomainId domain = counts.pods.DomainOf(*node);
+    if (seen[domain] != 0 || !Includes(counts, *node)) continue;
     seen[domain] = 1;
-    ++tally.domains;
-    fewest = std::min(fewest, tally.pods[*node]);
+    ++counts.domains;
+    min_count = std::min(min_count, counts.pods[*node]);
   }
-  tally.fewest = tally.domains < tally.constraint.min_domains ? 0 : fewest;
+  counts.min_count = counts.domains < counts.constraint.min_domains ? 0 : min_count;
+}
+
+// As in kube-scheduler, a terminating pod changes the count too: see CountPods.
+void SpreadCounts::Update(const Pod& pod, const NodeInfo& node, int64_t change) {
+  if (pod.key.ns != input_.pod.key.ns || !node.exists()) return;
+  for (ConstraintCounts& counts : counts_) {
+    const std::optional<LabelSelector>& selector = counts.constraint.selector;
+    if (!selector || !selector->Matches(pod.labels) || !Includes(counts, node)) continue;
+    std::map<int64_t, int64_t>& domains = counts.domains_by_count;
+    if (domains.empty()) {
+      for (DomainId domain = 0; domain < counts.eligible.size(); ++domain) {
+        if (counts.eligible[domain] != 0) ++domains[counts.pods.InDomain(domain)];
+      }
+    }
+    if (--domains[counts.pods[node]] == 0) domains.erase(counts.pods[node]);
+    counts.pods.Add(node, change);
+    ++domains[counts.pods[node]];
+    if (counts.domains >= counts.constraint.min_domains) counts.min_count = domains.begin()->first;
+  }
 }
 
 Verdict SpreadCounts::Check(const NodeInfo& node) const {
-  for (const Tally& tally : tallies_) {
-    if (!tally.pods.HasLabel(node))
+  for (const ConstraintCounts& counts : counts_) {
+    if (!counts.pods.HasLabel(node))
       return Verdict::Unresolvable("the node lacks a spread constraint's label");
-    if (tally.SkewWith(node) > tally.constraint.max_skew)
+    if (counts.SkewWith(node) > counts.constraint.max_skew)
       return Verdict::Refused("a spread constraint's maxSkew would be exceeded");
   }
   return Verdict::Fits();
@@ -135,25 +156,25 @@ Verdict SpreadCounts::Check(const NodeInfo& node) const {
 
 Findings SpreadCounts::Explain(const NodeInfo& node) const {
   Findings findings;
-  for (const Tally& tally : tallies_) {
-    const SpreadConstraint& constraint = tally.constraint;
+  for (const ConstraintCounts& counts : counts_) {
+    const SpreadConstraint& constraint = counts.constraint;
     const Symbol& key = constraint.topology_key;
-    const int64_t skew = tally.SkewWith(node);
-    if (!tally.pods.HasLabel(node)) {
+    const int64_t skew = counts.SkewWith(node);
+    if (!counts.pods.HasLabel(node)) {
       findings.push_back(UnlabelledFinding(constraint, node));
     } else if (skew > constraint.max_skew) {
       const std::string floor =
-          tally.domains < constraint.min_domains
+          counts.domains < constraint.min_domains
               ? fmt::format("with {} for minDomains {}, the fewest is taken as 0",
-                            Count(tally.domains, "domain"), constraint.min_domains)
-              : fmt::format("the emptiest domain has {}", tally.fewest);
+                            Count(counts.domains, "domain"), constraint.min_domains)
+              : fmt::format("the emptiest domain has {}", counts.min_count);
       findings.push_back(
           {fmt::format("the skew over {} would exceed {}", key, constraint.max_skew),
            fmt::format("spread over {}: {} has {} and {}; skew {} would exceed maxSkew {}", key,
-                       node.labels()[key], Count(tally.pods[node], "matching pod"), floor, skew,
+                       node.labels()[key], Count(counts.pods[node], "matching pod"), floor, skew,
                        constraint.max_skew),
            1 - constraint.max_skew / static_cast<double>(skew),
-           [&tally, skew] { return ForSkew(tally.constraint, skew, tally.domains); }});
+           [&counts, skew] { return ForSkew(counts.constraint, skew, counts.domains); }});
     }
   }
   return findings;
@@ -162,25 +183,25 @@ Findings SpreadCounts::Explain(const NodeInfo& node) const {
 absl::Status SpreadCounts::Score(NodeSpan nodes, std::span<int64_t> scores) const {
   std::vector<size_t> scored;
   for (size_t i = 0; i < nodes.size(); ++i) {
-    if (TakesPart(*nodes[i])) scored.push_back(i);
+    if (HasRequiredKeys(*nodes[i])) scored.push_back(i);
   }
-  std::vector<double> crowding(nodes.size());
-  for (const Tally& tally : tallies_) {
-    std::vector<uint8_t> seen(tally.pods.size());
-    for (const size_t i : scored) seen[tally.pods.DomainOf(*nodes[i])] = 1;
-    const auto domains = tally.by_node() ? std::ssize(scored) : std::ranges::count(seen, 1);
+  std::vector<double> raw_scores(nodes.size());
+  for (const ConstraintCounts& counts : counts_) {
+    std::vector<uint8_t> seen(counts.pods.size());
+    for (const size_t i : scored) seen[counts.pods.DomainOf(*nodes[i])] = 1;
+    const auto domains = counts.by_node() ? std::ssize(scored) : std::ranges::count(seen, 1);
     // A pod weighs more where there are more domains to choose from.
     const double weight = std::log(static_cast<double>(domains + 2));
     for (const size_t i : scored) {
-      if (!tally.pods.HasLabel(*nodes[i])) continue;
-      crowding[i] +=
-          static_cast<double>(tally.Beside(*nodes[i])) * weight + (tally.constraint.max_skew - 1);
+      if (!counts.pods.HasLabel(*nodes[i])) continue;
+      raw_scores[i] += static_cast<double>(counts.MatchingOn(*nodes[i])) * weight +
+                       (counts.constraint.max_skew - 1);
     }
   }
   int64_t least = kMaxAmount;
   int64_t most = 0;
   for (const size_t i : scored) {
-    scores[i] = std::llround(crowding[i]);
+    scores[i] = std::llround(raw_scores[i]);
     least = std::min(least, scores[i]);
     most = std::max(most, scores[i]);
   }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <span>
 #include <vector>
 
@@ -18,32 +19,37 @@ class SpreadCounts {
   // For hard constraints.
   Verdict Check(const NodeInfo& node) const;
   Findings Explain(const NodeInfo& node) const;
+  // Counts one pod more (1) or fewer (-1) on the node.
+  void Update(const Pod& pod, const NodeInfo& node, int64_t change);
   // For soft ones.
   absl::Status Score(NodeSpan nodes, std::span<int64_t> scores) const;
 
  private:
-  struct Tally {
+  struct ConstraintCounts {
     SpreadConstraint constraint;
     DomainCounts pods;
     PodsPerNode on_node;  // In place of `pods`, if by_node().
     int64_t own = 0;      // 1 if the pod counts itself.
     int64_t domains = 0;
-    int64_t fewest = 0;
+    int64_t min_count = 0;
+    std::vector<uint8_t> eligible;  // By domain: whether it takes part in `min_count`.
+    // How many eligible domains have each count. The first Update fills it.
+    std::map<int64_t, int64_t> domains_by_count;
 
     // A preference over hostnames looks at each node alone, even if two have the same label.
     bool by_node() const { return !constraint.hard && constraint.topology_key == names::kHostname; }
-    int64_t Beside(const NodeInfo& node) const;
-    int64_t SkewWith(const NodeInfo& node) const { return pods[node] + own - fewest; }
+    int64_t MatchingOn(const NodeInfo& node) const;
+    int64_t SkewWith(const NodeInfo& node) const { return pods[node] + own - min_count; }
   };
 
-  bool TakesPart(const NodeInfo& node) const;
-  bool Includes(const Tally& tally, const NodeInfo& node) const;
-  void CountPods(Tally& tally) const;
-  void FindFewest(Tally& tally) const;
+  bool HasRequiredKeys(const NodeInfo& node) const;
+  bool Includes(const ConstraintCounts& counts, const NodeInfo& node) const;
+  void CountPods(ConstraintCounts& counts) const;
+  void FindMinCount(ConstraintCounts& counts) const;
 
   const CycleInput input_;
   const bool needs_all_keys_;
-  std::vector<Tally> tallies_;
+  std::vector<ConstraintCounts> counts_;
 };
 
 }  // namespace berth

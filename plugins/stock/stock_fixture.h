@@ -41,7 +41,7 @@ inline void PlaceNominee(ClusterState& cluster, std::string_view node, std::stri
       *ParseObject<Pod>(Doc("Pod", "nominee", fmt::format("spec: {{{}}}", spec))));
   pod->nominated_node = Symbol(node);
   pod->scheduled_at = absl::UnixEpoch();
-  cluster.Place(pod, pod->nominated_node);
+  cluster.AddPod(pod, pod->nominated_node);
 }
 
 struct StockCase {

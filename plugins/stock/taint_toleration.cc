@@ -10,7 +10,7 @@ namespace {
 // Counts the PreferNoSchedule taints.
 class SoftTaints final : public Tracker {
  public:
-  explicit SoftTaints(const ClusterState& cluster) {
+  explicit SoftTaints(const ClusterView& cluster) {
     for (const NodeInfo* node : cluster.nodes())
       count_ += node->repels() ? CountOn(&node->node()) : 0;
   }
@@ -38,7 +38,7 @@ const Toleration* MeantFor(const Taint& taint, const Pod& pod) {
   return found != pod.tolerations.end() ? &*found : nullptr;
 }
 
-Remedy MendToleration(const Toleration& written, const Taint& taint) {
+Remedy FixToleration(const Toleration& written, const Taint& taint) {
   Toleration meant = written;
   std::vector<std::string> changes;
   if (written.key != taint.key) {
@@ -70,7 +70,7 @@ Remedies RemediesForTaint(const Taint& taint, const Pod& pod, const NodeInfo& no
   }
   Remedies remedies;
   if (const Toleration* written = MeantFor(taint, pod))
-    remedies.push_back(MendToleration(*written, taint));
+    remedies.push_back(FixToleration(*written, taint));
   const bool control_plane = taint.key.view().starts_with("node-role.kubernetes.io/");
   remedies.push_back(
       EditPod("add a toleration for the taint " + Describe(taint),
@@ -107,23 +107,25 @@ absl::StatusOr<Stages> PrepareTaintToleration(const CycleInput& input) {
       });
     }
     ScaleToHighest(scores);
-    for (int64_t& distaste : scores) distaste = kMaxScore - distaste;
+    for (int64_t& untolerated : scores) untolerated = kMaxScore - untolerated;
     return absl::OkStatus();
   };
-  return Stages{.filter = EachNode([&pod](const NodeInfo& node) {
-                  return !node.repels() || pod.ToleratesTaintsOf(node.node())
-                             ? Verdict::Fits()
-                             : Verdict::Unresolvable("a taint is not tolerated");
-                }),
-                .score = score,
-                .explain = [&pod](const NodeInfo& node) { return ExplainTaints(pod, node); },
-                .room = AnyNumber,
-                .filter_is_local = true,
-                // Otherwise each score is scaled by the highest.
-                .score_is_local = !input.cluster.Track<SoftTaints>().any()};
+  return WithoutPodState(
+      {.filter = EachNode([&pod](const NodeInfo& node) {
+         return !node.repels() || pod.ToleratesTaintsOf(node.node())
+                    ? Verdict::Fits()
+                    : Verdict::Unresolvable("a taint is not tolerated");
+       }),
+       .score = score,
+       .explain = [&pod](const NodeInfo& node) { return ExplainTaints(pod, node); },
+       .room = AnyNumber,
+       .filter_is_local = true,
+       // Otherwise each score is scaled by the highest.
+       .score_is_local = !input.cluster.Track<SoftTaints>().any()});
 }
 
-REGISTER_PLUGIN_TYPE("TaintToleration", PluginType::Of(PrepareTaintToleration, Origin::kStock));
+BERTH_REGISTER_PLUGIN_TYPE("TaintToleration",
+                           PluginType::Of(PrepareTaintToleration, Origin::kStock));
 
 }  // namespace
 }  // namespace berth

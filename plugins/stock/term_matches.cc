@@ -15,9 +15,9 @@ bool TermMatches::MatchAll(std::span<const PodAffinityTerm> terms, const Symbol&
 
 std::shared_ptr<const PodsPerNode> TermMatches::Of(std::vector<PodAffinityTerm> terms) const {
   // Each kept answer costs a match for every pod that comes or goes.
-  constexpr size_t kMostKept = 16;
-  constexpr size_t kWorthKeeping = 1000;
-  for (const auto& [known, pods] : kept_) {
+  constexpr size_t kMaxCached = 16;
+  constexpr size_t kMinWorkToCache = 1000;
+  for (const auto& [known, pods] : cache_) {
     if (known == terms) return pods;
   }
   auto matched = std::make_shared<PodsPerNode>();
@@ -31,13 +31,13 @@ std::shared_ptr<const PodsPerNode> TermMatches::Of(std::vector<PodAffinityTerm> 
                                             for (const auto& [node, count] : pods)
                                               (*matched)[node] += count;
                                           });
-  if (work < kWorthKeeping) return matched;
-  if (kept_.size() == kMostKept) kept_.erase(kept_.begin());
-  return kept_.emplace_back(std::move(terms), std::move(matched)).second;
+  if (work < kMinWorkToCache) return matched;
+  if (cache_.size() == kMaxCached) cache_.erase(cache_.begin());
+  return cache_.emplace_back(std::move(terms), std::move(matched)).second;
 }
 
 void TermMatches::Count(const Pod& pod, const NodeInfo& node, int32_t change) {
-  for (auto& [terms, pods] : kept_) {
+  for (auto& [terms, pods] : cache_) {
     if (!MatchAll(terms, pod.key.ns, pod.labels)) continue;
     int32_t& count = (*pods)[&node];
     count += change;
@@ -46,7 +46,7 @@ void TermMatches::Count(const Pod& pod, const NodeInfo& node, int32_t change) {
 }
 
 void TermMatches::ObjectChanged(Kind kind, const Object* /*before*/, const Object* /*after*/) {
-  if (kind == Kind::kNamespace) kept_.clear();
+  if (kind == Kind::kNamespace) cache_.clear();
 }
 
 }  // namespace berth

@@ -11,7 +11,7 @@ namespace berth {
 // most of a cluster, so the answers to the widest are kept current instead of counted again.
 class TermMatches final : public Tracker {
  public:
-  explicit TermMatches(const ClusterState& cluster) : cluster_(cluster) {}
+  explicit TermMatches(const ClusterView& cluster) : cluster_(cluster) {}
 
   // The pods that match every one of the terms. Use it before the cluster changes.
   std::shared_ptr<const PodsPerNode> Of(std::vector<PodAffinityTerm> terms) const;
@@ -25,8 +25,8 @@ class TermMatches final : public Tracker {
                 const Labels& labels) const;
   void Count(const Pod& pod, const NodeInfo& node, int32_t change);
 
-  const ClusterState& cluster_;
-  mutable std::vector<std::pair<std::vector<PodAffinityTerm>, std::shared_ptr<PodsPerNode>>> kept_;
+  const ClusterView& cluster_;
+  mutable std::vector<std::pair<std::vector<PodAffinityTerm>, std::shared_ptr<PodsPerNode>>> cache_;
 };
 
 }  // namespace berth

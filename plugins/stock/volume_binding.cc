@@ -20,37 +20,37 @@ class VolumeBinding {
         faults_(ForeignClaims(input)) {
     for (const auto& [claim, volume] : volumes_.bound) {
       if (claim->lost)
-        volumes_.faulty.push_back({PodVolumes::Fault::kNoVolume, claim->key.name, claim->volume});
+        volumes_.errors.push_back({PodVolumes::Fault::kNoVolume, claim->key.name, claim->volume});
       if (claim->binding)
-        volumes_.faulty.push_back({PodVolumes::Fault::kUnboundImmediate, claim->key.name});
+        volumes_.errors.push_back({PodVolumes::Fault::kUnboundImmediate, claim->key.name});
     }
-    for (const PodVolumes::Faulty& faulty : volumes_.faulty)
-      faults_.push_back(FindingOf(faulty, input.pod, input.cluster));
+    for (const PodVolumes::ClaimError& error : volumes_.errors)
+      faults_.push_back(FindingOf(error, input.pod, input.cluster));
   }
 
   Verdict Check(const NodeInfo& node) const {
     if (!faults_.empty()) return Verdict::Unresolvable(faults_.front().cause);
-    const PodVolumes::Outlook outlook = volumes_.On(node.node());
-    for (const PodVolumes::Obstacle& obstacle : outlook.obstacles) {
-      if (IsOurs(obstacle)) return Verdict::Unresolvable(obstacle.Reason());
+    const PodVolumes::NodeFit node_fit = volumes_.On(node.node());
+    for (const PodVolumes::Conflict& conflict : node_fit.conflicts) {
+      if (IsOurs(conflict)) return Verdict::Unresolvable(conflict.Reason());
     }
-    const auto too_large = [&](const auto* waiting) {
-      return waiting->claim->bytes > LargestVolume(*waiting, node);
+    const auto too_large = [&](const auto* delayed) {
+      return delayed->claim->bytes > LargestVolume(*delayed, node);
     };
-    return std::ranges::any_of(outlook.to_provision, too_large)
+    return std::ranges::any_of(node_fit.to_provision, too_large)
                ? Verdict::Unresolvable("not enough storage for a claim")
                : Verdict::Fits();
   }
 
   Findings Explain(const NodeInfo& node) const {
     Findings findings = faults_;
-    const PodVolumes::Outlook outlook = volumes_.On(node.node());
-    for (const PodVolumes::Obstacle& obstacle : outlook.obstacles) {
-      if (IsOurs(obstacle)) findings.push_back(FindingOf(obstacle, node));
+    const PodVolumes::NodeFit node_fit = volumes_.On(node.node());
+    for (const PodVolumes::Conflict& conflict : node_fit.conflicts) {
+      if (IsOurs(conflict)) findings.push_back(FindingOf(conflict, node));
     }
-    for (const PodVolumes::Waiting* waiting : outlook.to_provision) {
-      const int64_t largest = LargestVolume(*waiting, node);
-      if (waiting->claim->bytes > largest) findings.push_back(ShortageOf(*waiting, largest));
+    for (const PodVolumes::Delayed* delayed : node_fit.to_provision) {
+      const int64_t largest = LargestVolume(*delayed, node);
+      if (delayed->claim->bytes > largest) findings.push_back(ShortageOf(*delayed, largest));
     }
     return findings;
   }
@@ -78,25 +78,25 @@ class VolumeBinding {
 
  private:
   // Zone labels are VolumeZone's to check.
-  static bool IsOurs(const PodVolumes::Obstacle& obstacle) {
-    return obstacle.why != PodVolumes::Obstacle::Why::kZone;
+  static bool IsOurs(const PodVolumes::Conflict& conflict) {
+    return conflict.why != PodVolumes::Conflict::Why::kZone;
   }
 
   // Each claim is held against the capacity alone. -1 if none is published for the node.
-  int64_t LargestVolume(const PodVolumes::Waiting& waiting, const NodeInfo& node) const {
-    if (!ledger_.Limits(*waiting.storage_class)) return kMaxAmount;
+  int64_t LargestVolume(const PodVolumes::Delayed& delayed, const NodeInfo& node) const {
+    if (!ledger_.Limits(*delayed.storage_class)) return kMaxAmount;
     int64_t largest = -1;
     for (const StorageCapacity* segment :
-         ledger_.SegmentsOf(waiting.storage_class->key.name, node.node())) {
+         ledger_.SegmentsOf(delayed.storage_class->key.name, node.node())) {
       largest =
           std::max(largest, segment->largest_volume.value_or(segment->free_bytes.value_or(-1)));
     }
     return largest;
   }
 
-  static Finding ShortageOf(const PodVolumes::Waiting& waiting, int64_t largest) {
-    const Claim& claim = *waiting.claim;
-    const Symbol& storage_class = waiting.storage_class->key.name;
+  static Finding ShortageOf(const PodVolumes::Delayed& delayed, int64_t largest) {
+    const Claim& claim = *delayed.claim;
+    const Symbol& storage_class = delayed.storage_class->key.name;
     return {
         fmt::format("not enough storage of class {}", storage_class),
         fmt::format("claim {}: asks {} of class {}, {}", Quoted(claim.key.name.view()),
@@ -115,7 +115,7 @@ class VolumeBinding {
 };
 
 absl::StatusOr<Stages> PrepareVolumeBinding(const CycleInput& input) {
-  if (input.pod.claims.empty()) return Stages{};
+  if (input.pod.claims.empty()) return WithoutPodState({});
   const auto binding = std::make_shared<const VolumeBinding>(input);
   return Stages{
       .filter = EachNode([binding](const NodeInfo& node) { return binding->Check(node); }),
@@ -123,7 +123,7 @@ absl::StatusOr<Stages> PrepareVolumeBinding(const CycleInput& input) {
       .notes = [binding] { return binding->Notes(); }};
 }
 
-REGISTER_PLUGIN_TYPE("VolumeBinding", PluginType::Of(PrepareVolumeBinding, Origin::kStock));
+BERTH_REGISTER_PLUGIN_TYPE("VolumeBinding", PluginType::Of(PrepareVolumeBinding, Origin::kStock));
 
 }  // namespace
 }  // namespace berth

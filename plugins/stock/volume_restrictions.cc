@@ -13,7 +13,7 @@ class ClaimUsers final : public Tracker {
  public:
   using User = std::pair<const Pod*, const NodeInfo*>;
 
-  explicit ClaimUsers(const ClusterState& /*cluster*/) {}
+  explicit ClaimUsers(const ClusterView& /*cluster*/) {}
 
   std::span<const User> Of(const ObjectKey& claim) const {
     const auto found = users_.find(claim);
@@ -21,7 +21,13 @@ class ClaimUsers final : public Tracker {
   }
 
   void PodPlaced(const Pod& pod, const NodeInfo& node) override {
-    for (const PodClaim& use : pod.claims) users_[{pod.key.ns, use.name}].emplace_back(&pod, &node);
+    // Sorted, so that the pod which a finding names does not depend on the order of events.
+    const auto order = [](const User& u) { return std::pair(IsNominee(*u.first), u.first->key); };
+    const User user{&pod, &node};
+    for (const PodClaim& use : pod.claims) {
+      std::vector<User>& users = users_[{pod.key.ns, use.name}];
+      users.insert(std::ranges::upper_bound(users, order(user), {}, order), user);
+    }
   }
   void PodRemoved(const Pod& pod, const NodeInfo& node) override {
     for (const PodClaim& use : pod.claims) {
@@ -52,8 +58,8 @@ struct Conflicts {
   int64_t victims = 0;
 
   void Add(const ObjectKey& claim, std::span<const ClaimUsers::User> users,
-           std::span<const Placement> evicted) {
-    const int64_t gone = std::ranges::count_if(evicted, [&](const Placement& victim) {
+           std::span<const PlacedPod> evicted) {
+    const int64_t gone = std::ranges::count_if(evicted, [&](const PlacedPod& victim) {
       return victim.pod->key.ns == claim.ns &&
              std::ranges::count(victim.pod->claims, claim.name, &PodClaim::name) > 0;
     });
@@ -126,8 +132,8 @@ absl::StatusOr<Stages> PrepareVolumeRestrictions(const CycleInput& input) {
   return Stages{.filter = EachNode(check), .explain = explain};
 }
 
-REGISTER_PLUGIN_TYPE("VolumeRestrictions",
-                     PluginType::Of(PrepareVolumeRestrictions, Origin::kStock));
+BERTH_REGISTER_PLUGIN_TYPE("VolumeRestrictions",
+                           PluginType::Of(PrepareVolumeRestrictions, Origin::kStock));
 
 }  // namespace
 }  // namespace berth

@@ -38,14 +38,14 @@ class VolumeZones {
     Findings findings = faults_;
     for (const PodVolumes::Bound& use : bound_) {
       if (!use.volume->ZoneAllows(node.node()))
-        findings.push_back(FindingOf({PodVolumes::Obstacle::Why::kZone, &use}, node));
+        findings.push_back(FindingOf({PodVolumes::Conflict::Why::kZone, &use}, node));
     }
     return findings;
   }
 
  private:
-  static std::optional<PodVolumes::Faulty> FaultOfUnbound(const Claim& claim,
-                                                          const ClusterState& cluster) {
+  static std::optional<PodVolumes::ClaimError> FaultOfUnbound(const Claim& claim,
+                                                              const ClusterView& cluster) {
     using Fault = PodVolumes::Fault;
     const Symbol& name = claim.key.name;
     if (!claim.volume.empty()) return {{Fault::kNoVolume, name, claim.volume}};
@@ -62,13 +62,13 @@ class VolumeZones {
 };
 
 absl::StatusOr<Stages> PrepareVolumeZone(const CycleInput& input) {
-  if (input.pod.claims.empty()) return Stages{};
+  if (input.pod.claims.empty()) return WithoutPodState({});
   const auto zones = std::make_shared<const VolumeZones>(input);
   return Stages{.filter = EachNode([zones](const NodeInfo& node) { return zones->Check(node); }),
                 .explain = [zones](const NodeInfo& node) { return zones->Explain(node); }};
 }
 
-REGISTER_PLUGIN_TYPE("VolumeZone", PluginType::Of(PrepareVolumeZone, Origin::kStock));
+BERTH_REGISTER_PLUGIN_TYPE("VolumeZone", PluginType::Of(PrepareVolumeZone, Origin::kStock));
 
 }  // namespace
 }  // namespace berth

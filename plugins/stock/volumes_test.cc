@@ -140,7 +140,7 @@ TEST(VolumeRestrictionsTest, TakesOneVictimToFreeAClaimThatTwoHold) {
   ApplyYaml(cluster, StorageNodes() + ClaimDoc("solo", "accessModes: [ReadWriteOncePod]") +
                          PodDoc("stays", "b", Mounts({"solo"})));
   const auto pod = ParseObject<Pod>(PodDoc("twin", "a", Mounts({"solo"})));
-  const Placement victim{pod, cluster.FindNode("a")};
+  const PlacedPod victim{pod, cluster.FindNode("a")};
   EXPECT_EQ(
       RunPlugin(*MakePlugin("VolumeRestrictions").value(), *pod, cluster, {&victim, 1}).Fitting(),
       "a b c");

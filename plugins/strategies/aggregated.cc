@@ -17,8 +17,8 @@ class Aggregated final : public Strategy {
     return std::make_unique<Aggregated>();
   }
 
-  absl::StatusOr<std::vector<Standing>> Weigh(std::span<const ClusterOffer> clusters,
-                                              int64_t total) const override {
+  absl::StatusOr<std::vector<ClusterWeight>> Weigh(std::span<const ClusterOffer> clusters,
+                                                   int64_t total) const override {
     std::vector<int64_t> kept(clusters.size());
     std::ranges::transform(clusters, kept.begin(), [](const ClusterOffer& c) {
       return std::clamp(c.current, c.floor, c.ceiling);
@@ -48,13 +48,13 @@ class Aggregated final : public Strategy {
     }
     Apportion(bidders, count);
     for (size_t i = 0; i < clusters.size(); ++i) targets[i] += bidders[i].held;
-    return AimAt(targets);
+    return WeightsForTargets(targets);
   }
 
   bool NeedsWholeCapacity() const override { return true; }
 };
 
-REGISTER_STRATEGY("Aggregated", v1::NoArgs, Aggregated::Create);
+BERTH_REGISTER_STRATEGY("Aggregated", v1::NoArgs, Aggregated::Create);
 
 }  // namespace
 }  // namespace berth

@@ -32,8 +32,8 @@ class GeoAffinity final : public Strategy {
     return geo;
   }
 
-  absl::StatusOr<std::vector<Standing>> Weigh(std::span<const ClusterOffer> clusters,
-                                              int64_t total) const override {
+  absl::StatusOr<std::vector<ClusterWeight>> Weigh(std::span<const ClusterOffer> clusters,
+                                                   int64_t total) const override {
     std::vector<int64_t> targets(clusters.size());
     int64_t floors = 0;
     for (size_t i = 0; i < clusters.size(); ++i) floors += targets[i] = clusters[i].floor;
@@ -68,7 +68,7 @@ class GeoAffinity final : public Strategy {
       free -= placed;
       for (size_t k = 0; k < members.size(); ++k) targets[members[k]] = bidders[k].held;
     }
-    return AimAt(targets);
+    return WeightsForTargets(targets);
   }
 
  private:
@@ -83,7 +83,7 @@ class GeoAffinity final : public Strategy {
   std::map<std::pair<Symbol, Symbol>, double> latencies_;
 };
 
-REGISTER_STRATEGY("GeoAffinity", v1::GeoAffinityArgs, GeoAffinity::Create);
+BERTH_REGISTER_STRATEGY("GeoAffinity", v1::GeoAffinityArgs, GeoAffinity::Create);
 
 }  // namespace
 }  // namespace berth

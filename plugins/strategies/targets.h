@@ -7,13 +7,13 @@
 
 namespace berth {
 
-// Standings that give each cluster its target. The others serve only if a spread calls for them.
-inline std::vector<Standing> AimAt(std::span<const int64_t> targets) {
-  std::vector<Standing> standings;
-  standings.reserve(targets.size());
+// Weights that give each cluster its target. The others serve only if a spread calls for them.
+inline std::vector<ClusterWeight> WeightsForTargets(std::span<const int64_t> targets) {
+  std::vector<ClusterWeight> weights;
+  weights.reserve(targets.size());
   for (const int64_t target : targets)
-    standings.push_back(target > 0 ? Standing{target} : Standing{1, 1});
-  return standings;
+    weights.push_back(target > 0 ? ClusterWeight{target} : ClusterWeight{1, 1});
+  return weights;
 }
 
 }  // namespace berth

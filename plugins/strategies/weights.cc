@@ -9,27 +9,27 @@ namespace berth {
 namespace {
 
 template <typename WeightOf>
-std::vector<Standing> WeighEach(std::span<const ClusterOffer> clusters, WeightOf weight_of) {
-  std::vector<Standing> standings(clusters.size());
-  for (size_t i = 0; i < clusters.size(); ++i) standings[i].weight = weight_of(clusters[i]);
-  return standings;
+std::vector<ClusterWeight> WeighEach(std::span<const ClusterOffer> clusters, WeightOf weight_of) {
+  std::vector<ClusterWeight> weights(clusters.size());
+  for (size_t i = 0; i < clusters.size(); ++i) weights[i].weight = weight_of(clusters[i]);
+  return weights;
 }
 
 class StaticWeight final : public Strategy {
  public:
-  absl::StatusOr<std::vector<Standing>> Weigh(std::span<const ClusterOffer> clusters,
-                                              int64_t /*total*/) const override {
+  absl::StatusOr<std::vector<ClusterWeight>> Weigh(std::span<const ClusterOffer> clusters,
+                                                   int64_t /*total*/) const override {
     return WeighEach(clusters, [](const ClusterOffer& cluster) { return cluster.listed_weight; });
   }
-  bool HeedsListedWeights() const override { return true; }
+  bool UsesListedWeights() const override { return true; }
   bool NeedsLoad() const override { return false; }
 };
 
 // By capacity, and not by spare room: a plan would change that, and so the next plan.
 class DynamicWeight final : public Strategy {
  public:
-  absl::StatusOr<std::vector<Standing>> Weigh(std::span<const ClusterOffer> clusters,
-                                              int64_t /*total*/) const override {
+  absl::StatusOr<std::vector<ClusterWeight>> Weigh(std::span<const ClusterOffer> clusters,
+                                                   int64_t /*total*/) const override {
     int64_t largest = 1;
     for (const ClusterOffer& cluster : clusters)
       largest = std::max(largest, cluster.capacity.value_or(0));
@@ -42,8 +42,8 @@ class DynamicWeight final : public Strategy {
 
 class LeastLoaded final : public Strategy {
  public:
-  absl::StatusOr<std::vector<Standing>> Weigh(std::span<const ClusterOffer> clusters,
-                                              int64_t /*total*/) const override {
+  absl::StatusOr<std::vector<ClusterWeight>> Weigh(std::span<const ClusterOffer> clusters,
+                                                   int64_t /*total*/) const override {
     // In whole percents, so that the plan does not follow every pod that comes or goes.
     return WeighEach(clusters, [](const ClusterOffer& cluster) {
       return std::max<int64_t>(std::llround(100 * (1 - cluster.load)), 1);
@@ -56,9 +56,9 @@ absl::StatusOr<std::unique_ptr<Strategy>> MakeStrategy(const v1::NoArgs& /*args*
   return std::make_unique<T>();
 }
 
-REGISTER_STRATEGY("StaticWeight", v1::NoArgs, MakeStrategy<StaticWeight>);
-REGISTER_STRATEGY("DynamicWeight", v1::NoArgs, MakeStrategy<DynamicWeight>);
-REGISTER_STRATEGY("LeastLoaded", v1::NoArgs, MakeStrategy<LeastLoaded>);
+BERTH_REGISTER_STRATEGY("StaticWeight", v1::NoArgs, MakeStrategy<StaticWeight>);
+BERTH_REGISTER_STRATEGY("DynamicWeight", v1::NoArgs, MakeStrategy<DynamicWeight>);
+BERTH_REGISTER_STRATEGY("LeastLoaded", v1::NoArgs, MakeStrategy<LeastLoaded>);
 
 }  // namespace
 }  // namespace berth

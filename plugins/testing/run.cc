@@ -48,12 +48,11 @@ std::string PluginResult::Best() const {
   return best == scores.end() ? "" : best->first;
 }
 
-PluginResult RunPlugin(const Plugin& plugin, const Pod& pod, const ClusterState& cluster,
-                       std::span<const Placement> evicted) {
-  const Stages stages = plugin.Prepare({pod, cluster, evicted}).value();
+PluginResult RunPlugin(const Plugin& plugin, const CycleInput& input) {
+  const Stages stages = plugin.Prepare(input).value();
   PluginResult result{.annotations = stages.annotations};
 
-  const NodeSpan nodes = cluster.nodes();
+  const NodeSpan nodes = input.cluster.nodes();
   std::vector<Verdict> verdicts(nodes.size());
   if (stages.filter) ThrowIfFailed(stages.filter(nodes, verdicts));
   std::vector<const NodeInfo*> fitting;
@@ -77,7 +76,7 @@ PluginResult RunPlugin(const Plugin& plugin, const Pod& pod, const ClusterState&
 
 std::string BookBest(const Plugin& plugin, const PodPtr& pod, ClusterState& cluster) {
   std::string best = RunPlugin(plugin, *pod, cluster).Best();
-  if (!best.empty()) cluster.Place(pod, Symbol(best));
+  if (!best.empty()) cluster.AddPod(pod, Symbol(best));
   return best;
 }
 

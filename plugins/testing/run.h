@@ -6,6 +6,7 @@
 #include <string>
 #include <string_view>
 
+#include "kube/model/cluster_state.h"
 #include "plugins/api/plugin.h"
 
 namespace berth {
@@ -31,8 +32,11 @@ struct PluginResult {
 
 // Filters all of the cluster's nodes and scores those that fit. Throws if the plugin fails or
 // scores out of range, which fails the test.
-PluginResult RunPlugin(const Plugin& plugin, const Pod& pod, const ClusterState& cluster,
-                       std::span<const Placement> evicted = {});
+PluginResult RunPlugin(const Plugin& plugin, const CycleInput& input);
+inline PluginResult RunPlugin(const Plugin& plugin, const Pod& pod, const ClusterView& cluster,
+                              std::span<const PlacedPod> evicted = {}) {
+  return RunPlugin(plugin, {pod, cluster, evicted});
+}
 
 // Books the pod on the plugin's best node and returns that node, or "" if none fits.
 std::string BookBest(const Plugin& plugin, const PodPtr& pod, ClusterState& cluster);

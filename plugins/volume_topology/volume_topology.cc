@@ -15,7 +15,7 @@ using Args = v1::VolumeTopologyArgs;
 // The nodes that hold a healthy copy of each volume, by its CSI handle.
 class ReplicaLocations final : public Tracker {
  public:
-  explicit ReplicaLocations(const ClusterState& cluster) {
+  explicit ReplicaLocations(const ClusterView& cluster) {
     cluster.ForEach<VolumeReplica>([this](const auto& r) { ObjectChanged(r.kind, nullptr, &r); });
   }
 
@@ -47,9 +47,9 @@ class ReplicaLocations final : public Tracker {
 // One pod's volumes against each node.
 class VolumeFit {
  public:
-  VolumeFit(const ClusterState& cluster, PodVolumes volumes)
+  VolumeFit(const ClusterView& cluster, PodVolumes volumes)
       : ledger_(cluster.Track<CapacityLedger>()), volumes_(std::move(volumes)) {
-    if (!volumes_.waiting.empty()) drawn_ = ledger_.Unreflected();
+    if (!volumes_.delayed.empty()) consumed_ = ledger_.Unreflected();
     for (const PodVolumes::Bound& bound : volumes_.bound) {
       std::vector<const NodeInfo*> holders;
       for (const Symbol& name : cluster.Track<ReplicaLocations>().Of(*bound.volume)) {
@@ -66,10 +66,10 @@ class VolumeFit {
 
   // Evicting a pod frees none of its volumes, so no refusal is resolvable.
   Fit On(const Node& node) const {
-    const PodVolumes::Outlook outlook = volumes_.On(node);
-    if (!outlook.obstacles.empty()) return {Verdict::Unresolvable(outlook.obstacles[0].Reason())};
+    const PodVolumes::NodeFit node_fit = volumes_.On(node);
+    if (!node_fit.conflicts.empty()) return {Verdict::Unresolvable(node_fit.conflicts[0].Reason())};
     Fit fit;
-    for (const Need& need : NeedsOf(outlook)) {
+    for (const Need& need : NeedsOf(node_fit)) {
       const int64_t left = RoomLeft(need, node);
       if (left < 0)
         return {Verdict::Unresolvable("not enough storage for all of the pod's claims")};
@@ -79,23 +79,23 @@ class VolumeFit {
   }
 
   Findings Explain(const NodeInfo& node) const {
-    const PodVolumes::Outlook outlook = volumes_.On(node.node());
+    const PodVolumes::NodeFit node_fit = volumes_.On(node.node());
     Findings findings;
-    for (const auto& obstacle : outlook.obstacles) findings.push_back(FindingOf(obstacle, node));
-    for (const Need& need : NeedsOf(outlook)) {
+    for (const auto& conflict : node_fit.conflicts) findings.push_back(FindingOf(conflict, node));
+    for (const Need& need : NeedsOf(node_fit)) {
       if (RoomLeft(need, node.node()) < 0) findings.push_back(ShortageOf(need, node.node()));
     }
     return findings;
   }
 
-  bool Scores() const { return !replicas_.empty() || !volumes_.waiting.empty(); }
+  bool Scores() const { return !replicas_.empty() || !volumes_.delayed.empty(); }
 
   absl::Status Score(Args::Preference prefer, NodeSpan nodes, std::span<int64_t> scores) const {
     // Reading over the network costs for as long as the pod runs, so replicas count for more.
     const int64_t replica_weight = replicas_.empty() ? 0 : 3;
     const int64_t room_weight = ScoreRoom(prefer, nodes, scores) ? 1 : 0;
     for (size_t i = 0; i < nodes.size(); ++i) {
-      scores[i] = (replica_weight * Nearness(*nodes[i]) + room_weight * scores[i]) /
+      scores[i] = (replica_weight * ReplicaScore(*nodes[i]) + room_weight * scores[i]) /
                   std::max<int64_t>(replica_weight + room_weight, 1);
     }
     return absl::OkStatus();
@@ -109,30 +109,30 @@ class VolumeFit {
     const Claim* largest = nullptr;
   };
 
-  absl::InlinedVector<Need, 2> NeedsOf(const PodVolumes::Outlook& outlook) const {
+  absl::InlinedVector<Need, 2> NeedsOf(const PodVolumes::NodeFit& node_fit) const {
     absl::InlinedVector<Need, 2> needs;
-    for (const PodVolumes::Waiting* waiting : outlook.to_provision) {
+    for (const PodVolumes::Delayed* delayed : node_fit.to_provision) {
       // The ledger has counted a claim that is already being provisioned.
-      if (!waiting->pinned_to.empty() || !ledger_.Limits(*waiting->storage_class)) continue;
-      const StorageClass* storage_class = waiting->storage_class;
+      if (!delayed->pinned_to.empty() || !ledger_.Limits(*delayed->storage_class)) continue;
+      const StorageClass* storage_class = delayed->storage_class;
       auto* found = std::ranges::find(needs, storage_class, &Need::storage_class);
       Need& need = found != needs.end() ? *found : needs.emplace_back(Need{storage_class});
-      need.total = SaturatingAdd(need.total, waiting->claim->bytes);
+      need.total = SaturatingAdd(need.total, delayed->claim->bytes);
       ++need.count;
-      need.largest = waiting->claim;  // They come smallest first.
+      need.largest = delayed->claim;  // They come smallest first.
     }
     return needs;
   }
 
-  int64_t Unspoken(const StorageCapacity& segment) const {
-    const auto drawn = drawn_.find(&segment);
+  int64_t Available(const StorageCapacity& segment) const {
+    const auto consumed = consumed_.find(&segment);
     return std::max<int64_t>(
-        segment.free_bytes.value_or(0) - (drawn != drawn_.end() ? drawn->second : 0), 0);
+        segment.free_bytes.value_or(0) - (consumed != consumed_.end() ? consumed->second : 0), 0);
   }
 
   // Where only the roomiest disk is published, other pods' claims may be going to that disk.
   int64_t LargestVolume(const StorageCapacity& segment, const CapacityBounds& bounds) const {
-    if (segment.free_bytes && !bounds.total) return Unspoken(segment);
+    if (segment.free_bytes && !bounds.total) return Available(segment);
     return bounds.largest_volume.value_or(kMaxAmount);
   }
 
@@ -143,7 +143,7 @@ class VolumeFit {
     bool has_total = true;
     for (const StorageCapacity* segment : ledger_.SegmentsOf(storage_class, node)) {
       const CapacityBounds bounds = CapacityBounds::Of(*segment, *need.storage_class);
-      free = std::max(free, Unspoken(*segment));
+      free = std::max(free, Available(*segment));
       largest = std::max(largest, LargestVolume(*segment, bounds));
       if (!bounds.total && bounds.largest_volume) has_total = false;
     }
@@ -168,7 +168,7 @@ class VolumeFit {
     for (const StorageCapacity* segment : ledger_.SegmentsOf(need.storage_class->key.name, node)) {
       const CapacityBounds bounds = CapacityBounds::Of(*segment, *need.storage_class);
       if (need.largest->bytes > LargestVolume(*segment, bounds)) continue;
-      const int64_t left = Unspoken(*segment) - need.total;
+      const int64_t left = Available(*segment) - need.total;
       if (bounds.total) {
         best = std::max(best, left);
       } else if (bounds.largest_volume) {
@@ -191,7 +191,7 @@ class VolumeFit {
     if (!best) return false;
     // With the largest claim added back, an exact fit does not flatten all other nodes to 0.
     int64_t asked = 1;
-    for (const auto& waiting : volumes_.waiting) asked = std::max(asked, waiting.claim->bytes);
+    for (const auto& delayed : volumes_.delayed) asked = std::max(asked, delayed.claim->bytes);
     for (size_t i = 0; i < nodes.size(); ++i) {
       const int64_t left = rooms[i].value_or(*best);  // Existing volumes use up nothing.
       if (left == *best) {
@@ -205,8 +205,8 @@ class VolumeFit {
     return true;
   }
 
-  // Full marks beside a replica of every volume, and half in a zone that has one.
-  int64_t Nearness(const NodeInfo& node) const {
+  // kMaxScore on a node with a replica of every volume, and half in a zone that has one.
+  int64_t ReplicaScore(const NodeInfo& node) const {
     const Symbol& zone = node.labels()[names::kZone];
     int64_t sum = 0;
     for (const std::vector<const NodeInfo*>& holders : replicas_) {
@@ -223,7 +223,7 @@ class VolumeFit {
 
   const CapacityLedger& ledger_;
   const PodVolumes volumes_;
-  CapacityLedger::Drawn drawn_;
+  CapacityLedger::Consumed consumed_;
   std::vector<std::vector<const NodeInfo*>> replicas_;  // For each volume that has any.
 };
 
@@ -239,8 +239,8 @@ class VolumeTopology final : public Plugin {
     if (input.pod.claims.empty()) return Stages{};
     PodVolumes volumes = input.cluster.Track<VolumeAssumptions>().Resolve(input.pod);
     Findings faults;
-    for (const auto& faulty : volumes.faulty)
-      faults.push_back(FindingOf(faulty, input.pod, input.cluster));
+    for (const auto& error : volumes.errors)
+      faults.push_back(FindingOf(error, input.pod, input.cluster));
     if (!faults.empty()) return RefuseEverywhere(std::move(faults));
 
     const auto fit = std::make_shared<const VolumeFit>(input.cluster, std::move(volumes));
@@ -259,7 +259,7 @@ class VolumeTopology final : public Plugin {
   const Args::Preference prefer_;
 };
 
-REGISTER_PLUGIN("VolumeTopology", Args, VolumeTopology::Create);
+BERTH_REGISTER_PLUGIN("VolumeTopology", Args, VolumeTopology::Create);
 
 }  // namespace
 }  // namespace berth

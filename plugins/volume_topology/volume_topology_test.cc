@@ -171,7 +171,7 @@ TEST_F(VolumeTopologyTest, FiveClaimsOf3GiOn10GiBookThree) {
   std::string booked;
   for (const char* name : {"p", "q", "r", "s", "t"}) booked += Book(name, "3Gi") + ",";
   EXPECT_EQ(booked, "a1,a1,a1,,,");
-  cluster.Unplace(Symbol("default/p"));
+  cluster.RemovePod(Symbol("default/p"));
   EXPECT_TRUE(RoomIs(4));
 }
 
@@ -247,7 +247,7 @@ TEST_F(VolumeTopologyTest, AnExistingVolumeServesOneClaim) {
   AddVolume("large", "5Gi", "b1");
   EXPECT_EQ(Book("p", "2Gi"), "b1");
   EXPECT_EQ(AskFor("2Gi").refused["b1"], "no free volume matches a claim");
-  cluster.Unplace(Symbol("default/p"));
+  cluster.RemovePod(Symbol("default/p"));
   EXPECT_EQ(AskFor("2Gi").Fitting(), "b1");
 }
 

@@ -7,4 +7,5 @@ endif()
 enable_testing()
 
 find_package(Berth REQUIRED)
+add_compile_definitions(BERTH_NO_LEGACY_NAMES)
 berth_add_plugin(my_plugin SOURCES my_plugin.cc ARGS my_plugin_args.proto TESTS my_plugin_test.cc)

@@ -24,6 +24,6 @@ class MyPlugin final : public berth::ScorePlugin {
   const berth::Symbol resource_;
 };
 
-REGISTER_PLUGIN("MyPlugin", MyPluginArgs, MyPlugin::Create);
+BERTH_REGISTER_PLUGIN("MyPlugin", MyPluginArgs, MyPlugin::Create);
 
 }  // namespace plugin_my_plugin

@@ -21,6 +21,12 @@ def run(*command, cwd=None):
     return done.stdout
 
 
+def build(project, prefix, *targets):
+    settings = f"-DCMAKE_PREFIX_PATH={prefix}", "-DCMAKE_BUILD_TYPE=None"
+    run("cmake", "-B", "build", *settings, cwd=project)
+    run("cmake", "--build", "build", "-j2", "--target", *targets, cwd=project)
+
+
 @pytest.fixture(scope="session", name="prefix")
 def prefix_fixture(tmp_path_factory):
     prefix = tmp_path_factory.mktemp("prefix")

@@ -22,17 +22,11 @@ PRICED = [
 ]
 
 
-def build(project, prefix, *targets):
-    settings = f"-DCMAKE_PREFIX_PATH={prefix}", "-DCMAKE_BUILD_TYPE=None"
-    p.run("cmake", "-B", "build", *settings, cwd=project)
-    p.run("cmake", "--build", "build", "-j2", "--target", *targets, cwd=project)
-
-
 @pytest.fixture(scope="module")
 def node_price(prefix, tmp_path_factory):
     project = tmp_path_factory.mktemp("example") / "node_price"
     shutil.copytree(prefix / "share/berth/examples/node_price", project)
-    build(project, prefix, "node_price")
+    p.build(project, prefix, "node_price")
     return project
 
 
@@ -43,7 +37,7 @@ def priced(library, name="NodePrice", **args):
 def test_a_new_project_builds_passes_its_test_and_scores_a_pod(cli, prefix):
     assert "SpareRoom" in cli.text("plugins", "new", "spare-room")
     project = cli.dir / "spare-room"
-    build(project, prefix, "all")
+    p.build(project, prefix, "all")
     assert "100% tests passed" in p.run("ctest", "--test-dir", "build", cwd=project)
     inputs = "-f", project / "cluster.yaml", "--config", project / "berth.yaml"
     assert p.scores(cli.explain("web", *inputs, status=0), "SpareRoom") == {"small": 50, "wide": 87}

@@ -4,10 +4,10 @@
 #include "federation/policy/member.h"
 #include "kube/decode/encoding.h"
 #include "kube/model/workload.h"
+#include "plugins/api/pod_group.h"
 #include "plugins/cluster_spread/other_replicas.h"
 #include "plugins/cluster_spread/spread_spec.h"
-#include "plugins/gpu_locality/draws.h"
-#include "plugins/group_locality/wish.h"
+#include "plugins/gpu_locality/requests.h"
 #include "plugins/testing/builders.h"
 #include "tests/fuzz/checks.h"
 #include "tests/fuzz/targets.h"
@@ -28,22 +28,25 @@ void CheckSpread(std::string_view text) {
 }
 
 void CheckGpus(std::string_view text) {
-  for (const size_t count : {size_t{1}, size_t{8}, gpu::kMostGpus}) {
+  for (const size_t count : {size_t{1}, size_t{8}, gpu::kMaxGpus}) {
     const absl::StatusOr<gpu::GpuSet> gpus = gpu::ParseGpuList(text, count);
     if (Refused(gpus.status())) continue;
     Check(*gpus >> (count - 1) <= 1, "the GPUs in use exist");
     Check(gpu::ParseGpuList(gpu::FormatGpuList(*gpus), count) == gpus, "GPUs read back");
   }
-  const absl::StatusOr<gpu::Wish> wish = gpu::WishOf(Annotated(names::kGpuLink, text));
+  const absl::StatusOr<gpu::RequiredLink> wish =
+      gpu::RequiredLinkOf(Annotated(names::kGpuLink, text));
   if (!Refused(wish.status()))
     Check(wish->least > gpu::kAcrossSockets, "a link asks for something");
 }
 
 void CheckGroup(std::string_view text) {
-  const absl::StatusOr<group::Wish> sized = group::WishOf(Annotated(group::kSizeKey, text));
+  const absl::StatusOr<group::PodGroupSpec> sized =
+      group::PodGroupSpecOf(Annotated(group::kSizeKey, text));
   if (!Refused(sized.status()))
     Check(sized->size >= 1 && sized->size == ParseInt(Trim(text)), "a size is as written");
-  const absl::StatusOr<group::Wish> kept = group::WishOf(Annotated(group::kWithinKey, text));
+  const absl::StatusOr<group::PodGroupSpec> kept =
+      group::PodGroupSpecOf(Annotated(group::kWithinKey, text));
   if (!Refused(kept.status())) Check(IsLabelKey(kept->within.view()), "a domain is a label key");
 }
 

@@ -23,7 +23,7 @@ bool RefusedOnWire(JsonDocument& request) {
 }
 
 // What the decoders let through must be safe to compute with.
-void CheckCycles(const Offer& offer) {
+void CheckCycles(const ExtenderArgs& offer) {
   static const Config kConfig = DefaultConfig().value();
   ClusterState cluster;
   for (const NodePtr& node : offer.nodes) cluster.Apply(node);
@@ -38,12 +38,12 @@ void CheckCycles(const Offer& offer) {
 }
 
 void CheckFilter(JsonDocument& request, const Field& args) {
-  const Offer offer = wire::DecodeOffer(args);
+  const ExtenderArgs offer = wire::DecodeOffer(args);
   if (RefusedOnWire(request)) return;
   std::set<Symbol> offered;
   for (const std::string_view name : offer.node_names) offered.emplace(name);
   for (const NodePtr& node : offer.nodes) offered.insert(node->key.name);
-  FilterAnswer answer{.reasons = {offer.pod->key.ToString()}};
+  FilterResult answer{.reasons = {offer.pod->key.ToString()}};
   for (const Symbol& name : offered) {
     if (answer.passed.size() == answer.failures.size()) {
       answer.passed.push_back(name);
@@ -55,7 +55,7 @@ void CheckFilter(JsonDocument& request, const Field& args) {
   const Field reply = ParseOwn(document, wire::EncodeFilter(answer, args));
   const Field passed = wire::HasWholeNodes(args) ? reply["Nodes"]["items"] : reply["NodeNames"];
   Check(passed.ListSize() == answer.passed.size(), "the nodes that pass are in the reply");
-  for (const FilterAnswer::Failure& failure : answer.failures) {
+  for (const FilterResult::Failure& failure : answer.failures) {
     CheckEqual(reply["FailedNodes"][failure.node.view()].String(), answer.reasons[0],
                "a refusal has its reason");
   }
@@ -63,18 +63,18 @@ void CheckFilter(JsonDocument& request, const Field& args) {
 }
 
 void CheckBind(JsonDocument& request, const Field& args) {
-  const BindCall call = wire::DecodeBind(args);
+  const BindingArgs call = wire::DecodeBind(args);
   if (RefusedOnWire(request)) return;
   Check(!call.pod.ns.empty() && !call.pod.name.empty() && !call.node.empty(),
         "a Bind names a pod and a node");
 }
 
 void CheckPreempt(JsonDocument& request, const Field& args) {
-  const PreemptCall call = wire::DecodePreempt(args);
+  const PreemptionArgs call = wire::DecodePreempt(args);
   if (RefusedOnWire(request)) return;
   const std::string reply = wire::EncodePreempt(call.candidates);
   JsonDocument document;
-  const PreemptCall again = wire::DecodePreempt(
+  const PreemptionArgs again = wire::DecodePreempt(
       ParseOwn(document, R"({"Pod":{"metadata":{"name":"p"}},)" + reply.substr(1)));
   CheckOk(document.status(), "victims are read");
   CheckEqual(wire::EncodePreempt(again.candidates), reply, "victims read back");

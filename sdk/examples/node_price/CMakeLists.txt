@@ -7,4 +7,5 @@ endif()
 enable_testing()
 
 find_package(Berth REQUIRED)
+add_compile_definitions(BERTH_NO_LEGACY_NAMES)
 berth_add_plugin(node_price SOURCES node_price.cc ARGS node_price_args.proto TESTS node_price_test.cc)

@@ -59,7 +59,7 @@ class NodePrice final : public berth::Plugin {
     return *price * share;
   }
 
-  // Twice the lowest cost gets half the marks.
+  // Twice the lowest cost gets half the score.
   void ScoreByCost(const berth::Pod& pod, berth::NodeSpan nodes, std::span<int64_t> scores) const {
     std::vector<double> costs;
     for (const berth::NodeInfo* node : nodes)
@@ -74,6 +74,6 @@ class NodePrice final : public berth::Plugin {
   const berth::Symbol max_price_{"example.com/max-price"};
 };
 
-REGISTER_PLUGIN("NodePrice", NodePriceArgs, NodePrice::Create);
+BERTH_REGISTER_PLUGIN("NodePrice", NodePriceArgs, NodePrice::Create);
 
 }  // namespace node_price

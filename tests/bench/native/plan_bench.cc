@@ -45,8 +45,8 @@ spec:
 
 // Each node runs one pod, which leaves from none to most of it free.
 std::unique_ptr<MemberModel> MemberOfManyNodes(const Member& member) {
-  auto world =
-      std::make_shared<World>(Profiles::Make(DefaultConfig().value()).value(), absl::UnixEpoch());
+  auto world = std::make_shared<OfflineCluster>(Profiles::Make(DefaultConfig().value()).value(),
+                                                absl::UnixEpoch());
   for (int i = 0; i < kNodesEach; ++i) {
     const std::string name = fmt::format("node-{}", i);
     NodeBuilder(name)

@@ -1,0 +1,50 @@
+#pragma once
+
+#include <absl/container/flat_hash_set.h>
+
+#include <optional>
+#include <vector>
+
+#include "engine/offline/profiles.h"
+#include "kube/model/cluster_state.h"
+#include "kube/model/workload.h"
+
+namespace berth {
+
+// All that an offline command was given: a cluster, and the manifests that are to be tried on it.
+class OfflineCluster {
+ public:
+  OfflineCluster(Profiles profiles, absl::Time now) : profiles_(std::move(profiles)) {
+    cluster_.SetTime(now);
+  }
+
+  // In input order. Of two with one name, a manifest outranks a stored object, and else the later.
+  void Add(ObjectPtr object);
+  // Call it after the last Add.
+  void Finish();
+  // In place of both, for a cluster that a watch keeps current: fills to_schedule() from it.
+  void FindObjectsToSchedule();
+  // Decides whether the cluster has the admission plugin: as `given`, or else as its pods show.
+  // False if neither says, and it is then taken not to. Call it before any simulation.
+  bool ResolveExtendedResourceToleration(std::optional<bool> given);
+
+  ClusterState& cluster() { return cluster_; }
+  const Profiles& profiles() const { return profiles_; }
+
+  // The unbound pods and the workloads, in input order.
+  const std::vector<ObjectPtr>& to_schedule() const { return to_schedule_; }
+  // Whether the workload may differ from what its pods were made from.
+  bool IsEdited(const Object& workload) const {
+    return !workload.stored || replacements_.contains(&workload);
+  }
+
+ private:
+  const Profiles profiles_;
+  ClusterState cluster_;
+  std::vector<ObjectPtr> to_schedule_;
+  std::vector<PodPtr> bound_manifests_;
+  std::vector<PodPtr> replaced_pods_;  // Stored ones, which still show what admission does.
+  absl::flat_hash_set<const Object*> replacements_;
+};
+
+}  // namespace berth

@@ -1,0 +1,178 @@
+#include "engine/preemption.h"
+
+#include <algorithm>
+#include <map>
+#include <tuple>
+
+#include "engine/cycle.h"
+#include "engine/cycle_what_if.h"
+#include "engine/nominated_pods.h"
+
+namespace berth {
+namespace {
+
+class Priorities final : public Tracker {
+ public:
+  explicit Priorities(const ClusterView& /*cluster*/) {}
+
+  bool AnyBelow(int32_t priority) const {
+    return !counts_.empty() && counts_.begin()->first < priority;
+  }
+
+  void PodPlaced(const Pod& pod, const NodeInfo& /*node*/) override { ++counts_[pod.priority]; }
+  void PodRemoved(const Pod& pod, const NodeInfo& /*node*/) override {
+    if (--counts_[pod.priority] == 0) counts_.erase(pod.priority);
+  }
+
+ private:
+  std::map<int32_t, int64_t> counts_;
+};
+
+void SortByImportance(std::vector<PodPtr>& pods) {
+  std::ranges::sort(pods, {}, [](const PodPtr& pod) {
+    return std::tuple(-int64_t{pod->priority}, pod->started_at, pod->key);
+  });
+}
+
+// Lower is better: fewest broken budgets, then the least important victims, then the youngest.
+auto CostOf(const Preemption& preemption) {
+  int64_t sum = 0;
+  // Shifted above zero, so that one more victim never lowers the sum.
+  for (const PodPtr& victim : preemption.victims) sum += victim->priority + (int64_t{1} << 31);
+  const Pod& highest = *preemption.victims.front();
+  const int64_t started = absl::ToUnixSeconds(std::max(highest.started_at, absl::UnixEpoch()));
+  return std::tuple(preemption.budget_violations, highest.priority, sum, preemption.victims.size(),
+                    -started, preemption.node);
+}
+
+Profile StockFiltersOf(Profile profile) {
+  std::erase_if(profile.plugins,
+                [](const ProfilePlugin& p) { return p.origin != Origin::kStock || !p.filters; });
+  for (ProfilePlugin& plugin : profile.plugins) plugin.weight = 0;
+  return profile;
+}
+
+class VictimSearch {
+ public:
+  VictimSearch(const Pod& pod, const Profile& profile, const Budgets& budgets,
+               ClusterState& cluster)
+      : pod_(pod),
+        profile_(profile),
+        stock_profile_(StockFiltersOf(profile)),
+        budgets_(budgets),
+        nominated_(pod, cluster),
+        cluster_(cluster),
+        stock_cycle_(Cycle::Prepare(stock_profile_, {pod, cluster})) {}
+
+  // The nodes whose first refusal is resolvable, in name order.
+  std::vector<const NodeInfo*> NodesWherePreemptionMightHelp() {
+    std::vector<const NodeInfo*> nodes;
+    const Cycle::Filtered filtered = stock_cycle_.Filter(cluster_.nodes());
+    for (const auto& [node, by, verdict] : filtered.refused) {
+      if (verdict.resolvable && !nominated_.by_node().contains(node)) nodes.push_back(node);
+    }
+    for (const auto& [node, pods] : nominated_.by_node()) {
+      if (FilterWithNominatedPods(stock_cycle_, *node) == Fit::kResolvable) nodes.push_back(node);
+    }
+    std::ranges::sort(nodes, {}, &NodeInfo::name);
+    return nodes;
+  }
+
+  // Removes every pod of lower priority, and then reprieves as many as it can. No victims if the
+  // pod would not fit even so.
+  Preemption SelectVictimsOnNode(const NodeInfo& node) {
+    std::vector<PodPtr> lower;
+    std::ranges::copy_if(node.pods(), std::back_inserter(lower),
+                         [&](const PodPtr& p) { return p->priority < pod_.priority; });
+    if (lower.empty()) return {};
+    CycleWhatIf what_if(stock_cycle_, cluster_);
+    for (const PodPtr& victim : lower) what_if.RemovePod(victim->uid);
+    if (FilterWithNominatedPods(stock_cycle_, node) != Fit::kFits) return {};
+
+    Preemption result{node.name()};
+    const size_t violating = SortForReprieve(lower);
+    for (size_t i = 0; i < lower.size(); ++i) {
+      what_if.AddPod(lower[i], node);
+      if (FilterWithNominatedPods(stock_cycle_, node) == Fit::kFits) continue;
+      what_if.RemovePod(lower[i]->uid);
+      result.victims.push_back(lower[i]);
+      if (i < violating) ++result.budget_violations;
+    }
+    SortByImportance(result.victims);
+    Cycle all_plugins = Cycle::Prepare(profile_, {pod_, cluster_, stock_cycle_.evicted()});
+    return FilterWithNominatedPods(all_plugins, node) == Fit::kFits ? result : Preemption{};
+  }
+
+ private:
+  enum class Fit : uint8_t { kFits, kResolvable, kUnresolvable };
+
+  // The pod must pass both with and without the pods that are nominated for the node.
+  Fit FilterWithNominatedPods(Cycle& cycle, const NodeInfo& node) {
+    if (const auto found = nominated_.by_node().find(&node); found != nominated_.by_node().end()) {
+      CycleWhatIf what_if(cycle, cluster_);
+      for (const PodPtr& nominee : found->second) what_if.AddPod(nominee, node);
+      if (const Fit fit = FilterOne(cycle, &node); fit != Fit::kFits) return fit;
+    }
+    return FilterOne(cycle, &node);
+  }
+
+  static Fit FilterOne(Cycle& cycle, const NodeInfo* node) {
+    const Cycle::Filtered filtered = cycle.Filter({&node, 1});
+    if (filtered.refused.empty()) return Fit::kFits;
+    return filtered.refused[0].verdict.resolvable ? Fit::kResolvable : Fit::kUnresolvable;
+  }
+
+  // Puts first the pods whose eviction would violate a budget, and returns how many they are.
+  size_t SortForReprieve(std::vector<PodPtr>& pods) const {
+    SortByImportance(pods);
+    absl::flat_hash_map<const DisruptionBudget*, int64_t> taken;
+    std::vector<PodPtr> violating;
+    std::vector<PodPtr> others;
+    for (PodPtr& pod : pods) {
+      bool breaks = false;
+      for (const DisruptionBudget* budget : budgets_.Covering(*pod)) {
+        // Unlike eviction, preemption reads an empty selector as matching nothing.
+        if (budget->selector->requirements.empty() || pod->labels.empty()) continue;
+        if (std::ranges::count(budget->disrupted, pod->key.name) > 0) continue;
+        breaks |= ++taken[budget] > budgets_.Allowed(*budget);
+      }
+      (breaks ? violating : others).push_back(std::move(pod));
+    }
+    pods = violating;
+    pods.insert(pods.end(), others.begin(), others.end());
+    return violating.size();
+  }
+
+  const Pod& pod_;
+  const Profile& profile_;
+  const Profile stock_profile_;
+  const Budgets& budgets_;
+  const NominatedPods nominated_;
+  ClusterState& cluster_;
+  Cycle stock_cycle_;
+};
+
+}  // namespace
+
+std::optional<Preemption> FindPreemption(const Pod& pod, const Profile& profile,
+                                         const Budgets& budgets, ClusterState& cluster) {
+  std::optional<Preemption> best;
+  if (!pod.preempts || !profile.preempts || !pod.node_name.empty() ||
+      !cluster.Track<Priorities>().AnyBelow(pod.priority)) {
+    return best;
+  }
+  VictimSearch search(pod, profile, budgets, cluster);
+  const std::vector<const NodeInfo*> nodes = search.NodesWherePreemptionMightHelp();
+  // kube-scheduler stops at this many too, though it starts from a random node.
+  const size_t enough = std::max<size_t>(nodes.size() / 10, 100);
+  size_t found = 0;
+  for (const NodeInfo* node : nodes) {
+    Preemption candidate = search.SelectVictimsOnNode(*node);
+    if (candidate.victims.empty()) continue;
+    if (!best || CostOf(candidate) < CostOf(*best)) best = std::move(candidate);
+    if (++found >= enough && best->budget_violations == 0) break;
+  }
+  return best;
+}
+
+}  // namespace berth

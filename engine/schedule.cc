@@ -1,0 +1,119 @@
+#include "engine/schedule.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "engine/preemption.h"
+
+namespace berth {
+namespace {
+
+using NodeList = std::vector<const NodeInfo*>;
+
+template <typename ScoreAt>
+const NodeInfo* Highest(NodeSpan nodes, ScoreAt score_at) {
+  const NodeInfo* best = nullptr;
+  int64_t highest = -1;
+  for (size_t i = 0; i < nodes.size(); ++i) {
+    const int64_t score = score_at(i);
+    if (score < highest || (score == highest && nodes[i]->name() >= best->name())) continue;
+    best = nodes[i];
+    highest = score;
+  }
+  return best;
+}
+
+NodeList FirstBatchThatFits(Cycle& cycle, NodeSpan all, size_t& position) {
+  NodeList nodes;
+  for (size_t seen = 0, size = 8; seen < all.size(); size *= 2) {
+    const NodeSpan batch = all.subspan(position, std::min(size, all.size() - position));
+    nodes.assign(batch.begin(), batch.end());
+    cycle.FilterInPlace(nodes);
+    if (!nodes.empty()) break;
+    seen += batch.size();
+    position = (position + batch.size()) % all.size();
+  }
+  return nodes;
+}
+
+void DropAvoided(std::span<const Symbol> avoid, NodeList& nodes) {
+  const auto avoided = [&](const NodeInfo* node) {
+    return std::ranges::find(avoid, node->name()) != avoid.end();
+  };
+  if (!avoid.empty() && !std::ranges::all_of(nodes, avoided)) std::erase_if(nodes, avoided);
+}
+
+// Null if no node passes. It is an error if a plugin fails to score.
+absl::StatusOr<const NodeInfo*> FindNode(Cycle& cycle, NodeSpan candidates,
+                                         const ScheduleOptions& options, ScheduleTrace* trace) {
+  const EquivalenceCache::Entry* cached = nullptr;
+  NodeList nodes;
+  if (options.cache != nullptr) {
+    BERTH_ASSIGN_OR_RETURN(cached, options.cache->Lookup(cycle));
+    nodes = cached->nodes;
+    cycle.FilterInPlace(nodes, Cycle::Part::kRest);
+  } else if (options.first_fit_from != nullptr) {
+    nodes = FirstBatchThatFits(cycle, candidates, *options.first_fit_from);
+  } else if (trace != nullptr) {
+    trace->filtered = cycle.Filter(candidates);
+    nodes = trace->filtered.passed;
+  } else {
+    nodes.assign(candidates.begin(), candidates.end());
+    cycle.FilterInPlace(nodes);
+  }
+  if (nodes.empty()) return nullptr;
+  DropAvoided(options.avoid, nodes);
+  if (options.pick) return options.pick(nodes);
+  return SelectNode(cycle, nodes, cached);
+}
+
+}  // namespace
+
+absl::StatusOr<const NodeInfo*> SelectNode(Cycle& cycle, NodeSpan nodes,
+                                           const EquivalenceCache::Entry* cached) {
+  if (nodes.size() == 1) return nodes.front();
+  BERTH_ASSIGN_OR_RETURN(
+      const std::vector<int64_t> scores,
+      cycle.Score(nodes, cached != nullptr ? Cycle::Part::kRest : Cycle::Part::kAll));
+  if (cached == nullptr) return Highest(nodes, [&](size_t i) { return scores[i]; });
+  return Highest(nodes, [&](size_t i) { return cached->SortKey(*nodes[i], scores[i]); });
+}
+
+Decision Schedule(const PodPtr& pod, const Profile& profile, ClusterState& cluster,
+                  const ScheduleOptions& options, ScheduleTrace* trace) {
+  Cycle untraced;
+  Cycle& cycle = trace != nullptr ? trace->cycle : untraced;
+  cycle = Cycle::Prepare(profile, {*pod, cluster}, options.remote_results);
+  const NodeSpan candidates = options.nodes ? *options.nodes : cluster.nodes();
+
+  const absl::StatusOr<const NodeInfo*> node = FindNode(cycle, candidates, options, trace);
+  if (!node.ok()) {
+    if (options.cache != nullptr) options.cache->Clear();
+    // The plugin that failed now refuses every node, which gives the caller a reason to report.
+    if (trace != nullptr) trace->filtered = cycle.Filter(candidates);
+  }
+  const NodeInfo* chosen = node.value_or(nullptr);
+  Decision decision{pod, chosen != nullptr ? chosen->name() : Symbol(), cycle.annotations()};
+  if (chosen != nullptr || !options.budgets_for_preemption) return decision;
+
+  if (auto preemption = FindPreemption(*pod, profile, options.budgets_for_preemption(), cluster)) {
+    decision.node = preemption->node;
+    decision.victims = std::move(preemption->victims);
+  }
+  return decision;
+}
+
+PodPtr Commit(const Decision& decision, ClusterWriter& cluster, CommitAs as) {
+  for (const PodPtr& victim : decision.victims) cluster.RemovePod(victim->uid);
+  if (as == CommitAs::kAssumed) {
+    cluster.AddPod(decision.pod, decision.node);
+    return decision.pod;
+  }
+  auto bound = std::make_shared<Pod>(*decision.pod);
+  bound->node_name = decision.node;
+  bound->unready = false;
+  cluster.Apply(bound);
+  return bound;
+}
+
+}  // namespace berth

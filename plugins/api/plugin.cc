@@ -1,0 +1,17 @@
+#include "plugins/api/plugin.h"
+
+#include "kube/model/cluster_state.h"
+
+namespace berth {
+
+// Declared in sdk/compat.h.
+const ClusterState& LegacyStateOf(const ClusterView& view) {
+  return static_cast<const ClusterState&>(view);
+}
+
+std::vector<AnnotationPatch> Plugin::SyncAnnotations(const Pod& pod,
+                                                     const ClusterView& cluster) const {
+  return Upkeep(pod, LegacyStateOf(cluster));
+}
+
+}  // namespace berth
