@@ -8,8 +8,8 @@
 namespace berth::agent {
 
 absl::Status AgentStatus::Ready() const {
-  RETURN_IF_ERROR(nvidia_smi);
-  RETURN_IF_ERROR(kubelet);
+  BERTH_RETURN_IF_ERROR(nvidia_smi);
+  BERTH_RETURN_IF_ERROR(kubelet);
   return api_server;
 }
 

@@ -14,8 +14,8 @@ struct Identities {
 };
 
 absl::StatusOr<Identities> ReadIdentities(const Smi& smi) {
-  ASSIGN_OR_RETURN(const std::string csv,
-                   smi({"--query-gpu=index,uuid,pci.bus_id", "--format=csv,noheader"}));
+  BERTH_ASSIGN_OR_RETURN(const std::string csv,
+                         smi({"--query-gpu=index,uuid,pci.bus_id", "--format=csv,noheader"}));
   Identities gpus;
   for (const std::string_view line : Split(Trim(csv), "\n")) {
     const std::vector<std::string_view> cells = Split(line, ",");
@@ -30,8 +30,8 @@ absl::StatusOr<Identities> ReadIdentities(const Smi& smi) {
 }
 
 absl::StatusOr<gpu::Topology> ReadMatrix(const Smi& smi, const std::string& flag, size_t gpus) {
-  ASSIGN_OR_RETURN(const std::string text, smi({"topo", flag}));
-  ASSIGN_OR_RETURN(gpu::Topology topology, gpu::Topology::Parse(text));
+  BERTH_ASSIGN_OR_RETURN(const std::string text, smi({"topo", flag}));
+  BERTH_ASSIGN_OR_RETURN(gpu::Topology topology, gpu::Topology::Parse(text));
   if (topology.size() != gpus) return Invalid("shows {} of {} GPUs", topology.size(), gpus);
   return topology;
 }
@@ -57,12 +57,13 @@ std::optional<bool> NoLinkEndsAtAGpu(std::string_view remotes,
 }  // namespace
 
 absl::StatusOr<Inventory> TakeInventory(const Smi& smi) {
-  ASSIGN_OR_RETURN(const Identities gpus, Within("listing the GPUs", ReadIdentities(smi)));
+  BERTH_ASSIGN_OR_RETURN(const Identities gpus, Within("listing the GPUs", ReadIdentities(smi)));
   const size_t count = gpus.uuids.size();
-  ASSIGN_OR_RETURN(gpu::Topology topology, Within("topo -m", ReadMatrix(smi, "-m", count)));
+  BERTH_ASSIGN_OR_RETURN(gpu::Topology topology, Within("topo -m", ReadMatrix(smi, "-m", count)));
   if (!HasNvlink(topology)) return Inventory{gpus.uuids, std::move(topology)};
 
-  ASSIGN_OR_RETURN(const gpu::Topology beneath, Within("topo -mp", ReadMatrix(smi, "-mp", count)));
+  BERTH_ASSIGN_OR_RETURN(const gpu::Topology beneath,
+                         Within("topo -mp", ReadMatrix(smi, "-mp", count)));
   for (size_t a = 0; a < count; ++a) {
     for (size_t b = 0; b < count; ++b) topology.links[a][b].pcie = beneath.links[a][b].pcie;
   }

@@ -15,7 +15,7 @@ absl::StatusOr<std::vector<PodPtr>> OwnNode::Pods(const std::stop_token& stop) c
     if (const ObjectPtr pod = DecodeAndLog(kind, item))
       pods.push_back(std::static_pointer_cast<const Pod>(pod));
   };
-  RETURN_IF_ERROR(
+  BERTH_RETURN_IF_ERROR(
       client_.WithStop(stop).List(kind, {.fields = "spec.nodeName=" + name_.str()}, keep));
   return pods;
 }
@@ -31,9 +31,10 @@ absl::StatusOr<bool> OwnNode::Annotate(const Node& node, const WantedAnnotations
   if (changes.empty()) return false;
   const std::string patch =
       fmt::format(R"({{"metadata":{{"annotations":{{{}}}}}}})", Join(changes, ","));
-  RETURN_IF_ERROR(client_.WithStop(stop)
-                      .Patch(ApiKindOf(Kind::kNode), {.name = name_}, PatchType::kMerge, patch)
-                      .status());
+  BERTH_RETURN_IF_ERROR(
+      client_.WithStop(stop)
+          .Patch(ApiKindOf(Kind::kNode), {.name = name_}, PatchType::kMerge, patch)
+          .status());
   return true;
 }
 

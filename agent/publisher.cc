@@ -67,7 +67,7 @@ void Publisher::Step(const std::stop_token& stop) {
 }
 
 absl::Status Publisher::Sync(const std::stop_token& stop) {
-  ASSIGN_OR_RETURN(const NodePtr node, node_.Get(stop));
+  BERTH_ASSIGN_OR_RETURN(const NodePtr node, node_.Get(stop));
   const auto& [inventory, allocations] = observation_;
   absl::StatusOr<std::vector<PodPtr>> pods = std::vector<PodPtr>();
   std::optional<Usage> usage;
@@ -76,7 +76,7 @@ absl::Status Publisher::Sync(const std::stop_token& stop) {
     if (pods.ok()) usage = UsageOf(*inventory, *allocations, *pods);
   }
   const WantedAnnotations wanted = AnnotationsFor(inventory.get(), usage ? &*usage : nullptr);
-  ASSIGN_OR_RETURN(const bool wrote, node_.Annotate(*node, wanted, stop));
+  BERTH_ASSIGN_OR_RETURN(const bool wrote, node_.Annotate(*node, wanted, stop));
   if (wrote) {
     ++agent_status_.writes;
     Log(LogLevel::kInfo, "published",
@@ -112,7 +112,7 @@ void Publisher::Account(const Node& node, std::optional<Usage> usage) {
 }
 
 absl::Status Publisher::Withdraw() {
-  ASSIGN_OR_RETURN(const NodePtr node, node_.Get({}));
+  BERTH_ASSIGN_OR_RETURN(const NodePtr node, node_.Get({}));
   return node_.Annotate(*node, AnnotationsFor(nullptr, nullptr), {}).status();
 }
 

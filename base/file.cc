@@ -18,7 +18,7 @@ absl::StatusOr<std::ifstream> OpenFile(const std::string& path) {
 }
 
 absl::StatusOr<std::string> ReadFile(const std::string& path) {
-  ASSIGN_OR_RETURN(const std::ifstream file, OpenFile(path));
+  BERTH_ASSIGN_OR_RETURN(const std::ifstream file, OpenFile(path));
   std::ostringstream text;
   text << file.rdbuf();
   return std::move(text).str();

@@ -20,7 +20,7 @@ struct AgentFlags {
 };
 
 absl::StatusOr<Answer> PrintAnnotations(const agent::Settings& settings) {
-  ASSIGN_OR_RETURN(const agent::Inventory inventory, agent::QueryInventory(settings));
+  BERTH_ASSIGN_OR_RETURN(const agent::Inventory inventory, agent::QueryInventory(settings));
   const absl::StatusOr<agent::DeviceAllocations> allocations = agent::ListAllocations(settings);
   if (!allocations.ok()) Warn(Message(allocations.status()));
   const agent::Usage usage =
@@ -38,14 +38,14 @@ absl::StatusOr<Answer> PrintAnnotations(const agent::Settings& settings) {
 absl::StatusOr<Answer> RunAgent(const AgentFlags& flags) {
   if (flags.dry_run) return PrintAnnotations(flags.settings);
   if (flags.settings.node.empty()) return Invalid("--node is required, except with --dry-run");
-  ASSIGN_OR_RETURN(const Address metrics_address,
-                   Within("--metrics-listen", Address::Parse(flags.metrics_listen)));
+  BERTH_ASSIGN_OR_RETURN(const Address metrics_address,
+                         Within("--metrics-listen", Address::Parse(flags.metrics_listen)));
   StartDaemon(flags.log_level);
-  ASSIGN_OR_RETURN(const Client client, flags.source.Connect());
+  BERTH_ASSIGN_OR_RETURN(const Client client, flags.source.Connect());
   const StopSignals stop_signals;
 
   agent::Publisher publisher(client, flags.settings);
-  ASSIGN_OR_RETURN(
+  BERTH_ASSIGN_OR_RETURN(
       const auto monitoring,
       HttpServer::Start(metrics_address,
                         MonitoringRoutes([&] { return publisher.agent_status().RenderMetrics(); },

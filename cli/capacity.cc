@@ -31,7 +31,7 @@ absl::StatusOr<Kind> KindWithReplicas(std::string_view written) {
   return Invalid("{}", UnknownName("kind with replicas", written, valid));
 }
 
-absl::StatusOr<Capacity> CapacityOf(const ObjectPtr& object, World& world) {
+absl::StatusOr<Capacity> CapacityOf(const ObjectPtr& object, OfflineCluster& world) {
   ProgressLine progress("placed");
   if (const Pod* pod = object->As<Pod>())
     return CountCapacity(world, *pod, {.progress = std::ref(progress)});
@@ -46,11 +46,11 @@ absl::StatusOr<Answer> RunCapacity(const CapacityFlags& flags) {
   const size_t slash = target.find('/');
   if (slash == std::string_view::npos)
     return Invalid("{} is not KIND/NAME, such as deployment/web", Quoted(target));
-  ASSIGN_OR_RETURN(const Kind kind, KindWithReplicas(target.substr(0, slash)));
-  ASSIGN_OR_RETURN(const Loaded loaded, LoadWorld(flags.world));
-  ASSIGN_OR_RETURN(const ObjectPtr object,
-                   FindNamed(kind, target.substr(slash + 1), flags.world, loaded));
-  ASSIGN_OR_RETURN(const Capacity capacity, CapacityOf(object, *loaded.world));
+  BERTH_ASSIGN_OR_RETURN(const Kind kind, KindWithReplicas(target.substr(0, slash)));
+  BERTH_ASSIGN_OR_RETURN(const Loaded loaded, LoadWorld(flags.world));
+  BERTH_ASSIGN_OR_RETURN(const ObjectPtr object,
+                         FindNamed(kind, target.substr(slash + 1), flags.world, loaded));
+  BERTH_ASSIGN_OR_RETURN(const Capacity capacity, CapacityOf(object, *loaded.world));
   Print(flags.output == "json"
             ? report::Json(capacity) + '\n'
             : report::Text(fmt::format("{} {}", ApiKindOf(kind).name, object->key.ToString()),

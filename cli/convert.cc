@@ -8,11 +8,11 @@ namespace berth::cli {
 namespace {
 
 absl::StatusOr<Answer> RunConvert(const InputFlags& flags) {
-  ASSIGN_OR_RETURN(const federation::Hub hub, LoadHub(flags));
-  RETURN_IF_ERROR(ReportProblems(hub.problems));
+  BERTH_ASSIGN_OR_RETURN(const federation::Hub hub, LoadHub(flags));
+  BERTH_RETURN_IF_ERROR(ReportProblems(hub.problems));
   federation::Problems problems;
   const std::string yaml = ConvertToOwnKinds(hub, problems);
-  RETURN_IF_ERROR(ReportProblems(std::move(problems)));
+  BERTH_RETURN_IF_ERROR(ReportProblems(std::move(problems)));
   if (yaml.empty()) Warn("the input has no policy of KubeFed or Karmada to convert");
   Print(yaml);
   return IsReadWhole(hub) ? Answer::kYes : Answer::kNo;

@@ -19,10 +19,10 @@ struct DoctorFlags {
 absl::StatusOr<Answer> RunDoctor(const DoctorFlags& flags) {
   doctor::Request request = flags.request;
   if (!flags.offline) {
-    ASSIGN_OR_RETURN(request.cluster,
-                     FindConnection(flags.source.kubeconfig, flags.source.context));
+    BERTH_ASSIGN_OR_RETURN(request.cluster,
+                           FindConnection(flags.source.kubeconfig, flags.source.context));
   }
-  ASSIGN_OR_RETURN(const doctor::Report found, Examine(request));
+  BERTH_ASSIGN_OR_RETURN(const doctor::Report found, Examine(request));
   Print(flags.output == "json" ? report::Json(found) + '\n' : report::Text(found));
   const auto errors =
       std::ranges::count(found.findings, doctor::Severity::kError, &doctor::Finding::severity);

@@ -26,19 +26,19 @@ absl::StatusOr<std::vector<PodPtr>> PodsToExplain(const ExplainFlags& flags, con
   if (!pod.ok() && (flags.pod.starts_with("pod/") || flags.pod.starts_with("pods/"))) {
     pod = FindNamed(Kind::kPod, flags.pod.substr(flags.pod.find('/') + 1), flags.world, loaded);
   }
-  RETURN_IF_ERROR(pod.status());
+  BERTH_RETURN_IF_ERROR(pod.status());
   return std::vector{std::static_pointer_cast<const Pod>(*pod)};
 }
 
 absl::StatusOr<Answer> RunExplain(const ExplainFlags& flags) {
-  ASSIGN_OR_RETURN(const Loaded loaded, LoadWorld(flags.world));
-  ASSIGN_OR_RETURN(const std::vector<PodPtr> pods, PodsToExplain(flags, loaded));
+  BERTH_ASSIGN_OR_RETURN(const Loaded loaded, LoadWorld(flags.world));
+  BERTH_ASSIGN_OR_RETURN(const std::vector<PodPtr> pods, PodsToExplain(flags, loaded));
   Explainer explainer(loaded.world->profiles(), loaded.world->cluster());
   if (flags.output == "json") {
     bool all_fit = true;
     bool first = true;
     Print(R"({"pods":[)");
-    RETURN_IF_ERROR(
+    BERTH_RETURN_IF_ERROR(
         explainer.ExplainEach(pods, [&](const Pod& pod, const Explanation& explanation) {
           all_fit = all_fit && explanation.schedulable();
           Print(std::exchange(first, false) ? "\n" : ",\n");
@@ -48,8 +48,8 @@ absl::StatusOr<Answer> RunExplain(const ExplainFlags& flags) {
     return all_fit ? Answer::kYes : Answer::kNo;
   }
   ProgressLine progress("explaining");
-  ASSIGN_OR_RETURN(const std::vector<PodsByCause> groups,
-                   explainer.GroupByCause(pods, std::ref(progress)));
+  BERTH_ASSIGN_OR_RETURN(const std::vector<PodsByCause> groups,
+                         explainer.GroupByCause(pods, std::ref(progress)));
   progress.Clear();
   Print(flags.output == "html" ? report::Html(groups) : report::Text(groups));
   return std::ranges::all_of(groups, &PodsByCause::schedulable) ? Answer::kYes : Answer::kNo;

@@ -37,10 +37,10 @@ absl::StatusOr<federation::Settings> LoadSettings(const FederateFlags& flags) {
   if (flags.lease_duration < absl::Seconds(1))
     return Invalid("--lease-duration: must be 1s or more");
   federation::Settings settings{flags.timing};
-  ASSIGN_OR_RETURN(settings.profiles, LoadProfiles(flags.config));
+  BERTH_ASSIGN_OR_RETURN(settings.profiles, LoadProfiles(flags.config));
   if (flags.rules.empty()) return settings;
-  ASSIGN_OR_RETURN(const std::string text, ReadFile(flags.rules));
-  ASSIGN_OR_RETURN(settings.gate, federation::Gate::Parse(flags.rules, text));
+  BERTH_ASSIGN_OR_RETURN(const std::string text, ReadFile(flags.rules));
+  BERTH_ASSIGN_OR_RETURN(settings.gate, federation::Gate::Parse(flags.rules, text));
   return settings;
 }
 
@@ -63,9 +63,9 @@ HttpRoute ValidateRoute(federation::HubCache& cache, const federation::Gate& gat
 }
 
 absl::StatusOr<Answer> ShowWrites(const FederateFlags& flags) {
-  ASSIGN_OR_RETURN(federation::Settings settings, LoadSettings(flags));
-  ASSIGN_OR_RETURN(const Client hub, flags.source.Connect());
-  ASSIGN_OR_RETURN(const auto preview, federation::Preview::Load(hub, std::move(settings)));
+  BERTH_ASSIGN_OR_RETURN(federation::Settings settings, LoadSettings(flags));
+  BERTH_ASSIGN_OR_RETURN(const Client hub, flags.source.Connect());
+  BERTH_ASSIGN_OR_RETURN(const auto preview, federation::Preview::Load(hub, std::move(settings)));
   const report::MissingMembers missing = preview->Missing();
   for (const auto& [name, why] : missing)
     Warn(fmt::format("cluster {}: its writes, and any failover, are not shown: {}", name, why));
@@ -76,24 +76,24 @@ absl::StatusOr<Answer> ShowWrites(const FederateFlags& flags) {
 }
 
 absl::StatusOr<Answer> Federate(const FederateFlags& flags) {
-  ASSIGN_OR_RETURN(const Address metrics_address,
-                   Within("--metrics-listen", Address::Parse(flags.metrics_listen)));
-  ASSIGN_OR_RETURN(const federation::Settings settings, LoadSettings(flags));
+  BERTH_ASSIGN_OR_RETURN(const Address metrics_address,
+                         Within("--metrics-listen", Address::Parse(flags.metrics_listen)));
+  BERTH_ASSIGN_OR_RETURN(const federation::Settings settings, LoadSettings(flags));
   StartDaemon(flags.log_level);
-  ASSIGN_OR_RETURN(const Client hub, flags.source.Connect());
+  BERTH_ASSIGN_OR_RETURN(const Client hub, flags.source.Connect());
   const StopSignals stop_signals;
 
   std::optional<federation::HubCache> cache;
   std::unique_ptr<HttpServer> webhook;
   if (!flags.webhook_listen.empty()) {
-    ASSIGN_OR_RETURN(const Address address,
-                     Within("--webhook-listen", Address::Parse(flags.webhook_listen)));
-    ASSIGN_OR_RETURN(
+    BERTH_ASSIGN_OR_RETURN(const Address address,
+                           Within("--webhook-listen", Address::Parse(flags.webhook_listen)));
+    BERTH_ASSIGN_OR_RETURN(
         webhook,
         HttpServer::Start(address, {ValidateRoute(cache.emplace(hub), settings.gate)}, flags.tls));
   }
   federation::Controller controller(hub, settings);
-  ASSIGN_OR_RETURN(
+  BERTH_ASSIGN_OR_RETURN(
       const auto monitoring,
       HttpServer::Start(
           metrics_address,

@@ -26,7 +26,7 @@ void SourceFlags::AddClusterTo(CLI::App& app) {
 }
 
 absl::StatusOr<Client> SourceFlags::Connect() const {
-  ASSIGN_OR_RETURN(Connection connection, FindConnection(kubeconfig, context));
+  BERTH_ASSIGN_OR_RETURN(Connection connection, FindConnection(kubeconfig, context));
   return Client::Open(std::move(connection));
 }
 
@@ -41,7 +41,7 @@ void ConfigFlags::AddTo(CLI::App& app) {
 
 absl::StatusOr<Config> ConfigFlags::Load() const {
   if (path.empty()) return DefaultConfig();
-  ASSIGN_OR_RETURN(Config config, LoadConfig(path));
+  BERTH_ASSIGN_OR_RETURN(Config config, LoadConfig(path));
   const auto warned = std::make_shared<std::set<Symbol>>();
   for (Profile& profile : config.profiles) {
     profile.report_fault = [warned](const Symbol& plugin, const absl::Status& fault) {
@@ -54,7 +54,7 @@ absl::StatusOr<Config> ConfigFlags::Load() const {
 
 absl::StatusOr<SchedulerConfig> ConfigFlags::LoadScheduler(const Config& ours) const {
   if (scheduler_path.empty()) return SchedulerConfig{};
-  ASSIGN_OR_RETURN(const std::string text, ReadFile(scheduler_path));
+  BERTH_ASSIGN_OR_RETURN(const std::string text, ReadFile(scheduler_path));
   return ParseSchedulerConfig(scheduler_path, text, ours);
 }
 

@@ -22,9 +22,9 @@ struct GetFlags {
 absl::StatusOr<Answer> GetClusters(const GetFlags& flags) {
   if (!flags.ns.empty() || !flags.query.selector.empty() || !flags.query.cluster.empty())
     return Invalid("-n, -l and --cluster are for `get pods`");
-  ASSIGN_OR_RETURN(const Client hub, flags.hub.Open());
-  ASSIGN_OR_RETURN(const std::vector<federation::Registration> registrations,
-                   federation::ListRegistrations(hub));
+  BERTH_ASSIGN_OR_RETURN(const Client hub, flags.hub.Open());
+  BERTH_ASSIGN_OR_RETURN(const std::vector<federation::Registration> registrations,
+                         federation::ListRegistrations(hub));
   if (const std::string missing = registrations.empty() ? "" : federation::MissingController(hub);
       !missing.empty()) {
     Warn(missing + ", so this may be out of date");
@@ -36,11 +36,12 @@ absl::StatusOr<Answer> GetClusters(const GetFlags& flags) {
 
 absl::StatusOr<Answer> GetPods(const GetFlags& flags) {
   federation::PodQuery query = flags.query;
-  ASSIGN_OR_RETURN(const Connection connection, flags.hub.Find());
+  BERTH_ASSIGN_OR_RETURN(const Connection connection, flags.hub.Find());
   if (!flags.all_namespaces)
     query.ns = Symbol(flags.ns.empty() ? connection.default_namespace : flags.ns);
-  ASSIGN_OR_RETURN(const Client hub, flags.hub.Open());
-  ASSIGN_OR_RETURN(const federation::MemberPods found, federation::ListMemberPods(hub, query));
+  BERTH_ASSIGN_OR_RETURN(const Client hub, flags.hub.Open());
+  BERTH_ASSIGN_OR_RETURN(const federation::MemberPods found,
+                         federation::ListMemberPods(hub, query));
   for (const auto& [cluster, failure] : found.missing) Warn(Message(failure));
   Print(flags.output.empty() ? report::Text(found, query.ns, absl::Now()) : report::Json(found));
   return found.missing.empty() ? Answer::kYes : Answer::kNo;

@@ -70,7 +70,7 @@ void ReportLeftOut(const LeftOut& left_out, federation::Hub& hub) {
 // Of what may go with a workload, only claims bear on a plan.
 absl::Status ListHub(const InputFlags& flags, InputObjects& documents,
                      std::vector<LeftOut>& left_out) {
-  ASSIGN_OR_RETURN(const Client client, flags.source.Connect());
+  BERTH_ASSIGN_OR_RETURN(const Client client, flags.source.Connect());
   std::vector<ApiKind> kinds;
   std::ranges::copy(federation::OwnKinds(), std::back_inserter(kinds));
   std::ranges::copy(federation::PeerKinds(), std::back_inserter(kinds));
@@ -111,7 +111,7 @@ absl::StatusOr<std::map<Symbol, int64_t>> ParseCounts(std::span<const std::strin
   std::map<Symbol, int64_t> counts;
   for (const std::string& flag : flags) {
     for (const std::string_view part : Split(flag, ",")) {
-      ASSIGN_OR_RETURN(const auto entry, NameAndValue(part, "CLUSTER=COUNT"));
+      BERTH_ASSIGN_OR_RETURN(const auto entry, NameAndValue(part, "CLUSTER=COUNT"));
       const int64_t count = ParseInt(Trim(entry.second)).value_or(-1);
       if (count < 0 || count > federation::kMostReplicas)
         return Invalid("{} is not a count from 0 to {}", Quoted(entry.second),
@@ -133,8 +133,8 @@ absl::Status RequireMember(const Symbol& name, const federation::Hub& hub) {
 
 absl::StatusOr<std::unique_ptr<federation::MemberModel>> LoadMember(
     const federation::Member& member, std::vector<std::string> paths, const Profiles& profiles) {
-  auto world = std::make_unique<World>(profiles, absl::Now());
-  RETURN_IF_ERROR(
+  auto world = std::make_unique<OfflineCluster>(profiles, absl::Now());
+  BERTH_RETURN_IF_ERROR(
       VisitFiles({.source = {.files = std::move(paths)}},
                  [&](ObjectPtr object, const Field&) { world->Add(std::move(object)); }));
   world->Finish();
@@ -147,8 +147,8 @@ absl::StatusOr<federation::Hub> LoadHub(const InputFlags& flags) {
   InputObjects documents;
   std::vector<LeftOut> left_out;
   const Symbol ns = flags.Namespace();
-  if (flags.NamesCluster()) RETURN_IF_ERROR(ListHub(flags, documents, left_out));
-  RETURN_IF_ERROR(VisitManifests(flags, [&](const Manifest& manifest) {
+  if (flags.NamesCluster()) BERTH_RETURN_IF_ERROR(ListHub(flags, documents, left_out));
+  BERTH_RETURN_IF_ERROR(VisitManifests(flags, [&](const Manifest& manifest) {
     auto object = InputObject::From(manifest);
     if (auto unreadable = IfUnreadable(manifest.api_version, manifest.kind, manifest.object, ns)) {
       unreadable->resource.place = {object->file, object->document.root().line()};
@@ -199,11 +199,11 @@ void MemberFlags::AddTo(CLI::App& app) {
 
 absl::StatusOr<federation::Observations> Observe(const MemberFlags& flags, federation::Hub& hub) {
   federation::Observations seen;
-  ASSIGN_OR_RETURN(seen.capacity, Within("--capacity", ParseCounts(flags.capacity)));
-  ASSIGN_OR_RETURN(seen.current, Within("--current", ParseCounts(flags.current)));
+  BERTH_ASSIGN_OR_RETURN(seen.capacity, Within("--capacity", ParseCounts(flags.capacity)));
+  BERTH_ASSIGN_OR_RETURN(seen.current, Within("--current", ParseCounts(flags.current)));
   std::map<Symbol, std::vector<std::string>> dumps;
   for (const std::string& flag : flags.dumps) {
-    ASSIGN_OR_RETURN(const auto entry, Within("--cluster", NameAndValue(flag, "NAME=FILE")));
+    BERTH_ASSIGN_OR_RETURN(const auto entry, Within("--cluster", NameAndValue(flag, "NAME=FILE")));
     dumps[entry.first].emplace_back(entry.second);
   }
   std::map<Symbol, std::string_view> flag_of;
@@ -218,14 +218,15 @@ absl::StatusOr<federation::Observations> Observe(const MemberFlags& flags, feder
     for (const std::string_view name : Split(flag, ","))
       flag_of[*seen.lost.emplace(name).first] = "--lose-cluster";
   }
-  for (const auto& [name, flag] : flag_of) RETURN_IF_ERROR(Within(flag, RequireMember(name, hub)));
+  for (const auto& [name, flag] : flag_of)
+    BERTH_RETURN_IF_ERROR(Within(flag, RequireMember(name, hub)));
 
-  ASSIGN_OR_RETURN(const Profiles profiles, LoadProfiles(flags.config));
+  BERTH_ASSIGN_OR_RETURN(const Profiles profiles, LoadProfiles(flags.config));
   for (auto& [name, paths] : dumps) {
     federation::Member member = *hub.FindMember(name);
     if (!member.extended_resource_toleration.has_value())
       member.extended_resource_toleration = flags.extended_resource_toleration;
-    ASSIGN_OR_RETURN(seen.models[name], LoadMember(member, std::move(paths), profiles));
+    BERTH_ASSIGN_OR_RETURN(seen.models[name], LoadMember(member, std::move(paths), profiles));
   }
   return seen;
 }

@@ -13,8 +13,8 @@
 namespace berth::cli {
 namespace {
 
-void WarnIfAdmissionDecides(World& world) {
-  const auto [object, taint] = FindTaintLeftToAdmission(world.arrivals(), world.cluster());
+void WarnIfAdmissionDecides(OfflineCluster& world) {
+  const auto [object, taint] = FindTaintLeftToAdmission(world.to_schedule(), world.cluster());
   if (!object) return;
   Warn(fmt::format(
       "{} {} does not tolerate the taint {}, and no pod shows whether admission adds that "
@@ -31,8 +31,8 @@ Symbol InputFlags::Namespace() const {
 }
 
 absl::StatusOr<Profiles> LoadProfiles(const ConfigFlags& flags, std::string_view only) {
-  ASSIGN_OR_RETURN(Config config, flags.Load());
-  ASSIGN_OR_RETURN(const SchedulerConfig scheduler, flags.LoadScheduler(config));
+  BERTH_ASSIGN_OR_RETURN(Config config, flags.Load());
+  BERTH_ASSIGN_OR_RETURN(const SchedulerConfig scheduler, flags.LoadScheduler(config));
   for (const std::string& note : scheduler.unmodelled) Warn(note);
   return Within("--profile", Profiles::Make(std::move(config), scheduler, only));
 }
@@ -68,7 +68,7 @@ absl::Status VisitManifests(const InputFlags& flags, ManifestVisitor visit) {
   size_t count = 0;
   for (const std::string& path : flags.source.files) {
     const size_t before = count;
-    RETURN_IF_ERROR(ReadManifestPaths({&path, 1}, [&](const Manifest& manifest) {
+    BERTH_RETURN_IF_ERROR(ReadManifestPaths({&path, 1}, [&](const Manifest& manifest) {
       progress(++count, 0);
       visit(manifest);
     }));
@@ -103,7 +103,7 @@ absl::Status VisitFiles(const InputFlags& flags, ObjectVisitor visit,
 }
 
 absl::Status VisitCluster(const InputFlags& flags, ObjectVisitor visit) {
-  ASSIGN_OR_RETURN(const Client client, flags.source.Connect());
+  BERTH_ASSIGN_OR_RETURN(const Client client, flags.source.Connect());
   for (const ApiKind& kind : ApiKinds()) {
     const absl::Status listed =
         client.List(kind, ListOptions::Watched(kind), [&](const Field& source) {
@@ -128,21 +128,22 @@ absl::Status VisitCluster(const InputFlags& flags, ObjectVisitor visit) {
 
 absl::StatusOr<Loaded> LoadWorld(const WorldFlags& flags) {
   const InputFlags& input = flags.input;
-  ASSIGN_OR_RETURN(Profiles profiles, LoadProfiles(flags.config, flags.profile));
-  Loaded loaded{absl::IgnoreLeak(new World(std::move(profiles), absl::Now())), input.Namespace()};
+  BERTH_ASSIGN_OR_RETURN(Profiles profiles, LoadProfiles(flags.config, flags.profile));
+  Loaded loaded{absl::IgnoreLeak(new OfflineCluster(std::move(profiles), absl::Now())),
+                input.Namespace()};
   std::vector<ObjectPtr> from_files;
   const auto keep = [&](ObjectPtr object, const Field&) {
     from_files.push_back(std::move(object));
   };
-  RETURN_IF_ERROR(VisitFiles(input, keep, loaded.ns.view()));
+  BERTH_RETURN_IF_ERROR(VisitFiles(input, keep, loaded.ns.view()));
   const bool named = input.NamesCluster();
   if (named || std::ranges::count(from_files, Kind::kNode, &Object::kind) == 0) {
     const absl::Status read = VisitCluster(
         input, [&](ObjectPtr object, const Field&) { loaded.world->Add(std::move(object)); });
-    RETURN_IF_ERROR(named ? read
-                          : Within(Join(input.source.files, ", ") +
-                                       ": there is no Node, and no cluster to read them from",
-                                   read));
+    BERTH_RETURN_IF_ERROR(named ? read
+                                : Within(Join(input.source.files, ", ") +
+                                             ": there is no Node, and no cluster to read them from",
+                                         read));
   }
   for (ObjectPtr& object : from_files) loaded.world->Add(std::move(object));
   loaded.world->Finish();

@@ -16,10 +16,10 @@ struct JoinFlags {
 };
 
 absl::StatusOr<Answer> RunJoin(const JoinFlags& flags) {
-  ASSIGN_OR_RETURN(const Connection member, flags.member.Load());
-  ASSIGN_OR_RETURN(const Client hub, flags.hub.Open());
-  ASSIGN_OR_RETURN(const federation::Joined joined,
-                   federation::JoinMember(hub, member, flags.request));
+  BERTH_ASSIGN_OR_RETURN(const Connection member, flags.member.Load());
+  BERTH_ASSIGN_OR_RETURN(const Client hub, flags.hub.Open());
+  BERTH_ASSIGN_OR_RETURN(const federation::Joined joined,
+                         federation::JoinMember(hub, member, flags.request));
   for (const std::string& warning : joined.warnings) Warn(warning);
   Print(fmt::format("{} has joined, at {}\n", flags.request.name, joined.endpoint));
   if (!flags.request.adopt_from.empty())

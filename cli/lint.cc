@@ -19,11 +19,11 @@ struct LintFlags {
 absl::StatusOr<Answer> RunLint(const LintFlags& flags) {
   federation::Gate gate;
   if (!flags.rules.empty()) {
-    ASSIGN_OR_RETURN(const std::string text, ReadFile(flags.rules));
-    ASSIGN_OR_RETURN(gate, federation::Gate::Parse(flags.rules, text));
+    BERTH_ASSIGN_OR_RETURN(const std::string text, ReadFile(flags.rules));
+    BERTH_ASSIGN_OR_RETURN(gate, federation::Gate::Parse(flags.rules, text));
   }
-  ASSIGN_OR_RETURN(federation::Hub hub, LoadHub(flags.input));
-  ASSIGN_OR_RETURN(federation::Observations observations, Observe(flags.members, hub));
+  BERTH_ASSIGN_OR_RETURN(federation::Hub hub, LoadHub(flags.input));
+  BERTH_ASSIGN_OR_RETURN(federation::Observations observations, Observe(flags.members, hub));
   const federation::Problems problems = Lint(hub, gate, observations);
   Print(flags.output == "json" ? report::Json(problems) + '\n' : report::Text(problems));
   const auto is_warning = [](const federation::Problem& problem) {

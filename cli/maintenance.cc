@@ -23,18 +23,18 @@ struct MaintenanceFlags {
 
   // A slip in one name changes no member.
   absl::StatusOr<Client> OpenHub() const {
-    ASSIGN_OR_RETURN(Client server, hub.Open());
+    BERTH_ASSIGN_OR_RETURN(Client server, hub.Open());
     for (const std::string& name : names)
-      RETURN_IF_ERROR(federation::ReadRegistration(server, name).status());
+      BERTH_RETURN_IF_ERROR(federation::ReadRegistration(server, name).status());
     return server;
   }
 };
 
 absl::StatusOr<Answer> SetCordons(const MaintenanceFlags& flags, bool cordoned) {
-  ASSIGN_OR_RETURN(const Client hub, flags.OpenHub());
+  BERTH_ASSIGN_OR_RETURN(const Client hub, flags.OpenHub());
   for (const std::string& name : flags.names) {
-    ASSIGN_OR_RETURN(const bool changed,
-                     (cordoned ? federation::Cordon : federation::Uncordon)(hub, name));
+    BERTH_ASSIGN_OR_RETURN(const bool changed,
+                           (cordoned ? federation::Cordon : federation::Uncordon)(hub, name));
     Print(fmt::format("{} {}{}cordoned\n", name, changed ? "" : "already ", cordoned ? "" : "un"));
   }
   return Answer::kYes;
@@ -42,13 +42,13 @@ absl::StatusOr<Answer> SetCordons(const MaintenanceFlags& flags, bool cordoned) 
 
 absl::StatusOr<Answer> DrainMembers(const MaintenanceFlags& flags) {
   // All first, so that nothing moves to the next to be drained.
-  RETURN_IF_ERROR(SetCordons(flags, true).status());
-  ASSIGN_OR_RETURN(const Client hub, flags.hub.Open());
+  BERTH_RETURN_IF_ERROR(SetCordons(flags, true).status());
+  BERTH_ASSIGN_OR_RETURN(const Client hub, flags.hub.Open());
   if (const std::string missing = federation::MissingController(hub); !missing.empty())
     Warn(missing + ", and nothing moves until one does");
   for (const std::string& name : flags.names) {
-    ASSIGN_OR_RETURN(const federation::Drained drained,
-                     federation::Drain(hub, name, flags.timeout));
+    BERTH_ASSIGN_OR_RETURN(const federation::Drained drained,
+                           federation::Drain(hub, name, flags.timeout));
     Print(fmt::format("{} {}: {}\n", name, drained.done ? "drained" : "is not drained",
                       Printable(drained.remains)));
     if (!drained.done) return Answer::kNo;

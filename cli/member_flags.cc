@@ -17,7 +17,7 @@ absl::StatusOr<Connection> HubAccessFlags::Find() const {
 }
 
 absl::StatusOr<Client> HubAccessFlags::Open() const {
-  ASSIGN_OR_RETURN(Connection connection, Find());
+  BERTH_ASSIGN_OR_RETURN(Connection connection, Find());
   return federation::OpenCluster("the hub", std::move(connection));
 }
 

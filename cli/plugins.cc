@@ -19,20 +19,21 @@ struct PluginsFlags {
 };
 
 absl::StatusOr<Answer> ListPlugins(const PluginsFlags& flags) {
-  ASSIGN_OR_RETURN(const Config config, flags.config.Load());
-  const std::vector<CatalogueEntry> plugins = Catalogue(config);
+  BERTH_ASSIGN_OR_RETURN(const Config config, flags.config.Load());
+  const std::vector<PluginInfo> plugins = ListPlugins(config);
   Print(flags.output == "json" ? report::Json(plugins, SdkVersion()) + '\n'
                                : report::Text(plugins));
   return Answer::kYes;
 }
 
 absl::StatusOr<Answer> StartPlugin(const PluginsFlags& flags) {
-  ASSIGN_OR_RETURN(const NewProject project, NewProject::Named(flags.name));
+  BERTH_ASSIGN_OR_RETURN(const NewProject project, NewProject::Named(flags.name));
   const std::filesystem::path folder = flags.folder.empty() ? flags.name : flags.folder;
   std::error_code absent;
   if (!std::filesystem::is_empty(folder, absent) && !absent)
     return Invalid("{} exists and is not empty; give another with --dir", folder.string());
-  for (const auto& [name, text] : project.files) RETURN_IF_ERROR(WriteFile(folder / name, text));
+  for (const auto& [name, text] : project.files)
+    BERTH_RETURN_IF_ERROR(WriteFile(folder / name, text));
   Print(
       fmt::format("Wrote the plugin {} into {}. There, run:\n"
                   "  cmake -B build && cmake --build build && ctest --test-dir build\n"

@@ -46,21 +46,21 @@ absl::Status PruneOne(federation::Preview& preview, const Orphan& orphan, bool f
 
 absl::StatusOr<Answer> RunPrune(const PruneFlags& flags) {
   if (!flags.cluster.empty()) {
-    ASSIGN_OR_RETURN(const Client server, flags.hub.Open());
-    RETURN_IF_ERROR(federation::ReadRegistration(server, flags.cluster).status());
+    BERTH_ASSIGN_OR_RETURN(const Client server, flags.hub.Open());
+    BERTH_RETURN_IF_ERROR(federation::ReadRegistration(server, flags.cluster).status());
   }
-  ASSIGN_OR_RETURN(Connection connection, flags.hub.Find());
-  ASSIGN_OR_RETURN(const Client hub, Client::Open(std::move(connection)));
+  BERTH_ASSIGN_OR_RETURN(Connection connection, flags.hub.Find());
+  BERTH_ASSIGN_OR_RETURN(const Client hub, Client::Open(std::move(connection)));
   federation::Settings settings;
-  ASSIGN_OR_RETURN(settings.profiles, LoadProfiles({}));
-  ASSIGN_OR_RETURN(const auto preview, federation::Preview::Load(hub, std::move(settings)));
+  BERTH_ASSIGN_OR_RETURN(settings.profiles, LoadProfiles({}));
+  BERTH_ASSIGN_OR_RETURN(const auto preview, federation::Preview::Load(hub, std::move(settings)));
   report::Pruning pruning{.missing = preview->Missing()};
   if (!flags.cluster.empty())
     std::erase_if(pruning.missing,
                   [&](const auto& member) { return member.first != flags.cluster; });
   for (const auto& [name, why] : pruning.missing)
     Warn(fmt::format("cluster {}: its orphans are not listed: {}", name, why));
-  ASSIGN_OR_RETURN(pruning.orphans, ChooseOrphans(preview->FindOrphans(), flags));
+  BERTH_ASSIGN_OR_RETURN(pruning.orphans, ChooseOrphans(preview->FindOrphans(), flags));
   for (const Orphan& orphan : flags.remove ? pruning.orphans : std::span<const Orphan>())
     pruning.results.push_back(PruneOne(*preview, orphan, flags.force));
   Print(flags.output.empty() ? report::Text(pruning) : report::Json(pruning));

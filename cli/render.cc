@@ -29,7 +29,7 @@ absl::Status WriteRendered(const std::string& folder,
     if (json.empty()) continue;
     const std::filesystem::path path =
         std::filesystem::path(folder) / UrlEscape(cluster.view()) / FileNameOf(*resource);
-    RETURN_IF_ERROR(WriteFile(path, federation::ToYaml(json)));
+    BERTH_RETURN_IF_ERROR(WriteFile(path, federation::ToYaml(json)));
     written.insert(path);
   }
   // Also from a cluster that the policy no longer names.

@@ -40,7 +40,7 @@ void KeepTheHeapSmall() {
 
 // Whoever reaches one of these addresses can bind pods.
 absl::StatusOr<Address> GuardedAddress(std::string_view text, const ServeFlags& flags) {
-  ASSIGN_OR_RETURN(Address address, Address::Parse(text));
+  BERTH_ASSIGN_OR_RETURN(Address address, Address::Parse(text));
   if (address.IsLoopback() || !flags.tls.client_authority.empty()) return address;
   if (!flags.allow_unauthenticated) {
     return Invalid(
@@ -53,8 +53,8 @@ absl::StatusOr<Address> GuardedAddress(std::string_view text, const ServeFlags& 
 }
 
 absl::StatusOr<Config> LoadServeConfig(const ServeFlags& flags, Metrics& metrics) {
-  ASSIGN_OR_RETURN(Config config, flags.config.Load());
-  ASSIGN_OR_RETURN(const SchedulerConfig scheduler, flags.config.LoadScheduler(config));
+  BERTH_ASSIGN_OR_RETURN(Config config, flags.config.Load());
+  BERTH_ASSIGN_OR_RETURN(const SchedulerConfig scheduler, flags.config.LoadScheduler(config));
   for (const std::string& note : scheduler.unmodelled)
     Log(LogLevel::kWarning, "not modelled", {{"what", note}});
   for (Profile& profile : config.profiles) {
@@ -94,25 +94,25 @@ void Reload(const ServeFlags& flags, Engine& engine, Metrics& metrics) {
 absl::StatusOr<Answer> Serve(const ServeFlags& flags) {
   StartDaemon(flags.log_level);
   KeepTheHeapSmall();
-  ASSIGN_OR_RETURN(const Address http_address,
-                   Within("--listen", GuardedAddress(flags.listen, flags)));
-  ASSIGN_OR_RETURN(const Address grpc_address,
-                   Within("--grpc-listen", GuardedAddress(flags.grpc_listen, flags)));
-  ASSIGN_OR_RETURN(const Address metrics_address,
-                   Within("--metrics-listen", Address::Parse(flags.metrics_listen)));
+  BERTH_ASSIGN_OR_RETURN(const Address http_address,
+                         Within("--listen", GuardedAddress(flags.listen, flags)));
+  BERTH_ASSIGN_OR_RETURN(const Address grpc_address,
+                         Within("--grpc-listen", GuardedAddress(flags.grpc_listen, flags)));
+  BERTH_ASSIGN_OR_RETURN(const Address metrics_address,
+                         Within("--metrics-listen", Address::Parse(flags.metrics_listen)));
   if (flags.max_cache_age < absl::Seconds(2)) return Invalid("--max-cache-age: must be 2s or more");
   const auto tls = flags.tls.certificate.empty() ? std::nullopt : std::optional(flags.tls);
   Metrics metrics;
   FileWatch files({flags.config.path, flags.config.scheduler_path});
-  ASSIGN_OR_RETURN(Config config, LoadServeConfig(flags, metrics));
+  BERTH_ASSIGN_OR_RETURN(Config config, LoadServeConfig(flags, metrics));
 
   Engine engine(std::move(config));
   std::unique_ptr<Backend> backend;
   std::optional<Client> client;
   if (flags.source.files.empty()) {
-    ASSIGN_OR_RETURN(client, flags.source.Connect());
+    BERTH_ASSIGN_OR_RETURN(client, flags.source.Connect());
   } else {
-    ASSIGN_OR_RETURN(backend, OpenMemoryBackend(flags.source.files, engine));
+    BERTH_ASSIGN_OR_RETURN(backend, OpenMemoryBackend(flags.source.files, engine));
   }
   // Not sooner: a pipe or an exec plugin may take long, and should be open to Ctrl-C.
   const StopSignals stop_signals;
@@ -125,10 +125,11 @@ absl::StatusOr<Answer> Serve(const ServeFlags& flags) {
   const auto ready = [&] { return backend->CheckReady(); };
 
   // They stop in the reverse order, each once its calls are answered.
-  ASSIGN_OR_RETURN(const auto grpc, GrpcServer::Start(grpc_address, service, *backend, tls));
-  ASSIGN_OR_RETURN(const auto http, HttpServer::Start(http_address, ExtenderRoutes(service), tls));
-  ASSIGN_OR_RETURN(const auto monitoring,
-                   HttpServer::Start(metrics_address, MonitoringRoutes(render, ready)));
+  BERTH_ASSIGN_OR_RETURN(const auto grpc, GrpcServer::Start(grpc_address, service, *backend, tls));
+  BERTH_ASSIGN_OR_RETURN(const auto http,
+                         HttpServer::Start(http_address, ExtenderRoutes(service), tls));
+  BERTH_ASSIGN_OR_RETURN(const auto monitoring,
+                         HttpServer::Start(metrics_address, MonitoringRoutes(render, ready)));
   Log(LogLevel::kInfo, "listening",
       {{"http", http->address().ToString()},
        {"grpc", grpc->address().ToString()},

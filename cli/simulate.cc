@@ -17,10 +17,10 @@ struct SimulateFlags {
 };
 
 absl::StatusOr<Answer> RunSimulate(const SimulateFlags& flags) {
-  ASSIGN_OR_RETURN(const Loaded loaded, LoadWorld(flags.world));
+  BERTH_ASSIGN_OR_RETURN(const Loaded loaded, LoadWorld(flags.world));
   ProgressLine progress("placing");
-  ASSIGN_OR_RETURN(const SimulationReport result,
-                   Simulate(*loaded.world, flags.scenario, std::ref(progress)));
+  BERTH_ASSIGN_OR_RETURN(const SimulationReport result,
+                         Simulate(*loaded.world, flags.scenario, std::ref(progress)));
   progress.Clear();
   if (flags.output == "json") {
     Print(report::Json(result) + '\n');

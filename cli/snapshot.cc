@@ -13,7 +13,8 @@ absl::StatusOr<Answer> RunSnapshot(const InputFlags& flags) {
   const auto add = [&](const ObjectPtr& object, const Field& source) {
     (items += items.empty() ? "\n" : ",\n") += SnapshotOf(ApiKindOf(object->kind), source);
   };
-  RETURN_IF_ERROR(flags.source.files.empty() ? VisitCluster(flags, add) : VisitFiles(flags, add));
+  BERTH_RETURN_IF_ERROR(flags.source.files.empty() ? VisitCluster(flags, add)
+                                                   : VisitFiles(flags, add));
   Print(R"({"apiVersion":"v1","kind":"List","items":[)");
   Print(items);
   Print("\n]}\n");

@@ -18,10 +18,10 @@ struct UnjoinFlags {
 absl::StatusOr<Answer> RunUnjoin(const UnjoinFlags& flags) {
   federation::UnjoinRequest request = flags.request;
   if (!flags.member.kubeconfig.empty()) {
-    ASSIGN_OR_RETURN(request.member_admin, flags.member.Load());
+    BERTH_ASSIGN_OR_RETURN(request.member_admin, flags.member.Load());
   }
-  ASSIGN_OR_RETURN(const Client hub, flags.hub.Open());
-  ASSIGN_OR_RETURN(const federation::Unjoined result, federation::UnjoinMember(hub, request));
+  BERTH_ASSIGN_OR_RETURN(const Client hub, flags.hub.Open());
+  BERTH_ASSIGN_OR_RETURN(const federation::Unjoined result, federation::UnjoinMember(hub, request));
   if (!result.revoke_failure.ok()) Warn(Message(result.revoke_failure));
   Print(report::Text(request, result));
   return result.obstacles.empty() && result.revoke_failure.ok() ? Answer::kYes : Answer::kNo;

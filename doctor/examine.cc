@@ -21,12 +21,12 @@ ObjectKey FederateLease() {
 absl::StatusOr<Observations> ReadGivenFiles(const Request& request) {
   Observations seen;
   if (const std::string& path = request.scheduler_config; !path.empty()) {
-    ASSIGN_OR_RETURN(const std::string text, ReadFile(path));
-    ASSIGN_OR_RETURN(seen.given_setup, ParseSchedulerSetup(path, text));
+    BERTH_ASSIGN_OR_RETURN(const std::string text, ReadFile(path));
+    BERTH_ASSIGN_OR_RETURN(seen.given_setup, ParseSchedulerSetup(path, text));
   }
   if (const std::string& path = request.berth_config; !path.empty()) {
-    ASSIGN_OR_RETURN(const std::string text, ReadFile(path));
-    ASSIGN_OR_RETURN(std::vector<std::string> profiles, ParseProfileNames(path, text));
+    BERTH_ASSIGN_OR_RETURN(const std::string text, ReadFile(path));
+    BERTH_ASSIGN_OR_RETURN(std::vector<std::string> profiles, ParseProfileNames(path, text));
     seen.given_berth = BerthSide{path, std::move(profiles)};
   }
   return seen;
@@ -34,7 +34,7 @@ absl::StatusOr<Observations> ReadGivenFiles(const Request& request) {
 
 absl::Status ProbeReadiness(std::string url, Report& report) {
   while (url.ends_with('/')) url.pop_back();
-  ASSIGN_OR_RETURN(const auto transport, Within("--metrics-url", Connect({.server = url})));
+  BERTH_ASSIGN_OR_RETURN(const auto transport, Within("--metrics-url", Connect({.server = url})));
   const absl::StatusOr<ApiReply> reply =
       transport->Send({.path = "/readyz", .timeout = kAnswerTimeout});
   report.checked.push_back(url + "/readyz");
@@ -201,14 +201,15 @@ class Visit {
 }  // namespace
 
 absl::StatusOr<Report> Examine(const Request& request) {
-  ASSIGN_OR_RETURN(Observations seen, ReadGivenFiles(request));
-  ASSIGN_OR_RETURN(const std::vector<std::string> defaults, DefaultProfileNames());
+  BERTH_ASSIGN_OR_RETURN(Observations seen, ReadGivenFiles(request));
+  BERTH_ASSIGN_OR_RETURN(const std::vector<std::string> defaults, DefaultProfileNames());
   Report report;
-  for (const std::string& url : request.metrics_urls) RETURN_IF_ERROR(ProbeReadiness(url, report));
+  for (const std::string& url : request.metrics_urls)
+    BERTH_RETURN_IF_ERROR(ProbeReadiness(url, report));
   if (request.cluster) {
     const std::string& server = request.cluster->server;
-    ASSIGN_OR_RETURN(const Client api,
-                     federation::OpenCluster(server, *request.cluster, kAnswerTimeout));
+    BERTH_ASSIGN_OR_RETURN(const Client api,
+                           federation::OpenCluster(server, *request.cluster, kAnswerTimeout));
     const absl::StatusOr<std::string> version = api.ServerVersion();
     if (version.ok()) {
       report.checked.push_back(fmt::format("Kubernetes {} at {}", *version, server));

@@ -10,12 +10,13 @@ absl::StatusOr<std::vector<Deployed>> ReadWorkloads(const Client& api) {
   for (const Kind each : {Kind::kDeployment, Kind::kStatefulSet, Kind::kDaemonSet, Kind::kPod}) {
     const ApiKind& kind = ApiKindOf(each);
     const bool is_pod = each == Kind::kPod;
-    RETURN_IF_ERROR(api.List(kind, {Symbol(is_pod ? "kube-system" : "")}, [&](const Field& item) {
-      if (is_pod && !item["metadata"]["annotations"]["kubernetes.io/config.mirror"].present())
-        return;
-      if (std::optional<Deployed> found = Recognise(kind.name, item))
-        workloads.push_back(*std::move(found));
-    }));
+    BERTH_RETURN_IF_ERROR(
+        api.List(kind, {Symbol(is_pod ? "kube-system" : "")}, [&](const Field& item) {
+          if (is_pod && !item["metadata"]["annotations"]["kubernetes.io/config.mirror"].present())
+            return;
+          if (std::optional<Deployed> found = Recognise(kind.name, item))
+            workloads.push_back(*std::move(found));
+        }));
   }
   return workloads;
 }
@@ -36,7 +37,7 @@ absl::StatusOr<std::map<ConfigKey, std::string>> ReadConfigMaps(
       if (mounted.contains(key) || IsSchedulerConfig(text.String())) files[key] = text.String();
     });
   };
-  RETURN_IF_ERROR(api.List(*federation::FindHubKind("ConfigMap"), {}, keep));
+  BERTH_RETURN_IF_ERROR(api.List(*federation::FindHubKind("ConfigMap"), {}, keep));
   return files;
 }
 
@@ -44,14 +45,14 @@ absl::StatusOr<Queues> ReadQueues(const Client& api) {
   Queues queues;
   // Selected by the server, so that the bound pods of a large cluster are never read.
   const ApiKind& pods = ApiKindOf(Kind::kPod);
-  RETURN_IF_ERROR(api.List(pods, {.fields = "spec.nodeName=,status.phase=Pending"},
-                           [&](const Field& pod) { Enqueue(pod, queues); }));
+  BERTH_RETURN_IF_ERROR(api.List(pods, {.fields = "spec.nodeName=,status.phase=Pending"},
+                                 [&](const Field& pod) { Enqueue(pod, queues); }));
   for (auto& [name, queue] : queues) {
     if (queue.was_ever_served) continue;
     // The API server takes any text as a schedulerName, and a selector cannot hold all of it.
     if (name.find_first_of(",=\\") != std::string::npos) continue;
     const ListOptions its_own{.fields = "spec.nodeName!=,spec.schedulerName=" + name};
-    ASSIGN_OR_RETURN(const Document bound, api.GetJson(its_own.PathOf(pods) + "&limit=1"));
+    BERTH_ASSIGN_OR_RETURN(const Document bound, api.GetJson(its_own.PathOf(pods) + "&limit=1"));
     queue.was_ever_served = bound["items"].ListSize() > 0;
   }
   return queues;
@@ -69,7 +70,8 @@ absl::StatusOr<Rights> ReadDenied(const Client& api, const Rights& rights,
                         .resource = account ? "subjectaccessreviews" : "selfsubjectaccessreviews"};
   Rights denied;
   for (const Right& right : rights) {
-    ASSIGN_OR_RETURN(const Document review, api.Create(reviews, {}, AccessReview(right, account)));
+    BERTH_ASSIGN_OR_RETURN(const Document review,
+                           api.Create(reviews, {}, AccessReview(right, account)));
     if (!review["status"]["allowed"].Bool()) denied.push_back(right);
   }
   return denied;

@@ -95,20 +95,20 @@ bool IsSchedulerConfig(std::string_view text) {
 }
 
 absl::StatusOr<SchedulerSetup> ParseSchedulerSetup(std::string_view name, std::string_view text) {
-  ASSIGN_OR_RETURN(const SchedulerConfig config, ParseSchedulerConfig(name, text, Config()));
+  BERTH_ASSIGN_OR_RETURN(const SchedulerConfig config, ParseSchedulerConfig(name, text, Config()));
   SchedulerSetup setup{.source = std::string(name), .profiles = NamesOf(config.profiles)};
-  ASSIGN_OR_RETURN(Document yaml, ParseYamlFile(name, text));
+  BERTH_ASSIGN_OR_RETURN(Document yaml, ParseYamlFile(name, text));
   setup.yaml = std::make_shared<Document>(std::move(yaml));
   const Field& root = setup.yaml->root();
   root["extenders"].ForEach([&](Field each) { setup.extenders.push_back(ReadExtender(each)); });
   setup.lease = ReadLease(root["leaderElection"]);
-  RETURN_IF_ERROR(setup.yaml->StatusIn(name));
+  BERTH_RETURN_IF_ERROR(setup.yaml->StatusIn(name));
   return setup;
 }
 
 absl::StatusOr<std::vector<std::string>> ParseProfileNames(std::string_view name,
                                                            std::string_view text) {
-  ASSIGN_OR_RETURN(const Document yaml, ParseYamlFile(name, text));
+  BERTH_ASSIGN_OR_RETURN(const Document yaml, ParseYamlFile(name, text));
   std::vector<std::string> names;
   bool has_outside_plugins = false;
   yaml["profiles"].ForEach([&](Field profile) {
@@ -117,13 +117,13 @@ absl::StatusOr<std::vector<std::string>> ParseProfileNames(std::string_view name
       has_outside_plugins |= plugin["library"].present() || plugin["grpc"].present();
     });
   });
-  if (!has_outside_plugins) RETURN_IF_ERROR(ParseConfig(name, text).status());
-  RETURN_IF_ERROR(yaml.StatusIn(name));
+  if (!has_outside_plugins) BERTH_RETURN_IF_ERROR(ParseConfig(name, text).status());
+  BERTH_RETURN_IF_ERROR(yaml.StatusIn(name));
   return names;
 }
 
 absl::StatusOr<std::vector<std::string>> DefaultProfileNames() {
-  ASSIGN_OR_RETURN(const Config config, DefaultConfig());
+  BERTH_ASSIGN_OR_RETURN(const Config config, DefaultConfig());
   return NamesOf(config.profiles);
 }
 

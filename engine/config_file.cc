@@ -41,7 +41,7 @@ std::vector<std::string> PathOfError(std::string_view message) {
 
 absl::StatusOr<Config> ParseConfig(std::string_view name, std::string_view text,
                                    const PluginFinder& find) {
-  ASSIGN_OR_RETURN(const Document file, ParseYamlFile(name, text));
+  BERTH_ASSIGN_OR_RETURN(const Document file, ParseYamlFile(name, text));
   const Field& yaml = file.root();
   if (!yaml.present()) return Invalid("{}: the file is empty", name);
   v1::Configuration message;

@@ -61,14 +61,14 @@ class SchedulerConfigReader {
     });
     std::vector<Field> profiles = root["profiles"].Items();
     if (profiles.empty()) profiles.emplace_back();
-    for (const Field& profile : profiles) RETURN_IF_ERROR(ReadProfile(profile));
+    for (const Field& profile : profiles) BERTH_RETURN_IF_ERROR(ReadProfile(profile));
 
     const bool calls_berth = std::ranges::any_of(
         result_.profiles, [&](const Profile& p) { return ours.Find(p.scheduler_name) != nullptr; });
     if (root["extenders"].ListSize() > (calls_berth ? 1 : 0)) {
       Note(root["extenders"], "the answers of extenders other than Berth are not modelled");
     }
-    RETURN_IF_ERROR(document_.StatusIn(name_));
+    BERTH_RETURN_IF_ERROR(document_.StatusIn(name_));
     return std::move(result_);
   }
 
@@ -184,8 +184,8 @@ class SchedulerConfigReader {
       if (point != "multiPoint") ReadPoint(point, set, plugins, preempts);
     });
     for (const Field& entry : field["pluginConfig"].Items())
-      RETURN_IF_ERROR(ReadArgs(entry, plugins));
-    RETURN_IF_ERROR(document_.StatusIn(name_));
+      BERTH_RETURN_IF_ERROR(ReadArgs(entry, plugins));
+    BERTH_RETURN_IF_ERROR(document_.StatusIn(name_));
     LeaveManagedToExtender(plugins);
 
     v1::ProfileConfig config;
@@ -196,7 +196,7 @@ class SchedulerConfigReader {
       plugin.set_name(name);
       *config.add_plugins() = std::move(plugin);
     }
-    ASSIGN_OR_RETURN(Profile profile, Within(name_, Profile::From(config)));
+    BERTH_ASSIGN_OR_RETURN(Profile profile, Within(name_, Profile::From(config)));
     profile.preempts = preempts;
     result_.profiles.push_back(std::move(profile));
     return absl::OkStatus();
@@ -212,7 +212,7 @@ class SchedulerConfigReader {
 
 absl::StatusOr<SchedulerConfig> ParseSchedulerConfig(std::string_view name, std::string_view text,
                                                      const Config& ours) {
-  ASSIGN_OR_RETURN(Document document, ParseYamlFile(name, text));
+  BERTH_ASSIGN_OR_RETURN(Document document, ParseYamlFile(name, text));
   return SchedulerConfigReader(name, std::move(document)).Read(ours);
 }
 

@@ -168,7 +168,7 @@ class MessageReader {
       if (!field.ok()) return ErrorAt(value.line(), path, Message(field.status()));
       if (!value.present()) continue;
       const std::string place = fmt::format("{}{}{}", path, path.empty() ? "" : ".", key);
-      RETURN_IF_ERROR(ReadField(map, value, place, message, **field));
+      BERTH_RETURN_IF_ERROR(ReadField(map, value, place, message, **field));
     }
     return absl::OkStatus();
   }
@@ -181,7 +181,8 @@ class MessageReader {
     if (!value.IsList()) return ErrorAt(value.value_line(), path, "must be a list");
     const std::vector<Field> items = value.Items();
     for (size_t i = 0; i < items.size(); ++i) {
-      RETURN_IF_ERROR(ReadValue(holder, items[i], fmt::format("{}[{}]", path, i), message, field));
+      BERTH_RETURN_IF_ERROR(
+          ReadValue(holder, items[i], fmt::format("{}[{}]", path, i), message, field));
     }
     return absl::OkStatus();
   }
@@ -194,8 +195,8 @@ class MessageReader {
       const absl::Status keyed =
           Slot(entry, *field.message_type()->map_key()).SetScalar(std::string(key));
       if (!keyed.ok()) return ErrorAt(value.line(), path, Message(keyed));
-      RETURN_IF_ERROR(ReadValue(map, value, fmt::format("{}.{}", path, Printable(key)), entry,
-                                *field.message_type()->map_value()));
+      BERTH_RETURN_IF_ERROR(ReadValue(map, value, fmt::format("{}.{}", path, Printable(key)), entry,
+                                      *field.message_type()->map_value()));
     }
     return absl::OkStatus();
   }
@@ -224,7 +225,7 @@ class MessageReader {
     const absl::StatusOr<const pb::Message*> type = any_type_of_(holder);
     if (!type.ok()) return ErrorAt(holder.value_line(), path, Message(type.status()));
     const std::unique_ptr<pb::Message> message((*type)->New());
-    RETURN_IF_ERROR(ReadMap(value, path, *message));
+    BERTH_RETURN_IF_ERROR(ReadMap(value, path, *message));
     any.PackFrom(*message);
     return absl::OkStatus();
   }

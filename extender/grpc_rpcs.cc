@@ -15,20 +15,20 @@ absl::StatusOr<std::shared_ptr<const T>> DecodeStruct(const google::protobuf::St
     return Invalid("cannot be written as JSON");
   }
   Document document;
-  ASSIGN_OR_RETURN(const Field root, document.Parse(json));
+  BERTH_ASSIGN_OR_RETURN(const Field root, document.Parse(json));
   std::shared_ptr<const T> decoded = DecodeFromRequest<T>(root);
-  RETURN_IF_ERROR(document.status());
+  BERTH_RETURN_IF_ERROR(document.status());
   return decoded;
 }
 
 template <typename Request>
-absl::StatusOr<Offer> OfferOf(const Request& request) {
-  Offer offer{.node_names = {request.node_names().begin(), request.node_names().end()},
-              .every_node = request.node_names().empty() && request.nodes().empty()};
-  ASSIGN_OR_RETURN(offer.pod, Within("pod", DecodeStruct<Pod>(request.pod())));
+absl::StatusOr<ExtenderArgs> OfferOf(const Request& request) {
+  ExtenderArgs offer{.node_names = {request.node_names().begin(), request.node_names().end()},
+                     .every_node = request.node_names().empty() && request.nodes().empty()};
+  BERTH_ASSIGN_OR_RETURN(offer.pod, Within("pod", DecodeStruct<Pod>(request.pod())));
   for (const google::protobuf::Struct& object : request.nodes()) {
     const std::string place = fmt::format("nodes[{}]", offer.nodes.size());
-    ASSIGN_OR_RETURN(NodePtr node, Within(place, DecodeStruct<Node>(object)));
+    BERTH_ASSIGN_OR_RETURN(NodePtr node, Within(place, DecodeStruct<Node>(object)));
     offer.nodes.push_back(std::move(node));
   }
   return offer;
@@ -44,9 +44,9 @@ void ExtenderRpcs::Drain() {
 grpc::Status ExtenderRpcs::Filter(grpc::ServerContext* /*context*/,
                                   const v1::FilterRequest* request, v1::FilterResponse* response) {
   return Answer("filter", [&] {
-    ASSIGN_OR_RETURN(const Offer offer, OfferOf(*request));
-    ASSIGN_OR_RETURN(const FilterAnswer answer,
-                     service_.Filter(offer, {.dry_run = request->dry_run()}));
+    BERTH_ASSIGN_OR_RETURN(const ExtenderArgs offer, OfferOf(*request));
+    BERTH_ASSIGN_OR_RETURN(const FilterResult answer,
+                           service_.Filter(offer, {.dry_run = request->dry_run()}));
     for (const Symbol& node : answer.passed) response->add_node_names(node.str());
     for (const auto& [node, reason, resolvable] : answer.failures) {
       auto& failed = resolvable ? *response->mutable_failed_nodes()
@@ -61,8 +61,8 @@ grpc::Status ExtenderRpcs::Prioritize(grpc::ServerContext* /*context*/,
                                       const v1::PrioritizeRequest* request,
                                       v1::PrioritizeResponse* response) {
   return Answer("prioritize", [&] {
-    ASSIGN_OR_RETURN(const Offer offer, OfferOf(*request));
-    ASSIGN_OR_RETURN(const PrioritizeAnswer answer, service_.Prioritize(offer));
+    BERTH_ASSIGN_OR_RETURN(const ExtenderArgs offer, OfferOf(*request));
+    BERTH_ASSIGN_OR_RETURN(const PrioritizeResult answer, service_.Prioritize(offer));
     for (const auto& [node, score] : answer.scores) {
       v1::PrioritizeResponse::HostScore& entry = *response->add_scores();
       entry.set_host(node.str());
@@ -89,13 +89,13 @@ grpc::Status ExtenderRpcs::Preempt(grpc::ServerContext* /*context*/,
                                    const v1::PreemptRequest* request,
                                    v1::PreemptResponse* response) {
   return Answer("preempt", [&] {
-    PreemptCall call;
-    ASSIGN_OR_RETURN(call.pod, Within("pod", DecodeStruct<Pod>(request->pod())));
+    PreemptionArgs call;
+    BERTH_ASSIGN_OR_RETURN(call.pod, Within("pod", DecodeStruct<Pod>(request->pod())));
     for (const auto& [node, victims] : request->victims_by_node()) {
       call.candidates.push_back({Symbol(node), std::vector<Symbol>(victims.pod_uids().begin(),
                                                                    victims.pod_uids().end())});
     }
-    ASSIGN_OR_RETURN(const std::vector<Candidate> kept, service_.Preempt(call));
+    BERTH_ASSIGN_OR_RETURN(const std::vector<Candidate> kept, service_.Preempt(call));
     for (const Candidate& candidate : kept) {
       const std::string node = candidate.node.str();
       (*response->mutable_victims_by_node())[node] = request->victims_by_node().at(node);

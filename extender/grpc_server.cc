@@ -58,7 +58,7 @@ class RunningGrpcServer final : public GrpcServer {
     grpc::EnableDefaultHealthCheckService(true);
     grpc::health::v1::HealthCheckRequest::descriptor();  // Links its descriptors in.
     grpc::reflection::InitProtoReflectionServerBuilderPlugin();
-    ASSIGN_OR_RETURN(credentials_, OpenGrpcCredentials(tls));
+    BERTH_ASSIGN_OR_RETURN(credentials_, OpenGrpcCredentials(tls));
     grpc::ServerBuilder builder;
     // gRPC's own listener counts no connections, and ends for good when descriptors run out.
     acceptor_ = builder.experimental().AddExternalConnectionAcceptor(
@@ -70,7 +70,7 @@ class RunningGrpcServer final : public GrpcServer {
     ReportHealth(backend);
     Listener::Host host{.make_room = [this](size_t limit) { return sockets_.MakeRoom(limit); },
                         .take = [this](int socket) { return Take(socket); }};
-    ASSIGN_OR_RETURN(listener_, Listener::Start(address, std::move(host)));
+    BERTH_ASSIGN_OR_RETURN(listener_, Listener::Start(address, std::move(host)));
     health_ = std::jthread([this, &backend](const std::stop_token& stop) {
       while (SleepFor(absl::Milliseconds(200), stop)) ReportHealth(backend);
     });
@@ -114,7 +114,7 @@ absl::StatusOr<std::unique_ptr<GrpcServer>> GrpcServer::Start(const Address& add
                                                               const Backend& backend,
                                                               const std::optional<TlsFiles>& tls) {
   auto server = std::make_unique<RunningGrpcServer>(service);
-  RETURN_IF_ERROR(server->Listen(address, backend, tls));
+  BERTH_RETURN_IF_ERROR(server->Listen(address, backend, tls));
   return server;
 }
 

@@ -11,7 +11,7 @@ namespace berth {
 namespace {
 
 // kube-scheduler shows reasons only when no node passes, and decodes them slowly.
-constexpr size_t kMostNeedlessReasons = 100;
+constexpr size_t kMaxFailuresIfAnyPass = 100;
 
 // Decodes `args`, calls the service and encodes its answer.
 using Verb = std::function<absl::StatusOr<std::string>(const Field& args, Document& document)>;
@@ -42,12 +42,12 @@ struct KeptDocument {
 };
 
 absl::StatusOr<std::string> Run(const Verb& verb, std::string_view body, KeptDocument& kept) {
-  RETURN_IF_ERROR(CheckValues(body));
+  BERTH_RETURN_IF_ERROR(CheckValues(body));
   std::unique_lock lock(kept.mutex, std::defer_lock);
   Document passing;
   Document& document =
       body.size() <= limits::kSmallBodyBytes && lock.try_lock() ? kept.document : passing;
-  ASSIGN_OR_RETURN(const Field args, document.Parse(body));
+  BERTH_ASSIGN_OR_RETURN(const Field args, document.Parse(body));
   if (!args.IsObject()) return Invalid("the body must be a JSON object");
   return verb(args, document);
 }
@@ -57,7 +57,7 @@ HttpRoute Route(ExtenderService& service, const std::string& name, Errors errors
   return {"POST", '/' + name, [=, &service, verb = std::move(verb)](std::string_view body) {
             HttpReply reply;
             const absl::Status status = service.Measure(name, "http", [&] {
-              ASSIGN_OR_RETURN(reply.body, Run(verb, body, *kept));
+              BERTH_ASSIGN_OR_RETURN(reply.body, Run(verb, body, *kept));
               return absl::OkStatus();
             });
             return status.ok() ? std::move(reply) : ReplyTo(status, errors);
@@ -77,29 +77,30 @@ void WarnOfWholeNodes() {
 std::vector<HttpRoute> ExtenderRoutes(ExtenderService& service) {
   using Reply = absl::StatusOr<std::string>;
   const auto filter = [&service](const Field& args, const Document& document) -> Reply {
-    const Offer offer = wire::DecodeOffer(args);
-    RETURN_IF_ERROR(document.status());
+    const ExtenderArgs offer = wire::DecodeExtenderArgs(args);
+    BERTH_RETURN_IF_ERROR(document.status());
     if (wire::HasWholeNodes(args)) WarnOfWholeNodes();
-    ASSIGN_OR_RETURN(const FilterAnswer answer,
-                     service.Filter(offer, {.most_needless_reasons = kMostNeedlessReasons}));
+    BERTH_ASSIGN_OR_RETURN(
+        const FilterResult answer,
+        service.Filter(offer, {.max_failures_if_any_pass = kMaxFailuresIfAnyPass}));
     return wire::EncodeFilter(answer, args);
   };
   const auto prioritize = [&service](const Field& args, const Document& document) -> Reply {
-    const Offer offer = wire::DecodeOffer(args);
-    RETURN_IF_ERROR(document.status());
-    ASSIGN_OR_RETURN(const PrioritizeAnswer answer, service.Prioritize(offer));
+    const ExtenderArgs offer = wire::DecodeExtenderArgs(args);
+    BERTH_RETURN_IF_ERROR(document.status());
+    BERTH_ASSIGN_OR_RETURN(const PrioritizeResult answer, service.Prioritize(offer));
     return wire::EncodePrioritize(answer);
   };
   const auto bind = [&service](const Field& args, const Document& document) -> Reply {
-    const BindCall call = wire::DecodeBind(args);
-    RETURN_IF_ERROR(document.status());
-    RETURN_IF_ERROR(service.Bind(call));
+    const BindingArgs call = wire::DecodeBind(args);
+    BERTH_RETURN_IF_ERROR(document.status());
+    BERTH_RETURN_IF_ERROR(service.Bind(call));
     return ErrorBody("");
   };
   const auto preempt = [&service](const Field& args, const Document& document) -> Reply {
-    const PreemptCall call = wire::DecodePreempt(args);
-    RETURN_IF_ERROR(document.status());
-    ASSIGN_OR_RETURN(const std::vector<Candidate> kept, service.Preempt(call));
+    const PreemptionArgs call = wire::DecodePreempt(args);
+    BERTH_RETURN_IF_ERROR(document.status());
+    BERTH_ASSIGN_OR_RETURN(const std::vector<Candidate> kept, service.Preempt(call));
     return wire::EncodePreempt(kept);
   };
   return {Route(service, "filter", Errors::kInReply, filter),

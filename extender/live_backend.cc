@@ -67,7 +67,7 @@ absl::Status LiveBackend::Bind(const Pod& pod, const Symbol& node, const Labels&
     return absl::FailedPreconditionError(
         "the watch on pods is broken, and another replica may have bound pods meanwhile");
   }
-  RETURN_IF_ERROR(WriteBinding(pod, node, annotations));
+  BERTH_RETURN_IF_ERROR(WriteBinding(pod, node, annotations));
   const MutexLock lock(mutex_);
   if (!blind) last_bound_ = SteadyNow();
   return absl::OkStatus();
@@ -128,9 +128,9 @@ absl::Duration LiveBackend::ConfirmBinds(const std::stop_token& stop) {
 
 absl::Duration LiveBackend::RequeuePods(const std::stop_token& stop) {
   const absl::Time start = SteadyNow();
-  const Waker::Sweep sweep = engine_.NextWakes();
+  const Requeuer::Batch sweep = engine_.NextRequeues();
   const absl::Duration held = SteadyNow() - start;
-  for (const auto& [pod, node] : sweep.wakes) {
+  for (const auto& [pod, node] : sweep.requeues) {
     Labels annotations;
     // kube-scheduler retries a pod when an annotation changes, but not when its status does.
     if (!node.empty()) {

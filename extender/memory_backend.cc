@@ -36,7 +36,7 @@ class MemoryBackend final : public Backend {
 absl::StatusOr<std::unique_ptr<Backend>> OpenMemoryBackend(std::span<const std::string> paths,
                                                            Engine& engine) {
   size_t nodes = 0;
-  RETURN_IF_ERROR(ReadManifestPaths(paths, [&](const Manifest& manifest) {
+  BERTH_RETURN_IF_ERROR(ReadManifestPaths(paths, [&](const Manifest& manifest) {
     const ApiKind* kind = KindOf(manifest);
     if (kind == nullptr) return;
     ObjectPtr object = DecodeFromFile(*kind, manifest.object);

@@ -9,10 +9,10 @@ absl::Status ExtenderService::CheckReadyFor(const Pod& pod) const {
   return engine_.Serves(pod) ? backend_.CheckReady() : absl::OkStatus();
 }
 
-absl::StatusOr<FilterAnswer> ExtenderService::Filter(const Offer& offer,
+absl::StatusOr<FilterResult> ExtenderService::Filter(const ExtenderArgs& offer,
                                                      const FilterOptions& options) {
-  RETURN_IF_ERROR(CheckReadyFor(*offer.pod));
-  ASSIGN_OR_RETURN(FilterAnswer answer, engine_.Filter(offer, options));
+  BERTH_RETURN_IF_ERROR(CheckReadyFor(*offer.pod));
+  BERTH_ASSIGN_OR_RETURN(FilterResult answer, engine_.Filter(offer, options));
   metrics_.CountWork(answer.work);
   if (answer.passed.empty()) {
     Log(LogLevel::kDebug, "refused a pod",
@@ -21,29 +21,29 @@ absl::StatusOr<FilterAnswer> ExtenderService::Filter(const Offer& offer,
   return answer;
 }
 
-absl::StatusOr<PrioritizeAnswer> ExtenderService::Prioritize(const Offer& offer) {
-  RETURN_IF_ERROR(CheckReadyFor(*offer.pod));
-  ASSIGN_OR_RETURN(PrioritizeAnswer answer, engine_.Prioritize(offer));
+absl::StatusOr<PrioritizeResult> ExtenderService::Prioritize(const ExtenderArgs& offer) {
+  BERTH_RETURN_IF_ERROR(CheckReadyFor(*offer.pod));
+  BERTH_ASSIGN_OR_RETURN(PrioritizeResult answer, engine_.Prioritize(offer));
   metrics_.CountWork(answer.work);
   return answer;
 }
 
-absl::Status ExtenderService::Bind(const BindCall& call) {
+absl::Status ExtenderService::Bind(const BindingArgs& call) {
   const absl::Status bound = BindUnnamed(call);
   if (bound.ok()) return absl::OkStatus();
   return Within(fmt::format("binding {} to {}", call.pod.ToString(), call.node), bound);
 }
 
-absl::Status ExtenderService::BindUnnamed(const BindCall& call) {
+absl::Status ExtenderService::BindUnnamed(const BindingArgs& call) {
   PodPtr pod = engine_.FindPod(call.pod, call.uid);
   if (!pod) {
-    ASSIGN_OR_RETURN(pod, backend_.FetchPod(call.pod));
+    BERTH_ASSIGN_OR_RETURN(pod, backend_.FetchPod(call.pod));
     if (!call.uid.empty() && pod->uid != call.uid) {
       return absl::FailedPreconditionError("the name belongs to a pod with another UID");
     }
   }
-  RETURN_IF_ERROR(CheckReadyFor(*pod));
-  ASSIGN_OR_RETURN(const std::optional<Labels> annotations, engine_.BeginBind(pod, call));
+  BERTH_RETURN_IF_ERROR(CheckReadyFor(*pod));
+  BERTH_ASSIGN_OR_RETURN(const std::optional<Labels> annotations, engine_.BeginBind(pod, call));
   if (!annotations) return absl::OkStatus();
 
   absl::Status written = backend_.Bind(*pod, call.node, *annotations);
@@ -57,8 +57,8 @@ absl::Status ExtenderService::BindUnnamed(const BindCall& call) {
   return written;
 }
 
-absl::StatusOr<std::vector<Candidate>> ExtenderService::Preempt(const PreemptCall& call) {
-  RETURN_IF_ERROR(CheckReadyFor(*call.pod));
+absl::StatusOr<std::vector<Candidate>> ExtenderService::Preempt(const PreemptionArgs& call) {
+  BERTH_RETURN_IF_ERROR(CheckReadyFor(*call.pod));
   return engine_.Preempt(call);
 }
 

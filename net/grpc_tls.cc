@@ -52,7 +52,7 @@ class ReloadingCredentials final : public grpc::ServerCredentials {
 absl::StatusOr<std::shared_ptr<grpc::ServerCredentials>> OpenGrpcCredentials(
     const std::optional<TlsFiles>& files) {
   if (!files) return grpc::InsecureServerCredentials();
-  ASSIGN_OR_RETURN(std::unique_ptr<TlsContext> tls, TlsContext::Open(*files));
+  BERTH_ASSIGN_OR_RETURN(std::unique_ptr<TlsContext> tls, TlsContext::Open(*files));
   return std::make_shared<ReloadingCredentials>(std::move(tls));
 }
 

@@ -77,7 +77,7 @@ class ThreadedServer final : public HttpServer, httplib::Server {
   absl::Status Listen(const Address& address) {
     Listener::Host host{.make_room = [this](size_t limit) { return MakeRoom(limit); },
                         .take = [this](int socket) { return Take(socket); }};
-    ASSIGN_OR_RETURN(listener_, Listener::Start(address, std::move(host)));
+    BERTH_ASSIGN_OR_RETURN(listener_, Listener::Start(address, std::move(host)));
     return absl::OkStatus();
   }
 
@@ -165,10 +165,10 @@ absl::StatusOr<std::unique_ptr<HttpServer>> HttpServer::Start(const Address& add
                                                               std::optional<TlsFiles> tls) {
   std::unique_ptr<TlsContext> context;
   if (tls) {
-    ASSIGN_OR_RETURN(context, TlsContext::Open(*std::move(tls)));
+    BERTH_ASSIGN_OR_RETURN(context, TlsContext::Open(*std::move(tls)));
   }
   auto server = std::make_unique<ThreadedServer>(std::move(routes), std::move(context));
-  RETURN_IF_ERROR(server->Listen(address));
+  BERTH_RETURN_IF_ERROR(server->Listen(address));
   return server;
 }
 

@@ -65,8 +65,8 @@ int PortOf(int socket) {
 }  // namespace
 
 absl::StatusOr<std::unique_ptr<Listener>> Listener::Start(const Address& address, Host host) {
-  ASSIGN_OR_RETURN(const int socket,
-                   Within("cannot listen on " + address.ToString(), ListenOn(address)));
+  BERTH_ASSIGN_OR_RETURN(const int socket,
+                         Within("cannot listen on " + address.ToString(), ListenOn(address)));
   return std::unique_ptr<Listener>(
       new Listener(socket, {address.host, PortOf(socket)}, std::move(host)));
 }

@@ -19,10 +19,10 @@ std::string TakeTlsError() {
 // Contents are compared, not times: a mounted Secret changes by a link, perhaps twice in one tick.
 absl::StatusOr<TlsPem> ReadTlsFiles(const TlsFiles& files) {
   TlsPem pem;
-  ASSIGN_OR_RETURN(pem.certificate, ReadFile(files.certificate));
-  ASSIGN_OR_RETURN(pem.key, ReadFile(files.key));
+  BERTH_ASSIGN_OR_RETURN(pem.certificate, ReadFile(files.certificate));
+  BERTH_ASSIGN_OR_RETURN(pem.key, ReadFile(files.key));
   if (files.client_authority.empty()) return pem;
-  ASSIGN_OR_RETURN(pem.client_authority, ReadFile(files.client_authority));
+  BERTH_ASSIGN_OR_RETURN(pem.client_authority, ReadFile(files.client_authority));
   return pem;
 }
 
@@ -101,8 +101,8 @@ std::string TlsSession::Close() {
 absl::StatusOr<std::unique_ptr<TlsContext>> TlsContext::Open(TlsFiles files) {
   std::unique_ptr<TlsContext> tls(new TlsContext(std::move(files)));
   const MutexLock lock(tls->mutex_);
-  ASSIGN_OR_RETURN(tls->last_read_, ReadTlsFiles(tls->files_));
-  ASSIGN_OR_RETURN(tls->context_, LoadTlsFiles(tls->files_));
+  BERTH_ASSIGN_OR_RETURN(tls->last_read_, ReadTlsFiles(tls->files_));
+  BERTH_ASSIGN_OR_RETURN(tls->context_, LoadTlsFiles(tls->files_));
   tls->in_use_ = tls->last_read_;
   return tls;
 }

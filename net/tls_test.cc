@@ -27,7 +27,8 @@ struct TlsTest : testing::Test {
 
   absl::Status Serve(const TlsFiles& files) {
     const auto echo = [](std::string_view body) { return TextReply(200, std::string(body)); };
-    ASSIGN_OR_RETURN(server, HttpServer::Start({"127.0.0.1", 0}, {{"POST", "/echo", echo}}, files));
+    BERTH_ASSIGN_OR_RETURN(server,
+                           HttpServer::Start({"127.0.0.1", 0}, {{"POST", "/echo", echo}}, files));
     return absl::OkStatus();
   }
 
@@ -43,7 +44,7 @@ struct TlsTest : testing::Test {
   // The reply's body, or else its code.
   static absl::StatusOr<std::string> Post(const std::unique_ptr<Transport>& client,
                                           std::string body = "hello", std::string path = "/echo") {
-    ASSIGN_OR_RETURN(
+    BERTH_ASSIGN_OR_RETURN(
         const ApiReply reply,
         client->Send({.method = "POST", .path = std::move(path), .body = std::move(body)}));
     return reply.code == 200 ? reply.body : std::to_string(reply.code);

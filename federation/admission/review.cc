@@ -64,7 +64,7 @@ absl::StatusOr<Problems> FindingsOfScale(const ApiKind& kind, const Field& reque
   if (policy.contains(Json::json_pointer("/metadata/deletionTimestamp"))) return Problems();
   policy[Json::json_pointer(TotalPathOf(kind))] = request["object"]["spec"]["replicas"].Int();
   Document document;
-  ASSIGN_OR_RETURN(const Field scaled, document.Parse(Dump(policy)));
+  BERTH_ASSIGN_OR_RETURN(const Field scaled, document.Parse(Dump(policy)));
   const Edit edit{key.ns, *stored, InputObject::FromServer(kind.name, kind.ApiVersion(), scaled)};
   return FindingsOf(edit, std::move(hub), gate);
 }
@@ -75,7 +75,7 @@ absl::StatusOr<Problems> FindingsOfRequest(const ApiKind& kind, const Field& req
   const Field old = request["oldObject"];
   if (!object.IsObject()) return Invalid("request.object: must be an object");
   if (IsExempt(kind, object, old)) return Problems();
-  RETURN_IF_ERROR(Within("request.object", object.CheckStoredNesting()));
+  BERTH_RETURN_IF_ERROR(Within("request.object", object.CheckStoredNesting()));
   const Symbol ns = request["namespace"].Name();
   absl::StatusOr<InputObjects> hub = read_hub(ns);
   if (!hub.ok()) return absl::UnavailableError("cannot read the hub: " + Message(hub.status()));
@@ -115,13 +115,14 @@ std::string ReplyWith(std::string_view uid, const Problems& problems) {
 absl::StatusOr<std::string> Review(std::string_view admission_review, const HubReader& read_hub,
                                    const Gate& gate) {
   Document document;
-  ASSIGN_OR_RETURN(const Field review, document.ParseAnyDepth(admission_review));
+  BERTH_ASSIGN_OR_RETURN(const Field review, document.ParseAnyDepth(admission_review));
   const Field request = review.Require("request");
   const std::string_view uid = request.Require("uid").String();
   const ApiKind* kind = KindUnderReview(request);
-  RETURN_IF_ERROR(document.status());
+  BERTH_RETURN_IF_ERROR(document.status());
   if (kind == nullptr) return ReplyWith(uid, {});
-  ASSIGN_OR_RETURN(const Problems problems, FindingsOfRequest(*kind, request, read_hub, gate));
+  BERTH_ASSIGN_OR_RETURN(const Problems problems,
+                         FindingsOfRequest(*kind, request, read_hub, gate));
   return ReplyWith(uid, problems);
 }
 

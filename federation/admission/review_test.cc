@@ -83,7 +83,7 @@ struct ReviewTest : testing::Test {
   }
 
   absl::StatusOr<InputObjects> Read() const {
-    RETURN_IF_ERROR(reading);
+    BERTH_RETURN_IF_ERROR(reading);
     InputObjects documents;
     for (const Item& item : hub) {
       Document document;

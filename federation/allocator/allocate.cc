@@ -40,7 +40,7 @@ class Allocation {
     if (placement_.duplicated) {
       Duplicate();
     } else {
-      RETURN_IF_ERROR(Divide());
+      BERTH_RETURN_IF_ERROR(Divide());
     }
     const auto below_minimum = [&](const ClusterOffer& offer) {
       return offer.ceiling < MinimumOf(offer);
@@ -182,10 +182,11 @@ class Allocation {
   absl::StatusOr<std::vector<Bidder>> BiddersFor(std::span<const ClusterOffer> bounds,
                                                  Lowered lowered) const {
     const StrategyChoice& choice = placement_.strategy;
-    ASSIGN_OR_RETURN(const std::vector<Standing> standings,
-                     Within("strategy " + choice.name, choice.strategy->Weigh(bounds, total_)));
+    BERTH_ASSIGN_OR_RETURN(
+        const std::vector<ClusterWeight> standings,
+        Within("strategy " + choice.name, choice.strategy->Weigh(bounds, total_)));
     if (standings.size() != bounds.size() ||
-        std::ranges::any_of(standings, [](const Standing& s) { return s.weight < 0; })) {
+        std::ranges::any_of(standings, [](const ClusterWeight& s) { return s.weight < 0; })) {
       return Invalid("strategy {} must give each cluster one weight of 0 or more", choice.name);
     }
     std::vector<Bidder> bidders(bounds.size());
@@ -205,7 +206,7 @@ class Allocation {
     }
     std::vector<ClusterOffer> bounds = offers_;
     const Lowered lowered = SetBounds(bounds);
-    ASSIGN_OR_RETURN(std::vector<Bidder> bidders, BiddersFor(bounds, lowered));
+    BERTH_ASSIGN_OR_RETURN(std::vector<Bidder> bidders, BiddersFor(bounds, lowered));
     std::vector<SkewLevel> levels;
     for (const SkewRule& rule : placement_.skews) {
       // Scaling down without rebalance cannot mend a skew that is there, and must not stop more for
@@ -245,7 +246,7 @@ class Allocation {
     if (bidder.tier > open_tier) return "other clusters are preferred";
     if (!placement_.rebalance && bidder.held > 0 && bidder.held == offers_[i].current)
       return "keeps what it runs; rebalance is off";
-    return placement_.strategy.strategy->HeedsListedWeights()
+    return placement_.strategy.strategy->UsesListedWeights()
                ? fmt::format("its share at weight {}", bidder.weight)
                : "its share by " + placement_.strategy.name;
   }
@@ -313,13 +314,14 @@ absl::StatusOr<Plan> AllocateKeeping(const Placement& placement, const Subject& 
     return facts.current > 0 && CountUntoleratedTaints(placement, *facts.member) > 0;
   };
   if (std::ranges::any_of(clusters, runs_under_taint)) {
-    ASSIGN_OR_RETURN(const Plan untainted, allocate({.heed_taints = false, .kept = terms.kept}));
+    BERTH_ASSIGN_OR_RETURN(const Plan untainted,
+                           allocate({.heed_taints = false, .kept = terms.kept}));
     for (size_t i = 0; i < clusters.size() && untainted.phase != Phase::kNoSchedule; ++i) {
       if (runs_under_taint(clusters[i]))
         terms.kept[i] = std::min(clusters[i].current, untainted.clusters[i].replicas);
     }
   }
-  ASSIGN_OR_RETURN(Plan free, allocate(terms));
+  BERTH_ASSIGN_OR_RETURN(Plan free, allocate(terms));
 
   bool leaves_data = false;
   for (size_t i = 0; i < clusters.size(); ++i) {
@@ -328,7 +330,7 @@ absl::StatusOr<Plan> AllocateKeeping(const Placement& placement, const Subject& 
     leaves_data |= free.clusters[i].replicas < clusters[i].current;
   }
   if (!leaves_data || free.phase == Phase::kNoSchedule) return free;
-  ASSIGN_OR_RETURN(Plan plan, allocate(terms));
+  BERTH_ASSIGN_OR_RETURN(Plan plan, allocate(terms));
   for (size_t i = 0; i < clusters.size(); ++i) {
     Plan::Cluster& row = plan.clusters[i];
     row.held_by_data =

@@ -34,7 +34,7 @@ HubCache::HubCache(const Client& hub) {
 }
 
 absl::StatusOr<InputObjects> HubCache::Read(const Symbol& ns) {
-  RETURN_IF_ERROR(Check());
+  BERTH_RETURN_IF_ERROR(Check());
   std::vector<std::pair<ObjectId, StoredPtr>> sources;
   {
     const MutexLock lock(mutex_);

@@ -19,7 +19,8 @@ absl::StatusOr<Client> MemberAccess::Open() const {
   if (!fault.empty()) return Invalid("{}", fault);
   Document one;
   Document other;
-  ASSIGN_OR_RETURN(Connection connection, ConnectionTo(*one.Parse(cluster), *other.Parse(secret)));
+  BERTH_ASSIGN_OR_RETURN(Connection connection,
+                         ConnectionTo(*one.Parse(cluster), *other.Parse(secret)));
   return Client::Open(std::move(connection));
 }
 

@@ -25,9 +25,9 @@ absl::Status MemberConnection::ProbeReadyz(const std::stop_token& stop) {
   // Its list of checks would make each probe's message a new one.
   if (absl::IsUnavailable(ready) && ApiError::Of(ready))
     return absl::UnavailableError("its API server says that it is not ready");
-  RETURN_IF_ERROR(ready);
+  BERTH_RETURN_IF_ERROR(ready);
   if (failures_ == 0 && !version_.empty()) return absl::OkStatus();
-  ASSIGN_OR_RETURN(version_, client.ServerVersion());
+  BERTH_ASSIGN_OR_RETURN(version_, client.ServerVersion());
   return absl::OkStatus();
 }
 

@@ -35,8 +35,8 @@ absl::StatusOr<std::vector<const ApiKind*>> ListOnce(const Client& client,
 }
 
 absl::StatusOr<Probe> ListMember(const Client& member, const WatchSet& watches) {
-  ASSIGN_OR_RETURN(std::string version, member.WithTimeout(kFirstAnswerWait).ServerVersion());
-  ASSIGN_OR_RETURN(const auto unlisted, ListOnce(member, watches));
+  BERTH_ASSIGN_OR_RETURN(std::string version, member.WithTimeout(kFirstAnswerWait).ServerVersion());
+  BERTH_ASSIGN_OR_RETURN(const auto unlisted, ListOnce(member, watches));
   return Probe{Probe::SyncState::kSynced, "", std::move(version), SteadyNow(),
                UnlistedResources(unlisted)};
 }
@@ -55,12 +55,12 @@ Preview::Preview(Settings settings, const Symbol& hub_id)
       reconciler_(settings_, hub_id) {}
 
 absl::StatusOr<std::unique_ptr<Preview>> Preview::Load(const Client& hub, Settings settings) {
-  ASSIGN_OR_RETURN(const std::string hub_id, Within("the hub", hub.ClusterId()));
+  BERTH_ASSIGN_OR_RETURN(const std::string hub_id, Within("the hub", hub.ClusterId()));
   std::unique_ptr<Preview> preview(new Preview(std::move(settings), Symbol(hub_id)));
-  RETURN_IF_ERROR(preview->ListHub(hub));
+  BERTH_RETURN_IF_ERROR(preview->ListHub(hub));
   preview->ListMembers();
   // Or a copy that was made meanwhile would look orphaned.
-  RETURN_IF_ERROR(preview->ListHub(hub));
+  BERTH_RETURN_IF_ERROR(preview->ListHub(hub));
   return preview;
 }
 
@@ -83,7 +83,7 @@ void Preview::ListMembers() {
         MemberAccess::To(*reconciler_.hub().Find(MemberId(name)), reconciler_.hub());
     std::optional<Client>& client = members_[name];
     probes[name] = std::async(std::launch::async, [&, access]() -> absl::StatusOr<Probe> {
-      ASSIGN_OR_RETURN(client, access.Open());
+      BERTH_ASSIGN_OR_RETURN(client, access.Open());
       return ListMember(*client, *WatchSet::OfMember(name, hub_id_, [&](EventQueue::Event event) {
         events.Post(std::move(event));
       }));

@@ -58,7 +58,7 @@ void CheckSpreadKey(const Gate& gate, const Placement& placement, const Symbol& 
 }  // namespace
 
 absl::StatusOr<Gate> Gate::Parse(const std::string& name, std::string_view text) {
-  ASSIGN_OR_RETURN(Document yaml, ParseYamlFile(name, text));
+  BERTH_ASSIGN_OR_RETURN(Document yaml, ParseYamlFile(name, text));
   const InputObject document{name, std::move(yaml)};
   Problems problems;
   const Cursor root(document, problems);
@@ -73,7 +73,7 @@ absl::StatusOr<Gate> Gate::Parse(const std::string& name, std::string_view text)
     gate.protected_labels.push_back(ReadLabelKey(label));
   if (problems.empty() && gate.rules.empty() && gate.protected_labels.empty())
     root.Reject("has neither rules nor protectedLabels");
-  RETURN_IF_ERROR(UnusableAsError(std::move(problems)));
+  BERTH_RETURN_IF_ERROR(UnusableAsError(std::move(problems)));
   return gate;
 }
 

@@ -79,12 +79,13 @@ absl::StatusOr<AccountToken> Account::Grant(const Client& member, bool allow_sec
   const json binding = {
       {"roleRef", {{"apiGroup", kRoleKind.group}, {"kind", kRoleKind.name}, {"name", name}}},
       {"subjects", json::array({subject})}};
-  RETURN_IF_ERROR(EnsureSystemNamespace(member));
-  ASSIGN_OR_RETURN(const Document account, ApplyPart(member, *FindHubKind("ServiceAccount"), key_,
-                                                     {{"automountServiceAccountToken", false}}));
-  RETURN_IF_ERROR(
+  BERTH_RETURN_IF_ERROR(EnsureSystemNamespace(member));
+  BERTH_ASSIGN_OR_RETURN(const Document account,
+                         ApplyPart(member, *FindHubKind("ServiceAccount"), key_,
+                                   {{"automountServiceAccountToken", false}}));
+  BERTH_RETURN_IF_ERROR(
       ApplyPart(member, kRoleKind, key_, {{"rules", RoleRules(allow_secrets)}}).status());
-  RETURN_IF_ERROR(ApplyPart(member, kBindingKind, key_, binding).status());
+  BERTH_RETURN_IF_ERROR(ApplyPart(member, kBindingKind, key_, binding).status());
 
   absl::StatusOr<AccountToken> lasting = LastingToken(member, account["metadata"]["uid"].Text());
   return absl::IsDeadlineExceeded(lasting.status()) ? ExpiringToken(member) : std::move(lasting);
@@ -96,7 +97,7 @@ absl::StatusOr<AccountToken> Account::LastingToken(const Client& member,
   // The token of an earlier account of this name no longer works, and would never be replaced.
   if (const absl::StatusOr<Document> old = member.Get(kind, key_);
       old.ok() && (*old)["metadata"]["annotations"][kAccountUidAnnotation].String() != uid) {
-    RETURN_IF_ERROR(DeleteIfPresent(member, kind, key_).status());
+    BERTH_RETURN_IF_ERROR(DeleteIfPresent(member, kind, key_).status());
   }
   json fields = {{"type", "kubernetes.io/service-account-token"}};
   fields["metadata"]["annotations"] = {{"kubernetes.io/service-account.name", key_.name.view()},
@@ -104,7 +105,7 @@ absl::StatusOr<AccountToken> Account::LastingToken(const Client& member,
   const absl::Time deadline = SteadyNow() + kTokenControllerWait;
   while (SteadyNow() < deadline) {
     // Applied each time, since a token controller that has yet to see the account may delete it.
-    ASSIGN_OR_RETURN(const Document secret, ApplyPart(member, kind, key_, fields));
+    BERTH_ASSIGN_OR_RETURN(const Document secret, ApplyPart(member, kind, key_, fields));
     if (absl::StatusOr<std::string> token = TokenIn(secret.root()); token.ok())
       return AccountToken{*std::move(token)};
     absl::SleepFor(absl::Milliseconds(100));
@@ -113,11 +114,11 @@ absl::StatusOr<AccountToken> Account::LastingToken(const Client& member,
 }
 
 absl::StatusOr<AccountToken> Account::ExpiringToken(const Client& member) const {
-  ASSIGN_OR_RETURN(const Document reply,
-                   member.Create(*FindHubKind("ServiceAccount"), key_,
-                                 fmt::format(R"({{"spec":{{"expirationSeconds":{}}}}})",
-                                             absl::ToInt64Seconds(kRequestedTokenLife)),
-                                 {"token"}));
+  BERTH_ASSIGN_OR_RETURN(const Document reply,
+                         member.Create(*FindHubKind("ServiceAccount"), key_,
+                                       fmt::format(R"({{"spec":{{"expirationSeconds":{}}}}})",
+                                                   absl::ToInt64Seconds(kRequestedTokenLife)),
+                                       {"token"}));
   // The member may grant less time than was asked for.
   return AccountToken{reply["status"]["token"].Text(),
                       reply["status"]["expirationTimestamp"].Time()};
@@ -126,7 +127,7 @@ absl::StatusOr<AccountToken> Account::ExpiringToken(const Client& member) const 
 absl::StatusOr<bool> Account::Revoke(const Client& member) const {
   bool any = false;
   for (const ApiKind* kind : AccountParts()) {
-    ASSIGN_OR_RETURN(const bool deleted, DeleteIfPresent(member, *kind, KeyAs(*kind, key_)));
+    BERTH_ASSIGN_OR_RETURN(const bool deleted, DeleteIfPresent(member, *kind, KeyAs(*kind, key_)));
     any = any || deleted;
   }
   return any;

@@ -41,13 +41,13 @@ absl::StatusOr<int64_t> AdoptCopies(const Client& member, const std::string& fro
   // The workloads come first, or a running controller would find the rest unneeded.
   for (const ApiKind& kind : SentKinds()) {
     std::vector<ObjectKey> keys;
-    RETURN_IF_ERROR(ListCopies(member, kind, [&](ObjectKey key, const std::string& hub) {
+    BERTH_RETURN_IF_ERROR(ListCopies(member, kind, [&](ObjectKey key, const std::string& hub) {
       if (hub == from) keys.push_back(std::move(key));
     }));
     for (const ObjectKey& key : keys) {
       const absl::Status patched =
           member.Patch(kind, key, PatchType::kMerge, change.dump()).status();
-      if (!absl::IsNotFound(patched)) RETURN_IF_ERROR(patched);
+      if (!absl::IsNotFound(patched)) BERTH_RETURN_IF_ERROR(patched);
       adopted += patched.ok() ? 1 : 0;
     }
   }

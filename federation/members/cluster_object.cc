@@ -51,9 +51,9 @@ absl::Status AddTaintFlag(std::string_view text, nlohmann::json& taints) {
 
 absl::StatusOr<nlohmann::json> AccessSpec(const JoinRequest& request, const Connection& admin) {
   const bool by_flag = !request.api_endpoint.empty();
-  ASSIGN_OR_RETURN(const std::string endpoint,
-                   Within(by_flag ? "--api-endpoint" : "the member's server",
-                          ParseEndpoint(by_flag ? request.api_endpoint : admin.server)));
+  BERTH_ASSIGN_OR_RETURN(const std::string endpoint,
+                         Within(by_flag ? "--api-endpoint" : "the member's server",
+                                ParseEndpoint(by_flag ? request.api_endpoint : admin.server)));
   nlohmann::json spec = {{"apiEndpoint", endpoint},
                          {"secretRef", {{"name", TokenKey(request.name).name.view()}}}};
   if (!admin.certificate_authority.empty())
@@ -75,11 +75,11 @@ absl::StatusOr<nlohmann::json> ClusterToRegister(const JoinRequest& request,
   nlohmann::json cluster;
   // From the start, so that it cannot be deleted undrained before the controller has seen it.
   cluster["metadata"]["finalizers"].push_back(kFinalizer);
-  ASSIGN_OR_RETURN(cluster["spec"], AccessSpec(request, member_admin));
+  BERTH_ASSIGN_OR_RETURN(cluster["spec"], AccessSpec(request, member_admin));
   for (const std::string& label : request.labels)
-    RETURN_IF_ERROR(AddLabelFlag(label, cluster["metadata"]["labels"]));
+    BERTH_RETURN_IF_ERROR(AddLabelFlag(label, cluster["metadata"]["labels"]));
   for (const std::string& taint : request.taints)
-    RETURN_IF_ERROR(AddTaintFlag(taint, cluster["spec"]["taints"]));
+    BERTH_RETURN_IF_ERROR(AddTaintFlag(taint, cluster["spec"]["taints"]));
   return cluster;
 }
 

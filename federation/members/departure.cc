@@ -18,15 +18,15 @@ constexpr int kMostForcedTries = 10;
 // The finalizer goes first, and the deletion holds only if nothing has put it back. The other way
 // round, the controller would start to drain in between.
 absl::Status DeleteUndrained(const Client& hub, const ApiKind& kind, const ObjectKey& key) {
-  ASSIGN_OR_RETURN(const Document cluster, hub.Get(kind, key));
+  BERTH_ASSIGN_OR_RETURN(const Document cluster, hub.Get(kind, key));
   nlohmann::json metadata = {{"resourceVersion", cluster["metadata"]["resourceVersion"].Text()},
                              {"finalizers", nlohmann::json::array()}};
   cluster["metadata"]["finalizers"].ForEach([&](Field finalizer) {
     if (finalizer.String() != kFinalizer) metadata["finalizers"].push_back(finalizer.Text());
   });
-  ASSIGN_OR_RETURN(const Document freed,
-                   hub.Patch(kind, key, PatchType::kMerge,
-                             fmt::format(R"({{"metadata":{}}})", metadata.dump())));
+  BERTH_ASSIGN_OR_RETURN(const Document freed,
+                         hub.Patch(kind, key, PatchType::kMerge,
+                                   fmt::format(R"({{"metadata":{}}})", metadata.dump())));
   return DeleteIfPresent(hub, kind, key, freed["metadata"]["resourceVersion"].String()).status();
 }
 

@@ -51,8 +51,8 @@ absl::StatusOr<std::string> TokenIn(const Field& secret) {
 absl::StatusOr<Connection> ConnectionTo(const Field& cluster, const Field& secret) {
   const Field spec = cluster["spec"];
   Connection connection;
-  ASSIGN_OR_RETURN(connection.server,
-                   Within("spec.apiEndpoint", ParseEndpoint(spec["apiEndpoint"].String())));
+  BERTH_ASSIGN_OR_RETURN(connection.server,
+                         Within("spec.apiEndpoint", ParseEndpoint(spec["apiEndpoint"].String())));
   if (!absl::Base64Unescape(std::string(spec["caBundle"].String()),
                             &connection.certificate_authority)) {
     return Invalid("spec.caBundle: must be base64");
@@ -63,8 +63,9 @@ absl::StatusOr<Connection> ConnectionTo(const Field& cluster, const Field& secre
   spec["disabledTLSValidations"].ForEach([&](Field check) {
     if (check.String() == "*") connection.skip_verification = true;
   });
-  ASSIGN_OR_RETURN(connection.credentials.token,
-                   Within("Secret " + Quoted(spec["secretRef"]["name"].String()), TokenIn(secret)));
+  BERTH_ASSIGN_OR_RETURN(
+      connection.credentials.token,
+      Within("Secret " + Quoted(spec["secretRef"]["name"].String()), TokenIn(secret)));
   return connection;
 }
 

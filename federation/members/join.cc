@@ -23,7 +23,7 @@ constexpr absl::Duration kEndpointTimeout = absl::Seconds(5);
 
 absl::Status CheckVacancy(const Client& hub, const std::string& name, const std::string& id,
                           const std::string& endpoint) {
-  ASSIGN_OR_RETURN(const std::vector<Registration> registrations, ListRegistrations(hub));
+  BERTH_ASSIGN_OR_RETURN(const std::vector<Registration> registrations, ListRegistrations(hub));
   for (const Registration& other : registrations) {
     const bool same_name = other.name == name;
     const bool same_cluster = other.IsCluster(id, endpoint);
@@ -60,8 +60,8 @@ absl::Status CheckAdoption(const std::string& from, const std::string& hub_id,
 }
 
 absl::Status TryToken(Connection connection, const std::string& member_id) {
-  ASSIGN_OR_RETURN(const Client member,
-                   OpenCluster("trying the new token", std::move(connection), kEndpointTimeout));
+  BERTH_ASSIGN_OR_RETURN(const Client member, OpenCluster("trying the new token",
+                                                          std::move(connection), kEndpointTimeout));
   const absl::Time deadline = SteadyNow() + kAuthorizerWait;
   absl::StatusOr<std::string> id = member.ClusterId();
   while (absl::IsPermissionDenied(id.status()) && SteadyNow() < deadline) {
@@ -102,17 +102,17 @@ absl::StatusOr<std::vector<std::string>> Register(const Client& hub, const std::
   const std::string secret_json = AsJoinMakes(secret_kind, TokenKey(name), std::move(secret));
 
   Document cluster_object;
-  RETURN_IF_ERROR(cluster_object.Parse(cluster_json).status());
+  BERTH_RETURN_IF_ERROR(cluster_object.Parse(cluster_json).status());
   Document secret_object;
-  RETURN_IF_ERROR(secret_object.Parse(secret_json).status());
-  ASSIGN_OR_RETURN(const Connection as_hub,
-                   ConnectionTo(cluster_object.root(), secret_object.root()));
+  BERTH_RETURN_IF_ERROR(secret_object.Parse(secret_json).status());
+  BERTH_ASSIGN_OR_RETURN(const Connection as_hub,
+                         ConnectionTo(cluster_object.root(), secret_object.root()));
   std::vector<std::string> warnings;
-  RETURN_IF_ERROR(VerifyAccess(as_hub, admin, id, warnings));
+  BERTH_RETURN_IF_ERROR(VerifyAccess(as_hub, admin, id, warnings));
 
-  RETURN_IF_ERROR(EnsureSystemNamespace(hub));
-  RETURN_IF_ERROR(ApplyAsJoin(hub, secret_kind, TokenKey(name), secret_json).status());
-  RETURN_IF_ERROR(ApplyAsJoin(hub, cluster_kind, SystemKey(name), cluster_json).status());
+  BERTH_RETURN_IF_ERROR(EnsureSystemNamespace(hub));
+  BERTH_RETURN_IF_ERROR(ApplyAsJoin(hub, secret_kind, TokenKey(name), secret_json).status());
+  BERTH_RETURN_IF_ERROR(ApplyAsJoin(hub, cluster_kind, SystemKey(name), cluster_json).status());
   return warnings;
 }
 
@@ -120,22 +120,23 @@ absl::StatusOr<std::vector<std::string>> Register(const Client& hub, const std::
 
 absl::StatusOr<Joined> JoinMember(const Client& hub, const Connection& member_admin,
                                   const JoinRequest& request) {
-  ASSIGN_OR_RETURN(nlohmann::json cluster, ClusterToRegister(request, member_admin));
+  BERTH_ASSIGN_OR_RETURN(nlohmann::json cluster, ClusterToRegister(request, member_admin));
   Joined joined{.endpoint = cluster["spec"]["apiEndpoint"]};
-  ASSIGN_OR_RETURN(const Client member, OpenCluster("the member", member_admin));
-  ASSIGN_OR_RETURN(const std::string hub_id, hub.ClusterId());
-  ASSIGN_OR_RETURN(const std::string id, member.ClusterId());
-  RETURN_IF_ERROR(CheckVacancy(hub, request.name, id, joined.endpoint));
+  BERTH_ASSIGN_OR_RETURN(const Client member, OpenCluster("the member", member_admin));
+  BERTH_ASSIGN_OR_RETURN(const std::string hub_id, hub.ClusterId());
+  BERTH_ASSIGN_OR_RETURN(const std::string id, member.ClusterId());
+  BERTH_RETURN_IF_ERROR(CheckVacancy(hub, request.name, id, joined.endpoint));
   std::map<std::string, int64_t> copies = CountCopiesByHub(member);
-  RETURN_IF_ERROR(CheckAdoption(request.adopt_from, hub_id, copies));
+  BERTH_RETURN_IF_ERROR(CheckAdoption(request.adopt_from, hub_id, copies));
 
-  ASSIGN_OR_RETURN(const AccountToken token, Account(hub_id).Grant(member, request.allow_secrets));
+  BERTH_ASSIGN_OR_RETURN(const AccountToken token,
+                         Account(hub_id).Grant(member, request.allow_secrets));
   // Before the controller meets the member, so that it finds all of them at once.
   if (!request.adopt_from.empty()) {
-    ASSIGN_OR_RETURN(joined.adopted, AdoptCopies(member, request.adopt_from, hub_id));
+    BERTH_ASSIGN_OR_RETURN(joined.adopted, AdoptCopies(member, request.adopt_from, hub_id));
   }
-  ASSIGN_OR_RETURN(joined.warnings,
-                   Register(hub, request.name, std::move(cluster), member_admin, id, token.value));
+  BERTH_ASSIGN_OR_RETURN(joined.warnings, Register(hub, request.name, std::move(cluster),
+                                                   member_admin, id, token.value));
   for (const auto& [other, count] : copies) {
     if (other == hub_id) continue;
     joined.warnings.push_back(

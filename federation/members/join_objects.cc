@@ -28,7 +28,7 @@ bool IsMadeByJoin(const Field& object) {
 
 absl::StatusOr<Client> OpenCluster(std::string name, Connection connection,
                                    absl::Duration timeout) {
-  ASSIGN_OR_RETURN(const Client client, Client::Open(std::move(connection), std::move(name)));
+  BERTH_ASSIGN_OR_RETURN(const Client client, Client::Open(std::move(connection), std::move(name)));
   return client.WithTimeout(timeout);
 }
 

@@ -21,32 +21,32 @@ absl::Status Annotate(const Client& hub, const std::string& name, nlohmann::json
 }  // namespace
 
 absl::StatusOr<bool> Cordon(const Client& hub, const std::string& name) {
-  ASSIGN_OR_RETURN(const Registration member, ReadRegistration(hub, name));
-  if (!member.cordoned) RETURN_IF_ERROR(Annotate(hub, name, {{kCordonKey, "true"}}));
+  BERTH_ASSIGN_OR_RETURN(const Registration member, ReadRegistration(hub, name));
+  if (!member.cordoned) BERTH_RETURN_IF_ERROR(Annotate(hub, name, {{kCordonKey, "true"}}));
   return !member.cordoned;
 }
 
 absl::StatusOr<bool> Uncordon(const Client& hub, const std::string& name) {
-  ASSIGN_OR_RETURN(const Registration member, ReadRegistration(hub, name));
+  BERTH_ASSIGN_OR_RETURN(const Registration member, ReadRegistration(hub, name));
   if (member.cordoned)
-    RETURN_IF_ERROR(Annotate(hub, name, {{kCordonKey, nullptr}, {kDrainKey, nullptr}}));
+    BERTH_RETURN_IF_ERROR(Annotate(hub, name, {{kCordonKey, nullptr}, {kDrainKey, nullptr}}));
   return member.cordoned;
 }
 
 absl::StatusOr<Drained> Drain(const Client& hub, const std::string& name, absl::Duration timeout) {
   const absl::Time deadline = SteadyNow() + timeout;
-  RETURN_IF_ERROR(Cordon(hub, name).status());
+  BERTH_RETURN_IF_ERROR(Cordon(hub, name).status());
   for (bool started = false;; absl::SleepFor(absl::Milliseconds(250))) {
     const absl::StatusOr<Registration> member = ReadRegistration(hub, name);
     const bool late = SteadyNow() >= deadline;
     // A drain may well outlast a restart of the hub's API server.
     if (absl::IsUnavailable(member.status()) && !late) continue;
-    RETURN_IF_ERROR(member.status());
+    BERTH_RETURN_IF_ERROR(member.status());
     if (started && !member->draining) return Drained{false, "it was uncordoned meanwhile"};
     started = member->draining;
     // What the condition says of an earlier drain has to go first.
     if (!started && (member->drain_reason.empty() || late))
-      RETURN_IF_ERROR(Annotate(hub, name, {{kDrainKey, "true"}}));
+      BERTH_RETURN_IF_ERROR(Annotate(hub, name, {{kDrainKey, "true"}}));
     if (started && (member->drain_reason == "Drained" || member->drain_reason == "Blocked"))
       return Drained{member->drain_reason == "Drained", member->drain_message};
     if (!late) continue;

@@ -42,9 +42,9 @@ MemberPod DecodeMemberPod(const Symbol& cluster, const Field& object) {
 
 absl::StatusOr<std::vector<MemberPod>> PodsOfMember(const Client& hub, const Symbol& name,
                                                     const PodQuery& query) {
-  ASSIGN_OR_RETURN(const Client member, OpenMember(hub, name, query.timeout));
+  BERTH_ASSIGN_OR_RETURN(const Client member, OpenMember(hub, name, query.timeout));
   std::vector<MemberPod> pods;
-  RETURN_IF_ERROR(
+  BERTH_RETURN_IF_ERROR(
       member.List(ApiKindOf(Kind::kPod), {query.ns, query.selector},
                   [&](const Field& pod) { pods.push_back(DecodeMemberPod(name, pod)); }));
   return pods;
@@ -53,7 +53,7 @@ absl::StatusOr<std::vector<MemberPod>> PodsOfMember(const Client& hub, const Sym
 }  // namespace
 
 absl::StatusOr<MemberPods> ListMemberPods(const Client& hub, const PodQuery& query) {
-  ASSIGN_OR_RETURN(const std::vector<Registration> registrations, ListRegistrations(hub));
+  BERTH_ASSIGN_OR_RETURN(const std::vector<Registration> registrations, ListRegistrations(hub));
   if (!query.cluster.empty() && FindRegistration(registrations, query.cluster) == nullptr)
     return NoSuchMember(registrations, query.cluster);
   std::vector<std::pair<Symbol, std::future<absl::StatusOr<std::vector<MemberPod>>>>> asked;

@@ -56,7 +56,7 @@ absl::StatusOr<std::vector<Registration>> ListRegistrations(const Client& hub) {
                [&](const Field& cluster) { registrations.push_back(DecodeRegistration(cluster)); });
   if (absl::IsNotFound(listed))
     return Invalid("the hub lacks Berth's CRDs; run `kubectl apply -f manifests/crds/` on it");
-  RETURN_IF_ERROR(listed);
+  BERTH_RETURN_IF_ERROR(listed);
   return registrations;
 }
 
@@ -74,7 +74,7 @@ absl::Status NoSuchMember(std::span<const Registration> registrations, std::stri
 }
 
 absl::StatusOr<Registration> ReadRegistration(const Client& hub, std::string_view name) {
-  ASSIGN_OR_RETURN(const std::vector<Registration> registrations, ListRegistrations(hub));
+  BERTH_ASSIGN_OR_RETURN(const std::vector<Registration> registrations, ListRegistrations(hub));
   const Registration* member = FindRegistration(registrations, name);
   if (member == nullptr) return NoSuchMember(registrations, name);
   return *member;
@@ -82,14 +82,15 @@ absl::StatusOr<Registration> ReadRegistration(const Client& hub, std::string_vie
 
 absl::StatusOr<Client> OpenMember(const Client& hub, const Symbol& name, absl::Duration timeout) {
   const std::string place = fmt::format("cluster {}", name);
-  ASSIGN_OR_RETURN(const Document cluster,
-                   Within(place, hub.Get(*FindHubKind("KubeFedCluster"), SystemKey(name.view()))));
+  BERTH_ASSIGN_OR_RETURN(
+      const Document cluster,
+      Within(place, hub.Get(*FindHubKind("KubeFedCluster"), SystemKey(name.view()))));
   const std::string_view secret_name = cluster["spec"]["secretRef"]["name"].String();
   if (secret_name.empty()) return Invalid("{}: spec.secretRef.name is not set", place);
-  ASSIGN_OR_RETURN(const Document secret,
-                   Within(place, hub.Get(*FindHubKind("Secret"), SystemKey(secret_name))));
-  ASSIGN_OR_RETURN(Connection connection,
-                   Within(place, ConnectionTo(cluster.root(), secret.root())));
+  BERTH_ASSIGN_OR_RETURN(const Document secret,
+                         Within(place, hub.Get(*FindHubKind("Secret"), SystemKey(secret_name))));
+  BERTH_ASSIGN_OR_RETURN(Connection connection,
+                         Within(place, ConnectionTo(cluster.root(), secret.root())));
   return OpenCluster(place, std::move(connection), timeout);
 }
 

@@ -39,8 +39,8 @@ absl::StatusOr<HubRecord> ReadHubRecord(const Client& hub,
 absl::StatusOr<Client> OpenLeaver(const Connection& admin, const std::string& name,
                                   const HubRecord& record,
                                   std::span<const Registration> registrations) {
-  ASSIGN_OR_RETURN(Client member, OpenCluster("the member", admin));
-  ASSIGN_OR_RETURN(const std::string id, member.ClusterId());
+  BERTH_ASSIGN_OR_RETURN(Client member, OpenCluster("the member", admin));
+  BERTH_ASSIGN_OR_RETURN(const std::string id, member.ClusterId());
   for (const Registration& other : registrations) {
     if (other.name != name && other.IsCluster(id, admin.server))
       return Invalid("--member-kubeconfig leads to {}, not to {}", other.name, Quoted(name));
@@ -56,25 +56,26 @@ absl::StatusOr<std::vector<std::string>> LeaveHub(const Client& hub, const Unjoi
                                                   const HubRecord& record) {
   std::vector<std::string> obstacles;
   if (record.registered) {
-    RETURN_IF_ERROR(StartDeparture(hub, Symbol(request.name), request.force));
-    ASSIGN_OR_RETURN(obstacles, AwaitDeparture(hub, Symbol(request.name), request.timeout));
+    BERTH_RETURN_IF_ERROR(StartDeparture(hub, Symbol(request.name), request.force));
+    BERTH_ASSIGN_OR_RETURN(obstacles, AwaitDeparture(hub, Symbol(request.name), request.timeout));
   }
   if (obstacles.empty() && record.has_secret)
-    RETURN_IF_ERROR(DeleteIfPresent(hub, *FindHubKind("Secret"), TokenKey(request.name)).status());
+    BERTH_RETURN_IF_ERROR(
+        DeleteIfPresent(hub, *FindHubKind("Secret"), TokenKey(request.name)).status());
   return obstacles;
 }
 
 }  // namespace
 
 absl::StatusOr<Unjoined> UnjoinMember(const Client& hub, const UnjoinRequest& request) {
-  ASSIGN_OR_RETURN(const std::vector<Registration> registrations, ListRegistrations(hub));
-  ASSIGN_OR_RETURN(const HubRecord record, ReadHubRecord(hub, registrations, request.name));
-  ASSIGN_OR_RETURN(const std::string hub_id, hub.ClusterId());
+  BERTH_ASSIGN_OR_RETURN(const std::vector<Registration> registrations, ListRegistrations(hub));
+  BERTH_ASSIGN_OR_RETURN(const HubRecord record, ReadHubRecord(hub, registrations, request.name));
+  BERTH_ASSIGN_OR_RETURN(const std::string hub_id, hub.ClusterId());
   const Account account(hub_id);
   const bool known = record.registered || record.has_secret;
   if (!request.member_admin) {
     if (!known) return NoSuchMember(registrations, request.name);
-    ASSIGN_OR_RETURN(std::vector<std::string> obstacles, LeaveHub(hub, request, record));
+    BERTH_ASSIGN_OR_RETURN(std::vector<std::string> obstacles, LeaveHub(hub, request, record));
     return Unjoined{std::move(obstacles), record.id.empty() ? "" : account.RevokeCommand()};
   }
 
@@ -82,7 +83,7 @@ absl::StatusOr<Unjoined> UnjoinMember(const Client& hub, const UnjoinRequest& re
       OpenLeaver(*request.member_admin, request.name, record, registrations);
   // A dead member can leave all the same.
   if (!member.ok() && !(known && absl::IsUnavailable(member.status()))) return member.status();
-  ASSIGN_OR_RETURN(std::vector<std::string> obstacles, LeaveHub(hub, request, record));
+  BERTH_ASSIGN_OR_RETURN(std::vector<std::string> obstacles, LeaveHub(hub, request, record));
   if (!obstacles.empty()) return Unjoined{std::move(obstacles)};
   const absl::StatusOr<bool> revoked = member.ok() ? account.Revoke(*member) : member.status();
   if (!revoked.ok()) return Unjoined{{}, account.RevokeCommand(), revoked.status()};

@@ -90,7 +90,7 @@ class Planner {
     const Resource& workload = binding.workload;
     ModelledWorkload modelled;
     if (binding.exists()) {
-      ASSIGN_OR_RETURN(modelled, ModelWorkloadFor(member, binding, hub_, problems_));
+      BERTH_ASSIGN_OR_RETURN(modelled, ModelWorkloadFor(member, binding, hub_, problems_));
     }
     for (const auto& [name, model] : observations_.models) {
       const WorkloadPtr copy =
@@ -137,9 +137,9 @@ class Planner {
     const bool whole = placement.strategy.strategy->NeedsWholeCapacity() ||
                        !placement.groups.empty() || binding.policy().handling.retain_replicas;
     const int64_t most = whole ? kMostReplicas : std::min(enough, kMostReplicas);
-    ASSIGN_OR_RETURN(const ModelledWorkload modelled, ModelWorkload(binding, member));
-    ASSIGN_OR_RETURN(const MemberModel::Estimate estimate,
-                     model->Measure(modelled, most, MemberModel::Scoring::kSkipped));
+    BERTH_ASSIGN_OR_RETURN(const ModelledWorkload modelled, ModelWorkload(binding, member));
+    BERTH_ASSIGN_OR_RETURN(const MemberModel::Estimate estimate,
+                           model->Measure(modelled, most, MemberModel::Scoring::kSkipped));
     facts.capacity = estimate.capacity;
     facts.why_full = [=, reason = estimate.reason] {
       if (!reason.empty()) return reason;
@@ -166,11 +166,12 @@ class Planner {
     std::vector<ClusterFacts> clusters;
     clusters.reserve(hub_.members.size());
     for (const Member& member : hub_.members) {
-      ASSIGN_OR_RETURN(ClusterFacts facts, FactsOf(member, subject, result));
+      BERTH_ASSIGN_OR_RETURN(ClusterFacts facts, FactsOf(member, subject, result));
       clusters.push_back(std::move(facts));
     }
-    ASSIGN_OR_RETURN(result.plan, Within(place, observations_.divide(binding, subject, result.total,
-                                                                     std::move(clusters))));
+    BERTH_ASSIGN_OR_RETURN(
+        result.plan,
+        Within(place, observations_.divide(binding, subject, result.total, std::move(clusters))));
     WriteOffLost(result.plan);
     return ++planned_ < bindings_.size() || observations_.more_follow ? Keep(result)
                                                                       : absl::OkStatus();
@@ -192,9 +193,9 @@ class Planner {
       if (!IsMeasured(member) || cluster.replicas + cluster.current == 0) continue;
       ModelledWorkload& modelled = modelled_by_member_[member.name];
       if (!modelled.workload) {
-        ASSIGN_OR_RETURN(modelled, ModelWorkload(*result.binding, member));
+        BERTH_ASSIGN_OR_RETURN(modelled, ModelWorkload(*result.binding, member));
       }
-      RETURN_IF_ERROR(ModelOf(member)->Keep(modelled, cluster.replicas));
+      BERTH_RETURN_IF_ERROR(ModelOf(member)->Keep(modelled, cluster.replicas));
     }
     return absl::OkStatus();
   }
@@ -224,7 +225,7 @@ absl::StatusOr<std::vector<WorkloadPlan>> PlanAll(const Hub& hub,
                                                   std::span<const PolicyBinding> bindings,
                                                   Observations& observations, Problems& problems) {
   std::vector<WorkloadPlan> plans = PlanEach(hub, bindings, observations, problems);
-  for (const WorkloadPlan& each : plans) RETURN_IF_ERROR(each.status);
+  for (const WorkloadPlan& each : plans) BERTH_RETURN_IF_ERROR(each.status);
   return plans;
 }
 

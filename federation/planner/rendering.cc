@@ -52,9 +52,9 @@ absl::StatusOr<std::shared_ptr<Object>> DecodeManifest(std::string_view json,
                                                        const Resource& resource,
                                                        const Member& member) {
   Document document;
-  ASSIGN_OR_RETURN(const Field root, document.Parse(json));
+  BERTH_ASSIGN_OR_RETURN(const Field root, document.Parse(json));
   std::shared_ptr<Object> object = DecodeObject(FindApiKind("", resource.kind.view())->kind, root);
-  RETURN_IF_ERROR(
+  BERTH_RETURN_IF_ERROR(
       Within(fmt::format("{}:{}: cluster {}: {} {} with its overrides", resource.place.file,
                          resource.place.line, member.name, resource.kind, resource.key.ToString()),
              document.status()));
@@ -80,17 +80,17 @@ std::vector<std::optional<int64_t>> CompletionsFor(const PolicyBinding& binding,
 absl::StatusOr<ModelledWorkload> ModelWorkloadFor(const Member& member,
                                                   const PolicyBinding& binding, const Hub& hub,
                                                   Problems& problems) {
-  ASSIGN_OR_RETURN(const std::string manifest,
-                   ManifestFor(member, binding.workload, hub.overrides, problems));
-  ASSIGN_OR_RETURN(const std::shared_ptr<Object> workload,
-                   DecodeManifest(manifest, binding.workload, member));
+  BERTH_ASSIGN_OR_RETURN(const std::string manifest,
+                         ManifestFor(member, binding.workload, hub.overrides, problems));
+  BERTH_ASSIGN_OR_RETURN(const std::shared_ptr<Object> workload,
+                         DecodeManifest(manifest, binding.workload, member));
   ModelledWorkload modelled{std::static_pointer_cast<Workload>(workload)};
   for (const Resource* dependency : CompanionsOf(manifest, binding, hub)) {
     if (dependency->kind != "PersistentVolumeClaim") continue;
-    ASSIGN_OR_RETURN(const std::string json,
-                     ManifestFor(member, *dependency, hub.overrides, problems));
-    ASSIGN_OR_RETURN(const std::shared_ptr<Object> claim,
-                     DecodeManifest(json, *dependency, member));
+    BERTH_ASSIGN_OR_RETURN(const std::string json,
+                           ManifestFor(member, *dependency, hub.overrides, problems));
+    BERTH_ASSIGN_OR_RETURN(const std::shared_ptr<Object> claim,
+                           DecodeManifest(json, *dependency, member));
     modelled.claims.push_back(std::static_pointer_cast<const Claim>(claim));
   }
   return modelled;
@@ -114,12 +114,13 @@ absl::StatusOr<std::vector<RenderedObject>> RenderObjects(const PolicyBinding& b
       continue;
     }
     const Member& member = *hub.FindMember(cluster.name);
-    ASSIGN_OR_RETURN(const std::string manifest,
-                     ManifestFor(member, binding.workload, hub.overrides, problems));
+    BERTH_ASSIGN_OR_RETURN(const std::string manifest,
+                           ManifestFor(member, binding.workload, hub.overrides, problems));
     rendered_objects.push_back(
         {cluster.name, &binding.workload, WithCount(manifest, cluster.replicas, completions[i])});
     for (const Resource* dependency : CompanionsOf(manifest, binding, hub)) {
-      ASSIGN_OR_RETURN(std::string json, ManifestFor(member, *dependency, hub.overrides, problems));
+      BERTH_ASSIGN_OR_RETURN(std::string json,
+                             ManifestFor(member, *dependency, hub.overrides, problems));
       rendered_objects.push_back({cluster.name, dependency, std::move(json)});
     }
   }

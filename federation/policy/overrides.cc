@@ -242,6 +242,18 @@ std::vector<const OverridePolicy*> PoliciesFor(const Resource& resource,
   return matching;
 }
 
+absl::Status ReportFailed(const Override& change, const absl::Status& failure, const Member& member,
+                          const Resource& resource, Problems& problems) {
+  const bool is_patch = change.what == Override::What::kPatch;
+  const std::string message = fmt::format(
+      "cluster {}: {} {}: {} {} fails: {}", member.name, resource.kind, resource.key.ToString(),
+      is_patch ? change.op : OverriderName(change.what),
+      change.scope.empty() || is_patch ? change.target : change.scope, Message(failure));
+  problems.push_back({change.place, "override-fails", Severity::kUnusable,
+                      message + "; mend the path, or narrow the rule"});
+  return Invalid("{}:{}: {}", change.place.file, change.place.line, message);
+}
+
 }  // namespace
 
 std::string_view OverriderName(Override::What what) {
@@ -265,21 +277,11 @@ absl::StatusOr<std::string> ManifestFor(const Member& member, const Resource& re
            clusters.Matches(member) ? changes : std::span<const Override>()) {
         const absl::Status applied = ApplyChecked(manifest, change, problems);
         if (!hub_class.is_null() && change.value == Dump(hub_class)) hub_class = nullptr;
-        if (applied.ok()) continue;
-        const std::string message = fmt::format(
-            "cluster {}: {} {}: {} {} fails: {}", member.name, resource.kind,
-            resource.key.ToString(),
-            change.what == Override::What::kPatch ? change.op : OverriderName(change.what),
-            change.scope.empty() || change.what == Override::What::kPatch ? change.target
-                                                                          : change.scope,
-            Message(applied));
-        problems.push_back({change.place, "override-fails", Severity::kUnusable,
-                            message + "; mend the path, or narrow the rule"});
-        return Invalid("{}:{}: {}", change.place.file, change.place.line, message);
+        if (!applied.ok()) return ReportFailed(change, applied, member, resource, problems);
       }
     }
   }
-  RETURN_IF_ERROR(CheckShape(manifest, member, resource, problems));
+  BERTH_RETURN_IF_ERROR(CheckShape(manifest, member, resource, problems));
   if (const std::string key(ClassKeyOf(resource.kind.view()));
       !hub_class.is_null() &&
       manifest.value("spec", Json::object()).value(key, Json()) == hub_class)

@@ -13,7 +13,7 @@ absl::StatusOr<std::string> Patched(std::string_view json, std::string_view patc
   Problems problems;
   OverridePolicy policy;
   ReadOverridePolicy({spec, problems}, policy);
-  RETURN_IF_ERROR(UnusableAsError(problems));
+  BERTH_RETURN_IF_ERROR(UnusableAsError(problems));
   return ManifestFor(Member::Named(Symbol("a")), {.json = std::string(json)}, {&policy, 1},
                      problems);
 }

@@ -34,9 +34,9 @@ class LiveDivision {
     std::vector<ClusterFacts> wary = clusters;
     bool held_back = false;
     for (ClusterFacts& facts : wary) held_back |= HoldBack(facts);
-    ASSIGN_OR_RETURN(Plan plan, Allocate(placement_, subject_, total_, wary));
+    BERTH_ASSIGN_OR_RETURN(Plan plan, Allocate(placement_, subject_, total_, wary));
     if (held_back && (plan.unplaced > 0 || plan.phase == Phase::kNoSchedule))
-      RETURN_IF_ERROR(TopUp(clusters, plan));
+      BERTH_RETURN_IF_ERROR(TopUp(clusters, plan));
     Explain(wary, plan);
     return plan;
   }
@@ -171,7 +171,8 @@ class LiveDivision {
     }
     Placement settled = placement_;
     settled.rebalance = false;
-    ASSIGN_OR_RETURN(const Plan more, Allocate(settled, subject_, total_, std::move(clusters)));
+    BERTH_ASSIGN_OR_RETURN(const Plan more,
+                           Allocate(settled, subject_, total_, std::move(clusters)));
     if (more.phase >= plan.phase && more.unplaced >= plan.unplaced) return absl::OkStatus();
     plan.phase = more.phase;
     plan.unplaced = more.unplaced;
@@ -257,12 +258,13 @@ absl::StatusOr<Plan> DivideLive(WorkloadState& workload, const Hub& hub, const M
                                 const Subject& subject, int64_t total,
                                 std::vector<ClusterFacts> clusters) {
   workload.total = total;
-  ASSIGN_OR_RETURN(Plan plan, LiveDivision(workload, hub, members, subject, total).Run(clusters));
+  BERTH_ASSIGN_OR_RETURN(Plan plan,
+                         LiveDivision(workload, hub, members, subject, total).Run(clusters));
   const int64_t in_transit = workload.handling().retain_replicas && total > 0
                                  ? CountInTransit(workload, members, plan)
                                  : 0;
   if (in_transit <= total || workload.binding->policy().placement.duplicated) return plan;
-  ASSIGN_OR_RETURN(
+  BERTH_ASSIGN_OR_RETURN(
       plan, LiveDivision(workload, hub, members, subject, in_transit).Run(std::move(clusters)));
   workload.tight = true;
   return plan;

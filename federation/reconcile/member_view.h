@@ -67,7 +67,7 @@ struct MemberView {
   std::optional<NodeSummary> node_summary;
 
   Store store;  // The copies that we own there.
-  std::shared_ptr<World> world;
+  std::shared_ptr<OfflineCluster> world;
   // Sent at that time, and perhaps not yet shown by the world's watch.
   std::map<ObjectId, std::pair<WorkloadPtr, absl::Time>> promised;
   bool world_changed = true;  // Since `node_summary` was made.

@@ -33,8 +33,8 @@ absl::StatusOr<std::map<Symbol, MemberManifests>> RenderManifests(const Workload
                                                                   const Plan& plan, const Hub& hub,
                                                                   const ReconcileContext& context) {
   Problems for_lint;
-  ASSIGN_OR_RETURN(const std::vector<RenderedObject> rendered_objects,
-                   RenderObjects(*workload.binding, plan, hub, for_lint));
+  BERTH_ASSIGN_OR_RETURN(const std::vector<RenderedObject> rendered_objects,
+                         RenderObjects(*workload.binding, plan, hub, for_lint));
   std::map<Symbol, MemberManifests> manifests_by_member;
   for (const auto& [cluster, resource, json] : rendered_objects) {
     // The hub has the originals.

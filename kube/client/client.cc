@@ -70,9 +70,9 @@ absl::StatusOr<std::string> Client::Call(ApiRequest request) const {
 }
 
 absl::StatusOr<Document> Client::CallForJson(ApiRequest request) const {
-  ASSIGN_OR_RETURN(const std::string body, Call(std::move(request)));
+  BERTH_ASSIGN_OR_RETURN(const std::string body, Call(std::move(request)));
   Document document;
-  RETURN_IF_ERROR(Named(document.ParseAnyDepth(body).status()));
+  BERTH_RETURN_IF_ERROR(Named(document.ParseAnyDepth(body).status()));
   return document;
 }
 
@@ -91,8 +91,8 @@ absl::StatusOr<Document> Client::Get(const ApiKind& kind, const ObjectKey& key) 
 absl::Status Client::List(const ApiKind& kind, const ListOptions& options,
                           ListPager::Visitor visit) const {
   for (ListPager pager(kind, options); !pager.done();) {
-    ASSIGN_OR_RETURN(const std::string page, GetText(pager.NextPath()));
-    RETURN_IF_ERROR(Named(pager.Read(page, visit)));
+    BERTH_ASSIGN_OR_RETURN(const std::string page, GetText(pager.NextPath()));
+    BERTH_RETURN_IF_ERROR(Named(pager.Read(page, visit)));
   }
   return absl::OkStatus();
 }
@@ -120,15 +120,15 @@ absl::StatusOr<Document> Client::Delete(const ApiKind& kind, const ObjectKey& ke
 }
 
 absl::StatusOr<std::string> Client::ServerVersion() const {
-  ASSIGN_OR_RETURN(const Document reply, GetJson("/version"));
+  BERTH_ASSIGN_OR_RETURN(const Document reply, GetJson("/version"));
   std::string version = reply["gitVersion"].Text();
   if (version.empty()) return Named(Invalid("{}", kNotAnApiServer));
   return version;
 }
 
 absl::StatusOr<std::string> Client::ClusterId() const {
-  ASSIGN_OR_RETURN(const Document ns,
-                   Get(ApiKindOf(Kind::kNamespace), {.name = Symbol("kube-system")}));
+  BERTH_ASSIGN_OR_RETURN(const Document ns,
+                         Get(ApiKindOf(Kind::kNamespace), {.name = Symbol("kube-system")}));
   std::string uid = ns["metadata"]["uid"].Text();
   if (uid.empty()) return Named(Invalid("{}", kNotAnApiServer));
   return uid;
@@ -139,7 +139,7 @@ absl::StatusOr<std::set<std::string>> Client::Discover(const ApiKind& kind) cons
       GetJson((kind.group.empty() ? "/api/" : "/apis/") + kind.ApiVersion());
   std::set<std::string> served;
   if (absl::IsNotFound(reply.status())) return served;
-  RETURN_IF_ERROR(reply.status());
+  BERTH_RETURN_IF_ERROR(reply.status());
   (*reply)["resources"].ForEach([&](Field resource) { served.insert(resource["name"].Text()); });
   return served;
 }

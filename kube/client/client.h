@@ -56,7 +56,7 @@ class Client {
 
   template <typename T>
   absl::StatusOr<std::shared_ptr<const T>> Get(const ObjectKey& key) const {
-    ASSIGN_OR_RETURN(const Document reply, Get(ApiKindOf(T::kKind), key));
+    BERTH_ASSIGN_OR_RETURN(const Document reply, Get(ApiKindOf(T::kKind), key));
     const std::shared_ptr<Object> object = DecodeFromServer(ApiKindOf(T::kKind), reply.root());
     if (object->key.name.empty()) return Invalid("{}", object->unreadable);
     return std::static_pointer_cast<const T>(object);

@@ -40,10 +40,10 @@ absl::StatusOr<absl::Time> RunExecPlugin(const ExecPlugin& plugin, const Connect
   if (absl::IsNotFound(output.status()) && !plugin.install_hint.empty()) {
     return Invalid("{}. {}", Message(output.status()), Printable(plugin.install_hint));
   }
-  RETURN_IF_ERROR(output.status());
+  BERTH_RETURN_IF_ERROR(output.status());
 
   Document document;
-  ASSIGN_OR_RETURN(const Field root, Within(plugin.argv[0], document.Parse(*output)));
+  BERTH_ASSIGN_OR_RETURN(const Field root, Within(plugin.argv[0], document.Parse(*output)));
   const Field status = root.Require("status");
   credentials.token = status["token"].String();
   if (status["clientCertificateData"].present()) {
@@ -53,7 +53,7 @@ absl::StatusOr<absl::Time> RunExecPlugin(const ExecPlugin& plugin, const Connect
     status.Require("token");
   }
   const absl::Time expires = status["expirationTimestamp"].Time(absl::InfiniteFuture());
-  RETURN_IF_ERROR(Within(plugin.argv[0], document.status()));
+  BERTH_RETURN_IF_ERROR(Within(plugin.argv[0], document.status()));
   return expires;
 }
 
@@ -71,13 +71,13 @@ absl::Time ExpiryOfJwt(std::string_view token) {
 // A refresh may use up the refresh token, so it is left to kubectl, which stores the next one.
 absl::StatusOr<absl::Time> LoadIdToken(const OidcLogin& login, absl::Time now,
                                        Credentials& credentials, const std::stop_token& stop) {
-  ASSIGN_OR_RETURN(Connection stored, LoadKubeconfig(login.kubeconfigs, login.context));
+  BERTH_ASSIGN_OR_RETURN(Connection stored, LoadKubeconfig(login.kubeconfigs, login.context));
   if (ExpiryOfJwt(stored.credentials.token) <= now) {
     const std::string argv[] = {"kubectl", "--context=" + login.context, "get", "--raw=/version"};
     const std::string environment[] = {"KUBECONFIG=" + Join(login.kubeconfigs, ":")};
-    RETURN_IF_ERROR(Within("the ID token has expired, and kubectl could not refresh it",
-                           RunProgram(argv, environment, kExecTimeout, stop).status()));
-    ASSIGN_OR_RETURN(stored, LoadKubeconfig(login.kubeconfigs, login.context));
+    BERTH_RETURN_IF_ERROR(Within("the ID token has expired, and kubectl could not refresh it",
+                                 RunProgram(argv, environment, kExecTimeout, stop).status()));
+    BERTH_ASSIGN_OR_RETURN(stored, LoadKubeconfig(login.kubeconfigs, login.context));
   }
   credentials.token = stored.credentials.token;
   return ExpiryOfJwt(credentials.token);
@@ -87,14 +87,14 @@ absl::StatusOr<absl::Time> LoadIdToken(const OidcLogin& login, absl::Time now,
 absl::StatusOr<absl::Time> LoadCredentials(const Connection& connection, absl::Time now,
                                            Credentials& credentials, const std::stop_token& stop) {
   if (!connection.token_file.empty()) {
-    ASSIGN_OR_RETURN(const std::string token, ReadFile(connection.token_file));
+    BERTH_ASSIGN_OR_RETURN(const std::string token, ReadFile(connection.token_file));
     credentials.token = Trim(token);
   }
   if (!connection.certificate_file.empty()) {
-    ASSIGN_OR_RETURN(credentials.certificate, ReadFile(connection.certificate_file));
+    BERTH_ASSIGN_OR_RETURN(credentials.certificate, ReadFile(connection.certificate_file));
   }
   if (!connection.key_file.empty()) {
-    ASSIGN_OR_RETURN(credentials.key, ReadFile(connection.key_file));
+    BERTH_ASSIGN_OR_RETURN(credentials.key, ReadFile(connection.key_file));
   }
   if (connection.oidc) return LoadIdToken(*connection.oidc, now, credentials, stop);
   if (!connection.exec || !credentials.token.empty()) return now + kFileLifetime;

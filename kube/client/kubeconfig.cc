@@ -143,12 +143,12 @@ struct Merged {
   absl::StatusOr<Connection> Connect() const {
     if (current_context.empty()) return Invalid("no current-context is set; pass --context");
     Connection connection;
-    ASSIGN_OR_RETURN(const Entry context, Pick(contexts, "context", current_context));
-    ASSIGN_OR_RETURN(const Entry cluster,
-                     Pick(clusters, "cluster", context.body["cluster"].Text()));
+    BERTH_ASSIGN_OR_RETURN(const Entry context, Pick(contexts, "context", current_context));
+    BERTH_ASSIGN_OR_RETURN(const Entry cluster,
+                           Pick(clusters, "cluster", context.body["cluster"].Text()));
     ReadCluster(cluster, connection);
     if (const std::string name = context.body["user"].Text(); !name.empty()) {
-      ASSIGN_OR_RETURN(const Entry user, Pick(users, "user", name));
+      BERTH_ASSIGN_OR_RETURN(const Entry user, Pick(users, "user", name));
       ReadUser(user, connection);
     }
     cluster.body["extensions"].ForEach([&](Field extension) {
@@ -171,8 +171,8 @@ absl::StatusOr<Connection> LoadKubeconfig(std::span<const std::string> paths,
   for (size_t i = 0; i < paths.size(); ++i) {
     ConfigFile& file = files[i];
     file.path = paths[i];
-    ASSIGN_OR_RETURN(const std::string text, ReadFile(file.path));
-    ASSIGN_OR_RETURN(file.yaml, ParseYamlFile(file.path, text));
+    BERTH_ASSIGN_OR_RETURN(const std::string text, ReadFile(file.path));
+    BERTH_ASSIGN_OR_RETURN(file.yaml, ParseYamlFile(file.path, text));
     const Field& root = file.yaml.root();
     if (merged.current_context.empty()) merged.current_context = root["current-context"].Text();
     Collect(root["clusters"], "cluster", file, merged.clusters);
@@ -180,7 +180,7 @@ absl::StatusOr<Connection> LoadKubeconfig(std::span<const std::string> paths,
     Collect(root["contexts"], "context", file, merged.contexts);
   }
   absl::StatusOr<Connection> connection = merged.Connect();
-  for (const ConfigFile& file : files) RETURN_IF_ERROR(file.yaml.StatusIn(file.path));
+  for (const ConfigFile& file : files) BERTH_RETURN_IF_ERROR(file.yaml.StatusIn(file.path));
   if (connection.ok() && connection->oidc)
     connection->oidc = {{paths.begin(), paths.end()}, merged.current_context};
   return Within(Join(paths, ":"), std::move(connection));
@@ -192,7 +192,7 @@ absl::StatusOr<Connection> LoadInCluster(const std::string& host, const std::str
   Connection connection{
       .server = fmt::format("https://{}:{}", ipv6 ? "[" + host + "]" : host, port),
       .token_file = folder + "/token"};
-  ASSIGN_OR_RETURN(connection.certificate_authority, ReadFile(folder + "/ca.crt"));
+  BERTH_ASSIGN_OR_RETURN(connection.certificate_authority, ReadFile(folder + "/ca.crt"));
   if (const auto ns = ReadFile(folder + "/namespace"); ns.ok()) {
     connection.default_namespace = Trim(*ns);
   }

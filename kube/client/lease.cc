@@ -74,7 +74,7 @@ absl::Status LeaseCandidate::Campaign(const std::stop_token& stop) {
     absl::Status renewed = Claim(stop);
     if (!absl::IsAborted(renewed) && !absl::IsNotFound(renewed)) return renewed;
   }
-  RETURN_IF_ERROR(Read(stop));
+  BERTH_RETURN_IF_ERROR(Read(stop));
   if (seen_.holder != options_.identity) leads_until_ = absl::InfinitePast();
   // By our own clock, since the holder's may differ.
   const bool expired = clock_() >= changed_at_ + absl::Seconds(seen_.seconds);
@@ -92,7 +92,7 @@ absl::Status LeaseCandidate::Claim(const std::stop_token& stop) {
     record.acquired = record.renewed;
     if (!record.version.empty()) ++record.transitions;
   }
-  RETURN_IF_ERROR(Write(record, stop));
+  BERTH_RETURN_IF_ERROR(Write(record, stop));
   leads_until_ = now + options_.duration * 2 / 3;
   return absl::OkStatus();
 }
@@ -131,7 +131,7 @@ Client LeaseCandidate::ClientFor(const std::stop_token& stop) const {
 }
 
 absl::Status LeaseCandidate::Observe(const absl::StatusOr<Document>& reply) {
-  RETURN_IF_ERROR(reply.status());
+  BERTH_RETURN_IF_ERROR(reply.status());
   const Field& lease = reply->root();
   const Field spec = lease["spec"];
   Record record{.version = lease["metadata"].Require("resourceVersion").Text(),
@@ -141,7 +141,7 @@ absl::Status LeaseCandidate::Observe(const absl::StatusOr<Document>& reply) {
                 .renewed = spec["renewTime"].Text(),
                 .seconds = spec["leaseDurationSeconds"].Int(),
                 .transitions = spec["leaseTransitions"].Int()};
-  RETURN_IF_ERROR(reply->status());
+  BERTH_RETURN_IF_ERROR(reply->status());
   if (record.version != seen_.version) changed_at_ = clock_();
   seen_ = std::move(record);
   return absl::OkStatus();

@@ -20,12 +20,12 @@ std::string ListPager::NextPath() const {
 }
 
 absl::Status ListPager::Read(std::string_view page, Visitor visit) {
-  ASSIGN_OR_RETURN(const Field list, document_.ParseAnyDepth(page));
+  BERTH_ASSIGN_OR_RETURN(const Field list, document_.ParseAnyDepth(page));
   const Field metadata = list.Require("metadata");
   version_ = metadata.Require("resourceVersion").String();
   next_page_ = metadata["continue"].String();
   const std::vector<Field> items = list["items"].Items();
-  RETURN_IF_ERROR(document_.status());
+  BERTH_RETURN_IF_ERROR(document_.status());
   for (const Field& item : items) visit(item);
   return absl::OkStatus();
 }

@@ -92,7 +92,7 @@ absl::Duration Reflector::OnFailure(const absl::Status& failure) {
 }
 
 absl::Status Reflector::OnPage(std::string_view page) {
-  RETURN_IF_ERROR(list_->pager.Read(page, [&](const Field& item) {
+  BERTH_RETURN_IF_ERROR(list_->pager.Read(page, [&](const Field& item) {
     if (ObjectPtr object = DecodeAndLog(kind_, item)) list_->objects.push_back(std::move(object));
   }));
   if (!list_->pager.done()) return absl::OkStatus();
@@ -104,7 +104,7 @@ absl::Status Reflector::OnPage(std::string_view page) {
 }
 
 absl::Status Reflector::OnWatchEnd() {
-  RETURN_IF_ERROR(watch_.status);
+  BERTH_RETURN_IF_ERROR(watch_.status);
   if (version_ == watch_.from_version && SteadyNow() - watch_.started < watch_.length / 2)
     return absl::UnavailableError("the watch ended early and brought nothing");
   failures_ = 0;
@@ -114,7 +114,7 @@ absl::Status Reflector::OnWatchEnd() {
 }
 
 absl::Status Reflector::OnEvent(std::string_view line) {
-  ASSIGN_OR_RETURN(const Field event, event_.ParseAnyDepth(line));
+  BERTH_ASSIGN_OR_RETURN(const Field event, event_.ParseAnyDepth(line));
   const std::string_view type = event.Require("type").String();
   const Field object = event.Require("object");
   if (type == "ERROR") {
@@ -124,7 +124,7 @@ absl::Status Reflector::OnEvent(std::string_view line) {
     return StatusOfReply(code, object.ToJson());
   }
   const std::string_view version = object["metadata"].Require("resourceVersion").String();
-  RETURN_IF_ERROR(event_.status());
+  BERTH_RETURN_IF_ERROR(event_.status());
   if (type == "DELETED") {
     sink_.Remove(*DecodeFromServer(kind_, object));
   } else if (type != "BOOKMARK") {

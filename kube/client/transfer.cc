@@ -100,7 +100,8 @@ absl::Status Transfer::SetHeaders() {
 }
 
 absl::Status Transfer::Prepare(const ApiRequest& request, absl::Time deadline) {
-  ASSIGN_OR_RETURN(credentials_, credential_source_.Get(deadline - SteadyNow(), request.stop));
+  BERTH_ASSIGN_OR_RETURN(credentials_,
+                         credential_source_.Get(deadline - SteadyNow(), request.stop));
   const absl::Duration left = deadline - SteadyNow();
   if (left <= absl::ZeroDuration())
     return absl::DeadlineExceededError("timed out before it was sent");

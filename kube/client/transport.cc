@@ -26,7 +26,7 @@ class Channel {
       : transfer_(target, credentials, Transfer::Sharing::kOwnConnection) {}
 
   absl::StatusOr<ApiReply> Exchange(const ApiRequest& request, absl::Time deadline) {
-    RETURN_IF_ERROR(transfer_.Prepare(request, deadline));
+    BERTH_RETURN_IF_ERROR(transfer_.Prepare(request, deadline));
     return transfer_.Finish(Run(request.stop));
   }
 
@@ -106,9 +106,9 @@ class CurlTransport final : public Transport {
 
 absl::StatusOr<std::unique_ptr<Transport>> Connect(Connection connection) {
   curl_global_init(CURL_GLOBAL_DEFAULT);
-  ASSIGN_OR_RETURN(CurlTarget target, CurlTarget::Of(std::move(connection)));
+  BERTH_ASSIGN_OR_RETURN(CurlTarget target, CurlTarget::Of(std::move(connection)));
   auto transport = std::make_unique<CurlTransport>(std::move(target));
-  RETURN_IF_ERROR(transport->CheckCredentials());
+  BERTH_RETURN_IF_ERROR(transport->CheckCredentials());
   return transport;
 }
 

@@ -42,7 +42,7 @@ absl::StatusOr<std::unique_ptr<Utf8Input>> Utf8Input::Open(std::istream& source)
   if (const char* encoding = Utf16Variant(input->block_)) {
     std::string whole = input->block_;
     while (input->ReadBlock()) whole += input->block_;
-    ASSIGN_OR_RETURN(input->block_, ToUtf8(std::move(whole), encoding));
+    BERTH_ASSIGN_OR_RETURN(input->block_, ToUtf8(std::move(whole), encoding));
   }
   if (input->block_.starts_with(kUtf8Mark)) input->block_.erase(0, kUtf8Mark.size());
   if (input->block_.find('\0') != std::string::npos) return Invalid("not a text file");

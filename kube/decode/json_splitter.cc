@@ -60,7 +60,7 @@ class Pipeline {
   }
 
   absl::Status Finish() {
-    RETURN_IF_ERROR(Send(std::launch::deferred));
+    BERTH_RETURN_IF_ERROR(Send(std::launch::deferred));
     return visited_.get();
   }
 
@@ -75,11 +75,11 @@ class Pipeline {
 
   absl::Status Send(std::launch launch) {
     if (visited_.valid()) failure_ = visited_.get();
-    RETURN_IF_ERROR(failure_);
+    BERTH_RETURN_IF_ERROR(failure_);
     filling_.swap(visiting_);
     visited_ = std::async(launch, [this, count = std::exchange(filled_, 0)] {
       for (const Held& held : std::span(visiting_).first(count))
-        RETURN_IF_ERROR(
+        BERTH_RETURN_IF_ERROR(
             visit_({held.text, held.line, held.list_head, held.document.get(), held.root}));
       return absl::OkStatus();
     });
@@ -102,9 +102,9 @@ class Splitter {
     while (!block.empty()) {
       if (depth_ > 2 && in_items_) {
         block.remove_prefix(ScanItem(block));
-        if (depth_ == 2) RETURN_IF_ERROR(pipeline_.Add(item_, item_line_, document_));
+        if (depth_ == 2) BERTH_RETURN_IF_ERROR(pipeline_.Add(item_, item_line_, document_));
       } else {
-        RETURN_IF_ERROR(Step(block.front()));
+        BERTH_RETURN_IF_ERROR(Step(block.front()));
         block.remove_prefix(1);
       }
     }
@@ -217,7 +217,7 @@ absl::Status SplitJson(std::streambuf& text,
              split.ok() ? text.sgetn(block.data(), std::ssize(block)) : 0) {
     split = splitter.Feed({block.data(), static_cast<size_t>(size)});
   }
-  RETURN_IF_ERROR(pipeline.Finish());  // Its pieces came first.
+  BERTH_RETURN_IF_ERROR(pipeline.Finish());  // Its pieces came first.
   return split.ok() ? splitter.End() : split;
 }
 

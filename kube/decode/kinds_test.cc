@@ -34,7 +34,7 @@ std::string PodOfDepth(size_t depth, std::string_view uid = "u") {
 absl::StatusOr<std::vector<ObjectPtr>> ReadDump(const std::string& text) {
   std::istringstream bytes(text);
   std::vector<ObjectPtr> objects;
-  RETURN_IF_ERROR(ReadManifests("f", bytes, [&](const Manifest& manifest) {
+  BERTH_RETURN_IF_ERROR(ReadManifests("f", bytes, [&](const Manifest& manifest) {
     if (const ApiKind* kind = KindOf(manifest))
       objects.push_back(DecodeFromFile(*kind, manifest.object));
   }));

@@ -187,7 +187,7 @@ const ApiKind* KindOf(const Manifest& manifest) {
 }
 
 absl::Status ReadManifests(std::string_view name, std::istream& bytes, ManifestVisitor visit) {
-  ASSIGN_OR_RETURN(const auto input, Within(name, Utf8Input::Open(bytes)));
+  BERTH_ASSIGN_OR_RETURN(const auto input, Within(name, Utf8Input::Open(bytes)));
   ManifestReader reader(name, visit);
   const absl::Status status =
       LooksLikeJson(input->Head())
@@ -202,13 +202,13 @@ absl::Status ReadManifestPaths(std::span<const std::string> paths, ManifestVisit
   for (const std::string& path : paths) {
     std::error_code ignored;
     if (path == "-") {
-      RETURN_IF_ERROR(ReadManifests("standard input", std::cin, visit));
+      BERTH_RETURN_IF_ERROR(ReadManifests("standard input", std::cin, visit));
     } else if (fs::is_directory(path, ignored)) {
-      ASSIGN_OR_RETURN(const std::vector<std::string> files, ManifestFilesIn(path));
-      RETURN_IF_ERROR(ReadManifestPaths(files, visit));
+      BERTH_ASSIGN_OR_RETURN(const std::vector<std::string> files, ManifestFilesIn(path));
+      BERTH_RETURN_IF_ERROR(ReadManifestPaths(files, visit));
     } else {
-      ASSIGN_OR_RETURN(std::ifstream file, OpenFile(path));
-      RETURN_IF_ERROR(ReadManifests(path, file, visit));
+      BERTH_ASSIGN_OR_RETURN(std::ifstream file, OpenFile(path));
+      BERTH_RETURN_IF_ERROR(ReadManifests(path, file, visit));
     }
   }
   return absl::OkStatus();

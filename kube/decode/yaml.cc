@@ -39,7 +39,7 @@ class TreeBuilder {
     do {
       if (absl::Status parsed = events_.Advance(); !parsed.ok())
         return truncated_at_ > 0 ? TooDeepAt(truncated_at_) : parsed;
-      RETURN_IF_ERROR(skipped_ > 0 ? Skip() : Handle());
+      BERTH_RETURN_IF_ERROR(skipped_ > 0 ? Skip() : Handle());
     } while (events_.event().type != YAML_STREAM_END_EVENT);
     return absl::OkStatus();
   }
@@ -158,7 +158,7 @@ class TreeBuilder {
   absl::Status Close() {
     Frame frame = std::move(open_.back());
     open_.pop_back();
-    if (frame.value.node.type == Type::kObject) RETURN_IF_ERROR(CompleteObject(frame));
+    if (frame.value.node.type == Type::kObject) BERTH_RETURN_IF_ERROR(CompleteObject(frame));
     arenas_.back()->SetChildren(frame.value.node, std::span(children_).subspan(frame.first_child));
     children_.resize(frame.first_child);
     return Add(frame.value, frame.anchor);
@@ -283,7 +283,7 @@ absl::Status ReadYaml(std::streambuf& text, YamlVisitor visit) {
 
 absl::StatusOr<Document> ParseYamlFile(std::string_view name, std::string_view content) {
   std::istringstream bytes{std::string(content)};
-  ASSIGN_OR_RETURN(const auto text, Within(name, Utf8Input::Open(bytes)));
+  BERTH_ASSIGN_OR_RETURN(const auto text, Within(name, Utf8Input::Open(bytes)));
   Document only = Document::CopyOf(Field());
   const auto keep = [&](Document& document, const Field& /*list*/) {
     if (only.root().present())

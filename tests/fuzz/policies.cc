@@ -15,7 +15,7 @@ namespace fed = federation;
 absl::StatusOr<fed::Hub> ReadHub(std::string_view text) {
   std::istringstream bytes{std::string(text)};
   fed::InputObjects documents;
-  RETURN_IF_ERROR(ReadManifests("file", bytes, [&](const Manifest& manifest) {
+  BERTH_RETURN_IF_ERROR(ReadManifests("file", bytes, [&](const Manifest& manifest) {
     documents.push_back(fed::InputObject::From(manifest));
   }));
   return fed::Hub::Read(documents, Symbol("default"));
@@ -27,8 +27,8 @@ absl::StatusOr<fed::Plan> DivideChecked(const fed::PolicyBinding& binding,
   const fed::Placement& placement = binding.policy().placement;
   // Under skew limits replicas are placed one at a time, which would take the fuzzer's time.
   if (!placement.skews.empty()) total = std::min<int64_t>(total, 200);
-  ASSIGN_OR_RETURN(fed::Plan plan,
-                   fed::DivideAsWritten(binding, subject, total, std::move(clusters)));
+  BERTH_ASSIGN_OR_RETURN(fed::Plan plan,
+                         fed::DivideAsWritten(binding, subject, total, std::move(clusters)));
   int64_t placed = 0;
   for (const fed::Plan::Cluster& cluster : plan.clusters) {
     Check(cluster.replicas >= 0 && cluster.replicas <= total, "a share is part of the total");

@@ -11,7 +11,7 @@ namespace berth {
 absl::StatusOr<std::vector<ObjectPtr>> ParseObjects(std::string_view text) {
   std::istringstream bytes{std::string(text)};
   std::vector<ObjectPtr> objects;
-  RETURN_IF_ERROR(ReadManifests("test.yaml", bytes, [&](const Manifest& manifest) {
+  BERTH_RETURN_IF_ERROR(ReadManifests("test.yaml", bytes, [&](const Manifest& manifest) {
     const ApiKind* api = FindApiKind(manifest.api_version, manifest.kind);
     if (api != nullptr) objects.push_back(DecodeObject(api->kind, manifest.object));
   }));
