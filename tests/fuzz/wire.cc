@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "engine/config_file.h"
 #include "federation/admission/review.h"
+#include "kube/model/cluster_state.h"
 #include "net/http_server.h"
 #include "tests/fuzz/checks.h"
 #include "tests/fuzz/targets.h"
