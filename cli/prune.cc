@@ -22,17 +22,18 @@ absl::StatusOr<std::vector<Orphan>> ChooseOrphans(std::vector<Orphan> orphans,
            (!flags.cluster.empty() && orphan.cluster != flags.cluster);
   });
   if (flags.names.empty()) return orphans;
-  std::vector<Orphan> named;
+  const auto is_named = [](const Orphan& orphan, const std::string& name) {
+    return EqualsIgnoringCase(orphan.id.InNamespace(), name);
+  };
   for (const std::string& name : flags.names) {
-    const auto others = std::ranges::stable_partition(orphans, [&](const Orphan& orphan) {
-      return EqualsIgnoringCase(orphan.id.InNamespace(), name);
-    });
-    if (others.size() == orphans.size())
+    if (std::ranges::none_of(orphans, [&](const Orphan& orphan) { return is_named(orphan, name); }))
       return Invalid("{} is not an orphan's KIND/NAME; `berth prune` lists them", Quoted(name));
-    named.insert(named.end(), orphans.begin(), others.begin());
-    orphans.erase(orphans.begin(), others.begin());
   }
-  return named;
+  std::erase_if(orphans, [&](const Orphan& orphan) {
+    return std::ranges::none_of(flags.names,
+                                [&](const auto& name) { return is_named(orphan, name); });
+  });
+  return orphans;
 }
 
 absl::Status PruneOne(federation::Preview& preview, const Orphan& orphan, bool force) {

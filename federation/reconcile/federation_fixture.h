@@ -112,7 +112,7 @@ class FakeFederation {
   FakeServer hub;
   std::map<Symbol, Member> members;
 
-  explicit FakeFederation(std::initializer_list<const char*> names) {
+  FakeFederation(std::initializer_list<const char*> names) {
     for (const char* name : names) {
       members.try_emplace(Symbol(name));
       hub.Put(MemberId(Symbol(name)),
