@@ -30,20 +30,25 @@ struct MaintenanceFlags {
   }
 };
 
-absl::StatusOr<Answer> SetCordons(const MaintenanceFlags& flags, bool cordoned) {
-  BERTH_ASSIGN_OR_RETURN(const Client hub, flags.OpenHub());
+absl::Status SetCordons(const Client& hub, const MaintenanceFlags& flags, bool cordoned) {
   for (const std::string& name : flags.names) {
     BERTH_ASSIGN_OR_RETURN(const bool changed,
                            (cordoned ? federation::Cordon : federation::Uncordon)(hub, name));
     Print(fmt::format("{} {}{}cordoned\n", name, changed ? "" : "already ", cordoned ? "" : "un"));
   }
+  return absl::OkStatus();
+}
+
+absl::StatusOr<Answer> CordonMembers(const MaintenanceFlags& flags, bool cordoned) {
+  BERTH_ASSIGN_OR_RETURN(const Client hub, flags.OpenHub());
+  BERTH_RETURN_IF_ERROR(SetCordons(hub, flags, cordoned));
   return Answer::kYes;
 }
 
 absl::StatusOr<Answer> DrainMembers(const MaintenanceFlags& flags) {
+  BERTH_ASSIGN_OR_RETURN(const Client hub, flags.OpenHub());
   // All first, so that nothing moves to the next to be drained.
-  BERTH_RETURN_IF_ERROR(SetCordons(flags, true).status());
-  BERTH_ASSIGN_OR_RETURN(const Client hub, flags.hub.Open());
+  BERTH_RETURN_IF_ERROR(SetCordons(hub, flags, true));
   if (const std::string missing = federation::MissingController(hub); !missing.empty())
     Warn(missing + ", and nothing moves until one does");
   for (const std::string& name : flags.names) {
@@ -63,7 +68,7 @@ Command AddCordon(CLI::App& berth) {
   app.footer("What runs there stays.\n\nExamples:\n  berth cordon east");
   const auto flags = std::make_shared<MaintenanceFlags>();
   flags->AddTo(app);
-  return {&app, [flags] { return SetCordons(*flags, true); }};
+  return {&app, [flags] { return CordonMembers(*flags, true); }};
 }
 
 Command AddUncordon(CLI::App& berth) {
@@ -71,7 +76,7 @@ Command AddUncordon(CLI::App& berth) {
   app.footer("Replicas return where a policy has rebalance.\n\nExamples:\n  berth uncordon east");
   const auto flags = std::make_shared<MaintenanceFlags>();
   flags->AddTo(app);
-  return {&app, [flags] { return SetCordons(*flags, false); }};
+  return {&app, [flags] { return CordonMembers(*flags, false); }};
 }
 
 Command AddDrain(CLI::App& berth) {

@@ -59,8 +59,7 @@ class Controller::Term {
     while (SleepFor(kBatchDelay, stop_)) {
       // Read first, so that it vouches only for events that have been taken.
       const bool hub_is_current = informers_.IsCurrent();
-      const std::vector<EventQueue::Event> event = events_.Take(kTick, stop_);
-      Deliver(event);
+      Deliver(events_.Take(kTick, stop_));
       for (const PlanChange& change : reconciler_.Decide(SteadyNow())) LogPlanChange(change);
       UpdateConnections();
       Deliver(events_.Take(absl::ZeroDuration(), stop_));
@@ -103,8 +102,8 @@ class Controller::Term {
     };
   }
 
-  void Deliver(std::span<const EventQueue::Event> event) {
-    for (const EventQueue::Event& item : event) item(reconciler_);
+  void Deliver(std::span<const EventQueue::Event> events) {
+    for (const EventQueue::Event& event : events) event(reconciler_);
   }
 
   static void LogPlanChange(const PlanChange& change) {

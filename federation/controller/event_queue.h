@@ -20,7 +20,7 @@ class EventQueue {
 
   void Post(Event event) {
     const MutexLock lock(mutex_);
-    event_.push_back(std::move(event));
+    events_.push_back(std::move(event));
     arrived_.notify_one();
   }
 
@@ -28,14 +28,14 @@ class EventQueue {
   std::vector<Event> Take(absl::Duration timeout, const std::stop_token& stop) {
     const MutexLock lock(mutex_);
     arrived_.wait_for(mutex_, stop, absl::ToChronoMilliseconds(timeout),
-                      [&]() ABSL_SHARED_LOCKS_REQUIRED(mutex_) { return !event_.empty(); });
-    return std::exchange(event_, {});
+                      [&]() ABSL_SHARED_LOCKS_REQUIRED(mutex_) { return !events_.empty(); });
+    return std::exchange(events_, {});
   }
 
  private:
   Mutex mutex_;
   std::condition_variable_any arrived_;
-  std::vector<Event> event_ ABSL_GUARDED_BY(mutex_);
+  std::vector<Event> events_ ABSL_GUARDED_BY(mutex_);
 };
 
 }  // namespace berth::federation
