@@ -8,6 +8,7 @@
 #include "engine/offline/extended_resource_toleration.h"
 #include "kube/client/client.h"
 #include "kube/client/kubeconfig.h"
+#include "kube/decode/group_kinds.h"
 #include "kube/decode/manifests.h"
 
 namespace berth::cli {
@@ -141,6 +142,8 @@ absl::Status VisitFiles(const InputFlags& flags, ObjectVisitor visit,
     const ApiKind* kind = KindOf(manifest);
     if (kind == nullptr) {
       if (visit_other) visit_other(manifest);
+      if (const ApiKind* group = FindGroupKind(manifest.api_version, manifest.kind))
+        visit(DecodeFromFile(*group, manifest.object, default_namespace), manifest.object);
       return;
     }
     ObjectPtr object = DecodeFromFile(*kind, manifest.object, default_namespace);
@@ -163,7 +166,9 @@ absl::Status VisitFiles(const InputFlags& flags, ObjectVisitor visit,
 
 absl::Status VisitCluster(const InputFlags& flags, ObjectVisitor visit) {
   BERTH_ASSIGN_OR_RETURN(const Client client, flags.source.Connect());
-  for (const ApiKind& kind : ApiKinds()) {
+  std::vector<ApiKind> kinds(ApiKinds().begin(), ApiKinds().end());
+  std::ranges::copy_if(GroupKinds(), std::back_inserter(kinds), &ApiKind::scheduling);
+  for (const ApiKind& kind : kinds) {
     const absl::Status listed =
         client.List(kind, ListOptions::Watched(kind), [&](const Field& source) {
           ObjectPtr object = DecodeFromServer(kind, source);
@@ -172,6 +177,11 @@ absl::Status VisitCluster(const InputFlags& flags, ObjectVisitor visit) {
           if (!object->key.name.empty()) visit(std::move(object), source);
         });
     if (listed.ok() || (kind.optional && absl::IsNotFound(listed))) continue;
+    // RBAC refuses a kind whether or not the cluster has it.
+    if (kind.kind == Kind::kPodGroup && !client.Discover(kind)
+                                             .value_or(std::set<std::string>())
+                                             .contains(std::string(kind.resource)))
+      continue;
     if (kind.optional) {
       WarnOfUnlisted(kind, listed);
       continue;

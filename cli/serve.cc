@@ -7,6 +7,7 @@
 #include "cli/command.h"
 #include "cli/daemon.h"
 #include "cli/flags.h"
+#include "extender/gate_webhook.h"
 #include "extender/grpc_server.h"
 #include "extender/http_routes.h"
 #include "extender/live_backend.h"
@@ -24,6 +25,8 @@ struct ServeFlags {
   std::string grpc_listen = "127.0.0.1:8889";
   std::string metrics_listen = "127.0.0.1:8890";
   TlsFiles tls;
+  std::string webhook_listen;
+  TlsFiles webhook_tls;
   bool allow_unauthenticated = false;
   absl::Duration max_cache_age = absl::Seconds(30);
   LogLevel log_level{};
@@ -122,7 +125,8 @@ absl::StatusOr<Answer> Serve(const ServeFlags& flags) {
     backend = std::make_unique<LiveBackend>(*client, engine, metrics, flags.max_cache_age);
   ExtenderService service(engine, *backend, metrics);
   const auto render = [&] {
-    return metrics.Render({engine.CountBookings(), backend->CacheAge(), engine.CountPending()});
+    return metrics.Render({engine.CountBookings(), backend->CacheAge(), engine.CountPending(),
+                           engine.CountPartlyStarted(), service.waiting_binds()});
   };
   const auto ready = [&] { return backend->CheckReady(); };
 
@@ -130,10 +134,18 @@ absl::StatusOr<Answer> Serve(const ServeFlags& flags) {
   BERTH_ASSIGN_OR_RETURN(auto http, HttpServer::Start(http_address, ExtenderRoutes(service), tls));
   BERTH_ASSIGN_OR_RETURN(auto monitoring,
                          HttpServer::Start(metrics_address, MonitoringRoutes(render, ready)));
+  std::unique_ptr<HttpServer> webhook;
+  if (!flags.webhook_listen.empty()) {
+    BERTH_ASSIGN_OR_RETURN(const Address address,
+                           Within("--webhook-listen", Address::Parse(flags.webhook_listen)));
+    BERTH_ASSIGN_OR_RETURN(
+        webhook, HttpServer::Start(address, {GateRoute(engine, *backend)}, flags.webhook_tls));
+  }
   Log(LogLevel::kInfo, "listening",
       {{"http", http->address().ToString()},
        {"grpc", grpc->address().ToString()},
-       {"metrics", monitoring->address().ToString()}});
+       {"metrics", monitoring->address().ToString()},
+       {"webhook", webhook ? webhook->address().ToString() : ""}});
 
   stop_signals.Await(absl::Milliseconds(500), [&](bool hung_up) {
     if (hung_up) files.Accept();
@@ -141,6 +153,8 @@ absl::StatusOr<Answer> Serve(const ServeFlags& flags) {
   });
   // It stops being ready, and then both ports stop taking calls at once and drain.
   monitoring.reset();
+  webhook.reset();
+  engine.StopWaiting();
   std::jthread stopping_grpc([&] { grpc.reset(); });
   http.reset();
   stopping_grpc.join();
@@ -166,6 +180,18 @@ void AddTlsFlags(CLI::App& app, ServeFlags& flags) {
       ->excludes(authority);
 }
 
+void AddWebhookFlags(CLI::App& app, ServeFlags& flags) {
+  AddAddressFlag(app, "--webhook-listen", flags.webhook_listen,
+                 "For /mutate, which gates the pods that may wait for room. Default: no webhook");
+  for (const auto& [name, path] : {std::pair("--webhook-cert-file", &flags.webhook_tls.certificate),
+                                   {"--webhook-key-file", &flags.webhook_tls.key}}) {
+    app.get_option("--webhook-listen")
+        ->needs(app.add_option(name, *path, "The webhook's, in PEM; read again when it changes")
+                    ->type_name("FILE")
+                    ->needs("--webhook-listen"));
+  }
+}
+
 }  // namespace
 
 Command AddServe(CLI::App& berth) {
@@ -185,6 +211,7 @@ Command AddServe(CLI::App& berth) {
   AddAddressFlag(app, "--metrics-listen", flags->metrics_listen,
                  "For /metrics, /livez and /readyz");
   AddTlsFlags(app, *flags);
+  AddWebhookFlags(app, *flags);
   AddDurationFlag(app, "--max-cache-age", flags->max_cache_age,
                   "How long a watch may be dead before Berth turns unready");
   AddLogLevelFlag(app, flags->log_level);

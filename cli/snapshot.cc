@@ -3,6 +3,8 @@
 #include "cli/command.h"
 #include "cli/input.h"
 #include "cli/terminal.h"
+#include "kube/decode/group_kinds.h"
+#include "kube/model/group_object.h"
 
 namespace berth::cli {
 namespace {
@@ -11,7 +13,11 @@ absl::StatusOr<Answer> RunSnapshot(const InputFlags& flags) {
   // Nothing is printed until all is read, so that a failure cannot leave what looks like a cluster.
   std::string items;
   const auto add = [&](const ObjectPtr& object, const Field& source) {
-    (items += items.empty() ? "\n" : ",\n") += SnapshotOf(ApiKindOf(object->kind), source);
+    const auto* group = object->As<GroupObject>();
+    if (group != nullptr && !group->stored) return;  // Without its templates it would make no pods.
+    const ApiKind& kind = group != nullptr ? *FindGroupKind(group->api_version, group->api_kind)
+                                           : ApiKindOf(object->kind);
+    (items += items.empty() ? "\n" : ",\n") += SnapshotOf(kind, source);
   };
   BERTH_RETURN_IF_ERROR(flags.source.files.empty() ? VisitCluster(flags, add)
                                                    : VisitFiles(flags, add));

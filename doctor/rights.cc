@@ -1,9 +1,11 @@
 #include "doctor/rights.h"
 
+#include <map>
 #include <nlohmann/json.hpp>
 
 #include "base/text.h"
 #include "federation/policy/hub_kinds.h"
+#include "kube/decode/group_kinds.h"
 
 namespace berth::doctor {
 namespace {
@@ -24,6 +26,21 @@ Rights RightsToSchedule(absl::FunctionRef<bool(const ApiKind&)> serves) {
   Need(rights, "create", ApiKindOf(Kind::kPod), "binding");
   Need(rights, "patch", ApiKindOf(Kind::kPod), "status");
   return rights;
+}
+
+// Berth works without them, as it must under the roles of 0.1.0.
+void AddRightsOfFeatures(absl::FunctionRef<bool(const ApiKind&)> serves, Rights& rights) {
+  const size_t first = rights.size();
+  Need(rights, "list watch", ApiKindOf(Kind::kJob));
+  for (const ApiKind& kind : GroupKinds()) {
+    if (kind.scheduling && serves(kind)) Need(rights, "list watch", kind);
+  }
+  for (Right& right : std::span(rights).subspan(first)) right.feature = "reading a group's size";
+  const size_t second = rights.size();
+  Need(rights, "list watch", ApiKindOf(Kind::kDisruptionBudget));
+  Need(rights, "create", ApiKindOf(Kind::kPod), "eviction");
+  Need(rights, "create", {.resource = "events"});
+  for (Right& right : std::span(rights).subspan(second)) right.feature = "Berth's own preemption";
 }
 
 Rights RightsToFederate() {
@@ -49,6 +66,18 @@ std::string TargetOf(const Right& right) {
   return right.ns.empty() ? target : target + " in " + right.ns;
 }
 
+std::string Describe(std::span<const Right> rights) {
+  std::vector<std::string> parts;
+  std::vector<std::string> verbs;
+  for (size_t i = 0; i < rights.size(); ++i) {
+    verbs.push_back(rights[i].verb);
+    if (i + 1 < rights.size() && TargetOf(rights[i + 1]) == TargetOf(rights[i])) continue;
+    parts.push_back(Join(verbs, ", ") + ' ' + TargetOf(rights[i]));
+    verbs.clear();
+  }
+  return Join(parts, "; ");
+}
+
 }  // namespace
 
 Rights RightsOf(Program program, absl::FunctionRef<bool(const ApiKind&)> serves) {
@@ -57,6 +86,7 @@ Rights RightsOf(Program program, absl::FunctionRef<bool(const ApiKind&)> serves)
     case Program::kServe:
       rights = RightsToSchedule(serves);
       Need(rights, "get patch", ApiKindOf(Kind::kPod));
+      AddRightsOfFeatures(serves, rights);
       break;
     case Program::kKubeScheduler:
       rights = RightsToSchedule([](const ApiKind&) { return false; });
@@ -101,18 +131,17 @@ std::string AccessReview(const Right& right, const std::optional<ObjectKey>& acc
 }
 
 Findings CheckRights(std::string_view who, Program program, std::span<const Right> denied) {
-  if (denied.empty()) return {};
-  std::vector<std::string> parts;
-  std::vector<std::string> verbs;
-  for (size_t i = 0; i < denied.size(); ++i) {
-    verbs.push_back(denied[i].verb);
-    if (i + 1 < denied.size() && TargetOf(denied[i + 1]) == TargetOf(denied[i])) continue;
-    parts.push_back(Join(verbs, ", ") + ' ' + TargetOf(denied[i]));
-    verbs.clear();
+  std::map<std::string_view, Rights> by_feature;
+  for (const Right& right : denied) by_feature[right.feature].push_back(right);
+  Findings findings;
+  for (const auto& [feature, rights] : by_feature) {
+    findings.push_back(
+        {"rbac", feature.empty() ? Severity::kError : Severity::kWarning, std::string(who),
+         fmt::format("{} is not allowed to: {}{}", NameOf(program), Describe(rights),
+                     feature.empty() ? "" : fmt::format("; {} needs that", feature)),
+         "grant that in a role bound to the account, or apply Berth's manifests again"});
   }
-  return {{"rbac", Severity::kError, std::string(who),
-           fmt::format("{} is not allowed to: {}", NameOf(program), Join(parts, "; ")),
-           "grant that in a role bound to the account, or apply Berth's manifests again"}};
+  return findings;
 }
 
 }  // namespace berth::doctor

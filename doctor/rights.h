@@ -16,6 +16,7 @@ struct Right {
   std::string subresource;
   std::string ns;  // Empty for every namespace.
   std::string name;
+  std::string_view feature;  // Set if only that needs it.
 };
 
 using Rights = std::vector<Right>;

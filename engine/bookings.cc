@@ -15,15 +15,27 @@ const Booking* Bookings::Find(const Symbol& uid) const {
   return found != by_uid_.end() ? &found->second : nullptr;
 }
 
-void Bookings::Book(Decision decision) {
+void Bookings::Book(Decision decision, bool reserved) {
+  if (const Booking* earlier = Find(decision.pod->uid)) freed_.Add(earlier->node);
   Commit(decision, cluster_);
   const absl::Time now = cluster_.now();
   by_uid_[decision.pod->uid] = {decision.pod, decision.node, std::move(decision.annotations), now,
                                 now + ttl_};
+  by_uid_[decision.pod->uid].reserved = reserved;
+}
+
+void Bookings::Unreserve(const Symbol& uid) {
+  const auto found = by_uid_.find(uid);
+  if (found == by_uid_.end()) return;
+  found->second.reserved = false;
+  found->second.expires = std::max(found->second.expires, cluster_.now() + ttl_);
 }
 
 void Bookings::Release(const Symbol& uid) {
-  if (const auto released = by_uid_.extract(uid)) cluster_.RemovePod(released.key());
+  if (const auto released = by_uid_.extract(uid)) {
+    cluster_.RemovePod(released.key());
+    freed_.Add(released.mapped().node);
+  }
 }
 
 void Bookings::BindStarted(const Symbol& uid) { ++by_uid_.at(uid).binds_in_flight; }
@@ -35,7 +47,7 @@ void Bookings::BindEnded(const Symbol& uid, BindOutcome outcome) {
   --booking.binds_in_flight;
   booking.bound |= outcome == BindOutcome::kBound;
   booking.expires = cluster_.now() + (booking.bound ? kMaxUnconfirmed : ttl_);
-  if (outcome == BindOutcome::kRefused && booking.can_move()) Release(uid);
+  if (outcome == BindOutcome::kRefused && booking.can_move() && !booking.reserved) Release(uid);
 }
 
 bool Bookings::IsProvisioning(const Booking& booking) const {
@@ -50,7 +62,8 @@ std::vector<PodPtr> Bookings::Expire() {
   std::vector<PodPtr> expired;
   for (auto& [uid, booking] : by_uid_) {
     if (booking.can_move() && IsProvisioning(booking)) booking.expires = now + ttl_;
-    if (booking.binds_in_flight == 0 && booking.expires <= now) expired.push_back(booking.pod);
+    if (booking.binds_in_flight == 0 && !booking.reserved && booking.expires <= now)
+      expired.push_back(booking.pod);
   }
   for (const PodPtr& pod : expired) Release(pod->uid);
   return expired;

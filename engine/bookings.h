@@ -4,6 +4,7 @@
 
 #include <vector>
 
+#include "engine/freed_nodes.h"
 #include "engine/schedule.h"
 #include "kube/model/cluster_state.h"
 
@@ -20,6 +21,7 @@ struct Booking {
   absl::Time expires;
   int binds_in_flight = 0;
   bool bound = false;  // The API server accepted the Binding, and the watch has not shown it yet.
+  bool reserved = false;  // A Reservation ends it, and no TTL or failed Bind does.
 
   // Whether the pod may still go elsewhere.
   bool can_move() const { return binds_in_flight == 0 && !bound; }
@@ -31,14 +33,18 @@ class Bookings {
  public:
   using Map = absl::flat_hash_map<Symbol, Booking>;
 
-  Bookings(ClusterState& cluster, absl::Duration ttl) : cluster_(cluster), ttl_(ttl) {}
+  Bookings(ClusterState& cluster, FreedNodes& freed, absl::Duration ttl)
+      : cluster_(cluster), freed_(freed), ttl_(ttl) {}
 
+  absl::Duration ttl() const { return ttl_; }
   void set_ttl(absl::Duration ttl) { ttl_ = ttl; }
   const Map& all() const { return by_uid_; }
   const Booking* Find(const Symbol& uid) const;
 
   // Commits the decision, in place of the pod's earlier booking. The booking lasts for the TTL.
-  void Book(Decision decision);
+  void Book(Decision decision, bool reserved = false);
+  // Leaves a reserved booking to its TTL.
+  void Unreserve(const Symbol& uid);
   // Ends the pod's booking and takes it off the node. Does nothing if the pod has no booking.
   void Release(const Symbol& uid);
   // Ends the booking and leaves the pod on the node. Call it when the watch shows the pod bound.
@@ -55,6 +61,7 @@ class Bookings {
 
  private:
   ClusterState& cluster_;
+  FreedNodes& freed_;
   absl::Duration ttl_;
   Map by_uid_;
 };

@@ -60,6 +60,7 @@ Cycle Cycle::Prepare(const Profile& profile, const CycleInput& input,
   cycle.cluster_ = &input.cluster;
   cycle.remote_results_ = remote_results;
   cycle.evicted_.assign(input.evicted.begin(), input.evicted.end());
+  cycle.whole_group_ = input.whole_group;
   cycle.PrepareAll();
   return cycle;
 }
@@ -82,9 +83,9 @@ void Cycle::PrepareAll() {
 
 void Cycle::PrepareStep(Step& step) const {
   const ProfilePlugin& plugin = *step.plugin;
-  absl::StatusOr<Stages> stages =
-      StagesOf(*profile_, plugin, {*pod_, *cluster_, evicted_, profile_->group_room_filters},
-               remote_results_, step.work);
+  absl::StatusOr<Stages> stages = StagesOf(
+      *profile_, plugin, {*pod_, *cluster_, evicted_, profile_->group_room_filters, whole_group_},
+      remote_results_, step.work);
   if (!stages.ok()) {
     Fail(step, stages.status());
     return;
@@ -164,6 +165,11 @@ Cycle::Filtered Cycle::Filter(NodeSpan nodes) {
 
 void Cycle::FilterInPlace(std::vector<const NodeInfo*>& nodes, Part part) {
   Narrow(nodes, part, nullptr);
+}
+
+bool Cycle::RefusalsAreLocal() const {
+  return std::ranges::all_of(
+      steps_, [](const Step& s) { return s.work.refused == 0 || s.stages.filter_is_local; });
 }
 
 std::vector<bool> Cycle::LocalStages() const {

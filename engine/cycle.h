@@ -48,6 +48,9 @@ class Cycle {
   Filtered Filter(NodeSpan nodes);
   // The same without the reasons. It removes the nodes that are refused.
   void FilterInPlace(std::vector<const NodeInfo*>& nodes, Part part = Part::kAll);
+  // Whether each filter that has refused a node is local, so that only a change on a node can make
+  // that node pass.
+  bool RefusalsAreLocal() const;
   // Which stages are local. Cycles of one profile that differ in this cannot share results.
   std::vector<bool> LocalStages() const;
 
@@ -105,6 +108,7 @@ class Cycle {
   std::vector<PlacedPod> evicted_;
   std::vector<PlacedPod> added_;  // By AddPod, other than victims that were put back.
   std::vector<Step> steps_;
+  bool whole_group_ = false;
   bool stale_ = false;  // The list of steps itself may be out of date.
 };
 

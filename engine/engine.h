@@ -3,6 +3,7 @@
 #include <absl/base/thread_annotations.h>
 #include <absl/container/flat_hash_map.h>
 
+#include <condition_variable>
 #include <memory>
 #include <optional>
 #include <utility>
@@ -29,6 +30,9 @@ namespace berth {
 //
 // In advise mode Filter returns every node that fits, and BeginBind checks and books.
 //
+// A group is planned whole at its first member's Filter, in either mode, and each member's Filter
+// then returns its reserved node. If it starts together, AwaitGroup comes before BeginBind.
+//
 // Thread-safe: one mutex makes choosing a node and booking it a single step. Its only I/O is to
 // call remote plugins, with the mutex released; it returns whatever must be written to the API
 // server.
@@ -54,6 +58,14 @@ class Engine final : public ObjectSink {
 
   // Bind carries only the pod's name. Null if neither the watch nor a Filter has shown the pod.
   PodPtr FindPod(const ObjectKey& key, const Symbol& uid);
+  // Whether the pod must wait for the rest of its group. FailedPrecondition if it may not be bound
+  // there at all.
+  absl::StatusOr<bool> MustAwaitGroup(const PodPtr& pod, const Symbol& node);
+  // Counts the pod as at its group's barrier, and waits until all are. It fails if the group is
+  // released first. If `patience` ends first it fails too, but the pod keeps its place.
+  absl::Status AwaitGroup(const PodPtr& pod, absl::Duration patience);
+  // Fails all such waits, now and later.
+  void StopWaiting();
   // Checks and books the node unless it is booked, and holds it until EndBind. Returns the
   // annotations of the Binding to write; unset if there is none to write, as in a dry run.
   // FailedPrecondition is a refusal.
@@ -62,10 +74,17 @@ class Engine final : public ObjectSink {
 
   // Background work, in steps that hold the mutex briefly. Call them a few times a second.
   Requeuer::Batch NextRequeues();
+  // Berth plans no eviction until a caller of NextEvictions has said that it is there.
+  void EnableEvictions();
+  std::optional<EvictionRequest> NextEvictions();
+  // Whether the unit still waits for its victims.
+  bool IsEvictingFor(const ObjectKey& unit);
+  void EvictionsEnded(const ObjectKey& unit, EvictionOutcome outcome, const Symbol& failed = {});
   std::optional<std::vector<AnnotationPatch>> NextPatches();
   void PatchFailed(const ObjectKey& pod);
 
   size_t CountBookings();
+  size_t CountPartlyStarted();
   // For each profile, by its name.
   std::vector<std::pair<Symbol, int64_t>> CountPending();
 
@@ -77,6 +96,13 @@ class Engine final : public ObjectSink {
     Symbol last_choice;
     bool refused = false;
   };
+  // A plan or a search for victims that failed. The next member need not repeat it.
+  struct Failure {
+    uint64_t freed = 0;
+    int64_t members = 0;
+    absl::Time until;
+    std::string reason;
+  };
   struct CandidateNodes {
     std::vector<const NodeInfo*> known;
     std::vector<Symbol> unknown;
@@ -86,7 +112,10 @@ class Engine final : public ObjectSink {
   void AdvanceTime() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
   void StoreObject(ObjectPtr object) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
   void RemoveObject(const ObjectPtr& object) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
-  void ForgetPod(const Symbol& uid) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+  void OnPodChanged(const PodPtr& before, const PodPtr& pod) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+  void ForgetPod(const Symbol& uid, bool bound = false) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+  void OnCall(const Pod& pod) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+  void NotifyBarriers() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
 
   // Releases the mutex during the calls, so whatever was read before must be read again.
   std::shared_ptr<const RemoteResults> CallRemotePlugins(const ExtenderArgs& args)
@@ -98,8 +127,32 @@ class Engine final : public ObjectSink {
       ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
   // Where the pod is bound or being bound; empty while it is free to go anywhere.
   Symbol AssignedNode(const Pod& pod) const ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
-  FilterResult FilterUnassigned(const ExtenderArgs& args, const Profile& profile,
-                                const RemoteResults& remote_results, const FilterOptions& options)
+  FilterResult FilterAlone(const ExtenderArgs& args, const Profile& profile,
+                           const RemoteResults& remote_results, const FilterOptions& options)
+      ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+  // Unset for a pod that is scheduled alone, in room that is not reserved for it.
+  std::optional<FilterResult> FilterPlanned(const ExtenderArgs& args, const Profile& profile,
+                                            const RemoteResults& remote_results, bool dry_run)
+      ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+  // Returns why the group has no ready reservation, or nothing if it now has.
+  std::string PlanGroup(const SchedulingUnit& unit, const ExtenderArgs& args,
+                        const Profile& profile, const RemoteResults& remote_results)
+      ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+  // For a pod with a ready reservation. Empty if none of the nodes on offer will do.
+  Symbol TakeReservedNode(const ExtenderArgs& args, const Profile& profile,
+                          const RemoteResults& remote_results)
+      ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+  // For a pod that was refused, and is placed alone.
+  void TryPreempt(const SchedulingUnit& unit, const Profile& profile,
+                  const RemoteResults& remote_results) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+  const Failure* RecentFailure(const SchedulingUnit& unit) const
+      ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+  void RecordFailure(const SchedulingUnit& unit, std::string reason)
+      ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+  absl::StatusOr<bool> IsHeldAtBarrier(const PodPtr& pod, const Symbol& node)
+      ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+  std::vector<PreemptionCandidate> VetCandidates(const PreemptionArgs& args, const Profile& profile,
+                                                 const RemoteResults& remote_results)
       ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
   absl::StatusOr<Decision> CheckNode(const PodPtr& pod, const Profile& profile,
                                      const RemoteResults& remote_results, const Symbol& node)
@@ -113,13 +166,24 @@ class Engine final : public ObjectSink {
   Mutex mutex_;
   Config config_ ABSL_GUARDED_BY(mutex_);
   ClusterState cluster_ ABSL_GUARDED_BY(mutex_);
-  Bookings bookings_ ABSL_GUARDED_BY(mutex_){cluster_, config_.booking_ttl};
-  Requeuer requeuer_ ABSL_GUARDED_BY(mutex_){config_, cluster_};
+  FreedNodes freed_ ABSL_GUARDED_BY(mutex_){cluster_};
+  Bookings bookings_ ABSL_GUARDED_BY(mutex_){cluster_, freed_, config_.booking_ttl};
+  Reservations reservations_ ABSL_GUARDED_BY(mutex_){cluster_, bookings_};
+  Planner planner_ ABSL_GUARDED_BY(mutex_){cluster_, reservations_, freed_};
+  Requeuer requeuer_ ABSL_GUARDED_BY(mutex_){config_,  cluster_, reservations_,
+                                             planner_, freed_,   clock_};
   AnnotationSync annotation_sync_ ABSL_GUARDED_BY(mutex_){config_, cluster_};
   absl::flat_hash_map<Symbol, Attempt> attempts_ ABSL_GUARDED_BY(mutex_);  // By UID.
   // With the pod's UID, for the Prioritize that follows a Filter in one of kube-scheduler's cycles.
   std::pair<Symbol, std::shared_ptr<const RemoteResults>> last_remote_results_
       ABSL_GUARDED_BY(mutex_);
+  absl::flat_hash_map<ObjectKey, Failure> failures_ ABSL_GUARDED_BY(mutex_);  // By unit.
+  std::condition_variable_any barriers_;
+  uint64_t notified_generation_ ABSL_GUARDED_BY(mutex_) = 0;
+  bool stopping_ ABSL_GUARDED_BY(mutex_) = false;
+  absl::Time last_call_ ABSL_GUARDED_BY(mutex_) = absl::InfinitePast();
+  // While another replica binds our profiles' pods, and we get no calls.
+  absl::Time standby_until_ ABSL_GUARDED_BY(mutex_) = absl::InfinitePast();
   absl::Time next_expiry_ ABSL_GUARDED_BY(mutex_) = absl::InfinitePast();
 };
 

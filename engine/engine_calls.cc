@@ -1,10 +1,11 @@
-// The half of Engine that answers Filter, Prioritize, Bind and Preempt.
+// The part of Engine that answers Filter, Prioritize, Bind and Preempt.
 #include <algorithm>
 #include <functional>
 
 #include "engine/catching.h"
 #include "engine/cycle_what_if.h"
 #include "engine/engine.h"
+#include "engine/filter_result.h"
 #include "engine/node_finder.h"
 #include "engine/schedule.h"
 
@@ -13,37 +14,17 @@ namespace {
 
 constexpr std::string_view kUnknownNode = "no such node is known";
 
-std::string ReasonText(std::string_view source, std::string_view reason) {
-  return fmt::format("{}{}: {}", kReasonPrefix, source, reason);
-}
-
-void AddFailures(std::span<const Cycle::Refusal> refused, FilterResult& result) {
-  absl::flat_hash_map<std::pair<const ProfilePlugin*, std::string_view>, size_t> numbers;
-  for (const auto& [node, by, verdict] : refused) {
-    const auto [number, added] = numbers.try_emplace({by, verdict.reason}, result.reasons.size());
-    if (added) result.reasons.push_back(ReasonText(by->name.view(), verdict.reason));
-    result.failures.push_back({node->name(), number->second, verdict.resolvable});
-  }
-}
-
-void AddFailures(std::span<const Symbol> nodes, std::string_view reason, FilterResult& result) {
-  for (const Symbol& node : nodes) result.failures.push_back({node, result.reasons.size()});
-  if (!nodes.empty()) result.reasons.push_back(ReasonText("cache", reason));
-}
-
-template <typename... Args>
-absl::Status Refuse(fmt::format_string<Args...> format, Args&&... args) {
-  return absl::FailedPreconditionError(fmt::format(format, std::forward<Args>(args)...));
-}
-
 }  // namespace
 
 absl::StatusOr<FilterResult> Engine::Filter(const ExtenderArgs& args,
                                             const FilterOptions& options) {
   const MutexLock lock(mutex_);
   AdvanceTime();
-  const std::shared_ptr<const RemoteResults> remote_results = CallRemotePlugins(args);
   const PodPtr& pod = args.pod;
+  // A plan and a search for victims go beyond the nodes that are offered.
+  const bool may_plan = args.nodes.empty() && (MayWaitForBerth(*pod) || pod->priority > 0);
+  const std::shared_ptr<const RemoteResults> remote_results =
+      may_plan ? CallRemotePlugins({.pod = pod, .every_node = true}) : CallRemotePlugins(args);
   if (!options.dry_run) last_remote_results_ = {pod->uid, remote_results};
   const Profile* profile = config_.Find(pod->scheduler_name);
   if (profile == nullptr) {
@@ -51,53 +32,74 @@ absl::StatusOr<FilterResult> Engine::Filter(const ExtenderArgs& args,
     return FilterResult{.passed = NodeNames(args)};
   }
   const Symbol assigned = AssignedNode(*pod);
-  if (assigned.empty()) return FilterUnassigned(args, *profile, *remote_results, options);
+  if (assigned.empty()) {
+    if (!options.dry_run) OnCall(*pod);
+    auto planned = FilterPlanned(args, *profile, *remote_results, options.dry_run);
+    FilterResult result =
+        planned ? *std::move(planned) : FilterAlone(args, *profile, *remote_results, options);
+    NotifyBarriers();
+    return result;
+  }
 
   FilterResult result;
   std::vector<Symbol> others = NodeNames(args);
   if (std::erase(others, assigned) > 0) result.passed.push_back(assigned);
-  AddFailures(others, "the pod is already bound to another node", result);
+  AddFailures(others, ReasonText("cache", "the pod is already bound to another node"), result);
   return result;
 }
 
-FilterResult Engine::FilterUnassigned(const ExtenderArgs& args, const Profile& profile,
-                                      const RemoteResults& remote_results,
-                                      const FilterOptions& options) {
+FilterResult Engine::FilterAlone(const ExtenderArgs& args, const Profile& profile,
+                                 const RemoteResults& remote_results,
+                                 const FilterOptions& options) {
   const PodPtr& pod = args.pod;
-  WhatIf what_if(cluster_);
   Attempt unrecorded;
   Attempt& attempt = options.dry_run ? unrecorded : attempts_[pod->uid];
   attempt.pod = pod;
   attempt.at = cluster_.now();
-  if (options.dry_run) {
+  const Reservation* own = reservations_.OfPod(pod->uid);
+  if (!options.dry_run && own == nullptr) bookings_.Release(pod->uid);
+
+  FilterResult result;
+  Decision decision;
+  std::optional<SchedulingUnit> unit;  // Only a refused pod needs it.
+  {
+    WhatIf what_if(cluster_);
     what_if.RemovePod(pod->uid);
-  } else {
-    bookings_.Release(pod->uid);
+    const CandidateNodes nodes = FindNodes(args, what_if);
+    ScheduleOptions how{.nodes = NodeSpan(nodes.known), .remote_results = &remote_results};
+    // The pod is being retried after we chose that node, so its bind there may fail again.
+    if (!attempt.last_choice.empty()) how.avoid = {&attempt.last_choice, 1};
+    // kube-scheduler chooses in advise mode, so there is nothing to score yet.
+    if (profile.mode == Mode::kAdvise) how.pick = PickFirst;
+    ScheduleTrace trace;
+    decision = Schedule(pod, profile, cluster_, how, &trace);
+    if (decision.node.empty()) {
+      unit = planner_.UnitOf(pod, profile);
+      if (reservations_.RemoveYielding(*unit, what_if))
+        decision = Schedule(pod, profile, cluster_, how, &trace);
+    }
+    attempt.refused = decision.node.empty();
+    result.work = trace.cycle.work();
+    if (attempt.refused ||
+        trace.filtered.refused.size() + nodes.unknown.size() <= options.max_failures_if_any_pass) {
+      AddFailures(trace.filtered.refused, reservations_.AwaitedNodes(), result);
+      AddFailures(nodes.unknown, ReasonText("cache", kUnknownNode), result);
+    }
+    // Room that is taken from a reservation is booked at once, in either mode.
+    if (profile.mode == Mode::kAdvise && !unit) {
+      for (const NodeInfo* node : trace.filtered.passed) result.passed.push_back(node->name());
+    }
   }
-
-  const CandidateNodes nodes = FindNodes(args, what_if);
-  ScheduleOptions how{.nodes = NodeSpan(nodes.known), .remote_results = &remote_results};
-  // The pod is being retried after we chose that node, so its bind there may fail again.
-  if (!attempt.last_choice.empty()) how.avoid = {&attempt.last_choice, 1};
-  // kube-scheduler chooses in advise mode, so there is nothing to score yet.
-  if (profile.mode == Mode::kAdvise) how.pick = PickFirst;
-  ScheduleTrace trace;
-  Decision decision = Schedule(pod, profile, cluster_, how, &trace);
-  attempt.refused = decision.node.empty();
-
-  FilterResult result{.work = trace.cycle.work()};
-  if (attempt.refused ||
-      trace.filtered.refused.size() + nodes.unknown.size() <= options.max_failures_if_any_pass) {
-    AddFailures(trace.filtered.refused, result);
-    AddFailures(nodes.unknown, kUnknownNode, result);
+  if (attempt.refused) {
+    if (!options.dry_run && own == nullptr) TryPreempt(*unit, profile, remote_results);
+    return result;
   }
-  if (profile.mode == Mode::kAdvise) {
-    for (const NodeInfo* node : trace.filtered.passed) result.passed.push_back(node->name());
-  } else if (!attempt.refused) {
-    attempt.last_choice = decision.node;
-    result.passed = {attempt.last_choice};
-    if (!options.dry_run) bookings_.Book(std::move(decision));
-  }
+  const bool books = result.passed.empty();
+  if (books) result.passed = {attempt.last_choice = decision.node};
+  if (options.dry_run) return result;
+  if (own != nullptr) reservations_.Release(own->key);
+  if (unit) reservations_.Displace(*unit, decision.node);
+  if (books) bookings_.Book(std::move(decision));
   return result;
 }
 
@@ -140,6 +142,16 @@ absl::StatusOr<std::optional<Labels>> Engine::BeginBind(const PodPtr& pod,
     return Refuse("the pod is already bound to {}", assigned);
   }
   if (!assigned.empty() && (booking == nullptr || booking->bound)) return std::nullopt;
+  if (!args.dry_run) {
+    OnCall(*pod);
+    BERTH_ASSIGN_OR_RETURN(const bool held, IsHeldAtBarrier(pod, args.node));
+    if (held) return Refuse("the rest of its group has not reached Bind");
+    // Without a barrier, kube-scheduler has chosen for itself, and the node must be checked.
+    if (const Reservation* own = reservations_.OfPod(pod->uid);
+        own != nullptr && !own->has_barrier())
+      reservations_.Release(own->key);
+    booking = bookings_.Find(pod->uid);
+  }
 
   if (booking == nullptr || booking->node != args.node) {
     Decision decision{pod, args.node};
@@ -173,6 +185,8 @@ void Engine::EndBind(const PodPtr& pod, BindOutcome outcome) {
   const MutexLock lock(mutex_);
   AdvanceTime();
   bookings_.BindEnded(pod->uid, outcome);
+  reservations_.BindEnded(pod->uid, outcome);
+  NotifyBarriers();
   if (outcome != BindOutcome::kBound) annotation_sync_.MarkDirty(pod);
 }
 
@@ -183,14 +197,41 @@ absl::StatusOr<std::vector<PreemptionCandidate>> Engine::Preempt(const Preemptio
   const Pod& pod = *args.pod;
   const Profile* profile = config_.Find(pod.scheduler_name);
   if (profile == nullptr) return args.candidates;
+  OnCall(pod);
+  const Reservation* own = reservations_.OfPod(pod.uid);
+  std::vector<PreemptionCandidate> kept;
+  if (own != nullptr && own->phase != Reservation::Phase::kDraining &&
+      (own->is_group || own->preempted))
+    return kept;
+  // kube-scheduler would evict for one member, whether or not the rest then fit.
+  const SchedulingUnit unit = planner_.UnitOf(args.pod, *profile);
+  if (unit.is_group() && (unit.together || planner_.CanEvict(*profile))) {
+    PlanGroup(unit, {.pod = args.pod, .every_node = true}, *profile, *remote_results);
+    return kept;
+  }
+  kept = VetCandidates(args, *profile, *remote_results);
+  if (kept.empty()) {
+    TryPreempt(unit, *profile, *remote_results);
+  } else {
+    if (own != nullptr) reservations_.Release(own->key);
+    requeuer_.PauseForPreemption(pod.uid);
+  }
+  return kept;
+}
+
+std::vector<PreemptionCandidate> Engine::VetCandidates(const PreemptionArgs& args,
+                                                       const Profile& profile,
+                                                       const RemoteResults& remote_results) {
+  const Pod& pod = *args.pod;
   WhatIf without_pod(cluster_);
   without_pod.RemovePod(pod.uid);
+  reservations_.RemoveYielding(SchedulingUnit::Alone(args.pod), without_pod);
   std::vector<PreemptionCandidate> kept;
-  if (FitsWithoutEvicting(args.pod, *profile, *remote_results)) return kept;
+  if (FitsWithoutEvicting(args.pod, profile, remote_results)) return kept;
 
   // Remote plugins answered with the victims in place.
-  const RemoteResults after_evictions = remote_results->WithoutResolvable();
-  Cycle cycle = Cycle::Prepare(*profile, {pod, cluster_}, &after_evictions);
+  const RemoteResults after_evictions = remote_results.WithoutResolvable();
+  Cycle cycle = Cycle::Prepare(profile, {pod, cluster_}, &after_evictions);
   // kube-scheduler retries a pod that an extender refused before its victims show as terminating,
   // and would evict again on another node.
   const Symbol evicting_on =
@@ -198,11 +239,15 @@ absl::StatusOr<std::vector<PreemptionCandidate>> Engine::Preempt(const Preemptio
   for (const PreemptionCandidate& candidate : args.candidates) {
     const NodeInfo* node = cluster_.FindNode(candidate.node.view());
     if (node == nullptr || (!evicting_on.empty() && candidate.node != evicting_on)) continue;
+    std::vector<PodPtr> victims;
+    for (const Symbol& uid : candidate.victims) {
+      if (const PlacedPod* placed = cluster_.FindPlacement(uid)) victims.push_back(placed->pod);
+    }
+    if (planner_.CanEvict(profile) && SplitsGroup(victims, cluster_)) continue;
     CycleWhatIf what_if(cycle, cluster_);
     for (const Symbol& victim : candidate.victims) what_if.RemovePod(victim);
     if (cycle.Filter({&node, 1}).refused.empty()) kept.push_back(candidate);
   }
-  if (!kept.empty()) requeuer_.PauseForPreemption(pod.uid);
   return kept;
 }
 
@@ -219,7 +264,8 @@ bool Engine::FitsWithoutEvicting(const PodPtr& pod, const Profile& profile,
   if (requeuer_.WouldPlace(pod, profile, remote_results)) return true;
   WhatIf what_if(cluster_);
   for (const auto& [uid, booking] : bookings_.all()) {
-    if (booking.can_move() && !bookings_.IsProvisioning(booking)) what_if.RemovePod(uid);
+    if (booking.can_move() && !booking.reserved && !bookings_.IsProvisioning(booking))
+      what_if.RemovePod(uid);
   }
   return requeuer_.WouldPlace(pod, profile, remote_results);
 }

@@ -1,4 +1,4 @@
-// The half of Engine that follows the cluster and the clock.
+// The part of Engine that follows the cluster and the clock.
 #include <absl/container/flat_hash_set.h>
 
 #include "engine/engine.h"
@@ -10,9 +10,20 @@ namespace {
 constexpr absl::Duration kExpiryInterval = absl::Milliseconds(100);
 // kube-scheduler waits up to ten minutes for volumes between Filter and Bind.
 constexpr absl::Duration kMaxAttempt = absl::Minutes(15);
-constexpr size_t kRequeuesPerBatch = 32;
+// How long the requeuer holds the mutex, give or take one check.
+constexpr absl::Duration kRequeueSlice = absl::Milliseconds(2);
+// Twice the time in which a standby kube-scheduler takes over.
+constexpr absl::Duration kStandbyMemory = absl::Seconds(30);
 
 PodPtr AsPod(const ObjectPtr& object) { return std::static_pointer_cast<const Pod>(object); }
+
+// False for a heartbeat.
+bool MayTakeMorePods(const Node* before, const Node& after) {
+  return before == nullptr || before->labels != after.labels ||
+         before->annotations != after.annotations || before->taints != after.taints ||
+         before->unschedulable != after.unschedulable || before->allocatable != after.allocatable ||
+         before->unreadable != after.unreadable;
+}
 
 }  // namespace
 
@@ -23,7 +34,10 @@ void Engine::AdvanceTime() {
     next_expiry_ = now + kExpiryInterval;
     for (const PodPtr& pod : bookings_.Expire()) annotation_sync_.MarkDirty(pod);
     absl::erase_if(attempts_, [&](const auto& a) { return now - a.second.at > kMaxAttempt; });
+    absl::erase_if(failures_, [&](const auto& failure) { return failure.second.until <= now; });
+    reservations_.Expire();
   }
+  NotifyBarriers();
 }
 
 void Engine::Reconfigure(Config config) {
@@ -31,6 +45,7 @@ void Engine::Reconfigure(Config config) {
   AdvanceTime();
   std::swap(config_, config);  // The old one is destroyed after the lock is released.
   bookings_.set_ttl(config_.booking_ttl);
+  failures_.clear();
   for (const auto& [key, pod] : cluster_.objects(Kind::kPod)) requeuer_.OnPod(AsPod(pod));
 }
 
@@ -80,16 +95,41 @@ void Engine::Replace(Kind kind, std::vector<ObjectPtr> objects, absl::Time as_of
 void Engine::StoreObject(ObjectPtr object) {
   const ObjectPtr before = cluster_.Get(object->kind, object->key);
   if (object->kind == Kind::kNode) {
-    annotation_sync_.NodeChanged(static_cast<const Node*>(before.get()), object->As<Node>());
+    const auto* earlier = static_cast<const Node*>(before.get());
+    annotation_sync_.NodeChanged(earlier, object->As<Node>());
+    if (MayTakeMorePods(earlier, *object->As<Node>())) freed_.Add(object->key.name);
   } else if (object->kind == Kind::kPod) {
-    const PodPtr pod = AsPod(object);
-    if (before && before->uid != pod->uid) ForgetPod(before->uid);
-    if (!pod->node_name.empty()) bookings_.Confirm(pod->uid);
-    if (!pod->node_name.empty() || pod->deleting || pod->finished) ForgetPod(pod->uid);
-    requeuer_.OnPod(pod);
-    annotation_sync_.PodChanged(AsPod(before), pod);
+    OnPodChanged(AsPod(before), AsPod(object));
+  } else if (object->kind == Kind::kPodGroup || object->kind == Kind::kJob) {
+    failures_.clear();
   }
   cluster_.Apply(std::move(object));
+}
+
+void Engine::OnPodChanged(const PodPtr& before, const PodPtr& pod) {
+  const bool bound = !pod->node_name.empty();
+  if (before && before->uid != pod->uid) ForgetPod(before->uid);
+  if (before && !before->node_name.empty()) {
+    if (before->uid != pod->uid || (pod->finished && !before->finished))
+      freed_.AddDeparture(*before);
+    if (before->request != pod->request) freed_.Add(before->node_name);
+  } else if (before && bound && config_.Find(pod->scheduler_name) != nullptr &&
+             !attempts_.contains(pod->uid) && cluster_.now() - last_call_ > kStandbyMemory) {
+    standby_until_ = cluster_.now() + kStandbyMemory;
+  }
+  if (const Booking* booking = bound ? bookings_.Find(pod->uid) : nullptr) {
+    if (booking->node != pod->node_name) freed_.Add(booking->node);
+    bookings_.Confirm(pod->uid);
+  }
+  if (bound || pod->deleting || pod->finished) ForgetPod(pod->uid, bound);
+  requeuer_.OnPod(pod);
+  annotation_sync_.PodChanged(before, pod);
+}
+
+void Engine::OnCall(const Pod& pod) {
+  last_call_ = cluster_.now();
+  standby_until_ = absl::InfinitePast();
+  requeuer_.OnCall(pod.uid);
 }
 
 void Engine::RemoveObject(const ObjectPtr& object) {
@@ -97,13 +137,16 @@ void Engine::RemoveObject(const ObjectPtr& object) {
     annotation_sync_.NodeChanged(object->As<Node>(), nullptr);
   } else if (object->kind == Kind::kPod) {
     ForgetPod(object->uid);
+    if (!object->As<Pod>()->node_name.empty()) freed_.AddDeparture(*object->As<Pod>());
     annotation_sync_.PodChanged(AsPod(object), nullptr);
   }
   cluster_.Remove(object->kind, object->key);
 }
 
-void Engine::ForgetPod(const Symbol& uid) {
+void Engine::ForgetPod(const Symbol& uid, bool bound) {
   if (const Booking* booking = bookings_.Find(uid)) annotation_sync_.MarkDirty(booking->pod);
+  reservations_.Forget(uid, bound);
+  NotifyBarriers();
   bookings_.Release(uid);
   attempts_.erase(uid);
   requeuer_.Forget(uid);
@@ -127,12 +170,39 @@ PodPtr Engine::FindPod(const ObjectKey& key, const Symbol& uid) {
 Requeuer::Batch Engine::NextRequeues() {
   const MutexLock lock(mutex_);
   AdvanceTime();
-  const Requeuer::DuePods due = requeuer_.FindDue(kRequeuesPerBatch);
-  std::vector<std::shared_ptr<const RemoteResults>> remote_results;
-  remote_results.reserve(due.pods.size());
-  for (const PodPtr& pod : due.pods)
-    remote_results.push_back(CallRemotePlugins({.pod = pod, .every_node = true}));
-  return requeuer_.Run(due, remote_results);
+  Requeuer::Batch batch;
+  if (cluster_.now() < standby_until_) return batch;
+  const absl::Time end = cluster_.now() + kRequeueSlice;
+  while (const std::optional<Requeuer::Check> check = requeuer_.Next()) {
+    requeuer_.Run(*check, *CallRemotePlugins({.pod = check->pod, .every_node = true}), batch);
+    batch.more_due = clock_() >= end;
+    if (batch.more_due) break;
+  }
+  requeuer_.AddNominations(batch);
+  return batch;
+}
+
+std::optional<EvictionRequest> Engine::NextEvictions() {
+  const MutexLock lock(mutex_);
+  AdvanceTime();
+  return planner_.NextEvictions();
+}
+
+void Engine::EnableEvictions() {
+  const MutexLock lock(mutex_);
+  planner_.EnableEvictions();
+}
+
+bool Engine::IsEvictingFor(const ObjectKey& unit) {
+  const MutexLock lock(mutex_);
+  const Reservation* reservation = reservations_.Find(unit);
+  return reservation != nullptr && reservation->phase == Reservation::Phase::kEvicting;
+}
+
+void Engine::EvictionsEnded(const ObjectKey& unit, EvictionOutcome outcome, const Symbol& failed) {
+  const MutexLock lock(mutex_);
+  AdvanceTime();
+  planner_.EvictionsEnded(unit, outcome, failed);
 }
 
 std::optional<std::vector<AnnotationPatch>> Engine::NextPatches() {
@@ -151,6 +221,11 @@ size_t Engine::CountBookings() {
   const MutexLock lock(mutex_);
   AdvanceTime();
   return bookings_.all().size();
+}
+
+size_t Engine::CountPartlyStarted() {
+  const MutexLock lock(mutex_);
+  return requeuer_.CountPartlyStarted();
 }
 
 std::vector<std::pair<Symbol, int64_t>> Engine::CountPending() {

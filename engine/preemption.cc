@@ -1,32 +1,16 @@
 #include "engine/preemption.h"
 
 #include <algorithm>
-#include <map>
 #include <tuple>
 
 #include "engine/cycle.h"
 #include "engine/cycle_what_if.h"
 #include "engine/nominated_pods.h"
+#include "engine/priorities.h"
+#include "engine/victims.h"
 
 namespace berth {
 namespace {
-
-class Priorities final : public Tracker {
- public:
-  explicit Priorities(const ClusterView& /*cluster*/) {}
-
-  bool AnyBelow(int32_t priority) const {
-    return !counts_.empty() && counts_.begin()->first < priority;
-  }
-
-  void PodPlaced(const Pod& pod, const NodeInfo& /*node*/) override { ++counts_[pod.priority]; }
-  void PodRemoved(const Pod& pod, const NodeInfo& /*node*/) override {
-    if (--counts_[pod.priority] == 0) counts_.erase(pod.priority);
-  }
-
- private:
-  std::map<int32_t, int64_t> counts_;
-};
 
 void SortByImportance(std::vector<PodPtr>& pods) {
   std::ranges::sort(pods, {}, [](const PodPtr& pod) {
@@ -45,24 +29,19 @@ auto CostOf(const Preemption& preemption) {
                     -started, preemption.node);
 }
 
-Profile StockFiltersOf(Profile profile) {
-  std::erase_if(profile.plugins,
-                [](const ProfilePlugin& p) { return p.origin != Origin::kStock || !p.filters; });
-  for (ProfilePlugin& plugin : profile.plugins) plugin.weight = 0;
-  return profile;
-}
-
 class VictimSearch {
  public:
   VictimSearch(const Pod& pod, const Profile& profile, const Budgets& budgets,
                ClusterState& cluster)
       : pod_(pod),
         profile_(profile),
-        stock_profile_(StockFiltersOf(profile)),
+        stock_profile_(profile.StockFilters()),
         budgets_(budgets),
         nominated_(pod, cluster),
         cluster_(cluster),
         stock_cycle_(Cycle::Prepare(stock_profile_, {pod, cluster})) {}
+
+  bool PassesSomewhere() { return !stock_cycle_.Filter(cluster_.nodes()).passed.empty(); }
 
   // The nodes whose first refusal is resolvable, in name order.
   std::vector<const NodeInfo*> NodesWherePreemptionMightHelp() {
@@ -99,6 +78,7 @@ class VictimSearch {
       if (i < violating) ++result.budget_violations;
     }
     SortByImportance(result.victims);
+    if (profile_.evicts && SplitsGroup(result.victims, cluster_)) return {};
     Cycle all_plugins = Cycle::Prepare(profile_, {pod_, cluster_, stock_cycle_.evicted()});
     return FilterWithNominatedPods(all_plugins, node) == Fit::kFits ? result : Preemption{};
   }
@@ -152,16 +132,8 @@ class VictimSearch {
   Cycle stock_cycle_;
 };
 
-}  // namespace
-
-std::optional<Preemption> FindPreemption(const Pod& pod, const Profile& profile,
-                                         const Budgets& budgets, ClusterState& cluster) {
+std::optional<Preemption> FindDefaultPreemption(VictimSearch& search) {
   std::optional<Preemption> best;
-  if (!pod.preempts || !profile.preempts || !pod.node_name.empty() ||
-      !cluster.Track<Priorities>().AnyBelow(pod.priority)) {
-    return best;
-  }
-  VictimSearch search(pod, profile, budgets, cluster);
   const std::vector<const NodeInfo*> nodes = search.NodesWherePreemptionMightHelp();
   // kube-scheduler stops at this many too, though it starts from a random node.
   const size_t enough = std::max<size_t>(nodes.size() / 10, 100);
@@ -173,6 +145,36 @@ std::optional<Preemption> FindPreemption(const Pod& pod, const Profile& profile,
     if (++found >= enough && best->budget_violations == 0) break;
   }
   return best;
+}
+
+}  // namespace
+
+std::optional<Preemption> FindOwnPreemption(const SchedulingUnit& unit, const Profile& profile,
+                                            const Budgets& budgets, ClusterState& cluster) {
+  if (!MayEvictFor(unit, profile, cluster)) return std::nullopt;
+  const Plan plan = PlanWithVictims(unit, profile, cluster, RulesOfPreemption(unit, budgets));
+  if (!plan.ok() || plan.victims.empty()) return std::nullopt;
+  Preemption preemption{.node = plan.NodeOf(unit.pod->uid), .by_berth = true};
+  for (const PlacedPod& victim : plan.victims) preemption.victims.push_back(victim.pod);
+  SortByImportance(preemption.victims);
+  return preemption;
+}
+
+std::optional<Preemption> FindPreemption(const PodPtr& pod, const Profile& profile,
+                                         const Budgets& budgets, ClusterState& cluster) {
+  if (!pod->preempts || !profile.preempts || !pod->node_name.empty() ||
+      !cluster.Track<Priorities>().AnyBelow(pod->priority)) {
+    return std::nullopt;
+  }
+  const auto own = [&] {
+    return FindOwnPreemption(SchedulingUnit::Alone(pod), profile, budgets, cluster);
+  };
+  VictimSearch search(*pod, profile, budgets, cluster);
+  // kube-scheduler calls Filter before it preempts, if any node passes its own filters.
+  const bool berth_is_first = profile.evicts && search.PassesSomewhere();
+  std::optional<Preemption> found = berth_is_first ? own() : std::nullopt;
+  if (!found) found = FindDefaultPreemption(search);
+  return found || berth_is_first ? found : own();
 }
 
 }  // namespace berth

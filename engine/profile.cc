@@ -115,6 +115,7 @@ absl::StatusOr<Profile> Profile::From(const v1::ProfileConfig& config, const Plu
   if (config.scheduler_name().empty()) return Invalid("schedulerName: must be set");
   Profile profile{Symbol(config.scheduler_name()),
                   config.mode() == v1::ProfileConfig::advise ? Mode::kAdvise : Mode::kDecide};
+  profile.evicts = config.preemption();
   for (const v1::PluginConfig& plugin : config.plugins()) {
     const std::string place = fmt::format("plugins[{}]", profile.plugins.size());
     if (Lists(profile, plugin.name())) {
@@ -143,9 +144,21 @@ void Profile::Arrange() {
     return std::tuple(stock - StockPlugins().begin(), p.origin != Origin::kStock, p.name, p.weight);
   });
   group_room_filters.clear();
+  group_plugin = nullptr;
   for (const ProfilePlugin& p : plugins) {
     if (p.filters && p.plugin->LimitsGroupRoom()) group_room_filters.push_back(p.plugin);
+    const auto* groups = dynamic_cast<const group::GroupPlugin*>(p.plugin.get());
+    if (p.filters && groups != nullptr) group_plugin = groups;
   }
+}
+
+Profile Profile::StockFilters() const {
+  Profile stock = *this;
+  std::erase_if(stock.plugins,
+                [](const ProfilePlugin& p) { return p.origin != Origin::kStock || !p.filters; });
+  for (ProfilePlugin& plugin : stock.plugins) plugin.weight = 0;
+  stock.group_plugin = nullptr;
+  return stock;
 }
 
 bool Profile::HasRemotePlugins() const {

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "engine/remote_plugin.h"
+#include "plugins/api/pod_group.h"
 #include "plugins/api/registry.h"
 
 namespace berth {
@@ -46,17 +47,21 @@ struct Profile {
   Symbol scheduler_name;
   Mode mode = Mode::kDecide;
   std::vector<ProfilePlugin> plugins;  // In the order that they filter.
-  bool preempts = true;
+  bool preempts = true;                // kube-scheduler's DefaultPreemption is on.
+  bool evicts = false;                 // The setting `preemption`.
   bool timed = true;  // Whether cycles measure each plugin's time, for the metrics.
   FaultReporter report_fault;
   std::vector<std::shared_ptr<const Plugin>> group_room_filters;  // See CycleInput.
+  const group::GroupPlugin* group_plugin = nullptr;  // One of `plugins`, if it filters.
 
   // Adds the stock filters that it does not list. Errors start with the field's path.
   static absl::StatusOr<Profile> From(const v1::ProfileConfig& config,
                                       const PluginFinder& find = {});
   // Puts the plugins in order, drops those that neither filter nor score, and fills
-  // group_room_filters. Call it after changing `plugins`.
+  // the two fields above. Call it after changing `plugins`.
   void Arrange();
+  // A copy that only filters, as kube-scheduler does without Berth.
+  Profile StockFilters() const;
   bool HasRemotePlugins() const;
   void Report(const ProfilePlugin& plugin, const absl::Status& fault) const;
   // For a plugin's code that returns no status. False, and reported, if it throws.

@@ -18,7 +18,7 @@ class RequeuerTest : public EngineFixture {
   std::string RequeuesAfter(int seconds) {
     now_ += absl::Seconds(seconds);
     std::vector<std::string> requeues;
-    for (const auto& [pod, node] : engine_.NextRequeues().requeues) {
+    for (const auto& [pod, node, action] : engine_.NextRequeues().requeues) {
       requeues.push_back(fmt::format("{}>{}", pod->key.name, node));
     }
     return Join(requeues, " ");

@@ -89,7 +89,12 @@ Decision Schedule(const PodPtr& pod, const Profile& profile, ClusterState& clust
                   const ScheduleOptions& options, ScheduleTrace* trace) {
   Cycle untraced;
   Cycle& cycle = trace != nullptr ? trace->cycle : untraced;
-  cycle = Cycle::Prepare(profile, {*pod, cluster}, options.remote_results);
+  cycle = Cycle::Prepare(profile,
+                         {.pod = *pod,
+                          .cluster = cluster,
+                          .evicted = options.evicted,
+                          .whole_group = options.whole_group},
+                         options.remote_results);
   const NodeSpan candidates = options.nodes ? *options.nodes : cluster.nodes();
 
   const absl::StatusOr<const NodeInfo*> node = FindNode(cycle, candidates, options, trace);
@@ -102,7 +107,7 @@ Decision Schedule(const PodPtr& pod, const Profile& profile, ClusterState& clust
   Decision decision{pod, chosen != nullptr ? chosen->name() : Symbol(), cycle.annotations()};
   if (chosen != nullptr || !options.budgets_for_preemption) return decision;
 
-  if (auto preemption = FindPreemption(*pod, profile, options.budgets_for_preemption(), cluster)) {
+  if (auto preemption = FindPreemption(pod, profile, options.budgets_for_preemption(), cluster)) {
     decision.node = preemption->node;
     decision.victims = std::move(preemption->victims);
   }

@@ -31,6 +31,9 @@ struct ScheduleOptions {
   std::optional<NodeSpan> nodes;  // The candidates. Unset means all.
   // What the remote plugins have answered. If null, the cycle calls them.
   const RemoteResults* remote_results = nullptr;
+  // As in CycleInput.
+  std::span<const PlacedPod> evicted;
+  bool whole_group = false;
   // Nodes to choose only if no other passes.
   std::span<const Symbol> avoid;
   // Unless it is 0, ties are broken by a hash with this seed, as if at random. Not with `cache`.

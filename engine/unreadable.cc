@@ -13,6 +13,9 @@ constexpr std::array kKindsThatPodsDependOn = {
     Kind::kNode,         Kind::kCsiNode,    Kind::kClaim, Kind::kVolume,
     Kind::kStorageClass, Kind::kLimitRange, Kind::kQuota};
 
+// Each may cost a pass over all pods, during which no other pod is scheduled.
+constexpr size_t kMaxPodTerms = 64;
+
 // It is nearly always empty, and a cycle then looks no further.
 class UnreadableObjects final : public Tracker {
  public:
@@ -103,6 +106,10 @@ const ProfilePlugin& UnreadablePlugin() {
 std::optional<std::string> WhyNotJudged(const Pod& pod, const ClusterView& cluster) {
   if (!pod.unreadable.empty())
     return fmt::format("not judged: Berth cannot read the pod: {}", pod.unreadable);
+  if (pod.pod_affinity.size() + pod.spread.size() > kMaxPodTerms) {
+    return fmt::format("not judged: the pod has over {} pod affinity terms and spread constraints",
+                       kMaxPodTerms);
+  }
   if (const Object* object = UnreadableDependencyOf(pod, cluster)) return NotJudgedFor(*object);
   return std::nullopt;
 }

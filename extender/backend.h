@@ -14,6 +14,8 @@ class Backend {
   virtual absl::Duration CacheAge() const = 0;
 
   virtual absl::StatusOr<PodPtr> FetchPod(const ObjectKey& key) = 0;
+  // Whether the API server would take the Binding.
+  virtual absl::Status DryRunBind(const Pod& pod, const Symbol& node) = 0;
   // Succeeds if the pod is on that node afterwards, whoever put it there. After any error but
   // FailedPrecondition, it may be.
   virtual absl::Status Bind(const Pod& pod, const Symbol& node, const Labels& annotations) = 0;

@@ -3,6 +3,7 @@
 #include <google/protobuf/util/json_util.h>
 
 #include "kube/decode/kinds.h"
+#include "net/limits.h"
 
 namespace berth {
 namespace {
@@ -81,7 +82,8 @@ grpc::Status ExtenderRpcs::Bind(grpc::ServerContext* /*context*/, const v1::Bind
     return service_.Bind({.pod = {Symbol(request->pod_namespace()), Symbol(request->pod_name())},
                           .uid = Symbol(request->pod_uid()),
                           .node = Symbol(request->node()),
-                          .dry_run = request->dry_run()});
+                          .dry_run = request->dry_run()},
+                         limits::kWaitingGrpcBinds);
   });
 }
 

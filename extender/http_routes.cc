@@ -95,7 +95,7 @@ std::vector<HttpRoute> ExtenderRoutes(ExtenderService& service) {
   const auto bind = [&service](const Field& args, const Document& document) -> Reply {
     const BindingArgs call = wire::DecodeBind(args);
     BERTH_RETURN_IF_ERROR(document.status());
-    BERTH_RETURN_IF_ERROR(service.Bind(call));
+    BERTH_RETURN_IF_ERROR(service.Bind(call, limits::kWaitingHttpBinds));
     return ErrorBody("");
   };
   const auto preempt = [&service](const Field& args, const Document& document) -> Reply {

@@ -1,6 +1,7 @@
 #include "extender/live_backend.h"
 
 #include "base/log.h"
+#include "extender/evictor.h"
 #include "kube/client/pod_writes.h"
 
 namespace berth {
@@ -10,8 +11,9 @@ namespace {
 // be checked.
 constexpr absl::Duration kPodCallTimeout = absl::Seconds(12);
 constexpr absl::Duration kIdlePause = absl::Milliseconds(200);
+constexpr absl::Duration kRequeuePause = absl::Milliseconds(50);
 constexpr absl::Duration kPauseAfterFailure = absl::Seconds(5);
-// Background tasks hold the engine's lock for at most one part in this many.
+// The annotations hold the engine's lock for at most one part in this many.
 constexpr int kBackgroundShare = 10;
 // No other replica can have taken kube-scheduler's lease, and lost it again, in so short a time.
 constexpr absl::Duration kSurelyStillLeading = absl::Seconds(5);
@@ -43,10 +45,23 @@ LiveBackend::LiveBackend(const Client& client, Engine& engine, Metrics& metrics,
     : client_(client.WithTimeout(kPodCallTimeout)),
       engine_(engine),
       metrics_(metrics),
-      informers_(client_, engine, max_cache_age),
+      feeds_(engine),
+      informers_(client_, feeds_.all(), max_cache_age),
       requeuer_(Repeat(&LiveBackend::RequeuePods)),
+      evictor_(Repeat(&LiveBackend::EvictPods)),
       patcher_(Repeat(&LiveBackend::PatchPods)),
-      confirmer_(Repeat(&LiveBackend::ConfirmBinds)) {}
+      confirmer_(Repeat(&LiveBackend::ConfirmBinds)) {
+  engine_.EnableEvictions();
+}
+
+// A group whose PodGroup has yet to be listed would start one by one.
+absl::Status LiveBackend::CheckReady() const {
+  BERTH_RETURN_IF_ERROR(informers_.Check());
+  if (!has_listed_all_ && informers_.HasTriedOptionalKinds()) has_listed_all_ = true;
+  return has_listed_all_
+             ? absl::OkStatus()
+             : absl::UnavailableError("not ready: some optional kinds have not been listed yet");
+}
 
 std::jthread LiveBackend::Repeat(absl::Duration (LiveBackend::*step)(const std::stop_token&)) {
   return std::jthread([this, step](const std::stop_token& stop) {
@@ -59,6 +74,11 @@ absl::StatusOr<PodPtr> LiveBackend::FetchPod(const ObjectKey& key) {
   absl::StatusOr<PodPtr> pod = client_.Get<Pod>(key);
   if (absl::IsNotFound(pod.status())) return AsRefusal(pod.status());
   return pod;
+}
+
+absl::Status LiveBackend::DryRunBind(const Pod& pod, const Symbol& node) {
+  const absl::Status tried = PostBinding(client_, pod, node, {}, /*dry_run=*/true);
+  return tried.ok() ? tried : AsRefusal(tried);
 }
 
 absl::Status LiveBackend::Bind(const Pod& pod, const Symbol& node, const Labels& annotations) {
@@ -127,27 +147,65 @@ absl::Duration LiveBackend::ConfirmBinds(const std::stop_token& stop) {
   return kConfirmInterval;
 }
 
+void LiveBackend::Send(const Requeue& requeue, const std::stop_token& stop) {
+  const auto& [pod, node, action] = requeue;
+  Labels annotations;
+  // kube-scheduler retries a pod when an annotation changes, but not when its status does.
+  if (action == Requeue::Action::kWake) {
+    annotations.Set(names::kWokenAt, Symbol(absl::FormatTime("%Y-%m-%dT%H:%M:%E3SZ", SteadyNow(),
+                                                             absl::UTCTimeZone())));
+  }
+  const Client client = client_.WithStop(stop);
+  const auto patch = [&, &node = node, action = action](const Pod& current) {
+    return action == Requeue::Action::kUngate ? LiftGate(client, current)
+                                              : PatchNomination(client, current, node, annotations);
+  };
+  absl::Status patched = patch(*pod);
+  // kube-scheduler writes the status of a pod that it has just had refused.
+  if (absl::IsAborted(patched) && action != Requeue::Action::kWithdraw) {
+    const PodPtr current = client.Get<Pod>(pod->key).value_or(nullptr);
+    if (current && current->uid == pod->uid && current->node_name.empty() &&
+        (current->nominated_node.empty() || current->nominated_node == pod->nominated_node))
+      patched = patch(*current);
+  }
+  if (patched.ok() && action != Requeue::Action::kWithdraw) {
+    metrics_.CountRequeue();
+    Log(LogLevel::kDebug, "woke a pod", {{"pod", pod->key.ToString()}, {"node", node.view()}});
+  } else if (!patched.ok() && !LostARace(patched) && !stop.stop_requested()) {
+    Log(LogLevel::kWarning, "could not wake a pod",
+        {{"pod", pod->key.ToString()}, {"error", Message(patched)}});
+  }
+}
+
+void LiveBackend::Report(const PartlyStarted& group, const std::stop_token& stop) {
+  const std::string message =
+      fmt::format("Only {} of the group's {} pods have a node", group.placed, group.size);
+  const absl::Status told = PostEvent(client_.WithStop(stop), *group.pod, /*warning=*/true,
+                                      "GroupPartlyStarted", message);
+  Log(LogLevel::kWarning, "a group has started in part",
+      {{"pod", group.pod->key.ToString()},
+       {"state", message},
+       {"podEvent", told.ok() ? "posted" : Message(told)}});
+}
+
 absl::Duration LiveBackend::RequeuePods(const std::stop_token& stop) {
   const absl::Time start = SteadyNow();
-  const Requeuer::Batch sweep = engine_.NextRequeues();
+  const Requeuer::Batch batch = engine_.NextRequeues();
   const absl::Duration held = SteadyNow() - start;
-  for (const auto& [pod, node] : sweep.requeues) {
-    Labels annotations;
-    // kube-scheduler retries a pod when an annotation changes, but not when its status does.
-    if (!node.empty()) {
-      annotations.Set(names::kWokenAt,
-                      Symbol(absl::FormatTime("%Y-%m-%dT%H:%M:%E3SZ", start, absl::UTCTimeZone())));
-    }
-    const absl::Status patched = PatchNomination(client_.WithStop(stop), *pod, node, annotations);
-    if (patched.ok() && !node.empty()) {
-      metrics_.CountRequeue();
-      Log(LogLevel::kDebug, "woke a pod", {{"pod", pod->key.ToString()}, {"node", node.view()}});
-    } else if (!patched.ok() && !LostARace(patched) && !stop.stop_requested()) {
-      Log(LogLevel::kWarning, "could not wake a pod",
-          {{"pod", pod->key.ToString()}, {"error", Message(patched)}});
-    }
-  }
-  return sweep.more_due ? held * kBackgroundShare : kIdlePause;
+  for (const Requeue& requeue : batch.requeues) Send(requeue, stop);
+  for (const PartlyStarted& group : batch.partly_started) Report(group, stop);
+  // Within a pass, the engine's lock is free for at least half the time.
+  return batch.more_due ? held : kRequeuePause;
+}
+
+absl::Duration LiveBackend::EvictPods(const std::stop_token& /*stop*/) {
+  // The plan may rest on pods that have gone.
+  if (informers_.IsFailing(Kind::kPod)) return kIdlePause;
+  const std::optional<EvictionRequest> request = engine_.NextEvictions();
+  if (!request) return kRequeuePause;
+  // A stop does not cut it short, which could leave a victim group half evicted.
+  Evict(*request, client_, engine_, metrics_);
+  return absl::ZeroDuration();
 }
 
 absl::Duration LiveBackend::PatchPods(const std::stop_token& stop) {

@@ -1,24 +1,27 @@
 #pragma once
 
+#include <atomic>
 #include <thread>
 #include <vector>
 
 #include "base/mutex.h"
 #include "extender/backend.h"
+#include "extender/feeds.h"
 #include "extender/metrics.h"
-#include "kube/client/informers.h"
 
 namespace berth {
 
 // Keeps the engine current with an API server, and writes back what it decides: Bindings on the
-// caller's thread, requeues and annotations on a thread each. A third confirms lost Bindings.
+// caller's thread; requeues, evictions and annotations on a thread each. Another confirms lost
+// Bindings.
 class LiveBackend final : public Backend {
  public:
   LiveBackend(const Client& client, Engine& engine, Metrics& metrics, absl::Duration max_cache_age);
 
-  absl::Status CheckReady() const override { return informers_.Check(); }
+  absl::Status CheckReady() const override;
   absl::Duration CacheAge() const override { return informers_.Age(); }
   absl::StatusOr<PodPtr> FetchPod(const ObjectKey& key) override;
+  absl::Status DryRunBind(const Pod& pod, const Symbol& node) override;
   absl::Status Bind(const Pod& pod, const Symbol& node, const Labels& annotations) override;
 
  private:
@@ -36,8 +39,12 @@ class LiveBackend final : public Backend {
   // Unset while the outcome is unknown.
   std::optional<BindOutcome> Confirm(const UnconfirmedBind& bind, const std::stop_token& stop);
 
+  void Send(const Requeue& requeue, const std::stop_token& stop);
+  void Report(const PartlyStarted& group, const std::stop_token& stop);
+
   // Each does a little, and returns how long to pause.
   absl::Duration RequeuePods(const std::stop_token& stop);
+  absl::Duration EvictPods(const std::stop_token& stop);
   absl::Duration PatchPods(const std::stop_token& stop);
   absl::Duration ConfirmBinds(const std::stop_token& stop);
   std::jthread Repeat(absl::Duration (LiveBackend::*step)(const std::stop_token&));
@@ -48,8 +55,11 @@ class LiveBackend final : public Backend {
   Mutex mutex_;
   absl::Time last_bound_ ABSL_GUARDED_BY(mutex_) = absl::InfinitePast();
   std::vector<UnconfirmedBind> unconfirmed_ ABSL_GUARDED_BY(mutex_);
+  Feeds feeds_;
   Informers informers_;
+  mutable std::atomic<bool> has_listed_all_ = false;
   std::jthread requeuer_;
+  std::jthread evictor_;
   std::jthread patcher_;
   std::jthread confirmer_;
 };

@@ -1,6 +1,7 @@
 #include "extender/memory_backend.h"
 
 #include "kube/client/list.h"
+#include "kube/decode/group_kinds.h"
 #include "kube/decode/kinds.h"
 #include "kube/decode/manifests.h"
 
@@ -17,6 +18,10 @@ class MemoryBackend final : public Backend {
   absl::StatusOr<PodPtr> FetchPod(const ObjectKey& key) override {
     if (PodPtr pod = engine_.FindPod(key, {})) return pod;
     return absl::FailedPreconditionError("no such pod is in the dump or has been filtered");
+  }
+
+  absl::Status DryRunBind(const Pod& /*pod*/, const Symbol& /*node*/) override {
+    return absl::OkStatus();
   }
 
   absl::Status Bind(const Pod& pod, const Symbol& node, const Labels& annotations) override {
@@ -38,6 +43,7 @@ absl::StatusOr<std::unique_ptr<Backend>> OpenMemoryBackend(std::span<const std::
   size_t nodes = 0;
   BERTH_RETURN_IF_ERROR(ReadManifestPaths(paths, [&](const Manifest& manifest) {
     const ApiKind* kind = KindOf(manifest);
+    if (kind == nullptr) kind = FindGroupKind(manifest.api_version, manifest.kind);
     if (kind == nullptr) return;
     ObjectPtr object = DecodeFromFile(*kind, manifest.object);
     LogIfUnreadable(*kind, *object);

@@ -64,6 +64,11 @@ struct Metrics::Families {
                                    .Help("Refused pods sent back to kube-scheduler.")
                                    .Register(registry)
                                    .Add({});
+  prometheus::Counter& evictions = prometheus::BuildCounter()
+                                       .Name("berth_evictions_total")
+                                       .Help("Pods evicted for a pod or group of higher priority.")
+                                       .Register(registry)
+                                       .Add({});
 
   // Finding a series by its labels would cost more than most plugins do.
   Mutex mutex;
@@ -100,6 +105,8 @@ void Metrics::CountWork(std::span<const PluginWork> work) {
 
 void Metrics::CountRequeue() { families_->wakes.Increment(); }
 
+void Metrics::CountEviction() { families_->evictions.Increment(); }
+
 bool Metrics::CountFault(const Symbol& plugin) {
   families_->faults.Add({{"plugin", plugin.str()}}).Increment();
   const MutexLock lock(families_->mutex);
@@ -125,6 +132,12 @@ std::string Metrics::Render(const Readings& now) {
   gauge("berth_cache_age_seconds", "Time since the stalest watch was heard from.")
       .Add({})
       .Set(absl::ToDoubleSeconds(now.cache_age));
+  gauge("berth_groups_partly_started", "Groups that start together, and run without some members.")
+      .Add({})
+      .Set(static_cast<double>(now.partly_started));
+  gauge("berth_waiting_binds", "Binds that wait for the rest of their group.")
+      .Add({})
+      .Set(now.waiting_binds);
   auto& pending = gauge("berth_pending_pods", "Pods that name the profile and have no node yet.");
   for (const auto& [profile, count] : now.pending)
     pending.Add({{"profile", profile.str()}}).Set(static_cast<double>(count));

@@ -21,6 +21,7 @@ class Metrics {
                  absl::Duration time);
   void CountWork(std::span<const PluginWork> work);
   void CountRequeue();
+  void CountEviction();
   // Returns whether to log it, which is at most every ten seconds for a plugin.
   bool CountFault(const Symbol& plugin);
   void CountReload(const absl::Status& result);
@@ -30,6 +31,8 @@ class Metrics {
     size_t bookings = 0;
     absl::Duration cache_age;
     std::vector<std::pair<Symbol, int64_t>> pending;  // By profile.
+    size_t partly_started = 0;
+    int waiting_binds = 0;
   };
   // In Prometheus's text format.
   std::string Render(const Readings& now);

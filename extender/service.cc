@@ -4,6 +4,12 @@
 #include "base/text.h"
 
 namespace berth {
+namespace {
+
+// With the calls to the API server, it stays within the shipped httpTimeout.
+constexpr absl::Duration kMaxWaitAtBarrier = absl::Seconds(10);
+
+}  // namespace
 
 absl::Status ExtenderService::CheckReadyFor(const Pod& pod) const {
   return engine_.Serves(pod) ? backend_.CheckReady() : absl::OkStatus();
@@ -28,13 +34,29 @@ absl::StatusOr<PrioritizeResult> ExtenderService::Prioritize(const ExtenderArgs&
   return answer;
 }
 
-absl::Status ExtenderService::Bind(const BindingArgs& call) {
-  const absl::Status bound = DoBind(call);
+absl::Status ExtenderService::Bind(const BindingArgs& call, int max_waiting) {
+  const absl::Status bound = DoBind(call, max_waiting);
   if (bound.ok()) return absl::OkStatus();
   return Within(fmt::format("binding {} to {}", call.pod.ToString(), call.node), bound);
 }
 
-absl::Status ExtenderService::DoBind(const BindingArgs& call) {
+absl::Status ExtenderService::AwaitGroup(const PodPtr& pod, const Symbol& node, int max_waiting) {
+  BERTH_ASSIGN_OR_RETURN(const bool must_wait, engine_.MustAwaitGroup(pod, node));
+  if (!must_wait) return absl::OkStatus();
+  if (absl::Status tried = backend_.DryRunBind(*pod, node); !tried.ok()) {
+    engine_.EndBind(pod, BindOutcome::kRefused);
+    return tried;
+  }
+  int waiting = waiting_;
+  do {
+    if (waiting >= max_waiting) return engine_.AwaitGroup(pod, absl::ZeroDuration());
+  } while (!waiting_.compare_exchange_weak(waiting, waiting + 1));
+  absl::Status opened = engine_.AwaitGroup(pod, kMaxWaitAtBarrier);
+  --waiting_;
+  return opened;
+}
+
+absl::Status ExtenderService::DoBind(const BindingArgs& call, int max_waiting) {
   PodPtr pod = engine_.FindPod(call.pod, call.uid);
   if (!pod) {
     BERTH_ASSIGN_OR_RETURN(pod, backend_.FetchPod(call.pod));
@@ -43,6 +65,7 @@ absl::Status ExtenderService::DoBind(const BindingArgs& call) {
     }
   }
   BERTH_RETURN_IF_ERROR(CheckReadyFor(*pod));
+  if (!call.dry_run) BERTH_RETURN_IF_ERROR(AwaitGroup(pod, call.node, max_waiting));
   BERTH_ASSIGN_OR_RETURN(const std::optional<Labels> annotations, engine_.BeginBind(pod, call));
   if (!annotations) return absl::OkStatus();
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <string_view>
 
 #include "extender/backend.h"
@@ -18,8 +19,11 @@ class ExtenderService {
 
   absl::StatusOr<FilterResult> Filter(const ExtenderArgs& args, const FilterOptions& options);
   absl::StatusOr<PrioritizeResult> Prioritize(const ExtenderArgs& args);
-  absl::Status Bind(const BindingArgs& call);
+  // A Bind waits for the rest of its group only while fewer than `max_waiting` do.
+  absl::Status Bind(const BindingArgs& call, int max_waiting);
   absl::StatusOr<std::vector<PreemptionCandidate>> Preempt(const PreemptionArgs& call);
+
+  int waiting_binds() const { return waiting_; }
 
   // Runs a whole call, from decoding to encoding, and counts and logs how it went.
   absl::Status Measure(std::string_view verb, std::string_view transport,
@@ -28,11 +32,13 @@ class ExtenderService {
  private:
   // Other schedulers' pods need no cache.
   absl::Status CheckReadyFor(const Pod& pod) const;
-  absl::Status DoBind(const BindingArgs& call);
+  absl::Status DoBind(const BindingArgs& call, int max_waiting);
+  absl::Status AwaitGroup(const PodPtr& pod, const Symbol& node, int max_waiting);
 
   Engine& engine_;
   Backend& backend_;
   Metrics& metrics_;
+  std::atomic<int> waiting_ = 0;
 };
 
 }  // namespace berth

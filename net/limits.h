@@ -22,6 +22,9 @@ inline constexpr absl::Duration kIdle = absl::Seconds(120);
 // What the callers of one listener may take together.
 inline constexpr size_t kConnections = 2048;
 inline constexpr int kGrpcCalls = 64;
+// Binds that wait for the rest of their group, each on a connection or in a call.
+inline constexpr int kWaitingHttpBinds = 200;
+inline constexpr int kWaitingGrpcBinds = 32;
 // Requests that are still arriving, and replies that have not been taken.
 inline constexpr size_t kHeldBytes = size_t{128} << 20;
 // Bodies being worked on. Large ones have their own share, so that they keep out no others.

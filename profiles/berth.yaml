@@ -8,6 +8,7 @@ profiles:
   # Services: replicas are spread, and nodes fill evenly.
   - schedulerName: berth
     mode: decide
+    preemption: true
     plugins:
       - {name: TaintToleration, weight: 3}
       - {name: NodeAffinity, weight: 2}
@@ -31,6 +32,7 @@ profiles:
   # Batch: nodes and disks are filled one by one, so that the rest can be given back.
   - schedulerName: berth-binpack
     mode: decide
+    preemption: true
     plugins:
       - {name: TaintToleration, weight: 3}
       - {name: NodeAffinity, weight: 2}
@@ -52,6 +54,7 @@ profiles:
   # GPU jobs: the best links first, then the node where the fewest GPUs are stranded.
   - schedulerName: berth-gpu
     mode: decide
+    preemption: true
     plugins:
       - {name: TaintToleration, weight: 3}
       - {name: NodeAffinity, weight: 2}

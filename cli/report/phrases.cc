@@ -58,7 +58,7 @@ std::string Headline(const PodsByCause& group) {
   if (explanation.not_judged) return fmt::format("{}: {}", subject, *explanation.not_judged);
   if (explanation.unmodelled) {
     return fmt::format("{} cannot be judged: Berth does not model {}", subject,
-                       UnmodelledFeatureOf(*explanation.pod));
+                       explanation.unmodelled_feature);
   }
   if (explanation.held_by)
     return fmt::format("{} {} held by {}", subject, one ? "is" : "are", *explanation.held_by);

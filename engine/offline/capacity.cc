@@ -119,6 +119,7 @@ absl::StatusOr<OrderedCount> CountInOrder(OfflineCluster& offline, Replicator re
                                           const CapacityOptions& options, NodePicker picker) {
   Simulation simulation(offline.profiles(), offline.cluster(),
                         options.quotas != nullptr ? *options.quotas : Quotas(offline.cluster()));
+  simulation.IgnoreGroups();
   simulation.PickWith(std::move(picker));
   if (options.quotas == nullptr) simulation.CreateNewClaims();  // Otherwise that simulation has.
   if (ObjectPtr owner = replicator.MissingOwner()) simulation.what_if().Apply(std::move(owner));

@@ -8,6 +8,8 @@
 
 #include "engine/cycle.h"
 #include "engine/nominated_pods.h"
+#include "engine/offline/admission.h"
+#include "engine/plan.h"
 
 namespace berth {
 namespace {
@@ -76,8 +78,8 @@ void AddGroups(std::vector<NodeReport> refused, const Symbol& target, Diagnosis&
 }
 
 // Fails if a plugin fails to score, after which that plugin refuses every node.
-absl::StatusOr<Diagnosis> DiagnoseIn(Cycle& cycle, const Pod& pod, NodeSpan nodes,
-                                     const auto& held) {
+absl::StatusOr<Diagnosis> DiagnoseIn(Cycle& cycle, const Pod& pod, NodeSpan nodes, const auto& held,
+                                     const std::optional<Reason>& of_group) {
   auto failures = cycle.Explain(nodes);
 
   Diagnosis diagnosis;
@@ -87,6 +89,7 @@ absl::StatusOr<Diagnosis> DiagnoseIn(Cycle& cycle, const Pod& pod, NodeSpan node
     NodeReport report{nodes[i]->name(), nodes[i]->labels()[names::kZone],
                       ReasonsFrom(std::move(failures[i]))};
     if (report.feasible() && held.contains(nodes[i])) report.reasons = held.at(nodes[i]);
+    if (report.feasible() && of_group) report.reasons = {*of_group};
     if (report.feasible()) passed.push_back(nodes[i]);
     (report.feasible() ? diagnosis.nodes : refused).push_back(std::move(report));
   }
@@ -125,12 +128,47 @@ std::vector<Diagnosis::Cause> Diagnosis::Causes() const {
   return causes;
 }
 
+SchedulingUnit UnitToExplain(const PodPtr& pod, const Profile& profile,
+                             const ClusterState& cluster) {
+  SchedulingUnit unit = SchedulingUnit::Of(pod, profile, cluster);
+  for (SchedulingUnit::Member& member : unit.members) {
+    if (!member.pod->unadmitted || member.pod == pod) continue;
+    auto admitted = std::make_shared<Pod>(*member.pod);
+    Admit(*admitted, cluster);
+    member.pod = std::move(admitted);
+  }
+  return unit;
+}
+
 absl::StatusOr<Diagnosis> Diagnose(const Pod& pod, const Profile& profile, ClusterState& cluster) {
+  const SchedulingUnit unit = UnitToExplain(std::make_shared<Pod>(pod), profile, cluster);
+  WhatIf what_if(cluster);
+  std::optional<Reason> of_group;
+  bool lacks_nodes = false;
+  if (unit.is_group()) {
+    const Plan plan = PlanUnit(unit, profile, cluster);
+    for (const Decision& decision : plan.decisions) {
+      if (decision.pod->uid != pod.uid) Commit(decision, what_if);
+    }
+    if (!plan.ok()) {
+      Finding why = WhyUnplaced(unit, plan);
+      of_group = {Symbol("GroupLocality"),
+                  std::move(why.cause),
+                  std::move(why.message),
+                  Origin::kBerth,
+                  true,
+                  0.5};
+      lacks_nodes = !PlanUnit(unit, profile.StockFilters(), cluster, {.score = false}).ok();
+    }
+  }
   const auto held = HeldForNominees(pod, profile, cluster);
-  Cycle cycle = Cycle::Prepare(profile, {pod, cluster});
-  absl::StatusOr<Diagnosis> diagnosis = DiagnoseIn(cycle, pod, cluster.nodes(), held);
+  Cycle cycle = Cycle::Prepare(
+      profile, {.pod = pod, .cluster = cluster, .whole_group = unit.is_group() && !of_group});
+  absl::StatusOr<Diagnosis> diagnosis = DiagnoseIn(cycle, pod, cluster.nodes(), held, of_group);
   // The second time, the plugin that failed is among the reasons.
-  return diagnosis.ok() ? std::move(diagnosis) : DiagnoseIn(cycle, pod, cluster.nodes(), held);
+  if (!diagnosis.ok()) diagnosis = DiagnoseIn(cycle, pod, cluster.nodes(), held, of_group);
+  if (diagnosis.ok()) diagnosis->group_lacks_nodes = lacks_nodes;
+  return diagnosis;
 }
 
 size_t CountFeasible(const Profile& profile, const Pod& pod, ClusterState& cluster,

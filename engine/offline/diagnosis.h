@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "engine/profile.h"
+#include "engine/scheduling_unit.h"
 #include "kube/model/cluster_state.h"
 
 namespace berth {
@@ -43,6 +43,9 @@ struct Diagnosis {
   std::vector<Group> groups;
   std::vector<std::string> notes;  // What the plugins say of the whole, if the pod fits nowhere.
 
+  bool group_lacks_nodes =
+      false;  // Its group would not fit by kube-scheduler's own filters either.
+
   // Each distinct cause, with the figures of the nearest node that has it.
   struct Cause {
     Reason reason;
@@ -51,7 +54,12 @@ struct Diagnosis {
   std::vector<Cause> Causes() const;
 };
 
-// The pod must not be placed in the cluster, which is left as it was.
+// The pod's unit, with any members from manifests as admission would leave them.
+SchedulingUnit UnitToExplain(const PodPtr& pod, const Profile& profile,
+                             const ClusterState& cluster);
+
+// The pod must not be placed in the cluster, which is left as it was. A member of a group that
+// is placed in one step is judged with the others in their places.
 absl::StatusOr<Diagnosis> Diagnose(const Pod& pod, const Profile& profile, ClusterState& cluster);
 
 // On how many nodes Diagnose would find that it fits.

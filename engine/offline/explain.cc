@@ -25,12 +25,16 @@ std::string Evictions(const Preemption& preemption) {
     if (victims.size() < kMaxNamed) victims.push_back(victim->key.ToString());
   }
   const size_t others = preemption.victims.size() - victims.size();
-  return fmt::format("preemption would evict {}{} from node {}{}", Join(victims, ", "),
-                     others > 0 ? fmt::format(" and {} more", others) : "", preemption.node,
-                     preemption.budget_violations > 0 ? ", against a PodDisruptionBudget" : "");
+  std::set<Symbol> nodes;
+  for (const PodPtr& victim : preemption.victims) nodes.insert(victim->node_name);
+  return fmt::format(
+      "preemption would evict {}{} from {}{}", Join(victims, ", "),
+      others > 0 ? fmt::format(" and {} more", others) : "",
+      nodes.size() == 1 ? "node " + nodes.begin()->str() : Count(std::ssize(nodes), "node"),
+      preemption.budget_violations > 0 ? ", against a PodDisruptionBudget" : "");
 }
 
-std::optional<std::string> NoteOnBerthOnly(const Diagnosis& diagnosis) {
+std::optional<std::string> NoteOnBerthOnly(const Diagnosis& diagnosis, const Profile& profile) {
   std::set<Symbol> plugins;
   size_t nodes = 0;
   for (const Diagnosis::Group& group : diagnosis.groups) {
@@ -39,11 +43,13 @@ std::optional<std::string> NoteOnBerthOnly(const Diagnosis& diagnosis) {
     nodes += group.size;
     for (const Reason& reason : reasons) plugins.insert(reason.plugin);
   }
-  if (nodes == 0) return std::nullopt;
+  // An autoscaler adds nodes for the members that are left over.
+  if (nodes == 0 || diagnosis.group_lacks_nodes) return std::nullopt;
   return fmt::format(
       "On {}, only the extender refuses ({}). kube-scheduler's own filters pass there, so "
-      "preemption will evict nothing for it, and a node autoscaler will add no node.",
-      Count(static_cast<int64_t>(nodes), "node"), fmt::join(plugins, ", "));
+      "{}a node autoscaler will add no node.",
+      Count(static_cast<int64_t>(nodes), "node"), fmt::join(plugins, ", "),
+      profile.evicts ? "" : "preemption will evict nothing for it, and ");
 }
 
 std::optional<std::string> NoteOnState(const Pod& pod, bool schedulable,
@@ -72,6 +78,9 @@ std::optional<std::string> NoteOnState(const Pod& pod, bool schedulable,
                : fmt::format("there is no node {}, so no kubelet will ever start the pod",
                              pod.node_name));
   }
+  if (pod.gated_by_berth)
+    return fmt::format("Berth keeps the scheduling gate {} on the pod until it fits.",
+                       names::kWaitingGate);
   if (!pod.nominated_node.empty())
     return fmt::format("The pod is nominated for node {}.", pod.nominated_node);
   if (schedulable && !pod.unschedulable_message.empty()) {
@@ -156,22 +165,37 @@ void RejectEverywhere(const Reason& rejection, Diagnosis& diagnosis) {
 
 }  // namespace
 
-std::optional<Fix> Explainer::RaisePriority(const Pod& pod) {
-  const Profile& profile = profiles_.For(pod);
-  Pod urgent = pod;
-  urgent.priority = std::max(pod.priority, kHighestUserPriority);
-  urgent.preempts = true;
-  const std::optional<Preemption> at_most = FindPreemption(urgent, profile, budgets_, cluster_);
+std::optional<Preemption> Explainer::PreemptionFor(const SchedulingUnit& unit) {
+  const Profile& profile = profiles_.For(*unit.pod);
+  return unit.is_group() && (unit.together || profile.evicts)
+             ? FindOwnPreemption(unit, profile, budgets_, cluster_)
+             : FindPreemption(unit.pod, profile, budgets_, cluster_);
+}
+
+std::optional<Fix> Explainer::RaisePriority(const SchedulingUnit& unit) {
+  const Pod& pod = *unit.pod;
+  const auto with_priority = [&](int32_t priority) {
+    SchedulingUnit urgent = unit;
+    for (SchedulingUnit::Member& member : urgent.members) {
+      auto raised = std::make_shared<Pod>(*member.pod);
+      raised->priority = std::max(raised->priority, priority);
+      raised->preempts = true;
+      member.pod = raised;
+      if (raised->uid == pod.uid) urgent.pod = raised;
+    }
+    return PreemptionFor(urgent);
+  };
+  const std::optional<Preemption> at_most = with_priority(kHighestUserPriority);
   if (!at_most) return std::nullopt;
   // With only the priority that those victims call for, the choice may be another.
-  urgent.priority = std::max(pod.priority, at_most->victims.front()->priority + 1);
-  const std::optional<Preemption> at_least = FindPreemption(urgent, profile, budgets_, cluster_);
+  const int32_t priority = std::max(pod.priority, at_most->victims.front()->priority + 1);
+  const std::optional<Preemption> at_least = with_priority(priority);
   const auto would_wait_instead = [&](const PodPtr& victim) {
     return AreOfOneWorkload(*victim, pod) || victim->BelongsToNode();
   };
   if (!at_least || std::ranges::any_of(at_least->victims, would_wait_instead)) return std::nullopt;
   return Fix{.steps = {fmt::format("give it a PriorityClass of {} or more that may preempt: {}",
-                                   urgent.priority, Evictions(*at_least))},
+                                   priority, Evictions(*at_least))},
              .nodes = 1,
              .gives_up = true};
 }
@@ -183,16 +207,25 @@ void Explainer::AddFixes(Explanation& explanation, std::span<const PodPtr> other
   what_if.RemovePod(pod.uid);
   std::vector<PodPtr> pods = {explanation.pod};
   pods.insert(pods.end(), others.begin(), others.end());
+  const SchedulingUnit unit = UnitToExplain(explanation.pod, profiles_.For(pod), cluster_);
+  const bool all_or_none = unit.is_group() && unit.together;
+  for (const SchedulingUnit::Member& member :
+       all_or_none ? unit.members : std::vector<SchedulingUnit::Member>()) {
+    if (std::ranges::count(pods, member.pod->uid, &Pod::uid) == 0) pods.push_back(member.pod);
+  }
   std::vector<Fix>& fixes = explanation.fixes;
   fixes = FindFixes(pods, explanation.diagnosis, {profiles_, budgets_, cluster_});
-  explanation.preemption = FindPreemption(pod, profiles_.For(pod), budgets_, cluster_);
+  if (all_or_none)
+    std::erase_if(
+        fixes, [&](const Fix& fix) { return unit.absent > 0 || fix.pods < unit.members.size(); });
+  explanation.preemption = PreemptionFor(unit);
   if (explanation.preemption) {
     fixes.insert(fixes.begin(), {.steps = {"wait: " + Evictions(*explanation.preemption)},
                                  .nodes = 1,
                                  .of_pods = pods.size()});
     fixes.resize(std::min(fixes.size(), kMaxFixes));
   } else if (fixes.size() < kMaxFixes && others.empty()) {
-    if (std::optional<Fix> fix = RaisePriority(pod)) fixes.push_back(*std::move(fix));
+    if (std::optional<Fix> fix = RaisePriority(unit)) fixes.push_back(*std::move(fix));
   }
 }
 
@@ -211,7 +244,10 @@ absl::StatusOr<Explanation> Explainer::FindCauses(PodPtr pod,
                           .profile = profile.scheduler_name,
                           .rejected = rejection.has_value(),
                           .not_judged = WhyNotJudged(*pod, cluster_)};
-  explanation.unmodelled = !UnmodelledFeatureOf(*pod).empty() || explanation.not_judged.has_value();
+  explanation.unmodelled_feature =
+      UnmodelledFeatureOf(*pod, profile.group_plugin != nullptr, cluster_);
+  explanation.unmodelled =
+      !explanation.unmodelled_feature.empty() || explanation.not_judged.has_value();
   BERTH_ASSIGN_OR_RETURN(explanation.diagnosis, Diagnose(*pod, profile, cluster_));
   std::vector<std::string>& notes = explanation.notes;
   if (auto note = bound_note ? bound_note : NoteOnState(*pod, explanation.schedulable(), cluster_))
@@ -232,7 +268,8 @@ absl::StatusOr<Explanation> Explainer::FindCauses(PodPtr pod,
                            ? "No node would help: raise the ResourceQuota, or free some of it."
                            : "No node would help: change the pod, or the object that rejects it.");
   } else if (!explanation.schedulable()) {
-    if (auto note = NoteOnBerthOnly(explanation.diagnosis)) notes.push_back(*std::move(note));
+    if (auto note = NoteOnBerthOnly(explanation.diagnosis, profile))
+      notes.push_back(*std::move(note));
   }
   explanation.held_by = HolderOf(explanation, cluster_);
   return explanation;

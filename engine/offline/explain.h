@@ -23,6 +23,7 @@ struct Explanation {
   std::vector<std::string> notes;
   bool rejected = false;    // By admission.
   bool unmodelled = false;  // The pod uses something of which Berth cannot say whether it fits.
+  std::string_view unmodelled_feature;
   std::optional<std::string> not_judged;  // Says what Berth cannot read, if that is why.
   // What holds it, if that is not a want of nodes: "Kueue, which has not admitted it".
   std::optional<std::string> held_by;
@@ -63,7 +64,8 @@ class Explainer {
   absl::StatusOr<Explanation> AdmitAndFindCauses(const PodPtr& pod);
   // `others` are Pending for the same causes, and admitted.
   void AddFixes(Explanation& explanation, std::span<const PodPtr> others = {});
-  std::optional<Fix> RaisePriority(const Pod& pod);
+  std::optional<Preemption> PreemptionFor(const SchedulingUnit& unit);
+  std::optional<Fix> RaisePriority(const SchedulingUnit& unit);
 
   const OfflineCluster& offline_;
   const Profiles& profiles_;

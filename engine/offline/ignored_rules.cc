@@ -14,10 +14,11 @@ struct Rule {
   bool is_label = false;
 };
 
-constexpr std::array<Rule, 5> kRules = {{{"berth.dev/gpu-link", "GpuLocality"},
+constexpr std::array<Rule, 6> kRules = {{{"berth.dev/gpu-link", "GpuLocality"},
                                          {"berth.dev/spread", "ClusterSpread"},
                                          {"berth.dev/group-size", "GroupLocality"},
                                          {"berth.dev/group-within", "GroupLocality"},
+                                         {"berth.dev/group-start", "GroupLocality"},
                                          {"berth.dev/group", "GroupLocality", true}}};
 
 const Labels& PlaceOf(const Rule& rule, const Object& object) {

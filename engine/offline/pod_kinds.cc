@@ -145,6 +145,12 @@ absl::StatusOr<std::shared_ptr<Workload>> WorkloadOfSet(const v1::PodSet& set, P
   auto workload = std::static_pointer_cast<Workload>(DecodeObject(
       set.stateful() ? Kind::kStatefulSet : Kind::kDeployment, root, object.ns.view()));
   BERTH_RETURN_IF_ERROR(Within("the pods of " + name, document.status()));
+  if (!set.index_label().empty() && set.count_size() > 0) {
+    BERTH_ASSIGN_OR_RETURN(const int64_t indexes, NumberAt(set.count(0), scope));
+    workload->index_label = Symbol(set.index_label());
+    workload->pods_per_index =
+        static_cast<int32_t>(std::max<int64_t>(count / std::max<int64_t>(indexes, 1), 1));
+  }
   if (set.selector().empty()) return workload;
   BERTH_ASSIGN_OR_RETURN(workload->selector, LabelSelector::Parse(scope.Fill(set.selector())));
   auto labelled = std::make_shared<Pod>(*workload->pod_template);
@@ -155,6 +161,17 @@ absl::StatusOr<std::shared_ptr<Workload>> WorkloadOfSet(const v1::PodSet& set, P
   return workload;
 }
 
+// JobSet's and LeaderWorkerSet's controllers copy this annotation of the object to its pods.
+void PassOnTopology(const json& object, Workload& workload) {
+  const json annotations = object["metadata"].value("annotations", json::object());
+  for (const auto& [key, value] : annotations.items()) {
+    if (!key.ends_with(".sigs.k8s.io/exclusive-topology") || !value.is_string()) continue;
+    auto annotated = std::make_shared<Pod>(*workload.pod_template);
+    annotated->annotations.Set(Symbol(key), Symbol(value.get<std::string>()));
+    workload.pod_template = std::move(annotated);
+  }
+}
+
 CustomPods PodsOfDescribedKind(const Manifest& manifest, const v1::PodKind& kind,
                                const ObjectKey& key) {
   const bool stored = HasUid(manifest.object);
@@ -162,8 +179,10 @@ CustomPods PodsOfDescribedKind(const Manifest& manifest, const v1::PodKind& kind
   CustomPods pods{key, stored};
   json root = json::parse(manifest.object.ToJson());
   root["metadata"]["name"] = key.name.view().substr(0, key.name.view().find_last_not_of('-') + 1);
+  bool any_set = false;
   for (const v1::PodSet& set : kind.pod_sets()) {
     for (const PathScope& scope : PathScope(root).Each(set.each())) {
+      any_set = true;
       if ((!set.when().empty() && !scope.Holds(set.when())) || scope.Holds(set.unless())) continue;
       const absl::StatusOr<std::shared_ptr<Workload>> made = WorkloadOfSet(set, scope, key);
       if (stored && !made.value_or(nullptr)) return {};
@@ -172,12 +191,17 @@ CustomPods PodsOfDescribedKind(const Manifest& manifest, const v1::PodKind& kind
       } else if (const std::shared_ptr<Workload>& workload = *made) {
         workload->custom_kind = Symbol(manifest.kind);
         workload->runs_alone = kind.runs_alone();
+        PassOnTopology(root, *workload);
         pods.workloads.push_back(workload);
       } else {
         pods.unjudged = {object, fmt::format("it has no pod template at {}",
                                              fmt::join(Split(set.template_(), "|"), " or "))};
       }
     }
+  }
+  if (!any_set && !stored) {
+    pods.unjudged = {object, fmt::format("it has nothing at {}",
+                                         fmt::join(Split(kind.pod_sets(0).each(), "|"), " or "))};
   }
   return pods;
 }

@@ -34,6 +34,7 @@ podKinds:
         template: template.spec.template
         count: [replicas|1, template.spec.parallelism|1]
         selector: jobset.sigs.k8s.io/jobset-name={$.metadata.name},jobset.sigs.k8s.io/replicatedjob-name={name}
+        indexLabel: jobset.sigs.k8s.io/job-index
 
   - group: leaderworkerset.x-k8s.io
     kinds: [LeaderWorkerSet]
@@ -41,6 +42,7 @@ podKinds:
       - template: spec.leaderWorkerTemplate.leaderTemplate|spec.leaderWorkerTemplate.workerTemplate
         count: [spec.replicas|1]
         selector: leaderworkerset.sigs.k8s.io/name={metadata.name},leaderworkerset.sigs.k8s.io/worker-index=0
+        indexLabel: leaderworkerset.sigs.k8s.io/group-index
         patches: &leader-worker-surge
           - when: spec.rolloutStrategy.rollingUpdateConfiguration.maxSurge
             spec: |
@@ -53,6 +55,7 @@ podKinds:
         template: spec.leaderWorkerTemplate.workerTemplate
         count: [spec.replicas|1, spec.leaderWorkerTemplate.size|1 - 1]
         selector: leaderworkerset.sigs.k8s.io/name={metadata.name},leaderworkerset.sigs.k8s.io/worker-index!=0
+        indexLabel: leaderworkerset.sigs.k8s.io/group-index
         patches: *leader-worker-surge
 
   # A RayJob's and a RayService's clusters have generated names, so theirs are always new pods. That

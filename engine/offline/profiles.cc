@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "kube/model/claim_users.h"
+#include "kube/model/group_object.h"
 #include "proto/config.pb.h"
 
 namespace berth {
@@ -38,13 +39,18 @@ class UnknownScheduler final : public Plugin {
 
 class Unmodelled final : public Plugin {
  public:
+  explicit Unmodelled(bool places_groups) : places_groups_(places_groups) {}
+
   absl::StatusOr<Stages> Prepare(const CycleInput& input) const override {
-    const std::string_view feature = UnmodelledFeatureOf(input.pod);
+    const std::string_view feature = UnmodelledFeatureOf(input.pod, places_groups_, input.cluster);
     if (feature.empty()) return Stages{};
     const std::string text =
         fmt::format("not modelled: the pod has {}, so Berth cannot tell whether it fits", feature);
     return RefuseEverywhere({{text, text}});
   }
+
+ private:
+  const bool places_groups_;
 };
 
 // Live, kube-scheduler runs this filter before it calls an extender.
@@ -107,8 +113,8 @@ absl::StatusOr<Profiles> Profiles::Make(Config berth, const SchedulerConfig& sch
     known.push_back(profile.scheduler_name.str());
     profile.mode = Mode::kDecide;  // No kube-scheduler is here to add the stock scores.
     profile.timed = false;
-    profile.plugins.push_back(
-        {Symbol(kUnmodelledPlugin), Origin::kStock, 0, std::make_shared<Unmodelled>()});
+    profile.plugins.push_back({Symbol(kUnmodelledPlugin), Origin::kStock, 0,
+                               std::make_shared<Unmodelled>(profile.group_plugin != nullptr)});
     profile.plugins.push_back({Symbol("NodeDeclaredFeatures"), Origin::kStock, 0,
                                std::make_shared<NodeDeclaredFeatures>()});
     profile.plugins.push_back(
@@ -126,9 +132,14 @@ absl::StatusOr<Profiles> Profiles::Make(Config berth, const SchedulerConfig& sch
   return profiles;
 }
 
-std::string_view UnmodelledFeatureOf(const Pod& pod) {
+std::string_view UnmodelledFeatureOf(const Pod& pod, bool places_groups,
+                                     const ClusterView& cluster) {
   if (pod.has_resource_claims) return "resourceClaims (DRA)";
-  return pod.pod_group.empty() ? "" : "a PodGroup of Kubernetes' own";
+  if (!pod.pod_group.empty() && places_groups &&
+      cluster.Get(Kind::kPodGroup,
+                  GroupObject::KeyOf(GroupObject::kKubernetes, pod.key.ns, pod.pod_group.view())))
+    return "";
+  return pod.pod_group.empty() && !pod.has_workload_ref ? "" : "a PodGroup of Kubernetes' own";
 }
 
 Findings MultiAttachErrors(const Pod& pod, const ClusterView& cluster) {

@@ -33,7 +33,8 @@ Findings MultiAttachErrors(const Pod& pod, const ClusterView& cluster);
 
 // What the pod uses of which Berth cannot say whether it would run, such as "resourceClaims (DRA)".
 // Empty if there is nothing.
-std::string_view UnmodelledFeatureOf(const Pod& pod);
+std::string_view UnmodelledFeatureOf(const Pod& pod, bool places_groups,
+                                     const ClusterView& cluster);
 
 // The name under which such a pod is refused.
 inline constexpr std::string_view kUnmodelledPlugin = "DynamicResources";

@@ -106,6 +106,8 @@ Replicator::Replicator(WorkloadPtr workload, const Pod* sibling, const ClusterVi
   if (kind == Kind::kJob) {
     for (const std::string_view key : {"job-name", "batch.kubernetes.io/job-name"})
       model_.labels.Set(Symbol(key), name);
+    // The same for all, so that they are scheduled alike. Only that it is there matters.
+    if (workload_->indexed) model_.annotations.Set(names::kCompletionIndex, Symbol("simulated"));
   } else if (kind != Kind::kReplicaSet && kind != Kind::kReplicationController &&
              !revision.empty()) {
     model_.labels.Set(RevisionLabel(kind), revision);
@@ -121,6 +123,17 @@ Replicator::Replicator(WorkloadPtr workload, const Pod* sibling, const ClusterVi
     model_.owner = {Symbol("ReplicaSet"), Symbol(fmt::format("{}-{}", name, revision))};
   } else {
     model_.owner = {Symbol(ApiKindOf(kind).name), name};
+  }
+  // New pods form new groups.
+  if (!workload_->index_label.empty() && workload_->selector) {
+    cluster.ForEach<Pod>([&](const Pod& pod) {
+      if (!pod.stored || pod.finished || pod.key.ns != model_.key.ns ||
+          !workload_->selector->Matches(pod.labels))
+        return;
+      const int64_t index = ParseInt(pod.labels[workload_->index_label].view()).value_or(-1);
+      number_ =
+          std::max(number_, (std::min<int64_t>(index, 1 << 30) + 1) * workload_->pods_per_index);
+    });
   }
   if (kind == Kind::kDaemonSet) TolerateAsDaemon(model_);
   // Such pods meet no scheduler, but the kubelet rejects one that does not fit.
@@ -176,6 +189,10 @@ Replica Replicator::Next() {
 
 Replica Replicator::ForOrdinal(int64_t ordinal) const {
   Replica replica = Named(fmt::format("{}-{}", prefix_, ordinal));
+  if (!workload_->index_label.empty()) {
+    replica.pod->labels.Set(workload_->index_label,
+                            Symbol(std::to_string(ordinal / workload_->pods_per_index)));
+  }
   if (workload_->kind == Kind::kStatefulSet) {
     replica.pod->labels.Set(Symbol("statefulset.kubernetes.io/pod-name"), replica.pod->key.name);
     replica.pod->labels.Set(Symbol("apps.kubernetes.io/pod-index"),
@@ -186,6 +203,8 @@ Replica Replicator::ForOrdinal(int64_t ordinal) const {
 
 Replica Replicator::InPlaceOf(const Pod& old) const {
   Replica replica = Named(old.key.name.view());
+  if (const Symbol* index = old.labels.Find(workload_->index_label))
+    replica.pod->labels.Set(workload_->index_label, *index);
   if (old.claims.empty()) return replica;
   replica.pod->claims = old.claims;
   replica.claims.clear();

@@ -5,7 +5,9 @@
 
 #include "base/text.h"
 #include "engine/offline/admission.h"
+#include "engine/offline/diagnosis.h"
 #include "engine/offline/provisioning.h"
+#include "engine/victims.h"
 
 namespace berth {
 namespace {
@@ -190,7 +192,37 @@ void Simulation::EvictVictims(const Decision& decision) {
 bool Simulation::ScheduleOne(const PodPtr& pod) {
   ++attempts_;
   if (options_.tie_seed != 0) options_.tie_seed = StableHash(std::to_string(options_.tie_seed)) | 1;
-  const Decision decision = Schedule(pod, profiles_.For(*pod), cluster_, options_);
+  const Profile& profile = profiles_.For(*pod);
+  if (places_groups_ && group::HasPodGroupSpec(*pod)) {
+    const SchedulingUnit unit = UnitToExplain(pod, profile, cluster_);
+    if (unit.is_group()) return ScheduleGroup(unit, profile);
+  }
+  return Bind(Schedule(pod, profile, cluster_, options_));
+}
+
+bool Simulation::ScheduleGroup(const SchedulingUnit& unit, const Profile& profile) {
+  const PlanOptions options{.tie_seed = options_.tie_seed};
+  Plan plan = PlanUnit(unit, profile, cluster_, options);
+  if (!plan.ok() && options_.budgets_for_preemption && MayEvictFor(unit, profile, cluster_))
+    plan = PlanWithVictims(unit, profile, cluster_, RulesOfPreemption(unit, budgets()), options);
+  if (!plan.ok()) {
+    // Where Berth does not evict, kube-scheduler may for one member.
+    const Decision alone = unit.together || profile.evicts
+                               ? Decision{}
+                               : Schedule(unit.pod, profile, cluster_, options_);
+    return Bind(alone.victims.empty() ? Decision{unit.pod} : alone);
+  }
+  for (const PlacedPod& victim : plan.victims) plan.decisions[0].victims.push_back(victim.pod);
+  bool bound = true;
+  for (const Decision& decision : plan.decisions) {
+    Forget(decision.pod->key);
+    bound &= Bind(decision);
+  }
+  return bound;
+}
+
+bool Simulation::Bind(const Decision& decision) {
+  const PodPtr& pod = decision.pod;
   if (!decision.victims.empty()) EvictVictims(decision);
   const NodeInfo* node = decision.node.empty() ? nullptr : cluster_.FindNode(decision.node.view());
   std::optional<Reason> failure =
@@ -246,6 +278,7 @@ void Simulation::Run(Preempting preempting) {
       const bool placed = ScheduleOne(pod);
       refused = placed ? nullptr : pod.get();
       if (placed) stale = unscheduled_.size();
+      stale = std::min(stale, unscheduled_.size());
     }
     RequeueIfStale(stale);
   }

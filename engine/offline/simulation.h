@@ -8,7 +8,7 @@
 #include "engine/offline/profiles.h"
 #include "engine/offline/quotas.h"
 #include "engine/offline/replicas.h"
-#include "engine/schedule.h"
+#include "engine/plan.h"
 #include "kube/model/budgets.h"
 #include "kube/model/what_if.h"
 
@@ -79,6 +79,9 @@ class Simulation {
     options_.first_fit_from = &next_node_;
   }
 
+  // Lets the members of a group go one by one, as they must for a count of how many fit.
+  void IgnoreGroups() { places_groups_ = false; }
+
   enum class Preempting : uint8_t { kNo, kYes };
   // Takes the queue by priority, and then in order, until no more can be placed.
   void Run(Preempting preempting = Preempting::kYes);
@@ -96,6 +99,8 @@ class Simulation {
  private:
   // False if the pod is now among the unscheduled.
   bool ScheduleOne(const PodPtr& pod);
+  bool ScheduleGroup(const SchedulingUnit& unit, const Profile& profile);
+  bool Bind(const Decision& decision);
   Budgets& budgets();
   void Forget(const ObjectKey& key);
   void EvictVictims(const Decision& decision);
@@ -119,6 +124,7 @@ class Simulation {
   std::vector<PodPtr> completed_;
   std::vector<ObjectKey> terminating_;
   bool freed_ = false;
+  bool places_groups_ = true;
   int64_t attempts_ = 0;
   std::vector<Unscheduled> unscheduled_;
   std::vector<Eviction> evictions_;

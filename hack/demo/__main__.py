@@ -5,7 +5,7 @@ import os
 import signal
 import sys
 
-from hack.demo import background, nvlink, scale_down, stuck_upgrade, three_causes, two_volumes
+from hack.demo import background, nvlink, scale_down, stuck_upgrade, three_causes, two_volumes, urgent_job
 from hack.demo.console import exit_on_signals, progress, require_programs
 from hack.demo.report import render
 from hack.demo.scene import Outcome, Scene
@@ -18,6 +18,7 @@ SCENES = (
     scale_down.SCENE,
     three_causes.SCENE,
     stuck_upgrade.SCENE,
+    urgent_job.SCENE,
 )
 
 

@@ -5,20 +5,6 @@
 #include "base/clock.h"
 
 namespace berth {
-namespace {
-
-std::vector<Informers::Feed> SchedulingFeeds(ObjectSink& sink) {
-  std::vector<Informers::Feed> feeds;
-  for (const ApiKind& kind : ApiKinds()) {
-    if (kind.scheduling) feeds.push_back({&kind, &sink});
-  }
-  return feeds;
-}
-
-}  // namespace
-
-Informers::Informers(const Client& client, ObjectSink& sink, absl::Duration max_age)
-    : Informers(client, SchedulingFeeds(sink), max_age) {}
 
 Informers::Informers(const Client& client, std::span<const Feed> feeds, absl::Duration max_age,
                      LogLevel outage_level)
@@ -41,11 +27,16 @@ absl::Duration Informers::Age() const { return SteadyNow() - Stalest().current_a
 bool Informers::FirstListsAreOverdue() const { return SteadyNow() - started_ > max_age_ / 2; }
 
 bool Informers::IsCurrent() const {
-  return Check().ok() && std::ranges::all_of(reflectors_, [&](const Reflector& reflector) {
-           const bool listed = reflector.current_at() != absl::InfinitePast();
-           const bool failing = reflector.last_failure() != absl::StatusCode::kOk;
-           if (!reflector.kind().optional) return listed && !failing;
-           return listed || failing || FirstListsAreOverdue();
+  return Check().ok() && HasTriedOptionalKinds() &&
+         std::ranges::all_of(reflectors_, [](const Reflector& reflector) {
+           return reflector.kind().optional || reflector.last_failure() == absl::StatusCode::kOk;
+         });
+}
+
+bool Informers::HasTriedOptionalKinds() const {
+  return FirstListsAreOverdue() || std::ranges::all_of(reflectors_, [](const Reflector& reflector) {
+           return !reflector.kind().optional || reflector.current_at() != absl::InfinitePast() ||
+                  reflector.last_failure() != absl::StatusCode::kOk;
          });
 }
 

@@ -20,8 +20,6 @@ class Informers {
 
   Informers(const Client& client, std::span<const Feed> feeds, absl::Duration max_age,
             LogLevel outage_level = LogLevel::kWarning);
-  // Of every kind that scheduling reads.
-  Informers(const Client& client, ObjectSink& sink, absl::Duration max_age);
 
   // How long the stalest required kind has gone unconfirmed; infinite until all have been listed.
   absl::Duration Age() const;
@@ -30,6 +28,7 @@ class Informers {
   // Stricter: no required kind is failing at this moment, and every optional kind has been tried.
   // One whose first list is unanswered for half the limit counts as tried, and is Unavailable().
   bool IsCurrent() const;
+  bool HasTriedOptionalKinds() const;
   // The optional kinds that are failing or stale, for any reason but a 404. A sink keeps what was
   // last listed of them, unless the API server now forbids it.
   std::vector<const ApiKind*> Unavailable() const;

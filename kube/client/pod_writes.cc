@@ -1,5 +1,6 @@
 #include "kube/client/pod_writes.h"
 
+#include "base/clock.h"
 #include "base/text.h"
 
 namespace berth {
@@ -21,13 +22,44 @@ std::string MetadataPatch(std::string_view if_version, const Labels& annotations
 }  // namespace
 
 absl::Status PostBinding(const Client& client, const Pod& pod, const Symbol& node,
-                         const Labels& annotations) {
+                         const Labels& annotations, bool dry_run) {
   std::string binding = fmt::format(R"({{"apiVersion":"v1","kind":"Binding",)"
                                     R"("metadata":{{"name":{},"uid":{},"annotations":{}}},)"
                                     R"("target":{{"kind":"Node","name":{}}}}})",
                                     JsonString(pod.key.name.view()), JsonString(pod.uid.view()),
                                     LabelsJson(annotations), JsonString(node.view()));
-  return client.Create(ApiKindOf(Kind::kPod), pod.key, std::move(binding), {"binding"}).status();
+  return client
+      .Create(ApiKindOf(Kind::kPod), pod.key, std::move(binding),
+              {.subresource = "binding", .dry_run = dry_run})
+      .status();
+}
+
+absl::Status PostEviction(const Client& client, const Pod& pod, bool dry_run) {
+  std::string eviction = fmt::format(R"({{"apiVersion":"policy/v1","kind":"Eviction",)"
+                                     R"("metadata":{{"name":{}}},)"
+                                     R"("deleteOptions":{{"preconditions":{{"uid":{}}}}}}})",
+                                     JsonString(pod.key.name.view()), JsonString(pod.uid.view()));
+  return client
+      .Create(ApiKindOf(Kind::kPod), pod.key, std::move(eviction),
+              {.subresource = "eviction", .dry_run = dry_run})
+      .status();
+}
+
+absl::Status PostEvent(const Client& client, const Pod& pod, bool warning, std::string_view reason,
+                       std::string_view message) {
+  constexpr size_t kMaxPrefix = 200;
+  const std::string now = absl::FormatTime("%Y-%m-%dT%H:%M:%SZ", SteadyNow(), absl::UTCTimeZone());
+  std::string event = fmt::format(
+      R"({{"apiVersion":"v1","kind":"Event","metadata":{{"generateName":{0}}},)"
+      R"("involvedObject":{{"apiVersion":"v1","kind":"Pod","namespace":{1},"name":{2},"uid":{3}}},)"
+      R"("type":"{4}","reason":{5},"message":{6},"source":{{"component":"berth"}},)"
+      R"("count":1,"firstTimestamp":"{7}","lastTimestamp":"{7}"}})",
+      JsonString(pod.key.name.str().substr(0, kMaxPrefix) + '-'), JsonString(pod.key.ns.view()),
+      JsonString(pod.key.name.view()), JsonString(pod.uid.view()), warning ? "Warning" : "Normal",
+      JsonString(reason), JsonString(message), now);
+  return client
+      .Create({.version = "v1", .resource = "events"}, {.ns = pod.key.ns}, std::move(event))
+      .status();
 }
 
 absl::Status PatchAnnotations(const Client& client, const ObjectKey& pod,
@@ -43,6 +75,16 @@ absl::Status PatchNomination(const Client& client, const Pod& pod, const Symbol&
   return client
       .Patch(ApiKindOf(Kind::kPod), pod.key, PatchType::kMerge, std::move(patch), {"status"})
       .status();
+}
+
+absl::Status LiftGate(const Client& client, const Pod& pod) {
+  std::vector<std::string> others;
+  others.reserve(pod.gates.size());
+  for (const Symbol& gate : pod.gates)
+    others.push_back(fmt::format(R"({{"name":{}}})", JsonString(gate.view())));
+  std::string patch = fmt::format(R"({{{},"spec":{{"schedulingGates":[{}]}}}})",
+                                  MetadataPatch(pod.version, {}), Join(others, ","));
+  return client.Patch(ApiKindOf(Kind::kPod), pod.key, PatchType::kMerge, std::move(patch)).status();
 }
 
 }  // namespace berth

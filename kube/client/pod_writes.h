@@ -8,7 +8,13 @@ namespace berth {
 
 // Refused if the name now belongs to a pod with another UID.
 absl::Status PostBinding(const Client& client, const Pod& pod, const Symbol& node,
-                         const Labels& annotations);
+                         const Labels& annotations, bool dry_run = false);
+// Through the Eviction API, and only if the pod has this UID. ResourceExhausted if a disruption
+// budget forbids it.
+absl::Status PostEviction(const Client& client, const Pod& pod, bool dry_run);
+// A Warning, or else a Normal event.
+absl::Status PostEvent(const Client& client, const Pod& pod, bool warning, std::string_view reason,
+                       std::string_view message);
 
 // Each is refused, as Aborted, if the pod is no longer at the version given.
 absl::Status PatchAnnotations(const Client& client, const ObjectKey& pod,
@@ -16,5 +22,7 @@ absl::Status PatchAnnotations(const Client& client, const ObjectKey& pod,
 // An empty `node` clears status.nominatedNodeName.
 absl::Status PatchNomination(const Client& client, const Pod& pod, const Symbol& node,
                              const Labels& annotations);
+// Removes Berth's scheduling gate, and no other.
+absl::Status LiftGate(const Client& client, const Pod& pod);
 
 }  // namespace berth

@@ -74,7 +74,7 @@ absl::Duration Reflector::OnFailure(const absl::Status& failure) {
   const bool absent =
       kind_.optional && (absl::IsNotFound(failure) || absl::IsPermissionDenied(failure));
   // The sink is told first, so that whoever sees the kind as tried finds it empty.
-  if (absent) sink_.Replace(kind_.kind, {}, SteadyNow());
+  if (absent) sink_.Clear(kind_.kind, SteadyNow());
   last_failure_ = failure.code();
   if (absent || absl::IsOutOfRange(failure) || absl::IsNotFound(failure)) version_.clear();
   if (absent) {

@@ -189,10 +189,18 @@ struct SilentTransport final : FakeTransport {
   std::latch waiting{std::ranges::count(ApiKinds(), true, &ApiKind::scheduling)};
 };
 
+std::vector<Informers::Feed> SchedulingFeeds(ObjectSink& sink) {
+  std::vector<Informers::Feed> feeds;
+  for (const ApiKind& kind : ApiKinds()) {
+    if (kind.scheduling) feeds.push_back({&kind, &sink});
+  }
+  return feeds;
+}
+
 absl::Status InformersStatus(Kind held, absl::Duration max_age) {
   SilentTransport transport(held);
   RecordingSink sink;
-  const Informers informers(Client(transport), sink, max_age);
+  const Informers informers(Client(transport), SchedulingFeeds(sink), max_age);
   transport.waiting.wait();
   return informers.Check();
 }
@@ -233,7 +241,7 @@ struct OptionalKindTest : testing::Test {
   void Start(int code, absl::Duration max_age) {
     informers.reset();
     server.code = code;
-    informers.emplace(Client(server), sink, max_age);
+    informers.emplace(Client(server), SchedulingFeeds(sink), max_age);
   }
 
   const ApiKind* replicas = &ApiKindOf(Kind::kVolumeReplica);
@@ -265,7 +273,7 @@ TEST_F(OptionalKindTest, OneWhoseListOrWatchStallsIsUnavailable) {
 TEST(InformersTest, IsNotCurrentUntilAnOptionalKindHasBeenTried) {
   SilentTransport transport(Kind::kVolumeReplica);
   RecordingSink sink;
-  const Informers informers(Client(transport), sink, absl::Hours(1));
+  const Informers informers(Client(transport), SchedulingFeeds(sink), absl::Hours(1));
   transport.waiting.wait();
   EXPECT_FALSE(informers.IsCurrent());
 }

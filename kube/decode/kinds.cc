@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "kube/decode/bodies.h"
 #include "kube/decode/common.h"
+#include "kube/decode/group_kinds.h"
 
 namespace berth {
 namespace {
@@ -64,7 +65,7 @@ constexpr std::array kKinds = {
     Row<Autoscaler>("HorizontalPodAutoscaler", "autoscaling", "v2", "horizontalpodautoscalers",
                     Scope::kNamespace),
 };
-static_assert(kKinds.size() == static_cast<size_t>(Kind::kCount));
+static_assert(kKinds.size() == static_cast<size_t>(Kind::kPodGroup));
 static_assert(std::ranges::is_sorted(kKinds, {}, &ApiKind::kind));
 
 // The same whatever the order of the keys, and whether or not numbers are quoted.
@@ -150,7 +151,9 @@ std::span<const ApiKind> MemberKinds() {
   return ApiKinds().first(static_cast<size_t>(Kind::kRuntimeClass));
 }
 
-const ApiKind& ApiKindOf(Kind kind) { return kKinds[static_cast<size_t>(kind)]; }
+const ApiKind& ApiKindOf(Kind kind) {
+  return kind == Kind::kPodGroup ? GroupKinds().front() : kKinds[static_cast<size_t>(kind)];
+}
 
 const ApiKind* FindApiKind(std::string_view api_version, std::string_view name) {
   const size_t slash = api_version.find('/');

@@ -186,14 +186,15 @@ void DecodeBody(const Field& object, Pod& pod) {
   pod.has_resource_claims = spec["resourceClaims"].ListSize() > 0;
   pod.gates =
       DecodeList(spec["schedulingGates"], [](const Field& gate) { return gate["name"].Name(); });
+  pod.gated_by_berth = std::erase(pod.gates, names::kWaitingGate) > 0;
   ForEachContainer(spec, [&](const Field& container, ContainerRole role) {
     pod.images.push_back(DecodeImage(container));
     if (role != ContainerRole::kInit) DecodeHostPorts(container, spec["hostNetwork"].Bool(), pod);
   });
   spec["volumes"].ForEach([&](Field volume) { DecodeVolume(volume, pod); });
   pod.node_features = DecodeNodeFeatures(spec);
-  const Field group = spec["schedulingGroup"]["podGroupName"];
-  pod.pod_group = (group.present() ? group : spec["workloadRef"]["podGroup"]).Name();
+  pod.pod_group = spec["schedulingGroup"]["podGroupName"].Name();
+  pod.has_workload_ref = spec["workloadRef"].present();
   DecodePodRules(spec, pod);
   DecodeStatus(object["status"], pod);
 

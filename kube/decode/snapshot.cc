@@ -24,18 +24,27 @@ Keep Only(std::string_view whole,
 }
 
 bool IsKeptAnnotation(std::string_view key) {
-  constexpr std::array<std::string_view, 11> kKept = {
-      "cluster-autoscaler.kubernetes.io/safe-to-evict",
-      "controller.kubernetes.io/pod-deletion-cost",
-      "helm.sh/hook",
-      "helm.sh/hook-weight",
-      "karpenter.sh/do-not-disrupt",
-      "kubernetes.io/config.mirror",
-      "pv.kubernetes.io/bind-completed",
-      "storageclass.beta.kubernetes.io/is-default-class",
-      "storageclass.kubernetes.io/is-default-class",
-      "volume.beta.kubernetes.io/storage-class",
-      "volume.kubernetes.io/selected-node"};
+  constexpr auto kKept =
+      std::to_array<std::string_view>({"alpha.jobset.sigs.k8s.io/exclusive-topology",
+                                       "batch.kubernetes.io/job-completion-index",
+                                       "cluster-autoscaler.kubernetes.io/safe-to-evict",
+                                       "controller.kubernetes.io/pod-deletion-cost",
+                                       "helm.sh/hook",
+                                       "helm.sh/hook-weight",
+                                       "karpenter.sh/do-not-disrupt",
+                                       "kubernetes.io/config.mirror",
+                                       "kueue.x-k8s.io/pod-group-total-count",
+                                       "kueue.x-k8s.io/podset-preferred-topology",
+                                       "kueue.x-k8s.io/podset-required-topology",
+                                       "kueue.x-k8s.io/workload",
+                                       "leaderworkerset.sigs.k8s.io/exclusive-topology",
+                                       "leaderworkerset.sigs.k8s.io/size",
+                                       "pv.kubernetes.io/bind-completed",
+                                       "scheduling.k8s.io/group-name",
+                                       "storageclass.beta.kubernetes.io/is-default-class",
+                                       "storageclass.kubernetes.io/is-default-class",
+                                       "volume.beta.kubernetes.io/storage-class",
+                                       "volume.kubernetes.io/selected-node"});
   return key.starts_with("berth.dev/") || std::ranges::count(kKept, key) > 0;
 }
 
@@ -91,6 +100,23 @@ Keep SpecAndStatus(Keep spec, Keep status = Only("")) {
   return Only("", {{"spec", std::move(spec)}, {"status", std::move(status)}});
 }
 
+// For all the kinds that are read as a GroupObject.
+Keep KeptGroupObject() {
+  const Keep job = Only("", {{"spec", Only("parallelism completions")}});
+  Keep spec = Only(
+      "minMember networkTopology schedulingPolicy schedulingConstraints startupPolicy "
+      "launcherCreationPolicy",
+      {{"replicatedJobs", Only("name replicas dependsOn", {{"template", job}})},
+       {"leaderWorkerTemplate", Only("size")},
+       {"workerGroupSpecs", Only("groupName replicas minReplicas numOfHosts suspend")}});
+  Keep roles;
+  for (const char* role : {"Chief", "Evaluator", "Launcher", "Master", "PS", "Worker"})
+    roles.members.emplace(role, Only("replicas"));
+  for (const char* framework : {"jax", "mpi", "paddle", "pytorch", "tf", "xgb"})
+    spec.members.emplace(fmt::format("{}ReplicaSpecs", framework), roles);
+  return SpecAndStatus(std::move(spec), Only("succeeded replicaStatuses replicatedJobsStatus"));
+}
+
 Keep KeptBody(Kind kind) {
   switch (kind) {
     case Kind::kNode:
@@ -141,11 +167,13 @@ Keep KeptBody(Kind kind) {
       return Only("overhead scheduling");
     case Kind::kAutoscaler:
       return SpecAndStatus(Only("scaleTargetRef minReplicas maxReplicas"));
+    case Kind::kPodGroup:
+      return KeptGroupObject();
     default:
       return SpecAndStatus(
           Only("replicas selector ordinals parallelism completions suspend strategy "
                "updateStrategy podManagementPolicy paused backoffLimit "
-               "backoffLimitPerIndex podFailurePolicy",
+               "backoffLimitPerIndex podFailurePolicy completionMode",
                {{"template", KeptPod()}, {"volumeClaimTemplates", KeptClaim()}}),
           Only("succeeded failed updateRevision", {{"conditions", Only("type status reason")}}));
   }
@@ -195,8 +223,9 @@ void AppendKept(std::string& out, const Field& value, const Keep& keep) {
 std::string SnapshotOf(const ApiKind& kind, const Field& object) {
   static const auto kKept = [] {
     std::vector<Keep> kept;
-    for (const ApiKind& each : ApiKinds())
-      kept.emplace_back(KeptBody(each.kind)).members.try_emplace("metadata", KeptMetadata());
+    for (size_t each = 0; each < static_cast<size_t>(Kind::kCount); ++each)
+      kept.emplace_back(KeptBody(static_cast<Kind>(each)))
+          .members.try_emplace("metadata", KeptMetadata());
     return kept;
   }();
   std::string out =

@@ -106,7 +106,11 @@ void DecodeBody(const Field& object, Workload& workload) {
   status["conditions"].ForEach([&](Field condition) {
     workload.deadline_exceeded |= condition["reason"].String() == "ProgressDeadlineExceeded";
   });
-  if (workload.kind == Kind::kJob) workload.retries_left = RetriesOfJob(spec, status);
+  if (workload.kind == Kind::kJob) {
+    workload.retries_left = RetriesOfJob(spec, status);
+    workload.indexed = spec["completionMode"].String() == "Indexed";
+    workload.has_succeeded = status["succeeded"].Int() > 0;
+  }
   workload.first_ordinal = DecodeCount(spec["ordinals"]["start"], 0);
   workload.claim_templates =
       DecodeList(spec["volumeClaimTemplates"], [&](const Field& claim) -> ClaimPtr {

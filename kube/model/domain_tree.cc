@@ -5,7 +5,9 @@
 namespace berth {
 
 DomainTree::DomainTree(const ClusterView& cluster, std::span<const Symbol> keys)
-    : depth_(keys.size()), paths_(cluster.node_slots() * keys.size()) {
+    : depth_(keys.size()),
+      paths_(cluster.node_slots() * keys.size()),
+      nodes_{{cluster.nodes().begin(), cluster.nodes().end()}} {
   absl::flat_hash_map<std::tuple<DomainId, bool, Symbol>, DomainId> children;
   for (const NodeInfo* node : cluster.nodes()) {
     DomainId domain = kRoot;
@@ -16,8 +18,10 @@ DomainTree::DomainTree(const ClusterView& cluster, std::span<const Symbol> keys)
       if (added) {
         parents_.push_back(domain);
         labelled_.push_back(labelled ? 1 : 0);
+        nodes_.emplace_back();
       }
       domain = paths_[node->index() * depth_ + level] = child->second;
+      nodes_[domain].push_back(node);
     }
   }
 }

@@ -29,12 +29,15 @@ class DomainTree {
   std::span<const DomainId> PathOf(const NodeInfo& node) const {
     return std::span(paths_).subspan(node.index() * depth_, depth_);
   }
+  // In index order.
+  NodeSpan NodesIn(DomainId domain) const { return nodes_[domain]; }
 
  private:
   size_t depth_;
   std::vector<DomainId> parents_{kRoot};
   std::vector<uint8_t> labelled_{1};
   std::vector<DomainId> paths_;
+  std::vector<std::vector<const NodeInfo*>> nodes_;
 };
 
 // The trees that pods have asked for, kept until a node comes, goes or is relabelled.

@@ -23,6 +23,7 @@ inline const Symbol kDefaultScheduler{"default-scheduler"};
 inline const Symbol kMirror{"kubernetes.io/config.mirror"};
 inline const Symbol kPodTemplateHash{"pod-template-hash"};
 inline const Symbol kControllerRevisionHash{"controller-revision-hash"};
+inline const Symbol kCompletionIndex{"batch.kubernetes.io/job-completion-index"};
 inline const Symbol kDeletionCost{"controller.kubernetes.io/pod-deletion-cost"};
 
 inline const Symbol kGroup{"berth.dev/group"};
@@ -32,6 +33,7 @@ inline const Symbol kOwnDeletionCost{"berth.dev/deletion-cost"};
 inline const Symbol kGpuLink{"berth.dev/gpu-link"};
 inline const Symbol kGpuTopology{"berth.dev/gpu-topology"};
 inline const Symbol kGpusInUse{"berth.dev/gpus-in-use"};
+inline const Symbol kWaitingGate{"berth.dev/waiting-for-room"};
 inline const Symbol kWokenAt{"berth.dev/woken-at"};
 
 }  // namespace berth::names

@@ -36,6 +36,7 @@ enum class Kind : uint8_t {
   kQuota,
   kRuntimeClass,
   kAutoscaler,
+  kPodGroup,  // Several kinds of the API are read as this one.
   kCount,
 };
 

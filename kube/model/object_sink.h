@@ -15,6 +15,8 @@ class ObjectSink {
   virtual void Remove(const Object& object) = 0;
   // These were all the objects of their kind at some moment after `as_of`.
   virtual void Replace(Kind kind, std::vector<ObjectPtr> objects, absl::Time as_of) = 0;
+  // The API server lacks that optional kind, or will not show it.
+  virtual void Clear(Kind kind, absl::Time as_of) { Replace(kind, {}, as_of); }
 };
 
 }  // namespace berth

@@ -43,9 +43,10 @@ struct PodSpec {
   std::vector<Symbol> images;  // One for each container, with its tag.
   std::vector<PodClaim> claims;
   std::vector<InlineDisk> disks;
-  std::vector<Symbol> gates;
+  std::vector<Symbol> gates;          // Other than Berth's.
   std::vector<Symbol> node_features;  // That a node must declare.
-  Symbol pod_group;                   // Kubernetes' own, from 1.35 on.
+  Symbol pod_group;                   // Kubernetes' own PodGroup, from 1.36 on.
+  bool has_workload_ref = false;      // Its forerunner, of 1.35.
 
   bool operator==(const PodSpec&) const = default;
 };
@@ -64,6 +65,7 @@ struct Pod : ObjectOf<Kind::kPod>, PodSpec {
   bool finished = false;             // Succeeded or Failed: it holds nothing.
   bool started = false;              // Its phase is past Pending.
   bool unready = false;              // Its status says so.
+  bool gated_by_berth = false;       // Berth lifts that gate once the pod fits.
   bool requests_unreadable = false;  // It may hold more than `request` says.
   // How many of a stored pod's tolerations follow the two that the API server adds by default, and
   // so came from admission. Unset if an edit or a RuntimeClass may have added some.

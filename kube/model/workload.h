@@ -41,10 +41,15 @@ struct Workload : Object {
   bool deadline_exceeded = false;  // A Deployment's rollout has stopped making progress.
   // How many more of a Job's pods can be evicted before it fails. Unset if any number can.
   std::optional<int32_t> retries_left;
+  bool indexed = false;        // A Job's completionMode.
+  bool has_succeeded = false;  // One of a Job's pods has.
 
   // Set if this stands for some pods of an object of another kind, such as a RayCluster.
   Symbol custom_kind;
   bool runs_alone = false;  // It runs now and then, as a CronJob does, and ends.
+  // A label that numbers each run of `pods_per_index` pods.
+  Symbol index_label;
+  int32_t pods_per_index = 1;
 };
 
 using WorkloadPtr = std::shared_ptr<const Workload>;

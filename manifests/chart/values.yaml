@@ -19,6 +19,11 @@ scheduler:
   resources:
     requests: {cpu: 100m, memory: 128Mi}
     limits: {memory: 1Gi}
+  # A webhook that keeps waiting groups behind a scheduling gate, where they cost kube-scheduler nothing.
+  gate:
+    enabled: false
+    # With false, you supply the Secret berth-scheduler-tls and the webhook's caBundle.
+    generateCertificate: true
   # Containers that start before Berth and run beside it, such as a plugin service.
   sidecars: []
   kubeScheduler:

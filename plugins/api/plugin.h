@@ -95,6 +95,8 @@ struct CycleInput {
   std::span<const PlacedPod> evicted;
   // The profile's plugins whose LimitsGroupRoom is true.
   std::span<const std::shared_ptr<const Plugin>> group_room_filters;
+  // The engine is placing all of the pod's group in one step, and so proves that the rest fit.
+  bool whole_group = false;
 };
 
 struct AnnotationPatch {

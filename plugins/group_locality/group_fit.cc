@@ -13,20 +13,27 @@ constexpr std::string_view kHoldUnused =
 // The part of the score that ranks the domains of one level.
 constexpr int64_t kFinerPoints = 40;
 
-// The group's waiting member that states the largest size, or null.
-const Pod* LargestWaiting(const ClusterView& cluster, const PodGroupSpec& spec) {
-  const Pod* largest = nullptr;
-  int64_t most = 0;
-  cluster.ForEach<Pod>([&](const Pod& pod) {
-    if (!pod.node_name.empty() || pod.deleting || pod.finished || GroupOf(pod) != spec.group)
-      return;
-    const PodGroupSpec other = PodGroupSpecOf(pod).value_or(PodGroupSpec{});
-    if (!other.sized || other.within != spec.within || other.size < most) return;
-    if (other.size == most && largest->key.name.view() < pod.key.name.view()) return;
-    largest = &pod;
-    most = other.size;
+// The group's sized members that have no node yet, other than the pod.
+std::vector<Member> WaitingMembers(const CycleInput& input, const PodGroupSpec& spec) {
+  std::vector<Member> waiting = input.cluster.Track<GroupMembers>().OthersOf(input.pod, spec);
+  std::erase_if(waiting, [&](const Member& member) {
+    return !member.spec.sized || member.spec.within != spec.within ||
+           !member.pod->node_name.empty() ||
+           input.cluster.FindPlacement(member.pod->uid) != nullptr;
   });
-  return largest;
+  return waiting;
+}
+
+int64_t CountOnNodes(const NodeCounts& counts) {
+  int64_t total = 0;
+  for (const auto& [node, count] : counts) total += node->exists() ? count : 0;
+  return total;
+}
+
+const Member& Largest(std::span<const Member> members) {
+  return *std::ranges::max_element(members, {}, [](const Member& member) {
+    return std::tuple(RequestSize(*member.pod), member.spec.size, member.pod->key);
+  });
 }
 
 }  // namespace
@@ -38,7 +45,6 @@ GroupFit::GroupFit(const CycleInput& input, const PodGroupSpec& spec, const Sett
       settings_(settings),
       holds_(std::move(holds)),
       network_(input.cluster, settings.levels, spec.within),
-      areas_(network_.tree().size() + input.cluster.node_slots()),
       unlabelled_(fmt::format("the node has no {} label", spec.within)),
       elsewhere_(fmt::format("the group is in another {}", spec.within)),
       no_room_(fmt::format("its {} has no room for the whole group", spec.within)) {}
@@ -47,7 +53,12 @@ absl::StatusOr<GroupFit> GroupFit::Of(const CycleInput& input, const PodGroupSpe
                                       const Settings& settings) {
   BERTH_ASSIGN_OR_RETURN(Holds holds, Holds::Against(input, spec, settings));
   GroupFit fit(input, spec, settings, std::move(holds));
-  BERTH_RETURN_IF_ERROR(fit.CountRoom());
+  fit.ComputeNeed();
+  // Where the engine proves the room, it is counted only to score.
+  if (!input.whole_group) {
+    BERTH_RETURN_IF_ERROR(fit.CountRoom(
+        fit.current_domain_ ? fit.network_.NodesIn(*fit.current_domain_) : input.cluster.nodes()));
+  }
   return fit;
 }
 
@@ -59,48 +70,55 @@ size_t GroupFit::AreaAt(const NodeInfo& node, size_t level) const {
 void GroupFit::CountMembers(const NodeCounts& counts) {
   for (const auto& [node, count] : counts) {
     if (!node->exists()) continue;
-    members_ += count;
     for (size_t level = 0; level <= network_.depth(); ++level)
       areas_[AreaAt(*node, level)].members += count;
   }
 }
 
-void GroupFit::ComputeNeed(const Group* own) {
+void GroupFit::ComputeNeed() {
   const ClusterView& cluster = input_.cluster;
   const auto& groups = settings_.GroupsOf(cluster);
+  const Group* own = groups.Find(spec_.group);
   if (!spec_.within.empty())
     current_domain_ = network_.DomainOfMost(groups.WithinMembers(spec_.group));
-  CountMembers(groups.SizedMembers(spec_.group));
-  const int64_t counted = members_;
-  CountMembers(groups.UnsizedMembers(spec_.group));
+  const int64_t counted = CountOnNodes(groups.SizedMembers(spec_.group));
+  members_ = counted + CountOnNodes(groups.UnsizedMembers(spec_.group));
+  need_ = spec_.sized ? std::max<int64_t>(spec_.size - counted, 1) : 1;
+  if (input_.whole_group) return;
 
-  if (!spec_.sized) {
-    starts_ = !current_domain_;
-    // A launcher that comes first chooses the domain for its workers.
-    const Pod* worker =
-        starts_ && !spec_.group.name.empty() ? LargestWaiting(cluster, spec_) : nullptr;
-    if (worker == nullptr) return;
-    template_ = worker;
-    need_ = std::max<int64_t>(PodGroupSpecOf(*worker)->size - counted, 1);
-    return;
-  }
-  need_ = std::max<int64_t>(spec_.size - counted, 1);
-  share_ = static_cast<double>(need_ - 1) * cluster.Track<ClusterTotals>().ShareOf(input_.pod);
-  starts_ = !current_domain_ || counted == 0 || own->OutgrownBy(input_.pod, spec_);
+  starts_ = !current_domain_;
+  if (spec_.sized) starts_ |= counted == 0 || own == nullptr || own->OutgrownBy(input_.pod, spec_);
+  if (starts_ && (counted == 0 || !spec_.within.empty())) ModelOnLargestMember(counted);
+  if (!spec_.sized) return;
+  share_ = static_cast<double>(need_ - 1) * cluster.Track<ClusterTotals>().ShareOf(*template_);
   if (!starts_ || need_ == 1 || own == nullptr || own->complete) return;
   const absl::Duration age = groups.Now() - own->since;
   if (age >= settings_.stale()) wait_ = settings_.retention() - age;
 }
 
-absl::Status GroupFit::CountRoom() {
+// A launcher or a small leader that comes first chooses the domain for its workers. Members that
+// are known to be smaller than the largest are left out of the count.
+void GroupFit::ModelOnLargestMember(int64_t counted) {
+  const std::vector<Member> waiting = WaitingMembers(input_, spec_);
+  if (waiting.empty()) return;
+  const Member& largest = Largest(waiting);
+  if (!spec_.sized || RequestSize(*largest.pod) > RequestSize(input_.pod)) {
+    template_ = largest.pod.get();
+    need_ = largest.spec.size - counted - (spec_.sized ? 1 : 0);
+  }
+  need_ -= std::ranges::count_if(waiting, [&](const Member& member) {
+    return RequestSize(*member.pod) < RequestSize(*template_);
+  });
+  need_ = std::max<int64_t>(need_, 1);
+}
+
+absl::Status GroupFit::CountRoom(NodeSpan nodes) {
   const ClusterView& cluster = input_.cluster;
   const auto& groups = settings_.GroupsOf(cluster);
   const Group* own = groups.Find(spec_.group);
-  ComputeNeed(own);
-
-  const auto domain_nodes =
-      current_domain_ ? network_.NodesIn(*current_domain_) : std::vector<const NodeInfo*>();
-  const NodeSpan nodes = current_domain_ ? NodeSpan(domain_nodes) : cluster.nodes();
+  areas_.resize(network_.tree().size() + cluster.node_slots());
+  CountMembers(groups.SizedMembers(spec_.group));
+  CountMembers(groups.UnsizedMembers(spec_.group));
   BERTH_ASSIGN_OR_RETURN(
       const std::vector<int64_t> rooms,
       CountRoomPerNode({*template_, cluster, input_.evicted, input_.group_room_filters}, nodes,
@@ -164,7 +182,7 @@ Finding GroupFit::ExplainNoRoom(const NodeInfo& node, int64_t room) const {
                   network_.NameOf(node), room, need_, need_ < spec_.size ? "missing " : "",
                   holds_.held().empty() ? "" : ", not counting room held for other groups"),
       1 - static_cast<double>(room) / static_cast<double>(need_),
-      [room, placed = spec_.size - need_, sized = spec_.sized] {
+      [room, placed = spec_.size - need_, sized = spec_.size_is_annotated] {
         Remedies remedies{RemoveWithinRule()};
         if (room == 0 || !sized) return remedies;
         const Symbol size(std::to_string(placed + room));
@@ -204,6 +222,7 @@ Findings GroupFit::Explain(const NodeInfo& node) const {
 }
 
 std::vector<std::string> GroupFit::Notes() const {
+  if (input_.whole_group) return {};
   const NodeInfo* best = nullptr;
   int64_t most = -1;
   for (const NodeInfo* node : input_.cluster.nodes()) {
@@ -257,7 +276,18 @@ void GroupFit::ScoreByRoom(NodeSpan nodes, std::span<int64_t> scores) const {
   for (int64_t& score : scores) score = score == most ? kMaxScore : 0;
 }
 
-void GroupFit::Score(NodeSpan nodes, std::span<int64_t> scores) const {
+absl::Status GroupFit::Score(NodeSpan nodes, std::span<int64_t> scores) const {
+  if (!input_.whole_group) {
+    Rank(nodes, scores);
+    return absl::OkStatus();
+  }
+  GroupFit counted = *this;
+  BERTH_RETURN_IF_ERROR(counted.CountRoom(nodes));
+  counted.Rank(nodes, scores);
+  return absl::OkStatus();
+}
+
+void GroupFit::Rank(NodeSpan nodes, std::span<int64_t> scores) const {
   // A launcher holds no room for its workers, so it picks the domain that has the most.
   if (!spec_.sized && starts_ && !spec_.group.name.empty()) {
     ScoreByRoom(nodes, scores);

@@ -22,7 +22,7 @@ class GroupFit {
   Findings Explain(const NodeInfo& node) const;
   std::vector<std::string> Notes() const;
 
-  void Score(NodeSpan nodes, std::span<int64_t> scores) const;
+  absl::Status Score(NodeSpan nodes, std::span<int64_t> scores) const;
 
  private:
   // A domain, or a node.
@@ -35,13 +35,15 @@ class GroupFit {
   GroupFit(const CycleInput& input, const PodGroupSpec& spec, const Settings& settings,
            Holds holds);
 
-  absl::Status CountRoom();
+  absl::Status CountRoom(NodeSpan nodes);
   void CountMembers(const NodeCounts& counts);
-  void ComputeNeed(const Group* own);
+  void ComputeNeed();
+  void ModelOnLargestMember(int64_t counted);
   void CountCompetitor(const Group& competitor);
   // The node's domains, widest first, and then the node.
   size_t AreaAt(const NodeInfo& node, size_t level) const;
   void SortKey(const NodeInfo& node, std::span<int64_t> key) const;
+  void Rank(NodeSpan nodes, std::span<int64_t> scores) const;
   void ScoreByRoom(NodeSpan nodes, std::span<int64_t> scores) const;
   Finding ExplainUnlabelled(const NodeInfo& node) const;
   Finding ExplainNoRoom(const NodeInfo& node, int64_t room) const;

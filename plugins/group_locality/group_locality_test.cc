@@ -482,6 +482,31 @@ void EveryJobThatStartsCompletes() {
   }
 }
 
+// A victim, even one that holds nothing, keeps the holds from being cached.
+void CachedHoldsAreThoseFromScratch() {
+  TestCluster site("xa1 xa2 xa3 xb1 xb2 xb3 ya1 ya2", "max_held_percent: 100");
+  const PlacedPod nobody{PodBuilder("nobody").Shared(), site.cluster.nodes()[0]};
+  for (int step = 0; step < 25; ++step) {
+    const std::string node = site.cluster.nodes()[Draw(0, 7)]->name().str();
+    const std::string name = fmt::format("{}{}", "abcp"[Draw(0, 3)], Draw(0, 2));
+    PodBuilder pod = name[0] == 'p' ? Plain(name) : Racked(name, 4);
+    if (name[0] == 'c') pod.Annotation("berth.dev/group-within", "block");
+    if (Draw(0, 2) == 0) {
+      site.Delete(pod);
+    } else {
+      pod.Request("cpu", "2").On(node, site.cluster.now()).AddTo(site.cluster);
+    }
+    site.Pass(Draw(0, 20));
+    const Pod plain = Plain().Request("cpu", std::to_string(Draw(1, 4))).Build();
+    Require(
+        site.Ask(plain).Fitting() ==
+            RunPlugin(*site.plugin, {plain, site.cluster, {&nobody, 1}, site.filters}).Fitting(),
+        "the cache changes no answer");
+  }
+}
+
+TEST(GroupHoldTest, TheCacheChangesNoAnswer) { CheckProperty(CachedHoldsAreThoseFromScratch); }
+
 TEST(GroupHoldTest, NoOrderOfArrivalLeavesAJobHalfPlaced) {
   CheckProperty(EveryJobThatStartsCompletes);
 }

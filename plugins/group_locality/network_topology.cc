@@ -34,8 +34,7 @@ std::vector<Symbol> WellKnownLevels() {
 }
 
 NetworkTopology::NetworkTopology(const ClusterView& cluster, std::span<const Symbol> levels,
-                                 const Symbol& within)
-    : cluster_(cluster) {
+                                 const Symbol& within) {
   const auto& totals = cluster.Track<ClusterTotals>();
   for (const Symbol& key : levels) {
     if (totals.HasLabel(key)) keys_.push_back(key);
@@ -61,14 +60,6 @@ std::optional<DomainId> NetworkTopology::DomainOfMost(const NodeCounts& members)
   }
   if (counts.empty()) return std::nullopt;
   return std::ranges::max_element(counts, {}, [](const auto& c) { return c.second; })->first;
-}
-
-std::vector<const NodeInfo*> NetworkTopology::NodesIn(DomainId domain) const {
-  std::vector<const NodeInfo*> nodes;
-  for (const NodeInfo* node : cluster_.nodes()) {
-    if (tree_->PathOf(*node)[within_level_] == domain) nodes.push_back(node);
-  }
-  return nodes;
 }
 
 std::string NetworkTopology::NameOf(const NodeInfo& node) const {

@@ -8,22 +8,7 @@
 namespace berth::group {
 namespace {
 
-std::optional<PodGroupSpec> MembershipOf(const Pod& pod) {
-  if (!HasPodGroupSpec(pod)) return std::nullopt;
-  absl::StatusOr<PodGroupSpec> spec = PodGroupSpecOf(pod);
-  if (!spec.ok() || spec->group.name.empty()) return std::nullopt;
-  return *std::move(spec);
-}
-
 bool IsKnown(absl::Time time) { return time > absl::UnixEpoch() && time < absl::InfiniteFuture(); }
-
-// Orders pods by their devices, then CPU, then memory.
-auto RequestSize(const Pod& pod) {
-  const Resources& asked = pod.request.total;
-  int64_t devices = 0;
-  for (const auto& [resource, amount] : asked.others) devices = SaturatingAdd(devices, amount);
-  return std::tuple(devices, asked.cpu, asked.memory);
-}
 
 }  // namespace
 
@@ -42,6 +27,13 @@ PodGroupTracker::PodGroupTracker(const ClusterView& cluster, int64_t retention_n
   });
 }
 
+std::optional<PodGroupSpec> PodGroupTracker::MembershipOf(const Pod& pod) const {
+  if (!HasPodGroupSpec(pod)) return std::nullopt;
+  absl::StatusOr<PodGroupSpec> spec = PodGroupSpecOf(pod, cluster_);
+  if (!spec.ok() || spec->group.name.empty()) return std::nullopt;
+  return *std::move(spec);
+}
+
 const Group* PodGroupTracker::Find(const ObjectKey& key) const {
   const auto found = groups_.find(key);
   return found != groups_.end() ? &found->second : nullptr;
@@ -56,6 +48,7 @@ int64_t PodGroupTracker::Missing(const Group& group) const {
 void PodGroupTracker::PodPlaced(const Pod& pod, const NodeInfo& node) {
   const std::optional<PodGroupSpec> spec = MembershipOf(pod);
   if (!spec || pod.deleting) return;
+  counted_as_[pod.uid] = *spec;
   if (spec->sized && !undoing()) {
     Group& group = AddMember(pod, *spec);
     ++group.placed;
@@ -72,14 +65,15 @@ void PodGroupTracker::PodPlaced(const Pod& pod, const NodeInfo& node) {
 }
 
 void PodGroupTracker::PodRemoved(const Pod& pod, const NodeInfo& node) {
-  const std::optional<PodGroupSpec> spec = MembershipOf(pod);
-  if (!spec || pod.deleting) return;
-  CountMember(*spec, node, -1);
-  if (!spec->sized || undoing()) return;
-  SaveGroup(spec->group);
-  Group& group = groups_.at(spec->group);
+  const auto counted = counted_as_.extract(pod.uid);
+  if (!counted) return;
+  const PodGroupSpec& spec = counted.mapped();
+  CountMember(spec, node, -1);
+  if (!spec.sized || undoing() || !groups_.contains(spec.group)) return;
+  SaveGroup(spec.group);
+  Group& group = groups_.at(spec.group);
   if (!pod.node_name.empty()) --group.bound;
-  if (--group.placed == 0 && !group.reserved) Erase(spec->group);
+  if (--group.placed == 0 && !group.reserved) Erase(spec.group);
 }
 
 // An update removes a pod and places it again, so only now is it known whether a member was lost.
@@ -132,12 +126,11 @@ void PodGroupTracker::CountMember(const PodGroupSpec& spec, const NodeInfo& node
 }
 
 void PodGroupTracker::CountFinished(const Pod& pod, int change) {
-  if (!pod.finished) return;
-  if (const std::optional<PodGroupSpec> spec = MembershipOf(pod); spec && spec->sized) {
-    const std::pair key(spec->group, pod.owner.uid);
-    finished_[key] += change;
-    if (finished_[key] == 0) finished_.erase(key);
-  }
+  // A Job's own size leaves out the pods that have succeeded.
+  if (!pod.finished || !pod.annotations.Has(kSizeKey)) return;
+  const std::pair key(GroupIndexKeyOf(pod), pod.owner.uid);
+  finished_[key] += change;
+  if (finished_[key] == 0) finished_.erase(key);
 }
 
 Group* PodGroupTracker::GroupToUpdate(const Pod& pod) {

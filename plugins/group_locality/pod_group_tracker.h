@@ -5,7 +5,7 @@
 #include <absl/container/node_hash_map.h>
 
 #include "kube/model/cluster_view.h"
-#include "plugins/api/pod_group.h"
+#include "plugins/api/group_members.h"
 
 namespace berth::group {
 
@@ -71,6 +71,7 @@ class PodGroupTracker final : public HistoryTracker {
  private:
   using CountsByGroup = absl::flat_hash_map<ObjectKey, NodeCounts>;
 
+  std::optional<PodGroupSpec> MembershipOf(const Pod& pod) const;
   const NodeCounts& CountsIn(const CountsByGroup& all, const ObjectKey& key) const;
   void CountMember(const PodGroupSpec& spec, const NodeInfo& node, int change);
   void CountFinished(const Pod& pod, int change);
@@ -90,7 +91,9 @@ class PodGroupTracker final : public HistoryTracker {
   absl::Time newest_ = absl::UnixEpoch();
   const NodeCounts no_members_;
 
-  // These follow from the cluster's pods alone.
+  // These follow from the cluster's pods.
+  // By UID. The object that gave a pod its group may have changed by the time that it is removed.
+  absl::flat_hash_map<Symbol, PodGroupSpec> counted_as_;
   CountsByGroup sized_;
   CountsByGroup unsized_;
   CountsByGroup within_;

@@ -7,21 +7,12 @@ import yaml
 from tests.e2e.offline import cli_fixture, fixes, placed, reasons, running, workload  # noqa: F401
 from tests.lab import ROOT
 from tests.lab.berth import write_config
-from tests.lab.objects import node, pod
+from tests.lab.groups import RACK, TOGETHER, gang, indexed_job, racks
+from tests.lab.objects import pod
 from tests.lab.placement import node_of, per_node, wait_bound, wait_node, wait_refusal
 from tests.lab.wait import wait_for
 
-RACK = "network.topology.nvidia.com/leaf"
 HELD = "Berth GroupLocality: the room is held for another group"
-
-
-def racks(**sizes):
-    """racks(a=1, b=2) gives a-0, b-0 and b-1, with 8 GPUs each."""
-    return [
-        node(f"{rack}-{i}", gpus=8, labels={RACK: rack})
-        for rack, size in sizes.items()
-        for i in range(size)
-    ]
 
 
 def member(group, index, size, *, hard=True, gpus=8, scheduler="berth-gpu"):
@@ -134,3 +125,46 @@ def test_capacity_leaves_out_held_room_and_counts_a_group_in_one_rack(cli):
     assert cli.json("capacity", "deployment/web", [*racks(a=4), started, others])["replicas"] == 1
     confined = workload("Deployment", member("web", 0, 3), 3)
     assert cli.json("capacity", "deployment/web-0", [*racks(a=2, b=3), confined])["replicas"] == 3
+
+
+def test_simulate_starts_none_of_a_group_that_does_not_fit_whole(cli):
+    job = indexed_job(pod("train", scheduler="berth-gpu", gpus=8, annotations=TOGETHER), 4)
+    report = cli.simulate([*racks(a=3), job], status=1)
+    assert placed(report) == {}
+    assert "3 of its 4 pods would have a place" in str(report["pending"][0]["reasons"])
+    assert [fix["message"] for fix in report["pending"][0]["fixes"]] == ["add a node like a-0"]
+
+
+def test_simulate_gives_each_replica_of_a_leader_worker_set_a_rack(cli):
+    template = {"spec": pod("x", scheduler="berth-gpu", gpus=8)["spec"]}
+    lws = {
+        "apiVersion": "leaderworkerset.x-k8s.io/v1",
+        "kind": "LeaderWorkerSet",
+        "metadata": {
+            "name": "llm",
+            "annotations": {"leaderworkerset.sigs.k8s.io/exclusive-topology": RACK},
+        },
+        "spec": {"replicas": 2, "leaderWorkerTemplate": {"size": 3, "workerTemplate": template}},
+    }
+    nodes = placed(cli.simulate([*racks(a=3, b=3), lws]))
+    assert sorted(name for name in nodes if nodes[name][0] == nodes["llm-0"][0]) == [
+        "llm-0",
+        "llm-worker-0",
+        "llm-worker-1",
+    ]
+    assert len(placed(cli.simulate([*racks(a=4, b=2), lws], status=1))) == 3
+
+
+def test_simulate_evicts_for_a_whole_group_what_explain_names(cli):
+    low = [running(pod(f"low-{i}", gpus=1), f"a-{i}") for i in range(2)]
+    objects = [*racks(a=2), *low, *gang("job", 2, within=RACK, priority=1000)]
+    assert sorted(placed(cli.simulate(objects))) == ["job-0", "job-1"]
+    victims = cli.explain("job-0", objects)["preemption"]["victims"]
+    assert victims == ["default/low-0", "default/low-1"]
+
+
+def test_a_pod_with_too_many_affinity_terms_is_refused_by_name(cli):
+    terms = [{"topologyKey": f"k{i}", "labelSelector": {}} for i in range(65)]
+    affinity = {"podAntiAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": terms}}
+    answer = cli.explain([*racks(a=1), pod("many", affinity=affinity)])
+    assert "over 64 pod affinity terms" in reasons(answer)["a-0"][0]

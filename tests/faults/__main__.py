@@ -42,7 +42,8 @@ def main() -> None:
             raise
         made, minutes = rig.stream.made, (time.monotonic() - started) / 60
         say(
-            f"No violation in {minutes:.0f} min, {made['pods']:,} pods and {made['nodes']:,} nodes."
+            f"No violation in {minutes:.0f} min, {made['pods']:,} pods, {made['nodes']:,} nodes "
+            f"and {rig.stream.jobs.evictions:,} evictions."
         )
 
 

@@ -10,6 +10,7 @@ from tests.lab.objects import GPU, ZONE
 from tests.lab.placement import node_of
 
 GROUP = "berth.dev/group"
+JOB = "kueue.x-k8s.io/pod-group-name"
 ZONES = ("a", "b", "c")
 # A group has twice as many pods as there are zones, and never gains another. Under a skew of 1,
 # no zone gets a third of them, in whatever order they are bound and deleted.
@@ -88,7 +89,7 @@ class Listing:
             f"{name_of(pod)} is unbound but fits {name_of(node)}"
             for pod in self.pending()
             for node in self.nodes
-            if self._fits(pod, node)
+            if not label_of(pod, JOB) and self._fits(pod, node)
         ]
 
     def _pair_holders(self, node: Json) -> list[Json]:

@@ -20,6 +20,8 @@ POD_READ = "^GET .*/pods/"
 POD_WATCH = r"^GET /api/v1/pods\?.*watch="
 ANY_WATCH = "^GET .*watch="
 _GPU_BINDING = "^POST .*/gpu-.*/binding$"
+_LAST_MEMBERS_BINDING = "^POST .*/(job|urgent)-.*-1/binding$"
+_LAST_EVICTION = "^POST .*-1/eviction$"
 _PATIENCE = 120
 
 
@@ -183,6 +185,31 @@ def lose_reply_and_sight(rig: Rig, random: Random) -> str:
     return f"a {code} lost, the watch stalled and {len(reads.caught)} reads dropped"
 
 
+def _kill_berth_at(rig: Rig, request: str) -> None:
+    """The request never arrives."""
+    with rig.rules.apply(Action.DROP, request), ExitStack() as outage:
+        with rig.rules.apply(Action.HOLD, request) as hold:
+            replica = rig.replica_at(hold.wait_caught())
+            outage.enter_context(replica.unsupervised())
+            replica.berth.kill()
+
+
+def kill_in_mid_group(rig: Rig, _: Random) -> str:
+    _kill_berth_at(rig, _LAST_MEMBERS_BINDING)
+    return "killed with a job's last Binding unsent"
+
+
+def kill_in_mid_eviction(rig: Rig, _: Random) -> str:
+    _kill_berth_at(rig, _LAST_EVICTION)
+    return "killed with one of a job's two pods evicted"
+
+
+def lose_evictions_reply(rig: Rig, _: Random) -> str:
+    with rig.rules.apply(Action.LOSE_REPLY, "^POST .*/eviction$") as lost:
+        _wait_success_lost(lost, lambda reply: reply["code"] == 201)
+    return f"{len(lost.caught)} replies lost, a 201 among them"
+
+
 Fault = Callable[[Rig, Random], str]
 
 FAULTS: dict[str, Fault] = {
@@ -199,5 +226,8 @@ FAULTS: dict[str, Fault] = {
         lose_berths_reply,
         lose_api_servers_reply,
         lose_reply_and_sight,
+        kill_in_mid_group,
+        kill_in_mid_eviction,
+        lose_evictions_reply,
     )
 }

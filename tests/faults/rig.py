@@ -48,7 +48,7 @@ class Rig:
             if (status := replica.berth.process.popen.poll()) is not None:
                 raise Violation(f"Berth exited with {status}")
         listing = self.stream.audited_listing()
-        return listing.left_waiting() or [
+        return listing.left_waiting() + self.stream.jobs.unsettled(listing) or [
             f"the cache of replica {index}: {difference}"
             for index, replica in enumerate(self.replicas)
             for difference in cache.differences(replica.berth, listing, self.stream.deleted_nodes)

@@ -13,6 +13,7 @@ from random import Random
 
 from tests.faults import Violation
 from tests.faults.audit import GROUP, MOST_IN_A_ZONE, ZONES, Listing, is_finished, label_of, name_of
+from tests.faults.jobs import POOL, Jobs
 from tests.lab import Json
 from tests.lab.api import Api, ApiError
 from tests.lab.objects import GPU_LINK, SPREAD, ZONE, gpu_node, node, pod
@@ -35,6 +36,7 @@ class Stream:
         self._turn = threading.Lock()
         self._stopped = threading.Event()
         self._fill()
+        self.jobs = Jobs(api, self._random, self._add_pod)
         self._thread = threading.Thread(target=self._run, name="stream", daemon=True)
         self._thread.start()
 
@@ -57,6 +59,7 @@ class Stream:
         listing = Listing.of(self._api)
         if found := listing.overbooked():
             raise Violation(f"overbooked: {'; '.join(found)}")
+        self.jobs.reap(listing)
         return listing
 
     def _run(self) -> None:
@@ -85,15 +88,18 @@ class Stream:
             for remnant in remains:
                 self._api.delete(remnant)
             return
-        (what,) = self._random.choices(["plain", "gpu", "group", "node"], [8, 8, 3, 2])
+        (what,) = self._random.choices(["plain", "gpu", "group", "job", "node"], [8, 8, 3, 10, 2])
         if what == "plain":
             self._add_plain(self._make_way(listing, "plain", _PLAIN_PODS))
         elif what == "gpu":
             self._add_gpu(self._make_way(listing, "gpu", _GPU_PODS))
         elif what == "group":
             self._replace_group(listing)
+        elif what == "job":
+            self.jobs.step(listing)
         else:
-            self._change_node(self._random.choice(listing.nodes))
+            changeable = [each for each in listing.nodes if label_of(each, "pool") != POOL]
+            self._change_node(self._random.choice(changeable))
 
     def _name(self, prefix: str) -> str:
         return f"{prefix}-{self._random.getrandbits(48):012x}"

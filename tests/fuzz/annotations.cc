@@ -41,12 +41,13 @@ void CheckGpus(std::string_view text) {
 }
 
 void CheckGroup(std::string_view text) {
+  const ClusterState cluster;
   const absl::StatusOr<group::PodGroupSpec> sized =
-      group::PodGroupSpecOf(Annotated(group::kSizeKey, text));
+      group::PodGroupSpecOf(Annotated(group::kSizeKey, text), cluster);
   if (!Refused(sized.status()))
     Check(sized->size >= 1 && sized->size == ParseInt(Trim(text)), "a size is as written");
   const absl::StatusOr<group::PodGroupSpec> kept =
-      group::PodGroupSpecOf(Annotated(group::kWithinKey, text));
+      group::PodGroupSpecOf(Annotated(group::kWithinKey, text), cluster);
   if (!Refused(kept.status())) Check(IsLabelKey(kept->within.view()), "a domain is a label key");
 }
 

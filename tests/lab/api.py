@@ -35,8 +35,10 @@ _COLLECTIONS = {
     "Ingress": "/apis/networking.k8s.io/v1/namespaces/{}/ingresses",
     "IngressClass": "/apis/networking.k8s.io/v1/ingressclasses",
     "Job": "/apis/batch/v1/namespaces/{}/jobs",
+    "JobSet": "/apis/jobset.x-k8s.io/v1alpha2/namespaces/{}/jobsets",
     "KubeFedCluster": "/apis/core.kubefed.io/v1beta1/namespaces/{}/kubefedclusters",
     "Lease": "/apis/coordination.k8s.io/v1/namespaces/{}/leases",
+    "MutatingWebhookConfiguration": f"{_ADMISSION}/mutatingwebhookconfigurations",
     "Namespace": "/api/v1/namespaces",
     "Node": "/api/v1/nodes",
     "OverridePolicy": f"{_POLICIES}/overridepolicies",
@@ -44,6 +46,7 @@ _COLLECTIONS = {
     "PersistentVolumeClaim": "/api/v1/namespaces/{}/persistentvolumeclaims",
     "Pod": "/api/v1/namespaces/{}/pods",
     "PodDisruptionBudget": "/apis/policy/v1/namespaces/{}/poddisruptionbudgets",
+    "PodGroup": "/apis/scheduling.x-k8s.io/v1alpha1/namespaces/{}/podgroups",
     "PriorityClass": "/apis/scheduling.k8s.io/v1/priorityclasses",
     "PropagationPolicy": f"{_POLICIES}/propagationpolicies",
     "ReplicaSchedulingPreference": "/apis/scheduling.federation.k8s.io/v1alpha1"

@@ -25,6 +25,7 @@ _CLEARED_KINDS = (
     "Deployment",
     "ReplicaSet",
     "Pod",
+    "PodDisruptionBudget",
     "PersistentVolumeClaim",
     "PersistentVolume",
     "CSIStorageCapacity",

@@ -9,6 +9,7 @@ profiles:
   # Services: replicas are spread, and nodes fill evenly.
   - schedulerName: berth
     mode: decide
+    preemption: true
     plugins:
       - {name: TaintToleration, weight: 3}
       - {name: NodeAffinity, weight: 2}
@@ -32,6 +33,7 @@ profiles:
   # Batch: nodes and disks are filled one by one, so that the rest can be given back.
   - schedulerName: berth-binpack
     mode: decide
+    preemption: true
     plugins:
       - {name: TaintToleration, weight: 3}
       - {name: NodeAffinity, weight: 2}
@@ -53,6 +55,7 @@ profiles:
   # GPU jobs: the best links first, then the node where the fewest GPUs are stranded.
   - schedulerName: berth-gpu
     mode: decide
+    preemption: true
     plugins:
       - {name: TaintToleration, weight: 3}
       - {name: NodeAffinity, weight: 2}

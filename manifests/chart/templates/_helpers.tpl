@@ -152,3 +152,29 @@ prometheus.io/port: {{ quote . }}
 {{- if contains "\x00" (last . | default "") }}{{ fail (printf "%s: save the file as UTF-8" (first .)) }}{{ end }}
 {{- last . | default "" }}
 {{- end }}
+
+{{/*
+A webhook's certificate. Takes its clientConfig, and sets the caBundle there. An upgrade keeps the
+certificate, or the webhook would fail until the pods saw the new one.
+*/}}
+{{- define "berth.webhookSecret" -}}
+{{- $name := printf "%s-tls" .service.name }}
+{{- $data := (lookup "v1" "Secret" .service.namespace $name).data | default dict }}
+{{- if not (hasKey $data "ca.crt") }}
+  {{- $host := printf "%s.%s.svc" .service.name .service.namespace }}
+  {{- $authority := genCA "berth" 3650 }}
+  {{- $pair := genSignedCert $host nil (list $host) 3650 $authority }}
+  {{- $data = dict "ca.crt" (b64enc $authority.Cert) "tls.crt" (b64enc $pair.Cert) "tls.key" (b64enc $pair.Key) }}
+{{- end }}
+{{- $_ := set . "caBundle" (get $data "ca.crt") -}}
+apiVersion: v1
+kind: Secret
+{{ include "berth.metadata" (list $name .service.namespace) }}
+type: kubernetes.io/tls
+data: {{ toJson $data }}
+{{- end }}
+
+{{/* Not empty if the gate's webhook runs. `helm upgrade --reuse-values` may bring no such value. */}}
+{{- define "berth.gates" -}}
+{{- with .Values.scheduler }}{{ if and .enabled (not .bypass) (.gate | default dict).enabled }}true{{ end }}{{ end }}
+{{- end }}

@@ -2,20 +2,7 @@
 {{- $self := list "berth-federate" "kube-federation-system" }}
 {{- $client := dict "service" (dict "name" (first $self) "namespace" (last $self) "port" 8443 "path" "/validate") }}
 {{- if .Values.federation.generateCertificate }}
-{{- /* An upgrade keeps the certificate, or the webhook would fail until the pods saw the new one. */}}
-{{- $data := (lookup "v1" "Secret" (last $self) "berth-federate-tls").data | default dict }}
-{{- if not (hasKey $data "ca.crt") }}
-  {{- $host := printf "%s.svc" (join "." $self) }}
-  {{- $authority := genCA "berth" 3650 }}
-  {{- $pair := genSignedCert $host nil (list $host) 3650 $authority }}
-  {{- $data = dict "ca.crt" (b64enc $authority.Cert) "tls.crt" (b64enc $pair.Cert) "tls.key" (b64enc $pair.Key) }}
-{{- end }}
-{{- $_ := set $client "caBundle" (get $data "ca.crt") }}
-apiVersion: v1
-kind: Secret
-{{ include "berth.metadata" (list "berth-federate-tls" (last $self)) }}
-type: kubernetes.io/tls
-data: {{ toJson $data }}
+{{ include "berth.webhookSecret" $client }}
 ---
 {{- end }}
 # A standby answers too.

@@ -42,12 +42,20 @@ spec:
             - --listen=127.0.0.1:8888
             - --grpc-listen=127.0.0.1:8889
             - --metrics-listen=[$(POD_IP)]:8890
+            {{- if include "berth.gates" . }}
+            - --webhook-listen=[$(POD_IP)]:8443
+            - --webhook-cert-file=/etc/berth-tls/tls.crt
+            - --webhook-key-file=/etc/berth-tls/tls.key
+            {{- end }}
             {{- range $values.args }}
             - {{ quote . }}
             {{- end }}
           env: {{- include "berth.podIP" . | nindent 12 }}
           ports:
             - {name: metrics, containerPort: 8890}
+            {{- if include "berth.gates" . }}
+            - {name: webhook, containerPort: 8443}
+            {{- end }}
           startupProbe:
             httpGet: {path: /readyz, port: metrics}
             periodSeconds: 2
@@ -57,6 +65,9 @@ spec:
           {{- include "berth.confined" . | nindent 10 }}
           volumeMounts:
             - {name: config, mountPath: /etc/berth, readOnly: true}
+            {{- if include "berth.gates" . }}
+            - {name: tls, mountPath: /etc/berth-tls, readOnly: true}
+            {{- end }}
       {{- end }}
       containers:
         - name: kube-scheduler
@@ -89,4 +100,8 @@ spec:
       volumes:
         - name: config
           configMap: {name: berth-scheduler}
+        {{- if include "berth.gates" . }}
+        - name: tls
+          secret: {secretName: berth-scheduler-tls}
+        {{- end }}
 {{- end }}

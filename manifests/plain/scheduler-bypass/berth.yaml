@@ -60,6 +60,7 @@ data:
       # Services: replicas are spread, and nodes fill evenly.
       - schedulerName: berth
         mode: decide
+        preemption: true
         plugins:
           - {name: TaintToleration, weight: 3}
           - {name: NodeAffinity, weight: 2}
@@ -83,6 +84,7 @@ data:
       # Batch: nodes and disks are filled one by one, so that the rest can be given back.
       - schedulerName: berth-binpack
         mode: decide
+        preemption: true
         plugins:
           - {name: TaintToleration, weight: 3}
           - {name: NodeAffinity, weight: 2}
@@ -104,6 +106,7 @@ data:
       # GPU jobs: the best links first, then the node where the fewest GPUs are stranded.
       - schedulerName: berth-gpu
         mode: decide
+        preemption: true
         plugins:
           - {name: TaintToleration, weight: 3}
           - {name: NodeAffinity, weight: 2}
@@ -209,6 +212,69 @@ rules:
   verbs:
   - list
   - watch
+- apiGroups:
+  - batch
+  resources:
+  - jobs
+  verbs:
+  - list
+  - watch
+- apiGroups:
+  - scheduling.k8s.io
+  - scheduling.volcano.sh
+  - scheduling.x-k8s.io
+  resources:
+  - podgroups
+  verbs:
+  - list
+  - watch
+- apiGroups:
+  - jobset.x-k8s.io
+  resources:
+  - jobsets
+  verbs:
+  - list
+  - watch
+- apiGroups:
+  - leaderworkerset.x-k8s.io
+  resources:
+  - leaderworkersets
+  verbs:
+  - list
+  - watch
+- apiGroups:
+  - ray.io
+  resources:
+  - rayclusters
+  verbs:
+  - list
+  - watch
+- apiGroups:
+  - kubeflow.org
+  resources:
+  - jaxjobs
+  - mpijobs
+  - paddlejobs
+  - pytorchjobs
+  - tfjobs
+  - xgboostjobs
+  verbs:
+  - list
+  - watch
+- apiGroups:
+  - policy
+  resources:
+  - poddisruptionbudgets
+  verbs:
+  - list
+  - watch
+- apiGroups:
+  - ''
+  resources:
+  - events
+  - pods/eviction
+  verbs:
+  - create
 - apiGroups:
   - ''
   resources:
@@ -338,7 +404,7 @@ spec:
         app.kubernetes.io/name: berth-scheduler
         app.kubernetes.io/part-of: berth
       annotations:
-        berth.dev/config-checksum: bf3cce21625beec565eccbc62fe563269fd8969591ae7958f5d9185d514da674
+        berth.dev/config-checksum: 676e83dfe4382bb11143d1c96790662bd8e1f788c069efbb944b7a7a758c8e41
     spec:
       serviceAccountName: berth-scheduler
       priorityClassName: berth-scheduler

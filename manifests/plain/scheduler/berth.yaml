@@ -60,6 +60,7 @@ data:
       # Services: replicas are spread, and nodes fill evenly.
       - schedulerName: berth
         mode: decide
+        preemption: true
         plugins:
           - {name: TaintToleration, weight: 3}
           - {name: NodeAffinity, weight: 2}
@@ -83,6 +84,7 @@ data:
       # Batch: nodes and disks are filled one by one, so that the rest can be given back.
       - schedulerName: berth-binpack
         mode: decide
+        preemption: true
         plugins:
           - {name: TaintToleration, weight: 3}
           - {name: NodeAffinity, weight: 2}
@@ -104,6 +106,7 @@ data:
       # GPU jobs: the best links first, then the node where the fewest GPUs are stranded.
       - schedulerName: berth-gpu
         mode: decide
+        preemption: true
         plugins:
           - {name: TaintToleration, weight: 3}
           - {name: NodeAffinity, weight: 2}
@@ -219,6 +222,69 @@ rules:
   verbs:
   - list
   - watch
+- apiGroups:
+  - batch
+  resources:
+  - jobs
+  verbs:
+  - list
+  - watch
+- apiGroups:
+  - scheduling.k8s.io
+  - scheduling.volcano.sh
+  - scheduling.x-k8s.io
+  resources:
+  - podgroups
+  verbs:
+  - list
+  - watch
+- apiGroups:
+  - jobset.x-k8s.io
+  resources:
+  - jobsets
+  verbs:
+  - list
+  - watch
+- apiGroups:
+  - leaderworkerset.x-k8s.io
+  resources:
+  - leaderworkersets
+  verbs:
+  - list
+  - watch
+- apiGroups:
+  - ray.io
+  resources:
+  - rayclusters
+  verbs:
+  - list
+  - watch
+- apiGroups:
+  - kubeflow.org
+  resources:
+  - jaxjobs
+  - mpijobs
+  - paddlejobs
+  - pytorchjobs
+  - tfjobs
+  - xgboostjobs
+  verbs:
+  - list
+  - watch
+- apiGroups:
+  - policy
+  resources:
+  - poddisruptionbudgets
+  verbs:
+  - list
+  - watch
+- apiGroups:
+  - ''
+  resources:
+  - events
+  - pods/eviction
+  verbs:
+  - create
 - apiGroups:
   - ''
   resources:
@@ -348,7 +414,7 @@ spec:
         app.kubernetes.io/name: berth-scheduler
         app.kubernetes.io/part-of: berth
       annotations:
-        berth.dev/config-checksum: bf9ff6c4f2b4449e533e19736753b3fcf9ea255f3b95fb004014c35344ec2254
+        berth.dev/config-checksum: 2b6fa1d8bafc741cd8044d6efbc02c24407d6b77c4974c90556d114b3efacb20
         prometheus.io/scrape: 'true'
         prometheus.io/port: '8890'
     spec:

@@ -23,34 +23,34 @@ class Workload:
 
     def allocated(self, placed: Iterable[str]) -> float:
         """The percentage of the cluster's GPUs that the pods of these names hold."""
-        asked = {p["metadata"]["name"]: _gpus_asked(p) for p in self.pods}
+        asked = {p["metadata"]["name"]: gpus_asked(p) for p in self.pods}
         total = sum(int(n["status"]["allocatable"][GPU]) for n in self.nodes)
         return 100 * sum(asked[name] for name in placed) / total
 
 
 def draw(folder: Path, pod_list: str, seed: int) -> Workload:
     """Draws pods at random until they ask for as many GPUs as the cluster has."""
-    node_rows = _read(folder / "openb_node_list_gpu_node.csv")
-    pod_rows = _read(folder / f"openb_pod_list_{pod_list}.csv")
+    node_rows = read_rows(folder / "openb_node_list_gpu_node.csv")
+    pod_rows = read_rows(folder / f"openb_pod_list_{pod_list}.csv")
     dice = random.Random(seed)
     room = sum(int(row["gpu"]) for row in node_rows)
     pods: list[Json] = []
     while room > 0:
-        pods.append(_pod(f"p{len(pods):05}", dice.choice(pod_rows)))
-        room -= _gpus_asked(pods[-1])
-    return Workload([_node(row) for row in node_rows], pods)
+        pods.append(pod_from(f"p{len(pods):05}", dice.choice(pod_rows)))
+        room -= gpus_asked(pods[-1])
+    return Workload([node_from(row) for row in node_rows], pods)
 
 
-def _read(path: Path) -> list[Row]:
+def read_rows(path: Path) -> list[Row]:
     with path.open(newline="") as file:
         return list(csv.DictReader(file))
 
 
-def _gpus_asked(made: Json) -> int:
+def gpus_asked(made: Json) -> int:
     return int(made["spec"]["containers"][0]["resources"]["requests"].get(GPU, 0))
 
 
-def _node(row: Row) -> Json:
+def node_from(row: Row) -> Json:
     cpu, gpus = f"{row['cpu_milli']}m", int(row["gpu"])
     made = node(row["sn"], cpu=cpu, gpus=gpus, labels={MODEL: row["model"]})
     for amounts in ("capacity", "allocatable"):
@@ -58,7 +58,7 @@ def _node(row: Row) -> Json:
     return made
 
 
-def _pod(name: str, row: Row) -> Json:
+def pod_from(name: str, row: Row) -> Json:
     made = pod(name, scheduler=PROFILE, cpu=f"{row['cpu_milli']}m", gpus=int(row["num_gpu"]))
     made["spec"]["containers"][0]["resources"]["requests"]["memory"] = f"{row['memory_mib']}Mi"
     if models := row.get("gpu_spec"):

@@ -59,6 +59,12 @@ def _change_pods(plane: ControlPlane) -> None:
         etcd.put(each | status for each in itertools.islice(pods, batch))
 
 
+def filter_request(asking: Json, names: list[str]) -> bytes:
+    body = json.dumps(filter_args(asking, names), separators=(",", ":")).encode()
+    head = f"POST /filter HTTP/1.1\r\nHost: berth\r\nContent-Length: {len(body)}\r\n\r\n"
+    return head.encode() + body
+
+
 def _filter_requests(round_: int) -> list[bytes]:
     names = [each["metadata"]["name"] for each in synthetic.nodes()]
     pods = itertools.islice(
@@ -67,13 +73,11 @@ def _filter_requests(round_: int) -> list[bytes]:
     requests = []
     for each in pods:
         new = each | {"metadata": each["metadata"] | {"name": f"new-{each['metadata']['name']}"}}
-        body = json.dumps(filter_args(with_uid(new), names), separators=(",", ":")).encode()
-        head = f"POST /filter HTTP/1.1\r\nHost: berth\r\nContent-Length: {len(body)}\r\n\r\n"
-        requests.append(head.encode() + body)
+        requests.append(filter_request(with_uid(new), names))
     return requests
 
 
-def _milliseconds(berth: Berth, requests: list[bytes]) -> list[float]:
+def time_filters(berth: Berth, requests: list[bytes]) -> list[float]:
     host, _, port = berth.addresses["http"].rpartition(":")
     times = []
     with socket.create_connection((host, int(port))) as connection:
@@ -131,11 +135,11 @@ class FullCluster:
             berth = Berth(self._sandbox, "--kubeconfig", self._plane.kubeconfig)
             berth.process.wait_until(berth.ready, "to be ready", 300)
             # The first calls build the indexes.
-            _milliseconds(berth, requests[:50])
+            time_filters(berth, requests[:50])
             events = multiprocessing.Process(target=partial(_change_pods, self._plane))
             before, began = self._pod_events_sent(), time.monotonic()
             events.start()
-            self.calls.append(_milliseconds(berth, requests))
+            self.calls.append(time_filters(berth, requests))
             elapsed = time.monotonic() - began
             events.kill()
             self.events.append((self._pod_events_sent() - before) / elapsed)

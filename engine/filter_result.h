@@ -1,0 +1,29 @@
+#pragma once
+
+#include <absl/container/flat_hash_set.h>
+
+#include <span>
+#include <string>
+#include <string_view>
+
+#include "base/status.h"
+#include "engine/extender_types.h"
+
+// How the engine words its refusals.
+namespace berth {
+
+// "Berth SOURCE: reason"
+std::string ReasonText(std::string_view source, std::string_view reason);
+
+// A node in `reserved` that might do after evictions is reported as reserved.
+void AddFailures(std::span<const Cycle::Refusal> refused,
+                 const absl::flat_hash_set<Symbol>& reserved, FilterResult& result);
+// As unresolvable, with the whole text given.
+void AddFailures(std::span<const Symbol> nodes, std::string text, FilterResult& result);
+
+template <typename... Args>
+absl::Status Refuse(fmt::format_string<Args...> format, Args&&... args) {
+  return absl::FailedPreconditionError(fmt::format(format, std::forward<Args>(args)...));
+}
+
+}  // namespace berth
