@@ -114,7 +114,7 @@ class Engine final : public ObjectSink {
   void RemoveObject(const ObjectPtr& object) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
   void OnPodChanged(const PodPtr& before, const PodPtr& pod) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
   void ForgetPod(const Symbol& uid, bool bound = false) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
-  void OnCall(const Pod& pod) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+  void OnCall() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
   void NotifyBarriers() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
 
   // Releases the mutex during the calls, so whatever was read before must be read again.

@@ -33,7 +33,7 @@ absl::StatusOr<FilterResult> Engine::Filter(const ExtenderArgs& args,
   }
   const Symbol assigned = AssignedNode(*pod);
   if (assigned.empty()) {
-    if (!options.dry_run) OnCall(*pod);
+    if (!options.dry_run) OnCall();
     auto planned = FilterPlanned(args, *profile, *remote_results, options.dry_run);
     FilterResult result =
         planned ? *std::move(planned) : FilterAlone(args, *profile, *remote_results, options);
@@ -143,7 +143,7 @@ absl::StatusOr<std::optional<Labels>> Engine::BeginBind(const PodPtr& pod,
   }
   if (!assigned.empty() && (booking == nullptr || booking->bound)) return std::nullopt;
   if (!args.dry_run) {
-    OnCall(*pod);
+    OnCall();
     BERTH_ASSIGN_OR_RETURN(const bool held, IsHeldAtBarrier(pod, args.node));
     if (held) return Refuse("the rest of its group has not reached Bind");
     // Without a barrier, kube-scheduler has chosen for itself, and the node must be checked.
@@ -197,7 +197,7 @@ absl::StatusOr<std::vector<PreemptionCandidate>> Engine::Preempt(const Preemptio
   const Pod& pod = *args.pod;
   const Profile* profile = config_.Find(pod.scheduler_name);
   if (profile == nullptr) return args.candidates;
-  OnCall(pod);
+  OnCall();
   const Reservation* own = reservations_.OfPod(pod.uid);
   std::vector<PreemptionCandidate> kept;
   if (own != nullptr && own->phase != Reservation::Phase::kDraining &&

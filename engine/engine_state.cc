@@ -126,10 +126,10 @@ void Engine::OnPodChanged(const PodPtr& before, const PodPtr& pod) {
   annotation_sync_.PodChanged(before, pod);
 }
 
-void Engine::OnCall(const Pod& pod) {
+void Engine::OnCall() {
   last_call_ = cluster_.now();
   standby_until_ = absl::InfinitePast();
-  requeuer_.OnCall(pod.uid);
+  requeuer_.OnCall();
 }
 
 void Engine::RemoveObject(const ObjectPtr& object) {

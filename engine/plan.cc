@@ -114,7 +114,8 @@ std::vector<Domain> DomainsFor(const SchedulingUnit& unit, const Profile& profil
 }
 
 int64_t DropSmallDomains(const SchedulingUnit& unit, const ClusterView& cluster,
-                         std::vector<Domain>& domains, const std::function<bool(const Pod&)>& leaves) {
+                         std::vector<Domain>& domains,
+                         const std::function<bool(const Pod&)>& leaves) {
   const Resources& request = AnchorOf(unit).request.total;
   const int64_t need = std::ranges::count_if(unit.members, [&](const UnitMember& member) {
     return StaysInDomain(member, unit) && member.pod->request.total == request;
@@ -134,7 +135,8 @@ int64_t DropSmallDomains(const SchedulingUnit& unit, const ClusterView& cluster,
         if (leaves(*pod)) left.Add(pod->request.total);
       }
       for (const auto& [resource, amount] : amounts)
-        copies = std::clamp<int64_t>((domain[i]->Free(resource) + left[resource]) / amount, 0, copies);
+        copies =
+            std::clamp<int64_t>((domain[i]->Free(resource) + left[resource]) / amount, 0, copies);
       room += copies;
     }
     most = std::max(most, room);

@@ -118,6 +118,9 @@ std::optional<EvictionRequest> Planner::NextEvictions() {
       continue;
     reservation.evictions_under_way = true;
     EvictionRequest request{key, reservation.name, reservation.priority};
+    request.preemptor = std::ranges::min(reservation.members, {}, [](const auto& each) {
+                          return each.pod->key;
+                        }).pod;
     for (const PodPtr& victim : reservation.victims) {
       const PlacedPod* placed = cluster_.FindPlacement(victim->uid);
       if (placed != nullptr && !placed->pod->deleting) request.victims.push_back(placed->pod);

@@ -17,6 +17,7 @@ struct EvictionRequest {
   std::string name;  // The unit's.
   int32_t priority = 0;
   std::vector<PodPtr> victims;
+  PodPtr preemptor;  // The unit's first pod by name, as the plan saw it.
 };
 
 enum class EvictionOutcome : uint8_t { kEvicted, kRefused, kForbidden };

@@ -82,11 +82,6 @@ const Requeuer::Waiting* Requeuer::Find(const Symbol& uid) const {
   return entry != by_uid_.end() ? &queue_.at(by_key_.at(entry->second.key)) : nullptr;
 }
 
-void Requeuer::OnCall(const Symbol& uid) {
-  if (const auto entry = by_uid_.find(uid); entry != by_uid_.end())
-    queue_.at(by_key_.at(entry->second.key)).called_at = cluster_.now();
-}
-
 void Requeuer::PauseForPreemption(const Symbol& uid) {
   const absl::Time now = cluster_.now();
   absl::erase_if(paused_until_, [&](const auto& entry) { return entry.second <= now; });
@@ -206,12 +201,16 @@ void Requeuer::OnNoRoom(const SchedulingUnit& unit, const Profile& profile,
   const absl::Time now = cluster_.now();
   const Reservation* own = reservations_.Find(unit.key);
   if (unit.absent > 0 || (own != nullptr && own->phase == Reservation::Phase::kEvicting)) return;
-  // Only the replica that kube-scheduler calls may evict, so otherwise we have it call.
+  // It is best that the replica which kube-scheduler calls evicts, as it can keep the room. But a
+  // wake brings no call for a pod that kube-scheduler's own filters have refused.
+  const absl::Time woken_at = std::exchange(waiting.woken_to_preempt_at, absl::InfiniteFuture());
   if (const Plan plan = planner_.FindVictims(unit, profile, remote_results); plan.ok()) {
-    if (unit.is_group() && now - waiting.called_at < kSurelyLeading) {
+    if ((unit.is_group() && now - called_at_ < kSurelyLeading) ||
+        now >= woken_at + kPreemptionPause) {
       planner_.Preempt(unit, plan);
     } else if (!unit.pod->gated_by_berth) {
       batch.requeues.push_back({unit.pod});
+      waiting.woken_to_preempt_at = std::min(woken_at, now);
       waiting.due = now + kPreemptionPause;
     } else if (MayUngateWithoutRoom(unit)) {
       Ungate(unit, batch);

@@ -68,8 +68,8 @@ class Requeuer {
   // Call it with each version of each pod.
   void OnPod(const PodPtr& pod);
   void Forget(const Symbol& uid);
-  // kube-scheduler has asked about the pod, and so leads for the next seconds.
-  void OnCall(const Symbol& uid);
+  // Our kube-scheduler has asked about a pod, and so leads for the next seconds.
+  void OnCall() { called_at_ = cluster_.now(); }
   // The pod has a reserved node that kube-scheduler did not offer.
   void Nominate(const PodPtr& pod) { to_nominate_[pod->uid] = pod; }
 
@@ -102,7 +102,7 @@ class Requeuer {
     uint64_t seen = 0;                      // Of the freed nodes.
     absl::Time due = absl::InfinitePast();  // For a full check.
     absl::Time not_before = absl::InfinitePast();
-    absl::Time called_at = absl::InfinitePast();
+    absl::Time woken_to_preempt_at = absl::InfiniteFuture();
     absl::Time drain_at = absl::InfinitePast();
     absl::Time partial_since = absl::InfiniteFuture();
     bool reported = false;
@@ -142,6 +142,8 @@ class Requeuer {
   size_t ungated_ = 0;  // The pods that kube-scheduler retries on every event.
   absl::flat_hash_map<Symbol, PodPtr> to_nominate_;
   absl::flat_hash_map<Symbol, absl::Time> paused_until_;
+
+  absl::Time called_at_ = absl::InfinitePast();
 
   // The pass that is under way.
   std::optional<Order> cursor_;

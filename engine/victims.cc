@@ -115,8 +115,10 @@ class VictimFinder {
     std::multimap<double, std::vector<const NodeInfo*>> ranked;
     std::vector<const NodeInfo*> nodes(cluster_.nodes().begin(), cluster_.nodes().end());
     std::ranges::sort(nodes, {}, &NodeInfo::name);  // So that a dump gives the same answer.
-    std::vector<std::vector<const NodeInfo*>> domains = DomainsFor(unit_, profile_, nodes, cluster_);
-    DropSmallDomains(unit_, cluster_, domains, [&](const Pod& pod) { return IsGoing(pod) || rules_.may_go(pod); });
+    std::vector<std::vector<const NodeInfo*>> domains =
+        DomainsFor(unit_, profile_, nodes, cluster_);
+    DropSmallDomains(unit_, cluster_, domains,
+                     [&](const Pod& pod) { return IsGoing(pod) || rules_.may_go(pod); });
     for (auto& domain : domains) {
       std::vector<double> shortfalls(domain.size());
       std::ranges::transform(domain, shortfalls.begin(), [&](const NodeInfo* node) {

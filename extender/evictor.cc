@@ -1,5 +1,6 @@
 #include "extender/evictor.h"
 
+#include "base/clock.h"
 #include "base/log.h"
 #include "kube/client/pod_writes.h"
 
@@ -12,6 +13,30 @@ constexpr absl::Duration kEvictionTimeout = absl::Seconds(5);
 // It has gone, or its name is another pod's now.
 bool IsGone(const absl::Status& status) {
   return absl::IsNotFound(status) || absl::IsAborted(status);
+}
+
+// Stamps the preemptor, which lets one replica at a time evict for it. A plan that was made before
+// the last stamp, or so soon after that its victims may not have shown as terminating, is refused.
+absl::Status ClaimPreemptor(const Client& client, const Pod& planned) {
+  constexpr int kMaxTries = 5;  // kube-scheduler writes its status at the same moment.
+  absl::Status status = absl::AbortedError("");
+  for (int tries = 0; tries < kMaxTries && absl::IsAborted(status); ++tries) {
+    BERTH_ASSIGN_OR_RETURN(const PodPtr live, client.Get<Pod>(planned.key));
+    if (live->uid != planned.uid || live->deleting || !live->node_name.empty())
+      return absl::FailedPreconditionError("it no longer waits");
+    const Symbol& stamp = live->annotations[names::kPreemptedAt];
+    absl::Time last = absl::InfinitePast();
+    absl::ParseTime(absl::RFC3339_full, stamp.str(), &last, nullptr);
+    const absl::Time now = SteadyNow();
+    if (stamp != planned.annotations[names::kPreemptedAt] ||
+        absl::AbsDuration(now - last) < kEvictionTimeout)
+      return absl::FailedPreconditionError("pods have just been evicted for it");
+    Labels annotations;
+    annotations.Set(names::kPreemptedAt,
+                    Symbol(absl::FormatTime("%Y-%m-%dT%H:%M:%E3SZ", now, absl::UTCTimeZone())));
+    status = PatchAnnotations(client, planned.key, live->version, annotations);
+  }
+  return status;
 }
 
 void ReportRefusal(const EvictionRequest& request, const Pod& victim, const absl::Status& refusal,
@@ -40,6 +65,13 @@ void Evict(const EvictionRequest& request, const Client& client, Engine& engine,
     return;
   }
   if (!engine.IsEvictingFor(request.unit)) return;
+  if (const absl::Status claimed =
+          present.empty() ? absl::OkStatus() : ClaimPreemptor(brief, *request.preemptor);
+      !claimed.ok()) {
+    Log(LogLevel::kInfo, "not evicting", {{"for", request.name}, {"why", Message(claimed)}});
+    engine.EvictionsEnded(request.unit, EvictionOutcome::kRefused);
+    return;
+  }
 
   std::vector<PodPtr> evicted;
   absl::Status status;

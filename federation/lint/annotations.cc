@@ -37,6 +37,8 @@ std::string WhyMalformed(const std::string& key, const std::string& value) {
     return ParseInt(value).value_or(0) > 0 ? "" : Quoted(value) + " is not a number of pods";
   if (key == "berth.dev/group-within")
     return IsLabelKey(value) ? "" : Quoted(value) + " is not a label key";
+  if (key == "berth.dev/group-start")
+    return value == "together" ? "" : "must be together, not " + Quoted(value);
   return PluginObjection(key, value);
 }
 
@@ -47,7 +49,8 @@ bool LooksLikeOurs(std::string_view key) {
 
 // Whether the key is one that Berth itself writes there.
 bool IsBookkeeping(std::string_view key, std::string_view field, Holder holder) {
-  if (names::kOwnDeletionCost == key || names::kWokenAt == key) return true;
+  if (names::kOwnDeletionCost == key || names::kWokenAt == key || names::kPreemptedAt == key)
+    return true;
   if (holder != Holder::kWorkload) return false;
   if (field == "labels") return key == kHubLabel;
   constexpr std::array<std::string_view, 6> kOnCopies = {
@@ -58,7 +61,8 @@ bool IsBookkeeping(std::string_view key, std::string_view field, Holder holder) 
 
 void LintKeys(const LintField& metadata, std::string_view field, Holder holder) {
   const std::vector<std::string> annotations = {"berth.dev/spread", "berth.dev/gpu-link",
-                                                "berth.dev/group-size", "berth.dev/group-within"};
+                                                "berth.dev/group-size", "berth.dev/group-within",
+                                                "berth.dev/group-start"};
   std::vector<std::string> all = annotations;
   all.push_back(names::kGroup.str());
   for (const auto& [key, value] : metadata[field].Members()) {

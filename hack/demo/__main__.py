@@ -5,7 +5,15 @@ import os
 import signal
 import sys
 
-from hack.demo import background, nvlink, scale_down, stuck_upgrade, three_causes, two_volumes, urgent_job
+from hack.demo import (
+    background,
+    nvlink,
+    scale_down,
+    stuck_upgrade,
+    three_causes,
+    two_volumes,
+    urgent_job,
+)
 from hack.demo.console import exit_on_signals, progress, require_programs
 from hack.demo.report import render
 from hack.demo.scene import Outcome, Scene

@@ -28,7 +28,9 @@ def play(cluster: Cluster, scheduler: str) -> Outcome:
         priorityClassName="urgent",
     )
     wait_node(cluster.api, cluster.api.create(urgent))
-    evicted = sorted(HOLDERS.keys() - {each["metadata"]["name"] for each in cluster.api.items("Pod")})
+    evicted = sorted(
+        HOLDERS.keys() - {each["metadata"]["name"] for each in cluster.api.items("Pod")}
+    )
     taken = {gpu for name, gpu in HOLDERS.items() if name not in evicted}
     free = [str(gpu) for gpu in range(4) if gpu not in taken]
     linked = any(not taken & pair for pair in ({0, 1}, {2, 3}))

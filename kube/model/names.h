@@ -35,5 +35,6 @@ inline const Symbol kGpuTopology{"berth.dev/gpu-topology"};
 inline const Symbol kGpusInUse{"berth.dev/gpus-in-use"};
 inline const Symbol kWaitingGate{"berth.dev/waiting-for-room"};
 inline const Symbol kWokenAt{"berth.dev/woken-at"};
+inline const Symbol kPreemptedAt{"berth.dev/preempted-at"};
 
 }  // namespace berth::names

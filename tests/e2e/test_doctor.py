@@ -1,6 +1,7 @@
 """`berth doctor`, on files and on a real API server that has the chart."""
 
 import json
+import re
 import subprocess
 from contextlib import closing, contextmanager
 
@@ -225,6 +226,12 @@ def test_a_removed_rule_is_found(site, doctor, role, resource, lost):
     assert finding["message"].endswith(lost)
 
 
+# Like Longhorn's replicas, they are asked for only where they are installed.
+GROUP_KINDS = re.compile(
+    "podgroups|jobsets|leaderworkersets|rayclusters|(jax|mpi|paddle|pytorch|tf|xgboost)jobs"
+)
+
+
 @pytest.mark.parametrize(
     ("command", "part"), [("serve", "scheduler"), ("federate", "federation"), ("agent", "agent")]
 )
@@ -235,9 +242,11 @@ def test_it_asks_for_exactly_what_the_chart_grants(site, doctor, command, part):
         site.plane.kubeconfig_for(site.token(NAMESPACE, account)), "--rights-for", command
     )
     assert set(rules(report)) == {"not-checked", "rbac"}
-    (finding,) = (f for f in report["findings"] if f["rule"] == "rbac")
     asked = set()
-    for each in finding["message"].partition(": ")[2].split("; "):
+    lists = (f["message"].partition(": ")[2] for f in report["findings"] if f["rule"] == "rbac")
+    for each in "; ".join(lists).split("; "):
+        if each.endswith(" needs that"):
+            continue
         verbs, target = each.replace(", ", ",").split()[:2]
         asked |= {(verb, target) for verb in verbs.split(",")}
 
@@ -250,7 +259,7 @@ def test_it_asks_for_exactly_what_the_chart_grants(site, doctor, command, part):
         for group in rule["apiGroups"]
         for resource, slash, subresource in (each.partition("/") for each in rule["resources"])
         for verb in rule["verbs"]
-        if group != "longhorn.io"  # Asked for only where it is installed.
+        if group != "longhorn.io" and not GROUP_KINDS.search(resource)
     }
     assert asked == granted
 

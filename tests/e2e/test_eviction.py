@@ -190,3 +190,21 @@ def test_a_nomination_from_before_a_restart_is_withdrawn(cluster, api):
     cluster.start_berth()
     wait_for(lambda: not api.get(waiting)["status"].get("nominatedNodeName"), "the withdrawal")
     assert refusal_of(api.get(waiting))
+
+
+def test_a_group_that_the_stock_filters_refused_preempts_with_no_further_call(api, schedule):
+    """kube-scheduler ignores a wake of such a pod, and the end of a budget is no event to it."""
+    api.create_all(racks(a=2))
+    on = [n["metadata"]["name"] for n in api.items("Node")]
+    protected = {"karpenter.sh/do-not-disrupt": "true"}
+    victims = api.create_all(low(f"low-{i}", on[i], annotations=protected) for i in range(2))
+    berth = schedule("decide")
+    members = api.create_all(gang("urgent", 2, **URGENT))
+    for member in members:
+        wait_refusal(api, member)
+    berth.restart()
+    for victim in victims:
+        api.patch(victim, {"metadata": {"annotations": dict.fromkeys(protected)}})
+    for member in members:
+        wait_node(api, member)
+    assert "berth.dev/preempted-at" in api.get(members[0])["metadata"]["annotations"]

@@ -92,7 +92,7 @@ def test_a_refusal_that_only_berth_makes_is_named_as_such(cli):
     train = pod(scheduler="berth-gpu", gpus=2, annotations={GPU_LINK: "nvlink"})
     answer = cli.explain([gpu_node("pcie", 2, island=1), train])
     assert [r["plugin"] for r in answer["nodes"][0]["reasons"]] == ["GpuLocality"]
-    assert any("preemption" in note and "autoscaler" in note for note in answer["notes"])
+    assert any("only the extender" in note and "autoscaler" in note for note in answer["notes"])
     assert GPU_LINK in fixes(answer)[0]
 
 

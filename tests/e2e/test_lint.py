@@ -109,6 +109,7 @@ MISTAKES = [
     ("DoNotSchedule", "DoNotSchedul", "policy.yaml:12 error invalid-value", "DoNotSchedule"),
     (", zone: eu-1", "", "policy.yaml:12 warning missing-label", "west"),
     ("berth.dev/spread", "berth.dev/spred", "apps.yaml:9 error annotation", "berth.dev/spread"),
+    ("berth.dev/spread", "berth.dev/group-start", "apps.yaml:9 error annotation", "be together"),
     ("berth.dev/spread", "breth.dev/spread", "apps.yaml:9 error annotation", "berth.dev/spread"),
     ("io/hostname", "io/hostname=x", "apps.yaml:9 error annotation", "corrected"),
     ("spread: kubernetes.io/hostname", "gpu-link: nvlnk", "apps.yaml:9 error annotation", "nvlink"),

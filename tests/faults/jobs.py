@@ -62,7 +62,9 @@ class Jobs:
 
     def step(self, listing: Listing) -> None:
         jobs = {j: pods for j, pods in _by_job(listing).items() if j not in self._preempted}
-        running = sorted(j for j, pods in jobs.items() if sum(map(bool, map(node_of, pods))) == _SIZE)
+        running = sorted(
+            j for j, pods in jobs.items() if sum(map(bool, map(node_of, pods))) == _SIZE
+        )
         if self._in_doubt & jobs.keys():
             return
         if self._urgent in running:
@@ -98,12 +100,12 @@ class Jobs:
             self._victims.clear()
         annotations = TOGETHER | {"kueue.x-k8s.io/pod-group-total-count": str(_SIZE)}
         # No nodes are reserved behind a service, so that a settled Berth has no bookings.
-        owner = {"apiVersion": "apps/v1", "kind": "ReplicaSet", "name": job, "uid": job}
+        owner: Json = {"apiVersion": "apps/v1", "kind": "ReplicaSet", "name": job, "uid": job}
         self._in_doubt.add(job)
         for index in range(_SIZE):
             member = pod(f"{job}-{index}", gpus=8, labels={JOB: job}, annotations=annotations)
-            member["spec"] |= {"schedulerName": "berth-gpu", **spec}
-            member["metadata"]["ownerReferences"] = [{**owner, "controller": True}]
+            member["spec"].update(spec, schedulerName="berth-gpu")
+            member["metadata"]["ownerReferences"] = [dict(owner, controller=True)]
             self._add_pod(member, POOL)
         self._in_doubt.remove(job)
 

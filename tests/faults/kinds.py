@@ -187,11 +187,14 @@ def lose_reply_and_sight(rig: Rig, random: Random) -> str:
 
 def _kill_berth_at(rig: Rig, request: str) -> None:
     """The request never arrives."""
-    with rig.rules.apply(Action.DROP, request), ExitStack() as outage:
-        with rig.rules.apply(Action.HOLD, request) as hold:
-            replica = rig.replica_at(hold.wait_caught())
-            outage.enter_context(replica.unsupervised())
-            replica.berth.kill()
+    with (
+        rig.rules.apply(Action.DROP, request),
+        ExitStack() as outage,
+        rig.rules.apply(Action.HOLD, request) as hold,
+    ):
+        replica = rig.replica_at(hold.wait_caught())
+        outage.enter_context(replica.unsupervised())
+        replica.berth.kill()
 
 
 def kill_in_mid_group(rig: Rig, _: Random) -> str:

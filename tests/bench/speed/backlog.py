@@ -67,7 +67,8 @@ def _play(waiting: int, gated: bool) -> _Round:
         wait_for(lambda: berth.metric("berth_calls_total", verb="filter") > calls, "a sweep", 600)
 
         bindings = stack.enter_context(arrivals(api, collection("Pod"), "spec.nodeName!="))
-        before, began, waits = cpu_seconds(sandbox), time.monotonic(), []
+        before, began = cpu_seconds(sandbox), time.monotonic()
+        waits: list[float] = []
         # A plain pod each second, or as soon as the last is bound. Slow ones end the round early.
         while len(waits) < _PLAIN_PODS and time.monotonic() - began < 2 * _PLAIN_PODS:
             time.sleep(max(began + len(waits) - time.monotonic(), 0))
@@ -75,7 +76,9 @@ def _play(waiting: int, gated: bool) -> _Round:
             api.create(pod(f"plain-{len(waits)}"))
             waits.append(next(bindings) - created)
         elapsed = time.monotonic() - began
-        cores = {name: (used - before[name]) / elapsed for name, used in cpu_seconds(sandbox).items()}
+        cores = {
+            name: (used - before[name]) / elapsed for name, used in cpu_seconds(sandbox).items()
+        }
 
         room_to_bind = 0.0
         if waiting:
@@ -85,7 +88,7 @@ def _play(waiting: int, gated: bool) -> _Round:
             api.create_all(more)
             appeared = time.monotonic()
             room_to_bind = max(itertools.islice(bindings, _IN_A_GROUP)) - appeared
-        return _Round(statistics.median(waits), cores["kube-scheduler"], cores["berth"], room_to_bind)
+    return _Round(statistics.median(waits), cores["kube-scheduler"], cores["berth"], room_to_bind)
 
 
 def _figures(sides: dict[str, tuple[int, bool]], rounds: int) -> Iterator[Figure]:
@@ -102,7 +105,9 @@ def _figures(sides: dict[str, tuple[int, bool]], rounds: int) -> Iterator[Figure
             yield Figure(f"{name}, that / none", ratios(waits[name], waits["no backlog"]), "x")
             yield Figure(f"{name}, kube-scheduler", [r.scheduler_cores for r in each], " cores")
             yield Figure(f"{name}, Berth", [r.berth_cores for r in each], " cores")
-            yield Figure(f"{name}, from room to the last Bind", [r.room_to_bind for r in each], " s")
+            yield Figure(
+                f"{name}, from room to the last Bind", [r.room_to_bind for r in each], " s"
+            )
 
 
 def gated(_: Sandbox, rounds: int) -> Iterator[Figure]:
