@@ -35,6 +35,9 @@ Command AddUncordon(CLI::App& berth);
 Command AddDrain(CLI::App& berth);
 Command AddPrune(CLI::App& berth);
 Command AddGet(CLI::App& berth);
+Command AddEvents(CLI::App& berth);
+Command AddLogs(CLI::App& berth);
+Command AddRollout(CLI::App& berth);
 Command AddDoctor(CLI::App& berth);
 Command AddCompletion(CLI::App& berth);
 

@@ -24,7 +24,7 @@ void CollectUsages(const CLI::App& app, const std::string& path,
   completion::Usage usage{.path = path};
   for (const CLI::Option* option : app.get_options()) {
     if (option->get_positional()) {
-      usage.choices = ValueOf(*option).choices;
+      if (usage.choices.empty()) usage.choices = ValueOf(*option).choices;
       continue;
     }
     completion::Flag flag{.help = option->get_description(),

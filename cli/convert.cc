@@ -9,12 +9,11 @@ namespace {
 
 absl::StatusOr<Answer> RunConvert(const InputFlags& flags) {
   BERTH_ASSIGN_OR_RETURN(const federation::Hub hub, LoadHub(flags));
-  BERTH_RETURN_IF_ERROR(ReportProblems(hub.problems));
   federation::Problems problems;
   const std::string yaml = ConvertToOwnKinds(hub, problems);
+  Print(yaml);
   BERTH_RETURN_IF_ERROR(ReportProblems(std::move(problems)));
   if (yaml.empty()) Warn("the input has no policy of KubeFed or Karmada to convert");
-  Print(yaml);
   return hub.unreadable.empty() ? Answer::kYes : Answer::kNo;
 }
 
@@ -24,7 +23,8 @@ Command AddConvert(CLI::App& berth) {
   CLI::App& app =
       *berth.add_subcommand("convert", "Rewrite KubeFed's and Karmada's policies in Berth's kinds");
   app.footer(
-      "Each field that Berth does not honour is named on standard error.\n\n"
+      "Each field that Berth does not honour is named on standard error. An object with a\n"
+      "mistake is left out and the rest are converted; the exit status is then 2.\n\n"
       "Examples:\n"
       "  berth convert -f karmada/ > policies.yaml");
   const auto flags = std::make_shared<InputFlags>();

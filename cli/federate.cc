@@ -12,6 +12,7 @@
 #include "federation/admission/review.h"
 #include "federation/controller/controller.h"
 #include "federation/controller/hub_cache.h"
+#include "federation/controller/kind_access.h"
 #include "federation/controller/preview.h"
 #include "kube/client/lease.h"
 #include "net/http_server.h"
@@ -52,10 +53,12 @@ LeaseOptions LeaseOfThisProcess(absl::Duration duration) {
           duration};
 }
 
-HttpRoute ValidateRoute(federation::HubCache& cache, const federation::Gate& gate) {
+HttpRoute ValidateRoute(federation::HubCache& cache, const Client& hub,
+                        const federation::Gate& gate) {
   return {"POST", "/validate", [&](std::string_view body) -> HttpReply {
-            absl::StatusOr<std::string> reply =
-                Review(body, [&](const Symbol& ns) { return cache.Read(ns); }, gate);
+            absl::StatusOr<std::string> reply = Review(
+                body, [&](const Symbol& ns) { return cache.Read(ns); }, gate,
+                std::bind_front(federation::ReadKindAccess, hub));
             if (reply.ok()) return {200, *std::move(reply)};
             return {absl::IsInvalidArgument(reply.status()) ? 400 : 503,
                     ErrorBody(Message(reply.status()))};
@@ -89,8 +92,8 @@ absl::StatusOr<Answer> Federate(const FederateFlags& flags) {
     BERTH_ASSIGN_OR_RETURN(const Address address,
                            Within("--webhook-listen", Address::Parse(flags.webhook_listen)));
     BERTH_ASSIGN_OR_RETURN(
-        webhook,
-        HttpServer::Start(address, {ValidateRoute(cache.emplace(hub), settings.gate)}, flags.tls));
+        webhook, HttpServer::Start(address, {ValidateRoute(cache.emplace(hub), hub, settings.gate)},
+                                   flags.tls));
   }
   federation::Controller controller(hub, settings);
   BERTH_ASSIGN_OR_RETURN(
@@ -136,6 +139,8 @@ Command AddFederate(CLI::App& berth) {
                   "How long replicas may go unscheduled before they run elsewhere");
   AddDurationFlag(app, "--rebalance-interval", timing.rebalance_interval,
                   "How often every workload is planned again");
+  AddDurationFlag(app, "--metrics-delay", timing.metrics_delay,
+                  "How long a member's autoscaler takes to see a change in its ready pods");
   AddDurationFlag(app, "--lease-duration", flags->lease_duration,
                   "How long a standby waits for a silent leader");
   app.add_option("--rules", flags->rules, "The gate: an organisation's own rules for placement")

@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "cli/terminal.h"
 #include "engine/config_file.h"
+#include "federation/members/registration.h"
 #include "host/host.h"
 #include "kube/client/kubeconfig.h"
 
@@ -27,7 +28,10 @@ void SourceFlags::AddClusterTo(CLI::App& app) {
 
 absl::StatusOr<Client> SourceFlags::Connect() const {
   BERTH_ASSIGN_OR_RETURN(Connection connection, FindConnection(kubeconfig, context));
-  return Client::Open(std::move(connection));
+  BERTH_ASSIGN_OR_RETURN(Client client, Client::Open(std::move(connection)));
+  if (member.empty()) return client;
+  BERTH_RETURN_IF_ERROR(federation::ReadRegistration(client, member).status());
+  return federation::OpenMember(client, Symbol(member), absl::Seconds(15));
 }
 
 std::string NotEmpty(const std::string& value) { return value.empty() ? "must not be empty" : ""; }

@@ -16,6 +16,7 @@ struct SourceFlags {
   std::vector<std::string> files;
   std::string kubeconfig;
   std::string context;
+  std::string member;  // If set, the cluster is a hub, and this member of it is read.
 
   void AddTo(CLI::App& app);
   // For a command that takes no files.

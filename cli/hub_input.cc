@@ -24,7 +24,8 @@ std::optional<LeftOut> IfUnreadable(std::string_view api_version, std::string_vi
                                     const Field& object, const Symbol& default_namespace) {
   if (!HasUid(object)) return std::nullopt;
   const ApiKind* known = FindApiKind(api_version, kind);
-  const bool decoded_whole = known != nullptr && federation::FindHubKind(kind) != nullptr;
+  const bool decoded_whole =
+      known != nullptr && std::ranges::count(federation::SentKinds(), kind, &ApiKind::name) > 0;
   const ApiKind metadata_only{.kind = Kind::kCount,
                               .namespaced = !kind.starts_with("Cluster"),
                               .decode = [](const Field&, Object metadata) {
@@ -70,9 +71,10 @@ absl::Status ListHub(const InputFlags& flags, InputObjects& documents,
   BERTH_ASSIGN_OR_RETURN(const Client client, flags.source.Connect());
   std::vector<ApiKind> kinds;
   std::ranges::copy(federation::OwnKinds(), std::back_inserter(kinds));
+  std::ranges::copy(federation::ClusterPolicyKinds(), std::back_inserter(kinds));
   std::ranges::copy(federation::PeerKinds(), std::back_inserter(kinds));
-  for (const Kind kind :
-       {Kind::kDeployment, Kind::kStatefulSet, Kind::kReplicaSet, Kind::kJob, Kind::kClaim})
+  for (const Kind kind : {Kind::kDeployment, Kind::kStatefulSet, Kind::kReplicaSet, Kind::kJob,
+                          Kind::kClaim, Kind::kNamespace})
     kinds.push_back(ApiKindOf(kind));
   for (const ApiKind& kind : kinds) {
     const auto add = [&](const Field& object) {
@@ -90,7 +92,7 @@ absl::Status ListHub(const InputFlags& flags, InputObjects& documents,
     };
     const absl::Status listed = client.List(kind, ListOptions::Watched(kind), add);
     if (listed.ok() || absl::IsNotFound(listed)) continue;
-    if (!IsAmong(federation::PeerKinds(), kind.ApiVersion(), kind.name))
+    if (kind.namespaced && !IsAmong(federation::PeerKinds(), kind.ApiVersion(), kind.name))
       return Within(fmt::format("listing {}", kind.resource), listed);
     WarnOfUnlisted(kind, listed);
   }
@@ -131,7 +133,7 @@ absl::Status RequireMember(const Symbol& name, const federation::Hub& hub) {
 
 absl::StatusOr<std::unique_ptr<federation::MemberModel>> LoadMember(
     const federation::Member& member, std::vector<std::string> paths, const Profiles& profiles) {
-  auto offline = std::make_unique<OfflineCluster>(profiles, absl::Now());
+  auto offline = std::make_unique<OfflineCluster>(federation::ForEstimates(profiles), absl::Now());
   BERTH_RETURN_IF_ERROR(
       VisitFiles({.source = {.files = std::move(paths)}},
                  [&](ObjectPtr object, const Field&) { offline->Add(std::move(object)); }));
@@ -141,7 +143,8 @@ absl::StatusOr<std::unique_ptr<federation::MemberModel>> LoadMember(
 
 }  // namespace
 
-absl::StatusOr<federation::Hub> LoadHub(const InputFlags& flags) {
+absl::StatusOr<federation::Hub> LoadHub(const InputFlags& flags, const ConfigFlags& config) {
+  BERTH_ASSIGN_OR_RETURN(const Profiles profiles, LoadProfiles(config));
   InputObjects documents;
   std::vector<LeftOut> left_out;
   const Symbol ns = flags.Namespace();
@@ -155,7 +158,7 @@ absl::StatusOr<federation::Hub> LoadHub(const InputFlags& flags) {
       documents.push_back(std::move(object));
     }
   }));
-  federation::Hub hub = federation::Hub::Read(documents, ns);
+  federation::Hub hub = federation::Hub::Read(documents, ns, profiles.pod_kinds());
   for (const LeftOut& each : left_out) ReportLeftOut(each, hub);
   return hub;
 }

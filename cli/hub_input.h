@@ -10,7 +10,7 @@
 namespace berth::cli {
 
 // From the files, or without any, from the live hub.
-absl::StatusOr<federation::Hub> LoadHub(const InputFlags& flags);
+absl::StatusOr<federation::Hub> LoadHub(const InputFlags& flags, const ConfigFlags& config = {});
 // On standard error. Fails if a problem leaves the input without a meaning.
 absl::Status ReportProblems(federation::Problems problems);
 

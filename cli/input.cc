@@ -168,6 +168,8 @@ absl::Status VisitCluster(const InputFlags& flags, ObjectVisitor visit) {
   BERTH_ASSIGN_OR_RETURN(const Client client, flags.source.Connect());
   std::vector<ApiKind> kinds(ApiKinds().begin(), ApiKinds().end());
   std::ranges::copy_if(GroupKinds(), std::back_inserter(kinds), &ApiKind::scheduling);
+  // The hub's account there may list no others.
+  if (!flags.source.member.empty()) kinds.assign(MemberKinds().begin(), MemberKinds().end());
   for (const ApiKind& kind : kinds) {
     const absl::Status listed =
         client.List(kind, ListOptions::Watched(kind), [&](const Field& source) {

@@ -23,7 +23,8 @@ struct InputFlags {
 
   void AddTo(CLI::App& app);
   bool NamesCluster() const {
-    return source.files.empty() || !source.kubeconfig.empty() || !source.context.empty();
+    return source.files.empty() || !source.kubeconfig.empty() || !source.context.empty() ||
+           !source.member.empty();
   }
   // As kubectl has it: the flag, or else the context's.
   Symbol Namespace() const;

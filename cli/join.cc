@@ -53,6 +53,11 @@ Command AddJoin(CLI::App& berth) {
       ->allow_extra_args(false);
   app.add_flag("--allow-secrets", request.allow_secrets,
                "Lets the hub read and write the member's Secrets");
+  app.add_option("--allow-kind", request.allow_kinds,
+                 "Lets the hub send further kinds, such as roles,certificates.cert-manager.io")
+      ->type_name("KIND,...")
+      ->delimiter(',')
+      ->allow_extra_args(false);
   app.add_option("--api-endpoint", request.api_endpoint,
                  "The member's address as the hub sees it. Default: that in its kubeconfig")
       ->type_name("URL")

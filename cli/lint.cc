@@ -22,7 +22,7 @@ absl::StatusOr<Answer> RunLint(const LintFlags& flags) {
     BERTH_ASSIGN_OR_RETURN(const std::string text, ReadFile(flags.rules));
     BERTH_ASSIGN_OR_RETURN(gate, federation::Gate::Parse(flags.rules, text));
   }
-  BERTH_ASSIGN_OR_RETURN(federation::Hub hub, LoadHub(flags.input));
+  BERTH_ASSIGN_OR_RETURN(federation::Hub hub, LoadHub(flags.input, flags.members.config));
   BERTH_ASSIGN_OR_RETURN(federation::Observations observations, Observe(flags.members, hub));
   const federation::Problems problems = Lint(hub, gate, observations);
   Print(flags.output == "json" ? report::Json(problems) + '\n' : report::Text(problems));

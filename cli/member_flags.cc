@@ -21,6 +21,32 @@ absl::StatusOr<Client> HubAccessFlags::Open() const {
   return federation::OpenCluster("the hub", std::move(connection));
 }
 
+absl::StatusOr<Symbol> HubAccessFlags::NamespaceOr(const std::string& given) const {
+  BERTH_ASSIGN_OR_RETURN(const Connection connection, Find());
+  return Symbol(given.empty() ? connection.default_namespace : given);
+}
+
+void MemberQueryFlags::AddTo(CLI::App& app, bool with_all_namespaces) {
+  CLI::Option* one =
+      app.add_option("-n,--namespace", ns, "Default: the hub's context's")->type_name("NAME");
+  if (with_all_namespaces)
+    app.add_flag("-A,--all-namespaces", all_namespaces, "Of every namespace")->excludes(one);
+  app.add_option("-l,--selector", query.selector, "Only those with these labels")
+      ->type_name("SELECTOR");
+  app.add_option("--cluster", query.cluster, "Only this member's")
+      ->type_name("NAME")
+      ->check(NotEmpty);
+  AddDurationFlag(app, "--timeout", query.timeout, "How long to wait for a member's answer");
+  hub.AddTo(app);
+}
+
+absl::StatusOr<federation::MemberQuery> MemberQueryFlags::Resolve() const {
+  federation::MemberQuery resolved = query;
+  if (all_namespaces) return resolved;
+  BERTH_ASSIGN_OR_RETURN(resolved.ns, hub.NamespaceOr(ns));
+  return resolved;
+}
+
 void MemberAccessFlags::AddTo(CLI::App& app) {
   CLI::Option* file =
       app.add_option("--member-kubeconfig", kubeconfig, "That of an administrator of the member")

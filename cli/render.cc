@@ -6,6 +6,7 @@
 #include <set>
 
 #include "base/file.h"
+#include "federation/policy/hub_fields.h"
 #include "federation/policy/to_yaml.h"
 #include "kube/client/paths.h"
 
@@ -14,18 +15,41 @@ namespace {
 
 // Escaped, so that no name leads out of the folder.
 std::string FileNameOf(const federation::Resource& resource) {
-  return UrlEscape(fmt::format("{}.{}.{}.yaml", resource.key.ns,
+  return UrlEscape(fmt::format("{}{}{}.{}.yaml", resource.key.ns,
+                               resource.key.ns.empty() ? "" : ".",
                                absl::AsciiStrToLower(resource.kind.str()), resource.key.name));
+}
+
+// With the labels that the input gives them, unless a policy sends them.
+std::vector<federation::RenderedObject> NamespacesFor(
+    std::span<const federation::RenderedObject> rendered_objects, const federation::Hub& hub) {
+  std::set<std::pair<Symbol, Symbol>> used;
+  for (const auto& [cluster, resource, json] : rendered_objects) {
+    if (!json.empty()) used.emplace(cluster, resource->key.ns);
+  }
+  for (const auto& [cluster, resource, json] : rendered_objects) {
+    if (resource->kind == "Namespace") used.erase({cluster, resource->key.name});
+  }
+  std::vector<federation::RenderedObject> namespaces;
+  for (const auto& [cluster, name] : used) {
+    if (const federation::Resource* ns = hub.FindResource(Symbol("Namespace"), {.name = name})) {
+      namespaces.push_back(
+          {cluster, ns, federation::Dump(federation::NamespaceManifest(name, ns->json))});
+    }
+  }
+  return namespaces;
 }
 
 }  // namespace
 
 absl::Status WriteRendered(const std::string& folder,
-                           std::span<const federation::RenderedObject> rendered_objects) {
+                           std::vector<federation::RenderedObject> rendered_objects,
+                           const federation::Hub& hub) {
+  std::ranges::move(NamespacesFor(rendered_objects, hub), std::back_inserter(rendered_objects));
   std::set<std::filesystem::path> written;
   std::set<std::string> workloads;
   for (const auto& [cluster, resource, json] : rendered_objects) {
-    if (resource->IsWorkload()) workloads.insert(FileNameOf(*resource));
+    if (json.empty() || resource->IsWorkload()) workloads.insert(FileNameOf(*resource));
     if (json.empty()) continue;
     const std::filesystem::path path =
         std::filesystem::path(folder) / UrlEscape(cluster.view()) / FileNameOf(*resource);

@@ -52,6 +52,21 @@ Rights RightsToFederate() {
     Need(rights, "patch", kind, "status");
   }
   for (const ApiKind& kind : federation::SentKinds()) Need(rights, "list watch", kind);
+  const auto need_for = [&](std::string_view feature, std::string_view verbs, std::string_view kind,
+                            std::string_view subresource = "") {
+    const size_t first = rights.size();
+    Need(rights, verbs, *federation::FindHubKind(kind), subresource);
+    for (Right& right : std::span(rights).subspan(first)) right.feature = feature;
+  };
+  for (const char* kind : {"Namespace", "CronJob", "ClusterPropagationPolicy"})
+    need_for("sending any kind", "list watch", kind);
+  for (const char* part : {"", "status"})
+    need_for("sending any kind", "patch", "ClusterPropagationPolicy", part);
+  rights.push_back({"create", "authorization.k8s.io", "subjectaccessreviews"});
+  rights.back().feature = "sending any kind";
+  for (const char* kind :
+       {"Deployment", "StatefulSet", "Job", "Service", "Ingress", "HorizontalPodAutoscaler"})
+    need_for("the status of the hub's own objects", "patch", kind, "status");
   rights.push_back({.verb = "get", .resource = "namespaces", .name = "kube-system"});
   rights.push_back({.verb = "create", .resource = "events"});
   return rights;

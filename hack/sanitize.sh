@@ -9,7 +9,8 @@ cd "$(dirname "$0")/.."
 threaded_units=(client controller decode engine model net)
 end_to_end=(
   admission agent bad_requests bind federate_moves federate_outages federate_restarts grpc
-  eviction group_start mutual_tls preempt reload scheduling_gate waking
+  eviction federate_application federate_rollouts group_start mutual_tls preempt reload
+  scheduling_gate waking
 )
 end_to_end=("${end_to_end[@]/#/tests/e2e/test_}")
 

@@ -53,7 +53,7 @@ void ShowClusters(const Plan& plan, Screen& screen) {
 
 std::string Text(std::span<const federation::WorkloadPlan> plans) {
   Screen screen;
-  for (const auto& [binding, total, plan, status] : plans) {
+  for (const auto& [binding, total, plan, status, note] : plans) {
     const federation::Policy& policy = binding->policy();
     screen.Heading(fmt::format("{} {}: {}; {}{}{}, by {} {}", binding->workload.kind,
                                binding->workload.key.ToString(), PhaseName(plan.phase),
@@ -62,26 +62,75 @@ std::string Text(std::span<const federation::WorkloadPlan> plans) {
                                plan.unplaced > 0 ? fmt::format(", {} unplaced", plan.unplaced) : "",
                                policy.kind, policy.key.name));
     ShowClusters(plan, screen);
+    if (!note.empty()) screen.Line(1, note);
   }
   return screen.Take();
 }
 
-std::string Json(std::span<const federation::WorkloadPlan> plans) {
+std::string Text(std::span<const ObjectsPlan> plans) {
+  Screen screen;
+  for (const auto& [binding, clusters] : plans) {
+    std::vector<std::string> objects;
+    objects.reserve(binding.objects.size());
+    for (const federation::Resource* object : binding.objects)
+      objects.push_back(object->Describe());
+    screen.Heading(fmt::format(
+        "{}: {}, to {}", binding.policy->Describe(), Count(std::ssize(objects), "object"),
+        clusters.empty() ? "no cluster" : fmt::format("{}", fmt::join(clusters, ", "))));
+    for (const std::string& object : objects) screen.Line(1, object);
+  }
+  return screen.Take();
+}
+
+std::string TextOfRecord(const Field& record) {
+  const Field status = record["status"];
+  Screen screen;
+  screen.Heading(fmt::format("{} {}/{}: {}; {} of {} ready",
+                             record["kind"].String().substr(std::string_view("Federated").size()),
+                             record["metadata"]["namespace"].String(),
+                             record["metadata"]["name"].String(), status["phase"].String(),
+                             status["ready"].Int(), status["desired"].Int()));
+  std::vector<Screen::Row> rows = {{"CLUSTER", "SHARE", "READY", "WHY NO MORE"}};
+  status["clusters"].ForEach([&](Field cluster) {
+    rows.push_back({cluster["name"].Text(), cluster["share"].Text(), cluster["ready"].Text(),
+                    cluster["reason"].Text()});
+  });
+  screen.Table(std::move(rows));
+  status["problems"].ForEach([&](Field problem) {
+    screen.Line(0, fmt::format("{}: {}", problem["reason"].String(), problem["message"].String()));
+  });
+  return screen.Take();
+}
+
+std::string Json(std::span<const federation::WorkloadPlan> plans,
+                 std::span<const ObjectsPlan> objects) {
+  Value sent = Value::array();
+  for (const auto& [binding, clusters] : objects) {
+    for (const federation::Resource* object : binding.objects) {
+      sent.push_back(
+          {{"object", object->key.ToString()},
+           {"kind", object->kind.view()},
+           {"policy", binding.policy->key.ToString()},
+           {"clusters", ListOf(clusters, [](const Symbol& name) { return name.view(); })}});
+    }
+  }
   const auto cluster = [](const Plan::Cluster& c) {
     return Value{{"name", c.name.view()},
                  {"replicas", c.replicas},
                  {"reason", c.reason},
                  {"current", c.current}};
   };
-  return Dump({{"plans", ListOf(plans, [&](const federation::WorkloadPlan& each) {
-                  return Value{{"workload", each.binding->workload.key.ToString()},
-                               {"kind", each.binding->workload.kind.view()},
-                               {"policy", each.binding->policy().key.ToString()},
-                               {"total", each.total},
-                               {"phase", PhaseName(each.plan.phase)},
-                               {"unplaced", each.plan.unplaced},
-                               {"clusters", ListOf(each.plan.clusters, cluster)}};
-                })}});
+  return Dump({{"plans", ListOf(plans,
+                                [&](const federation::WorkloadPlan& each) {
+                                  return Value{{"workload", each.binding->workload.key.ToString()},
+                                               {"kind", each.binding->workload.kind.view()},
+                                               {"policy", each.binding->policy().key.ToString()},
+                                               {"total", each.total},
+                                               {"phase", PhaseName(each.plan.phase)},
+                                               {"unplaced", each.plan.unplaced},
+                                               {"clusters", ListOf(each.plan.clusters, cluster)}};
+                                })},
+               {"objects", sent}});
 }
 
 std::string Text(const federation::Problems& problems) {

@@ -55,6 +55,29 @@ std::vector<std::string> TaintsOf(const Registration& member) {
   return taints;
 }
 
+// The second column is the namespace.
+std::string TableOfMembers(std::vector<Screen::Row> rows, std::string_view what, const Symbol& ns) {
+  if (!ns.empty()) {
+    for (Screen::Row& row : rows) row.erase(row.begin() + 1);
+  }
+  Screen screen;
+  if (rows.size() == 1) {
+    screen.Line(0, fmt::format("No {} found in {}.", what,
+                               ns.empty() ? "any namespace" : fmt::format("namespace {}", ns)));
+  } else {
+    screen.Table(std::move(rows));
+  }
+  return screen.Take();
+}
+
+std::string JsonOfMembers(const char* key, const auto& found, auto convert) {
+  const auto gap = [](const auto& member) {
+    return Value{{"cluster", member.first.view()}, {"message", Message(member.second)}};
+  };
+  return Dump({{key, ListOf(found.items, convert)}, {"missing", ListOf(found.missing, gap)}}) +
+         '\n';
+}
+
 Value MapOfLabels(const Labels& labels) {
   Value map = Value::object();
   for (const auto& [key, value] : labels) map[std::string(key.view())] = value.view();
@@ -110,23 +133,50 @@ std::string Json(std::span<const Registration> registrations) {
 std::string Text(const federation::MemberPods& found, const Symbol& ns, absl::Time now) {
   std::vector<Screen::Row> rows = {
       {"CLUSTER", "NAMESPACE", "NAME", "READY", "STATUS", "RESTARTS", "AGE", "NODE"}};
-  for (const MemberPod& pod : found.pods) {
+  for (const MemberPod& pod : found.items) {
     rows.push_back({std::string(pod.cluster.view()), std::string(pod.key.ns.view()),
                     std::string(pod.key.name.view()), pod.ready ? "True" : "False", pod.status,
                     std::to_string(pod.restarts), AgeOf(pod.created, now),
                     std::string(pod.node.view())});
   }
-  if (!ns.empty()) {
-    for (Screen::Row& row : rows) row.erase(row.begin() + 1);
+  return TableOfMembers(std::move(rows), "pods", ns);
+}
+
+std::string Text(const federation::FromMembers<federation::MemberObject>& found, const Symbol& ns,
+                 absl::Time now) {
+  std::vector<Screen::Row> rows = {{"CLUSTER", "NAMESPACE", "NAME", "READY", "AGE"}};
+  for (const auto& [cluster, key, ready, created, json] : found.items)
+    rows.push_back({cluster.str(), key.ns.str(), key.name.str(), ready, AgeOf(created, now)});
+  return TableOfMembers(std::move(rows), "objects", ns);
+}
+
+std::string Text(const federation::FromMembers<federation::MemberEvent>& found, const Symbol& ns,
+                 absl::Time now) {
+  std::vector<Screen::Row> rows = {
+      {"CLUSTER", "NAMESPACE", "LAST-SEEN", "TYPE", "REASON", "OBJECT", "MESSAGE"}};
+  for (const federation::MemberEvent& event : found.items) {
+    rows.push_back({event.cluster.str(), event.ns.str(), AgeOf(event.last_seen, now), event.type,
+                    event.reason, event.object, event.message});
   }
-  Screen screen;
-  if (found.pods.empty()) {
-    screen.Line(0, fmt::format("No pods found in {}.",
-                               ns.empty() ? "any namespace" : fmt::format("namespace {}", ns)));
-  } else {
-    screen.Table(std::move(rows));
-  }
-  return screen.Take();
+  return TableOfMembers(std::move(rows), "events", ns);
+}
+
+std::string Json(const federation::FromMembers<federation::MemberObject>& found) {
+  return JsonOfMembers("objects", found, [](const federation::MemberObject& object) {
+    return Value{{"cluster", object.cluster.view()}, {"object", Value::parse(object.json)}};
+  });
+}
+
+std::string Json(const federation::FromMembers<federation::MemberEvent>& found) {
+  return JsonOfMembers("events", found, [](const federation::MemberEvent& event) {
+    return Value{{"cluster", event.cluster.view()},
+                 {"namespace", event.ns.view()},
+                 {"object", event.object},
+                 {"type", event.type},
+                 {"reason", event.reason},
+                 {"message", event.message},
+                 {"lastSeenAt", TimestampOf(event.last_seen)}};
+  });
 }
 
 std::string Json(const federation::MemberPods& found) {
@@ -139,10 +189,7 @@ std::string Json(const federation::MemberPods& found) {
                  {"node", pod.node.view()},
                  {"createdAt", TimestampOf(pod.created)}};
   };
-  const auto gap = [](const auto& member) {
-    return Value{{"cluster", member.first.view()}, {"message", Message(member.second)}};
-  };
-  return Dump({{"pods", ListOf(found.pods, item)}, {"missing", ListOf(found.missing, gap)}}) + '\n';
+  return JsonOfMembers("pods", found, item);
 }
 
 std::string Text(const federation::UnjoinRequest& request, const federation::Unjoined& result) {

@@ -3,6 +3,7 @@
 #include <span>
 #include <string>
 
+#include "federation/members/objects.h"
 #include "federation/members/pods.h"
 #include "federation/members/registration.h"
 #include "federation/members/unjoin.h"
@@ -15,6 +16,12 @@ std::string Json(std::span<const federation::Registration> registrations);
 // `ns` is empty if all were asked for.
 std::string Text(const federation::MemberPods& found, const Symbol& ns, absl::Time now);
 std::string Json(const federation::MemberPods& found);
+std::string Text(const federation::FromMembers<federation::MemberObject>& found, const Symbol& ns,
+                 absl::Time now);
+std::string Json(const federation::FromMembers<federation::MemberObject>& found);
+std::string Text(const federation::FromMembers<federation::MemberEvent>& found, const Symbol& ns,
+                 absl::Time now);
+std::string Json(const federation::FromMembers<federation::MemberEvent>& found);
 std::string Text(const federation::UnjoinRequest& request, const federation::Unjoined& result);
 
 }  // namespace berth::report

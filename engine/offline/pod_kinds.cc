@@ -7,7 +7,7 @@
 #include "base/text.h"
 #include "engine/config_file.h"
 #include "engine/offline/path_scope.h"
-#include "kube/decode/kinds.h"
+#include "kube/decode/served_kind.h"
 #include "kube/decode/yaml.h"
 #include "proto/config.pb.h"
 
@@ -24,15 +24,12 @@ const PodKinds& BuiltInPodKinds() {
   return kConfig.pod_kinds;
 }
 
-const v1::PodKind* FindPodKind(const Manifest& manifest, const PodKinds& configured) {
-  const size_t slash = manifest.api_version.find('/');
-  const std::string_view group =
-      slash == std::string_view::npos ? "" : manifest.api_version.substr(0, slash);
+const v1::PodKind* FindPodKind(std::string_view api_version, std::string_view kind_name,
+                               const PodKinds& configured) {
+  const std::string_view group = GroupOfVersion(api_version);
   for (const PodKinds* kinds : {&configured, &BuiltInPodKinds()}) {
     for (const auto& kind : *kinds) {
-      const auto is_it = [&](const std::string& name) {
-        return name == manifest.kind || name == "*";
-      };
+      const auto is_it = [&](const std::string& name) { return name == kind_name || name == "*"; };
       if (kind->group() == group && std::ranges::any_of(kind->kinds(), is_it)) return kind.get();
     }
   }
@@ -113,7 +110,11 @@ absl::StatusOr<int64_t> CountOf(const v1::PodSet& set, const PathScope& scope) {
     std::string_view path = set.count(i);
     const bool less_one = path.ends_with(kLessOne);
     if (less_one) path.remove_suffix(kLessOne.size());
-    BERTH_ASSIGN_OR_RETURN(const int64_t factor, NumberAt(path, scope));
+    BERTH_ASSIGN_OR_RETURN(int64_t factor, NumberAt(path, scope));
+    if (i + 1 == set.count_size() && !scope.Find(set.at_most()).is_null()) {
+      BERTH_ASSIGN_OR_RETURN(const int64_t most, NumberAt(set.at_most(), scope));
+      factor = std::min(factor, most);
+    }
     BERTH_ASSIGN_OR_RETURN(const int64_t least, i == 0 ? NumberAt(set.at_least(), scope) : 0);
     count = std::min<int64_t>(count * std::max(factor - (less_one ? 1 : 0), least),
                               std::numeric_limits<int32_t>::max());
@@ -146,7 +147,9 @@ absl::StatusOr<std::shared_ptr<Workload>> WorkloadOfSet(const v1::PodSet& set, P
       set.stateful() ? Kind::kStatefulSet : Kind::kDeployment, root, object.ns.view()));
   BERTH_RETURN_IF_ERROR(Within("the pods of " + name, document.status()));
   if (!set.index_label().empty() && set.count_size() > 0) {
-    BERTH_ASSIGN_OR_RETURN(const int64_t indexes, NumberAt(set.count(0), scope));
+    BERTH_ASSIGN_OR_RETURN(int64_t indexes, NumberAt(set.count(0), scope));
+    BERTH_ASSIGN_OR_RETURN(const int64_t least, NumberAt(set.at_least(), scope));
+    indexes = std::max(indexes, least);
     workload->index_label = Symbol(set.index_label());
     workload->pods_per_index =
         static_cast<int32_t>(std::max<int64_t>(count / std::max<int64_t>(indexes, 1), 1));
@@ -161,13 +164,32 @@ absl::StatusOr<std::shared_ptr<Workload>> WorkloadOfSet(const v1::PodSet& set, P
   return workload;
 }
 
+// The anti-affinity that keeps every other Job, or replica, out of the pod's domain.
+void KeepOthersOut(const Workload& workload, const Symbol& topology, Pod& pod) {
+  std::vector<Symbol> identity = {workload.index_label};
+  for (const Requirement& label : workload.selector->requirements) {
+    if (!label.key.view().ends_with("/worker-index")) identity.push_back(label.key);
+  }
+  LabelSelector others;
+  others.requirements = {{.key = workload.index_label, .op = Operator::kExists}};
+  for (const Symbol& key : identity) {
+    pod.pod_affinity.push_back({.anti = true,
+                                .topology_key = topology,
+                                .selector = others,
+                                .namespace_selector = LabelSelector(),
+                                .mismatch_label_keys = {key}});
+  }
+}
+
 // JobSet's and LeaderWorkerSet's controllers copy this annotation of the object to its pods.
 void PassOnTopology(const json& object, Workload& workload) {
+  if (workload.index_label.empty() || !workload.selector) return;
   const json annotations = object["metadata"].value("annotations", json::object());
   for (const auto& [key, value] : annotations.items()) {
     if (!key.ends_with(".sigs.k8s.io/exclusive-topology") || !value.is_string()) continue;
     auto annotated = std::make_shared<Pod>(*workload.pod_template);
     annotated->annotations.Set(Symbol(key), Symbol(value.get<std::string>()));
+    KeepOthersOut(workload, Symbol(value.get<std::string>()), *annotated);
     workload.pod_template = std::move(annotated);
   }
 }
@@ -208,6 +230,22 @@ CustomPods PodsOfDescribedKind(const Manifest& manifest, const v1::PodKind& kind
 
 }  // namespace
 
+std::optional<ReplicasField> ReplicasFieldOf(std::string_view api_version, std::string_view kind,
+                                             const PodKinds& configured) {
+  const v1::PodKind* found = FindPodKind(api_version, kind, configured);
+  if (found == nullptr || found->runs_alone() || found->pod_sets().empty()) return std::nullopt;
+  for (const v1::PodSet& set : found->pod_sets()) {
+    if (set.stateful() || !set.each().empty() || set.count().empty() ||
+        set.count(0) != found->pod_sets(0).count(0))
+      return std::nullopt;
+  }
+  const std::vector<std::string_view> paths = Split(found->pod_sets(0).count(0), "|");
+  const std::optional<int64_t> absent = paths.size() == 1 ? 0 : ParseInt(paths[1]);
+  if (!absent || !paths[0].starts_with("spec.") || paths[0].find(' ') != std::string_view::npos)
+    return std::nullopt;
+  return ReplicasField{fmt::format("/{}", fmt::join(Split(paths[0], "."), "/")), *absent};
+}
+
 bool HaveOneTemplate(const Workload& a, const Workload& b) {
   return a.key == b.key && a.template_hash == b.template_hash &&
          a.pod_template->spec() == b.pod_template->spec();
@@ -217,7 +255,7 @@ CustomPods PodsOfCustomKind(const Manifest& manifest, const PodKinds& configured
                             const Symbol& default_namespace) {
   const Field metadata = manifest.object.Find("metadata");
   const bool stored = HasUid(manifest.object);
-  const v1::PodKind* kind = FindPodKind(manifest, configured);
+  const v1::PodKind* kind = FindPodKind(manifest.api_version, manifest.kind, configured);
   if (kind != nullptr ? kind->pod_sets().empty() || (stored && kind->runs_alone()) : stored)
     return {};
   const std::optional<std::string> pod_fields =

@@ -27,6 +27,17 @@ struct CustomPods {
   std::optional<Unjudged> unjudged;
 };
 
+// Where an object gives its number of replicas.
+struct ReplicasField {
+  std::string pointer;  // "/spec/replicas"
+  int64_t absent = 1;
+};
+
+// For a kind whose replicas are alike and keep no data, so that they can run in any cluster: each
+// of its pod sets is counted by one and the same field first.
+std::optional<ReplicasField> ReplicasFieldOf(std::string_view api_version, std::string_view kind,
+                                             const PodKinds& configured);
+
 // For two workloads that PodsOfCustomKind made.
 bool HaveOneTemplate(const Workload& a, const Workload& b);
 

@@ -8,6 +8,7 @@ podKinds:
       - unless: spec.suspend=true
         template: spec.jobTemplate.spec.template
         count: [spec.jobTemplate.spec.parallelism|1]
+        atMost: spec.jobTemplate.spec.completions
 
   - group: argoproj.io
     kinds: [Rollout]
@@ -33,6 +34,7 @@ podKinds:
         name: "{$.metadata.name}-{name}"
         template: template.spec.template
         count: [replicas|1, template.spec.parallelism|1]
+        atMost: template.spec.completions
         selector: jobset.sigs.k8s.io/jobset-name={$.metadata.name},jobset.sigs.k8s.io/replicatedjob-name={name}
         indexLabel: jobset.sigs.k8s.io/job-index
 
@@ -63,12 +65,21 @@ podKinds:
   - group: ray.io
     kinds: [RayCluster, RayJob, RayService]
     podSets:
-      - each: spec.workerGroupSpecs|spec.rayClusterSpec.workerGroupSpecs|spec.rayClusterConfig.workerGroupSpecs
+      - each: &ray-groups spec.workerGroupSpecs|spec.rayClusterSpec.workerGroupSpecs|spec.rayClusterConfig.workerGroupSpecs
+        when: numOfHosts|1=1
         name: "{$.metadata.name}-{groupName}"
         template: template
-        count: [replicas|0, numOfHosts|1]
+        count: [replicas|0]
         atLeast: minReplicas
         selector: ray.io/cluster={$.metadata.name},ray.io/group={groupName}
+      - each: *ray-groups
+        unless: numOfHosts|1=1
+        name: "{$.metadata.name}-{groupName}"
+        template: template
+        count: [replicas|0, numOfHosts]
+        atLeast: minReplicas
+        selector: ray.io/cluster={$.metadata.name},ray.io/group={groupName}
+        indexLabel: ray.io/worker-group-replica-name
       - name: "{metadata.name}-head"
         unless: spec.clusterSelector
         template: spec.headGroupSpec.template|spec.rayClusterSpec.headGroupSpec.template|spec.rayClusterConfig.headGroupSpec.template

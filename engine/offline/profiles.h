@@ -16,6 +16,9 @@ class Profiles {
 
   // For a name that is not known, a profile that refuses every node and says so.
   const Profile& For(const Pod& pod) const;
+  bool Knows(const Symbol& scheduler_name) const;
+  // Has default-scheduler's filters judge such a pod instead, for an estimate of room.
+  void TakeUnknownAsStock();
   const PodKinds& pod_kinds() const { return pod_kinds_; }
 
  private:

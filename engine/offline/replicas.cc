@@ -192,6 +192,7 @@ Replica Replicator::ForOrdinal(int64_t ordinal) const {
   if (!workload_->index_label.empty()) {
     replica.pod->labels.Set(workload_->index_label,
                             Symbol(std::to_string(ordinal / workload_->pods_per_index)));
+    replica.pod->MergeLabelKeys();
   }
   if (workload_->kind == Kind::kStatefulSet) {
     replica.pod->labels.Set(Symbol("statefulset.kubernetes.io/pod-name"), replica.pod->key.name);
@@ -203,8 +204,10 @@ Replica Replicator::ForOrdinal(int64_t ordinal) const {
 
 Replica Replicator::InPlaceOf(const Pod& old) const {
   Replica replica = Named(old.key.name.view());
-  if (const Symbol* index = old.labels.Find(workload_->index_label))
+  if (const Symbol* index = old.labels.Find(workload_->index_label)) {
     replica.pod->labels.Set(workload_->index_label, *index);
+    replica.pod->MergeLabelKeys();
+  }
   if (old.claims.empty()) return replica;
   replica.pod->claims = old.claims;
   replica.claims.clear();

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "federation/lint/lint.h"
+#include "federation/policy/hub_fields.h"
 
 namespace berth::federation {
 namespace {
@@ -36,11 +37,9 @@ bool IsNoise(const Problem& problem, const Problems& all) {
          (problem.rule == "invalid-value" && std::ranges::any_of(all, is_unselected));
 }
 
-// Only a workload controller writes these.
 bool RunsOnHub(const Resource& workload) {
-  const Field status = workload.document->document["status"];
   return workload.path.empty() && workload.replicas > 0 &&
-         (status.Has("observedGeneration") || status.Has("startTime"));
+         HasStatusOfController(workload.document->document.root());
 }
 
 // Checks that lint cannot make, since its files need not be the whole hub.
@@ -49,6 +48,7 @@ void CheckTargets(const Hub& hub, Problems& problems) {
   const bool no_workloads = std::ranges::none_of(hub.resources, &Resource::IsWorkload);
   for (const PolicyBinding& binding : BindPolicies(hub)) {
     const Resource& workload = binding.workload;
+    if (binding.policy().key.ns.empty() && !binding.exists()) continue;
     const std::string name = fmt::format("{} {}", workload.kind, workload.key.ToString());
     if (no_workloads) {
       for (const Policy* policy : binding.policies) {

@@ -1,9 +1,11 @@
 #include "federation/admission/review.h"
 
 #include <algorithm>
+#include <set>
 
 #include "base/text.h"
 #include "federation/admission/findings.h"
+#include "federation/lint/kinds.h"
 #include "federation/policy/hub_kinds.h"
 #include "federation/policy/json.h"
 
@@ -26,8 +28,8 @@ const ApiKind* KindUnderReview(const Field& request) {
            kind.resource == request["resource"]["resource"].String() &&
            (part.empty() || (part == "scale" && !TotalPathOf(kind).empty()));
   };
-  for (const ApiKind& kind : OwnKinds()) {
-    if (is_it(kind)) return &kind;
+  for (const auto kinds : {OwnKinds(), ClusterPolicyKinds()}) {
+    if (const auto found = std::ranges::find_if(kinds, is_it); found != kinds.end()) return &*found;
   }
   for (const ApiKind& kind : SentKinds()) {
     if (Resource::IsWorkloadKind(kind.name) && is_it(kind)) return &kind;
@@ -89,6 +91,43 @@ absl::StatusOr<Problems> FindingsOfRequest(const ApiKind& kind, const Field& req
   return FindingsOf({ns, read(old), read(object)}, *std::move(hub), gate);
 }
 
+// A policy must not do in a member what its author could not do in the hub.
+absl::Status CheckAccess(const ApiKind& kind, const Field& request, const AccessReader& read_access,
+                         Problems& problems) {
+  const Field object = request["object"];
+  if (!read_access || !kind.name.ends_with("Policy") || !request["subResource"].String().empty() ||
+      IsExempt(kind, object, request["oldObject"]) ||
+      object["spec"].ToJson() == request["oldObject"]["spec"].ToJson())
+    return absl::OkStatus();
+  const InputObjects documents = {InputObject::FromServer(kind.name, kind.ApiVersion(), object)};
+  const Hub hub = Hub::Read(documents, request["namespace"].Name());
+  const PolicyHead& policy =
+      hub.policies.empty() ? static_cast<const PolicyHead&>(hub.overrides.at(0)) : hub.policies[0];
+  std::set<std::pair<Symbol, Symbol>> asked;
+  for (const ResourceSelector& selector : policy.selectors) {
+    if ((IsOpenKind(selector.kind) && kind.namespaced) ||
+        !asked.emplace(selector.kind, selector.ns).second)
+      continue;
+    const absl::StatusOr<KindAccess> access = read_access(selector, request["userInfo"]);
+    if (!access.ok())
+      return absl::UnavailableError("cannot ask the hub: " + Message(access.status()));
+    const auto add = [&](std::string_view rule, Severity severity, std::string message) {
+      problems.push_back({selector.location, rule, severity, std::move(message)});
+    };
+    if (!access->namespaced && kind.namespaced) {
+      if (FindHubKind(selector.kind.view()) == nullptr)
+        add("unsent-kind", Severity::kError, OnlyByClusterPolicy(selector.kind));
+    } else if (!access->may_create) {
+      add("escalation", Severity::kError,
+          fmt::format("only a user who may create a {} here may select that kind", selector.kind));
+    } else if (!access->served) {
+      add("unsent-kind", Severity::kWarning,
+          fmt::format("the hub has no kind {}; none is sent until it has", selector.kind));
+    }
+  }
+  return absl::OkStatus();
+}
+
 std::string ReplyWith(std::string_view uid, const Problems& problems) {
   Json response = {{"uid", uid}};
   std::vector<std::string> errors;
@@ -113,7 +152,7 @@ std::string ReplyWith(std::string_view uid, const Problems& problems) {
 }  // namespace
 
 absl::StatusOr<std::string> Review(std::string_view admission_review, const HubReader& read_hub,
-                                   const Gate& gate) {
+                                   const Gate& gate, const AccessReader& read_access) {
   Document document;
   BERTH_ASSIGN_OR_RETURN(const Field review, document.ParseAnyDepth(admission_review));
   const Field request = review.Require("request");
@@ -121,8 +160,8 @@ absl::StatusOr<std::string> Review(std::string_view admission_review, const HubR
   const ApiKind* kind = KindUnderReview(request);
   BERTH_RETURN_IF_ERROR(document.status());
   if (kind == nullptr) return ReplyWith(uid, {});
-  BERTH_ASSIGN_OR_RETURN(const Problems problems,
-                         FindingsOfRequest(*kind, request, read_hub, gate));
+  BERTH_ASSIGN_OR_RETURN(Problems problems, FindingsOfRequest(*kind, request, read_hub, gate));
+  BERTH_RETURN_IF_ERROR(CheckAccess(*kind, request, read_access, problems));
   return ReplyWith(uid, problems);
 }
 

@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "base/text.h"
+#include "federation/controller/further_kinds.h"
 #include "federation/controller/member_access.h"
 #include "federation/controller/member_connection.h"
 
@@ -14,45 +15,62 @@ constexpr absl::Duration kTick = absl::Milliseconds(100);
 // Events that come in a burst are taken together.
 constexpr absl::Duration kBatchDelay = absl::Milliseconds(5);
 
-// Empty if it is stopped first.
-Symbol AwaitHubId(const Client& hub, const std::stop_token& stop) {
+// What is asked of the hub once, at the start of a term.
+struct HubFacts {
+  Symbol id;
+  std::set<std::string_view> absent_kinds;
+  bool has_current_crds = true;
+};
+
+absl::StatusOr<HubFacts> AskHub(const Client& hub) {
+  BERTH_ASSIGN_OR_RETURN(const std::string id, hub.ClusterId());
+  BERTH_ASSIGN_OR_RETURN(std::set<std::string_view> absent, FindAbsentKinds(hub));
+  return HubFacts{Symbol(id), std::move(absent)};
+}
+
+// Unset if it is stopped first.
+std::optional<HubFacts> AwaitHub(const Client& hub, const std::stop_token& stop) {
   do {
-    const absl::StatusOr<std::string> id = hub.WithStop(stop).ClusterId();
-    if (id.ok()) return Symbol(*id);
+    absl::StatusOr<HubFacts> facts = AskHub(hub.WithStop(stop));
+    if (facts.ok()) return *std::move(facts);
     if (!stop.stop_requested())
       Log(LogLevel::kWarning, "cannot read the hub's kube-system namespace",
-          {{"error", Message(id.status())}});
+          {{"error", Message(facts.status())}});
   } while (SleepFor(absl::Seconds(2), stop));
-  return {};
+  return std::nullopt;
 }
 
 // Any client may read the schemas, though not the CRDs themselves.
-void WarnOfOldCrds(const Client& hub, const std::stop_token& stop) {
+bool HasCurrentCrds(const Client& hub, const std::stop_token& stop) {
   const std::string path = "/openapi/v3/apis/" + FindHubKind("PropagationPolicy")->ApiVersion();
   const absl::StatusOr<std::string> schemas =
       hub.WithTimeout(absl::Seconds(2)).WithStop(stop).GetText(path);
-  if (!schemas.ok()) return;
-  std::vector<std::string> missing = {"moveWithoutData", "dependentOverrides"};  // Since 0.1.0.
+  if (!schemas.ok()) return true;
+  std::vector<std::string> missing = {"moveWithoutData", "dependentOverrides", "rollout", "suspend",
+                                      "failover"};  // Since 0.1.0.
   std::erase_if(missing, [&](const std::string& field) {
     return schemas->find(JsonString(field)) != std::string::npos;
   });
-  if (missing.empty()) return;
+  if (missing.empty()) return true;
   Log(LogLevel::kWarning, "the CRDs are older than the controller",
       {{"off", Join(missing, ", ")}, {"fix", "kubectl apply -f manifests/crds/"}});
+  return false;
 }
 
 }  // namespace
 
 class Controller::Term {
  public:
-  Term(Controller& controller, const Symbol& hub_id, const std::stop_token& stop)
+  Term(Controller& controller, const HubFacts& hub, const std::stop_token& stop)
       : controller_(controller),
-        hub_id_(hub_id),
+        hub_id_(hub.id),
         stop_(stop),
-        reconciler_(controller.settings_, hub_id),
-        watches_(WatchSet::OfHub(PostWhile(hub_active_))),
+        reconciler_(controller.settings_, hub.id),
+        watches_(WatchSet::OfHub(hub.absent_kinds, PostWhile(hub_active_))),
         informers_(controller.hub_, watches_->all(), kMaxDataAge),
-        write_queue_(controller.hub_, hub_id, WriteReporter({}, PostWhile(hub_active_)), stop) {
+        further_kinds_(controller.hub_, PostWhile(hub_active_)),
+        write_queue_(controller.hub_, hub.id, WriteReporter({}, PostWhile(hub_active_)), stop) {
+    if (!hub.has_current_crds) reconciler_.OnOldCrds();
     controller_.metrics_.SetLeading(true);
   }
 
@@ -167,6 +185,11 @@ class Controller::Term {
       Connect(name, member);
     }
     connected_at_ = reconciler_.access_changes();
+    further_kinds_.Want(reconciler_.TakeWantedKinds());
+    const std::vector<ServedKindPtr> kinds = further_kinds_.Found();
+    for (auto& [name, member] : members_) {
+      if (member.connection) member.connection->WatchFurther(kinds);
+    }
   }
 
   void SendWrites(std::map<Symbol, std::vector<Write>> writes) {
@@ -192,16 +215,21 @@ class Controller::Term {
   const Active hub_active_ = std::make_shared<bool>(true);
   const std::unique_ptr<WatchSet> watches_;
   const Informers informers_;
+  FurtherKindWatches further_kinds_;
   WriteQueue write_queue_;
   std::map<Symbol, MemberState> members_;
   uint64_t connected_at_ = 0;
 };
 
 void Controller::Lead(const std::stop_token& stop) {
-  const Symbol hub_id = AwaitHubId(hub_, stop);
-  if (hub_id.empty()) return;
-  WarnOfOldCrds(hub_, stop);
-  Term(*this, hub_id, stop).Run();
+  std::optional<HubFacts> hub = AwaitHub(hub_, stop);
+  if (!hub) return;
+  hub->has_current_crds = HasCurrentCrds(hub_, stop);
+  for (const std::string_view kind : hub->absent_kinds) {
+    Log(LogLevel::kWarning, "the hub lacks or withholds a kind",
+        {{"kind", kind}, {"fix", "apply manifests/crds/ and the controller's role again"}});
+  }
+  Term(*this, *hub, stop).Run();
 }
 
 }  // namespace berth::federation

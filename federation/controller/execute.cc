@@ -14,8 +14,7 @@ class WriteExecutor {
       : write_(write),
         hub_id_(hub_id),
         client_(client.WithTimeout(kWriteTimeout)),
-        kind_(write.verb == Write::Verb::kMakeNamespace ? ApiKindOf(Kind::kNamespace)
-                                                        : *FindHubKind(write.id.kind.view())) {}
+        kind_(write.kind ? write.kind->api() : *FindHubKind(write.id.kind.view())) {}
 
   WriteOutcome Run() const {
     const absl::StatusOr<Document> reply = Request();
@@ -35,6 +34,7 @@ class WriteExecutor {
     WriteOptions options{.field_manager = kFieldManager, .dry_run = write_.dry_run};
     switch (write_.verb) {
       case Write::Verb::kCreate:
+      case Write::Verb::kMakeNamespace:
       case Write::Verb::kApply:
         return client_.Patch(kind_, key, PatchType::kApply, write_.body, options);
       case Write::Verb::kPatch:
@@ -43,11 +43,9 @@ class WriteExecutor {
         options.subresource = "status";
         return client_.Patch(kind_, key, PatchType::kJson, write_.body, options);
       case Write::Verb::kDelete:
-        return client_.Delete(kind_, key, write_.body, options);
-      case Write::Verb::kMakeNamespace:
         break;
     }
-    return client_.Create(kind_, {}, write_.body, options);
+    return client_.Delete(kind_, key, write_.body, options);
   }
 
   // Adopting only labels it. Its count then comes down as any other does, by safe steps.
@@ -72,6 +70,7 @@ class WriteExecutor {
       change["metadata"]["labels"][std::string(kHubLabel)] = hub_id_.view();
       Write label =
           PatchWrite(write_.id, static_cast<const Unstructured&>(*existing), std::move(change));
+      label.kind = write_.kind;
       label.dry_run = write_.dry_run;
       WriteOutcome outcome = WriteExecutor(label, hub_id_, client_).Run();
       outcome.adopted = true;
@@ -96,6 +95,12 @@ class WriteExecutor {
     if (error->code == 404)
       return Refused("MissingAPI", fmt::format("the cluster does not serve {} in {}",
                                                kind_.resource, kind_.ApiVersion()));
+    if (absl::IsPermissionDenied(status) && !error->exceeds_quota && write_.kind)
+      return Refused(
+          "Forbidden",
+          fmt::format(
+              "{}; if the member is to have this kind, run `berth join` again with --allow-kind {}",
+              message, kind_.FullResource()));
     if (absl::IsPermissionDenied(status))
       return Refused(error->exceeds_quota ? "QuotaExceeded" : "Forbidden", message);
     // The server may quote what it refuses.
@@ -106,7 +111,8 @@ class WriteExecutor {
   }
 
   void PostEvent(const std::string& event) const {
-    const absl::Status posted = client_.Create(kEventKind, {write_.id.key.ns}, event).status();
+    const Symbol ns = write_.id.key.ns.empty() ? Symbol("default") : write_.id.key.ns;
+    const absl::Status posted = client_.Create(kEventKind, {ns}, event).status();
     if (!posted.ok() && !absl::IsCancelled(posted))
       Log(LogLevel::kWarning, "could not post an event",
           {{"about", write_.id.ToString()}, {"error", Message(posted)}});
@@ -115,7 +121,7 @@ class WriteExecutor {
   const Write& write_;
   const Symbol& hub_id_;
   const Client client_;
-  const ApiKind& kind_;
+  const ApiKind kind_;
 };
 
 }  // namespace

@@ -30,6 +30,11 @@ HubCache::HubCache(const Client& hub) {
       watches.push_back({&sink.kind(), &sink});
     }
   }
+  for (ApiKind kind : ClusterPolicyKinds()) {
+    kind.optional = true;
+    Sink& sink = sinks_.emplace_back(*this, kind);
+    watches.push_back({&sink.kind(), &sink});
+  }
   informers_.emplace(hub, watches, kMaxDataAge);
 }
 
@@ -44,7 +49,8 @@ absl::StatusOr<InputObjects> HubCache::Read(const Symbol& ns) {
     }
   }
   InputObjects documents;
-  for (const auto& [id, object] : sources) documents.push_back(object->AsInput(id.kind));
+  for (const auto& [id, object] : sources)
+    documents.push_back(object->AsInput(*FindHubKind(id.kind.view())));
   return documents;
 }
 

@@ -19,6 +19,15 @@ MemberConnection::MemberConnection(Client client, Options options)
       write_queue_(client_, options_.hub_id, options_.done, options_.term),
       prober_([this](const std::stop_token& stop) { ProbeUntil(stop); }) {}
 
+void MemberConnection::WatchFurther(std::span<const ServedKindPtr> kinds) {
+  const auto added = kinds.subspan(std::exchange(further_kinds_, kinds.size()));
+  if (added.empty()) return;
+  further_watches_.push_back(
+      WatchSet::OfKinds(options_.name, options_.hub_id, added, options_.post));
+  further_informers_.emplace_back(client_, further_watches_.back()->all(), kMaxDataAge,
+                                  LogLevel::kDebug);
+}
+
 absl::Status MemberConnection::ProbeReadyz(const std::stop_token& stop) {
   const Client client = client_.WithTimeout(kProbeTimeout).WithStop(stop);
   const absl::Status ready = client.GetText("/readyz").status();

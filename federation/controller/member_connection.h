@@ -23,6 +23,8 @@ class MemberConnection {
   MemberConnection(Client client, Options options);
 
   WriteQueue& write_queue() { return write_queue_; }
+  // Watches those of the kinds that it does not yet. Each call's list begins with the last one's.
+  void WatchFurther(std::span<const ServedKindPtr> kinds);
 
  private:
   void ProbeUntil(const std::stop_token& stop);
@@ -33,6 +35,10 @@ class MemberConnection {
   const Options options_;
   const std::unique_ptr<WatchSet> watches_;
   WriteQueue write_queue_;
+
+  size_t further_kinds_ = 0;
+  std::vector<std::unique_ptr<WatchSet>> further_watches_;
+  std::deque<Informers> further_informers_;
 
   // The prober's own.
   std::unique_ptr<Informers> informers_;

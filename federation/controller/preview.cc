@@ -3,7 +3,9 @@
 #include <future>
 
 #include "base/clock.h"
+#include "base/text.h"
 #include "federation/controller/execute.h"
+#include "federation/controller/further_kinds.h"
 #include "federation/controller/member_access.h"
 #include "federation/controller/watch_set.h"
 
@@ -27,8 +29,9 @@ absl::StatusOr<std::vector<const ApiKind*>> ListOnce(const Client& client,
       sink->Replace(kind->kind, std::move(objects), SteadyNow());
     } else if (!kind->optional) {
       return Within(fmt::format("listing {}", kind->FullResource()), listed);
-    } else if (!absl::IsNotFound(listed)) {
-      unlisted.push_back(kind);
+    } else {
+      sink->Replace(kind->kind, {}, SteadyNow());
+      if (!absl::IsNotFound(listed)) unlisted.push_back(kind);
     }
   }
   return unlisted;
@@ -61,15 +64,80 @@ Preview::Preview(Settings settings, const Symbol& hub_id)
       now_(SteadyNow()),
       reconciler_(settings_, hub_id) {}
 
-absl::StatusOr<std::unique_ptr<Preview>> Preview::Load(const Client& hub, Settings settings) {
+absl::StatusOr<std::unique_ptr<Preview>> Preview::Load(const Client& hub, Settings settings,
+                                                       const InputObjects& manifests,
+                                                       const Symbol& default_namespace) {
   BERTH_ASSIGN_OR_RETURN(const std::string hub_id, Within("the hub", hub.ClusterId()));
   std::unique_ptr<Preview> preview(new Preview(std::move(settings), Symbol(hub_id)));
   const auto deliver = [&](const EventQueue::Event& event) { event(preview->reconciler_); };
   BERTH_RETURN_IF_ERROR(ListHub(hub, *WatchSet::OfRegistrations(deliver)));
   preview->ListMembers();
   // After the members, or a copy that was made meanwhile would look orphaned.
-  BERTH_RETURN_IF_ERROR(ListHub(hub, *WatchSet::OfHub(deliver)));
+  BERTH_ASSIGN_OR_RETURN(const auto absent, Within("the hub", FindAbsentKinds(hub)));
+  BERTH_RETURN_IF_ERROR(ListHub(hub, *WatchSet::OfHub(absent, deliver)));
+  // The first time for the policies, which say what further kinds to list.
+  preview->Apply(manifests, default_namespace);
+  preview->ListFurtherKinds(hub);
+  preview->Apply(manifests, default_namespace);
   return preview;
+}
+
+void Preview::Apply(const InputObjects& manifests, const Symbol& default_namespace) {
+  const Store& hub = reconciler_.hub();
+  for (const auto& manifest : manifests) {
+    const Field root = manifest->document.root();
+    const Symbol name = QualifiedKind(root["apiVersion"].String(), root["kind"].String());
+    if (!hub.HasListed(name) || name == "KubeFedCluster") continue;
+    const ApiKind kind = AsUnstructured(hub.KindNamed(name));
+    auto object =
+        std::static_pointer_cast<Unstructured>(DecodeObject(kind, root, default_namespace.view()));
+    Json content = Json::parse(object->content);
+    if (kind.namespaced) content["metadata"]["namespace"] = object->key.ns.view();
+    object->content = Dump(content);
+    if (const UnstructuredPtr stored = hub.Find({object->key, name})) {
+      object->uid = stored->uid;
+      object->generation = stored->generation + 1;
+      object->status = stored->status;
+    }
+    reconciler_.OnObject({}, {object->key, name}, object);
+  }
+}
+
+void Preview::ListFurtherKinds(const Client& hub) {
+  const auto deliver = [&](const EventQueue::Event& event) { event(reconciler_); };
+  for (const auto& [name, api_version] : reconciler_.TakeWantedKinds()) {
+    const absl::StatusOr<ServedKindPtr> kind = DiscoverInHub(hub, name, api_version);
+    absl::Status listed = kind.status();
+    if (kind.ok()) {
+      reconciler_.OnKind(name, *kind, std::nullopt);
+      for (const auto& [member, client] : members_) {
+        if (reconciler_.members().at(member).IsSynced())
+          ListOnce(*client, *WatchSet::OfKinds(member, hub_id_, {&*kind, 1}, deliver))
+              .IgnoreError();
+      }
+      listed = ListOnce(hub, *WatchSet::OfKinds({}, {}, {&*kind, 1}, deliver)).status();
+    }
+    if (!listed.ok()) reconciler_.OnKind(name, nullptr, FaultOfKind(name, listed));
+  }
+}
+
+absl::Status Preview::FailOver(const Symbol& member) {
+  std::vector<std::string> valid;
+  valid.reserve(members_.size());
+  for (const auto& [name, client] : members_) valid.push_back(name.str());
+  if (!members_.contains(member))
+    return Invalid("{}", UnknownName("cluster", member.view(), valid));
+  reconciler_.FailOver(member);
+  return absl::OkStatus();
+}
+
+const Reconciler& Preview::Plan() {
+  // A namespace is cleaned up only once no plan of it is due, and a first step may ask for another.
+  for (int round = 0; round < 2; ++round) {
+    reconciler_.Decide(now_);
+    reconciler_.Act(now_, /*hub_is_current=*/true);
+  }
+  return reconciler_;
 }
 
 void Preview::ListMembers() {
@@ -113,14 +181,7 @@ std::vector<PlannedWrite> Preview::DryRun() {
   });
 }
 
-std::vector<Orphan> Preview::FindOrphans() {
-  // A namespace is cleaned up only once no plan of it is due, and a first step may ask for another.
-  for (int round = 0; round < 2; ++round) {
-    reconciler_.Decide(now_);
-    reconciler_.Act(now_, /*hub_is_current=*/true);
-  }
-  return reconciler_.Orphans();
-}
+std::vector<Orphan> Preview::FindOrphans() { return Plan().Orphans(); }
 
 absl::Status Preview::Prune(const Orphan& orphan) {
   const std::optional<Write> write = reconciler_.Prune(orphan, now_);

@@ -15,12 +15,18 @@ namespace berth::federation {
 // controller would make of it. It holds no Lease, and needs no controller to run.
 class Preview {
  public:
-  static absl::StatusOr<std::unique_ptr<Preview>> Load(const Client& hub, Settings settings);
+  // `manifests` are taken as applied to the hub, in `default_namespace` if they name none.
+  static absl::StatusOr<std::unique_ptr<Preview>> Load(const Client& hub, Settings settings,
+                                                       const InputObjects& manifests = {},
+                                                       const Symbol& default_namespace = {});
 
   // The members that are not ready, and why. Nothing is said of what they hold.
   std::vector<std::pair<Symbol, std::string>> Missing() const;
 
-  // Call one of these two, once.
+  absl::Status FailOver(const Symbol& member);
+
+  // Call one of these three, once.
+  const Reconciler& Plan();
   std::vector<PlannedWrite> DryRun();
   std::vector<Orphan> FindOrphans();
 
@@ -30,7 +36,9 @@ class Preview {
  private:
   Preview(Settings settings, const Symbol& hub_id);
 
+  void Apply(const InputObjects& manifests, const Symbol& default_namespace);
   void ListMembers();
+  void ListFurtherKinds(const Client& hub);
 
   const Settings settings_;
   const Symbol hub_id_;

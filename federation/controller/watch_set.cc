@@ -68,20 +68,58 @@ std::vector<Symbol> UnlistedResources(std::span<const ApiKind* const> kinds) {
   return {resources.begin(), resources.end()};
 }
 
+std::vector<ApiKind> NewerHubKinds() {
+  std::vector<ApiKind> kinds(ClusterPolicyKinds().begin(), ClusterPolicyKinds().end());
+  kinds.push_back(*FindHubKind("Namespace"));
+  return kinds;
+}
+
+absl::StatusOr<std::set<std::string_view>> FindAbsentKinds(const Client& hub) {
+  std::set<std::string_view> absent;
+  for (const ApiKind& kind : NewerHubKinds()) {
+    const absl::Status listed = hub.GetText(kind.ListPath() + "?limit=1").status();
+    if (absl::IsNotFound(listed) || absl::IsPermissionDenied(listed)) {
+      absent.insert(kind.name);
+    } else {
+      BERTH_RETURN_IF_ERROR(listed);
+    }
+  }
+  return absent;
+}
+
 void WatchSet::Add(const ApiKind& kind) {
   if (kind.kind == Kind::kCount) {
-    sinks_.push_back(std::make_unique<UnstructuredSink>(server_name_, Symbol(kind.name), post_));
+    sinks_.push_back(std::make_unique<UnstructuredSink>(
+        server_name_, QualifiedKind(kind.ApiVersion(), kind.name), post_));
   } else {
     sinks_.push_back(std::make_unique<SchedulingSink>(server_name_, post_));
   }
   watches_.push_back({&kinds_.emplace_back(kind), sinks_.back().get()});
 }
 
-// None is optional: a kind that could not be listed would look deleted, and so its copies would be.
-std::unique_ptr<WatchSet> WatchSet::OfHub(Post post) {
+// No other is optional: a kind that could not be listed would look deleted.
+std::unique_ptr<WatchSet> WatchSet::OfHub(const std::set<std::string_view>& absent, Post post) {
   std::unique_ptr<WatchSet> watches(new WatchSet({}, std::move(post)));
   for (const std::span<const ApiKind> kinds : {OwnKinds(), SentKinds()}) {
     for (const ApiKind& kind : kinds) watches->Add(AsUnstructured(kind));
+  }
+  for (ApiKind kind : NewerHubKinds()) {
+    kind.optional = absent.contains(kind.name);
+    watches->Add(AsUnstructured(kind));
+  }
+  return watches;
+}
+
+std::unique_ptr<WatchSet> WatchSet::OfKinds(const Symbol& server_name, const Symbol& hub_id,
+                                            std::span<const ServedKindPtr> kinds, Post post) {
+  std::unique_ptr<WatchSet> watches(new WatchSet(server_name, std::move(post)));
+  watches->served_.assign(kinds.begin(), kinds.end());
+  if (!server_name.empty()) watches->selector_ = fmt::format("{}={}", kHubLabel, hub_id);
+  for (const ServedKindPtr& served : kinds) {
+    ApiKind kind = served->api();
+    kind.optional = !server_name.empty();
+    kind.selector = watches->selector_;
+    watches->Add(AsUnstructured(kind));
   }
   return watches;
 }
@@ -103,7 +141,9 @@ std::unique_ptr<WatchSet> WatchSet::OfMember(const Symbol& name, const Symbol& h
     watches->Add(kind.kind == Kind::kPod ? WithDependencyDecoding(kind) : kind);
   }
   watches->selector_ = fmt::format("{}={}", kHubLabel, hub_id);
-  for (ApiKind kind : SentKinds()) {
+  std::vector<ApiKind> sent(SentKinds().begin(), SentKinds().end());
+  sent.push_back(*FindHubKind("Namespace"));
+  for (ApiKind kind : sent) {
     kind.optional = kind.group != "apps";
     kind.selector = watches->selector_;
     watches->Add(AsUnstructured(kind));

@@ -55,6 +55,15 @@ void CheckSpreadKey(const Gate& gate, const Placement& placement, const Symbol& 
                    key)});
 }
 
+// A CronJob, or any other object, is held to the same rules as a workload.
+std::vector<PolicyBinding> WithObjects(std::span<const PolicyBinding> bindings, const Hub& hub) {
+  std::vector<PolicyBinding> all(bindings.begin(), bindings.end());
+  for (const ObjectBinding& binding : BindObjects(hub, bindings)) {
+    for (const Resource* object : binding.objects) all.push_back({*object, {binding.policy}});
+  }
+  return all;
+}
+
 }  // namespace
 
 absl::StatusOr<Gate> Gate::Parse(const std::string& name, std::string_view text) {
@@ -85,7 +94,8 @@ void Gate::Check(const Hub& hub, std::span<const PolicyBinding> bindings,
     for (const GroupRule& rule : policy.placement.groups)
       CheckSpreadKey(*this, policy.placement, rule.key, rule.location, problems);
   }
-  for (const PolicyBinding& binding : bindings) {
+  if (rules.empty()) return;
+  for (const PolicyBinding& binding : WithObjects(bindings, hub)) {
     const Resource& workload = binding.workload;
     for (const Policy* policy : binding.policies) {
       for (const Rule& rule : rules) {

@@ -4,11 +4,25 @@
 
 #include "base/text.h"
 #include "federation/lint/annotations.h"
+#include "federation/lint/kinds.h"
 #include "federation/lint/placement_rules.h"
+#include "federation/policy/hub_kinds.h"
 #include "federation/policy/overrides.h"
 
 namespace berth::federation {
 namespace {
+
+// If the input has no object of the kind, it is assumed to be in another file.
+void LintNamedObject(const ResourceSelector& selector, const Hub& hub, Problems& problems) {
+  std::vector<std::string> valid;
+  for (const Resource& resource : hub.resources) {
+    if (selector.Strength(resource) > 0) return;
+    if (resource.kind == selector.kind) valid.push_back(resource.key.name.str());
+  }
+  if (valid.empty() || selector.name.empty() || IsCompanionKind(selector.kind)) return;
+  problems.push_back({selector.location, "unknown-target", Severity::kError,
+                      UnknownName(selector.kind.view(), selector.name.view(), valid)});
+}
 
 // If the input has no workloads, a policy's target is assumed to be in another file.
 void LintTargets(const PolicyHead& policy, const Hub& hub, Problems& problems) {
@@ -21,11 +35,15 @@ void LintTargets(const PolicyHead& policy, const Hub& hub, Problems& problems) {
     const std::string_view kind = selector.kind.view();
     const auto selects = [&](const Resource& resource) { return selector.Strength(resource) > 0; };
     for (const std::string_view meant : {"Deployment", "StatefulSet", "ReplicaSet", "Job"}) {
-      if (kind == meant || EditDistance(kind, meant) > meant.size() / 4) continue;
+      const std::string_view name = NameOfKind(selector.kind);
+      if (name == meant || GroupOfKind(selector.kind).find('.') != std::string_view::npos ||
+          EditDistance(name, meant) > meant.size() / 4)
+        continue;
       problems.push_back({selector.location, "unknown-target", Severity::kError,
-                          fmt::format("{} is not a kind; did you mean {}?", Quoted(kind), meant),
+                          fmt::format("{} is not a kind; did you mean {}?", Quoted(name), meant),
                           /*misspelt=*/true});
     }
+    if (!Resource::IsWorkloadKind(kind)) LintNamedObject(selector, hub, problems);
     if (workloads.empty() || !Resource::IsWorkloadKind(kind) ||
         std::ranges::any_of(hub.resources, selects))
       continue;
@@ -74,18 +92,45 @@ void LintBinding(const PolicyBinding& binding, Problems& problems) {
   }
 }
 
+bool MayRunIn(const Member& member, Placement placement) {
+  std::erase_if(placement.affinity,
+                [](const AffinityTerm& term) { return term.workloads.has_value(); });
+  const bool listed = placement.shares.empty() || placement.ShareOf(member) != nullptr;
+  return listed && WhyIneligible(placement, {}, member).empty();
+}
+
 void LintOverrides(const Hub& hub, std::span<const PolicyBinding> bindings, Problems& problems) {
   for (const PolicyBinding& binding : bindings) {
     for (const Member& member :
          binding.exists() && !hub.overrides.empty() ? hub.members : std::span<const Member>()) {
-      Placement placement = binding.policy().placement;
-      std::erase_if(placement.affinity,
-                    [](const AffinityTerm& term) { return term.workloads.has_value(); });
-      const bool listed = placement.shares.empty() || placement.ShareOf(member) != nullptr;
-      if (!listed || !WhyIneligible(placement, {}, member).empty()) continue;
+      if (!MayRunIn(member, binding.policy().placement)) continue;
       // Rendering adds its errors to `problems`.
       RenderObjects(binding, {.clusters = {{member.name, 0, 1}}}, hub, problems).IgnoreError();
     }
+  }
+}
+
+void LintObjectOverrides(const Hub& hub, const ObjectBinding& binding, Problems& problems) {
+  for (const Member& member : hub.overrides.empty() ? std::span<const Member>() : hub.members) {
+    if (!ClustersOfObjects(binding, {{.member = &member}}, {}).empty())
+      RenderObjects(binding, member, hub, problems).IgnoreError();
+  }
+}
+
+void LintRollout(const Policy& policy, std::span<const Member> members, Problems& problems) {
+  const PropagationOptions& options = policy.propagation;
+  if (options.suspended) LintClusterMatch(*options.suspended, members, problems);
+  if (!options.rollout) return;
+  for (const RolloutSpec::Stage& stage : options.rollout->stages)
+    LintClusterMatch(stage.clusters, members, problems);
+  const auto is_first = [&](const Member& member) { return options.rollout->StageOf(member) == 0; };
+  const auto tries_it = [&](const Member& m) {
+    return is_first(m) && MayRunIn(m, policy.placement);
+  };
+  if (std::ranges::any_of(members, is_first) && std::ranges::none_of(members, tries_it)) {
+    problems.push_back({policy.location, "empty-stage", Severity::kWarning,
+                        "the placement allows no cluster of the first stage, so a change is not "
+                        "tried there; mend one or the other"});
   }
 }
 
@@ -135,6 +180,7 @@ Problems Lint(const Hub& hub, const Gate& gate, Observations& observations) {
     LintClusters(policy, members, problems);
     LintNeighbours(policy, hub, bindings, problems);
     LintTargets(policy, hub, problems);
+    LintRollout(policy, members, problems);
     for (const Symbol& name : hub.MissingOverrides(policy)) {
       problems.push_back({policy.location, "unknown-target", Severity::kError,
                           fmt::format("dependentOverrides: there is no OverridePolicy {}; nothing "
@@ -161,6 +207,9 @@ Problems Lint(const Hub& hub, const Gate& gate, Observations& observations) {
   }
   LintAnnotations(hub, problems);
   LintOverrides(hub, bindings, problems);
+  const std::vector<ObjectBinding> objects = BindObjects(hub, bindings);
+  LintKinds(hub, objects, problems);
+  for (const ObjectBinding& binding : objects) LintObjectOverrides(hub, binding, problems);
   LintDrift(hub, bindings, observations, problems);
   gate.Check(hub, bindings, problems);
   SortAndDeduplicate(problems);

@@ -32,19 +32,31 @@ constexpr ApiKind RbacKind(std::string_view name, std::string_view resource) {
 constexpr ApiKind kRoleKind = RbacKind("ClusterRole", "clusterroles");
 constexpr ApiKind kBindingKind = RbacKind("ClusterRoleBinding", "clusterrolebindings");
 
-json RoleRules(bool allow_secrets) {
+json RoleRules(bool allow_secrets, std::span<const ServedKindPtr> further_kinds) {
   std::map<std::pair<std::string_view, std::string_view>, std::set<std::string_view>> verbs;
   const auto allow = [&](const ApiKind& kind, std::string_view more) {
     for (const std::string_view verb : Split(more, " "))
       verbs[{kind.group, kind.resource}].insert(verb);
   };
   for (const ApiKind& kind : MemberKinds()) allow(kind, "list watch");  // To count the room.
-  for (const ApiKind& kind : SentKinds()) {
-    if (kind.name == "Secret" && !allow_secrets) continue;
+  const auto allow_sending = [&](const ApiKind& kind) {
     allow(kind, "get list watch create patch");
-    if (kind.name != "PersistentVolumeClaim") allow(kind, "delete");
+    if (!IsNeverDeleted(QualifiedKind(kind.ApiVersion(), kind.name))) allow(kind, "delete");
+  };
+  for (const ApiKind& kind : SentKinds()) {
+    if (kind.name != "Secret" || allow_secrets) allow_sending(kind);
   }
-  allow(ApiKindOf(Kind::kNamespace), "get create patch");
+  // The first two can do nothing that a Deployment cannot.
+  for (const char* name : {"CronJob", "DaemonSet", "Namespace"}) allow_sending(*FindHubKind(name));
+  allow(kEventKind, "list");
+  allow({.resource = "pods/log"}, "get");
+  for (const ServedKindPtr& kind : further_kinds) {
+    allow_sending(kind->api());
+    // Or it could only pass on the rights that it has itself.
+    if (kind->group != kRoleKind.group) continue;
+    if (kind->name.ends_with("Role")) allow(kind->api(), "escalate bind");
+    if (kind->name.ends_with("Binding")) allow(kRoleKind, "bind");
+  }
 
   json rules = json::array();
   for (const auto& [where, allowed] : verbs) {
@@ -73,7 +85,8 @@ std::array<const ApiKind*, 4> AccountParts() {
 
 Account::Account(std::string_view hub_id) : key_(SystemKey(fmt::format("berth-hub-{}", hub_id))) {}
 
-absl::StatusOr<AccountToken> Account::Grant(const Client& member, bool allow_secrets) const {
+absl::StatusOr<AccountToken> Account::Grant(const Client& member, bool allow_secrets,
+                                            std::span<const ServedKindPtr> further_kinds) const {
   const std::string_view name = key_.name.view();
   const json workload_info = {
       {"kind", "ServiceAccount"}, {"name", name}, {"namespace", key_.ns.view()}};
@@ -85,7 +98,8 @@ absl::StatusOr<AccountToken> Account::Grant(const Client& member, bool allow_sec
                          ApplyPart(member, *FindHubKind("ServiceAccount"), key_,
                                    {{"automountServiceAccountToken", false}}));
   BERTH_RETURN_IF_ERROR(
-      ApplyPart(member, kRoleKind, key_, {{"rules", RoleRules(allow_secrets)}}).status());
+      ApplyPart(member, kRoleKind, key_, {{"rules", RoleRules(allow_secrets, further_kinds)}})
+          .status());
   BERTH_RETURN_IF_ERROR(ApplyPart(member, kBindingKind, key_, binding).status());
 
   absl::StatusOr<AccountToken> lasting = LastingToken(member, account["metadata"]["uid"].Text());

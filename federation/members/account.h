@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "kube/client/client.h"
+#include "kube/decode/served_kind.h"
 
 namespace berth::federation {
 
@@ -18,7 +19,8 @@ class Account {
  public:
   explicit Account(std::string_view hub_id);
 
-  absl::StatusOr<AccountToken> Grant(const Client& member, bool allow_secrets) const;
+  absl::StatusOr<AccountToken> Grant(const Client& member, bool allow_secrets,
+                                     std::span<const ServedKindPtr> further_kinds) const;
   // Returns whether any of it was there. The namespace stays: other hubs' accounts are in it, and
   // the member may be a hub itself.
   absl::StatusOr<bool> Revoke(const Client& member) const;

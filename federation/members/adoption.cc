@@ -33,13 +33,18 @@ std::map<std::string, int64_t> CountCopiesByHub(const Client& member) {
 }
 
 absl::StatusOr<int64_t> AdoptCopies(const Client& member, const std::string& from,
-                                    const std::string& to) {
+                                    const std::string& to,
+                                    std::span<const ServedKindPtr> further_kinds) {
   nlohmann::json change;
   change["metadata"]["labels"][std::string(kHubLabel)] = to;
   change["metadata"]["annotations"][std::string(kSourceKey)] = nullptr;
   int64_t adopted = 0;
   // The workloads come first, or a running controller would find the rest unneeded.
-  for (const ApiKind& kind : SentKinds()) {
+  std::vector<ApiKind> kinds = {*FindHubKind("CronJob"), *FindHubKind("DaemonSet"),
+                                *FindHubKind("Namespace")};
+  for (const ServedKindPtr& kind : further_kinds) kinds.push_back(kind->api());
+  kinds.insert(kinds.end(), SentKinds().begin(), SentKinds().end());
+  for (const ApiKind& kind : kinds) {
     std::vector<ObjectKey> keys;
     BERTH_RETURN_IF_ERROR(ListCopies(member, kind, [&](ObjectKey key, const std::string& hub) {
       if (hub == from) keys.push_back(std::move(key));

@@ -12,6 +12,7 @@
 #include "federation/members/join_objects.h"
 #include "federation/members/registration.h"
 #include "federation/policy/hub_kinds.h"
+#include "kube/client/discovery.h"
 #include "kube/model/describe.h"
 
 namespace berth::federation {
@@ -116,6 +117,21 @@ absl::StatusOr<std::vector<std::string>> Register(const Client& hub, const std::
   return warnings;
 }
 
+// The member may not have a custom kind until the hub sends it the CRD.
+absl::StatusOr<std::vector<ServedKindPtr>> KindsToAllow(const JoinRequest& request,
+                                                        const Client& hub, const Client& member) {
+  std::vector<ServedKindPtr> kinds;
+  for (const std::string& written : request.allow_kinds) {
+    absl::StatusOr<ServedKindPtr> kind = DiscoverSpelling(hub, written);
+    if (absl::IsNotFound(kind.status())) kind = DiscoverSpelling(member, written);
+    if (absl::IsNotFound(kind.status()))
+      return Invalid("--allow-kind: neither the hub nor the member has a kind {}", Quoted(written));
+    BERTH_RETURN_IF_ERROR(kind.status());
+    kinds.push_back(*std::move(kind));
+  }
+  return kinds;
+}
+
 }  // namespace
 
 absl::StatusOr<Joined> JoinMember(const Client& hub, const Connection& member_admin,
@@ -126,14 +142,16 @@ absl::StatusOr<Joined> JoinMember(const Client& hub, const Connection& member_ad
   BERTH_ASSIGN_OR_RETURN(const std::string hub_id, hub.ClusterId());
   BERTH_ASSIGN_OR_RETURN(const std::string id, member.ClusterId());
   BERTH_RETURN_IF_ERROR(CheckNameIsFree(hub, request.name, id, joined.endpoint));
+  BERTH_ASSIGN_OR_RETURN(const auto further_kinds, KindsToAllow(request, hub, member));
   std::map<std::string, int64_t> copies = CountCopiesByHub(member);
   BERTH_RETURN_IF_ERROR(CheckAdoption(request.adopt_from, hub_id, copies));
 
   BERTH_ASSIGN_OR_RETURN(const AccountToken token,
-                         Account(hub_id).Grant(member, request.allow_secrets));
+                         Account(hub_id).Grant(member, request.allow_secrets, further_kinds));
   // Adopt before registering, so that the controller's first list shows every copy.
   if (!request.adopt_from.empty()) {
-    BERTH_ASSIGN_OR_RETURN(joined.adopted, AdoptCopies(member, request.adopt_from, hub_id));
+    BERTH_ASSIGN_OR_RETURN(joined.adopted,
+                           AdoptCopies(member, request.adopt_from, hub_id, further_kinds));
   }
   BERTH_ASSIGN_OR_RETURN(joined.warnings, Register(hub, request.name, std::move(cluster),
                                                    member_admin, id, token.value));

@@ -12,8 +12,9 @@ struct JoinRequest {
   std::vector<std::string> labels;  // "key=value"
   std::vector<std::string> taints;  // "key=value:Effect" or "key:Effect"
   bool allow_secrets = false;
-  std::string api_endpoint;  // Where the hub finds the member, if not where we do.
-  std::string adopt_from;    // The identity of a hub whose copies there become this one's.
+  std::vector<std::string> allow_kinds;  // As kubectl spells them.
+  std::string api_endpoint;              // Where the hub finds the member, if not where we do.
+  std::string adopt_from;  // The identity of a hub whose copies there become this one's.
 };
 
 struct Joined {

@@ -1,9 +1,7 @@
 #include "federation/members/pods.h"
 
-#include <algorithm>
-#include <future>
-
-#include "federation/members/registration.h"
+#include "kube/client/discovery.h"
+#include "kube/decode/common.h"
 
 namespace berth::federation {
 namespace {
@@ -40,43 +38,69 @@ MemberPod DecodeMemberPod(const Symbol& cluster, const Field& object) {
   return pod;
 }
 
-absl::StatusOr<std::vector<MemberPod>> PodsOfMember(const Client& hub, const Symbol& name,
-                                                    const PodQuery& query) {
-  BERTH_ASSIGN_OR_RETURN(const Client member, OpenMember(hub, name, query.timeout));
-  std::vector<MemberPod> pods;
-  BERTH_RETURN_IF_ERROR(
-      member.List(ApiKindOf(Kind::kPod), {query.ns, query.selector},
-                  [&](const Field& pod) { pods.push_back(DecodeMemberPod(name, pod)); }));
-  return pods;
+// Unset if the member has no such workload.
+absl::StatusOr<std::optional<LabelSelector>> SelectorOf(const Client& member, std::string_view kind,
+                                                        const ObjectKey& key) {
+  BERTH_ASSIGN_OR_RETURN(const ServedKindPtr served, DiscoverSpelling(member, kind));
+  const absl::StatusOr<Document> workload = member.Get(served->api(), key);
+  if (absl::IsNotFound(workload.status())) return std::nullopt;
+  BERTH_RETURN_IF_ERROR(workload.status());
+  const Field selector = (*workload)["spec"]["selector"];
+  if (!selector.Has("matchLabels") && !selector.Has("matchExpressions"))
+    return absl::FailedPreconditionError(fmt::format("a {} selects no pods; use -l", served->name));
+  return DecodeLabelSelector(selector);
+}
+
+std::string LogPathOf(const Field& pod, const LogOptions& options) {
+  const Field metadata = pod["metadata"];
+  std::string container = options.container;
+  if (container.empty())
+    container = metadata["annotations"]["kubectl.kubernetes.io/default-container"].Text();
+  if (const auto all = pod["spec"]["containers"].Items(); container.empty() && !all.empty())
+    container = all[0]["name"].Text();
+  return fmt::format(
+      "{}/log?container={}&previous={}{}",
+      ObjectPath(ApiKindOf(Kind::kPod), {metadata["namespace"].Name(), metadata["name"].Name()}),
+      UrlEscape(container), options.previous,
+      options.tail >= 0 ? fmt::format("&tailLines={}", options.tail) : "");
 }
 
 }  // namespace
 
-absl::StatusOr<MemberPods> ListMemberPods(const Client& hub, const PodQuery& query) {
-  BERTH_ASSIGN_OR_RETURN(const std::vector<Registration> registrations, ListRegistrations(hub));
-  if (!query.cluster.empty() && FindRegistration(registrations, query.cluster) == nullptr)
-    return NoSuchMember(registrations, query.cluster);
-  std::vector<std::pair<Symbol, std::future<absl::StatusOr<std::vector<MemberPod>>>>> asked;
-  for (const Registration& member : registrations) {
-    if (!query.cluster.empty() && member.name != query.cluster) continue;
-    asked.emplace_back(member.name, std::async(std::launch::async, [&] {
-                         return PodsOfMember(hub, member.name, query);
-                       }));
-  }
-  MemberPods all;
-  for (auto& [name, answer] : asked) {
-    const absl::StatusOr<std::vector<MemberPod>> pods = answer.get();
-    if (pods.ok()) {
-      all.pods.insert(all.pods.end(), pods->begin(), pods->end());
-    } else {
-      all.missing.emplace_back(name, pods.status());
-    }
-  }
-  // What every member calls a bad request, such as a malformed selector, is the user's mistake.
-  const auto refused = std::ranges::count_if(
-      all.missing, [](const auto& member) { return absl::IsFailedPrecondition(member.second); });
-  if (refused > 0 && refused == std::ssize(asked)) return all.missing.front().second;
-  return all;
+absl::StatusOr<MemberPods> ListMemberPods(const Client& hub, const MemberQuery& query) {
+  return AskMembers<MemberPod>(
+      hub, query,
+      [&](const Symbol& name, const Client& member) -> absl::StatusOr<std::vector<MemberPod>> {
+        std::vector<MemberPod> pods;
+        BERTH_RETURN_IF_ERROR(
+            member.List(ApiKindOf(Kind::kPod), query.AsListOptions(),
+                        [&](const Field& pod) { pods.push_back(DecodeMemberPod(name, pod)); }));
+        return pods;
+      });
+}
+
+absl::StatusOr<FromMembers<PodLog>> ReadMemberLogs(const Client& hub, const MemberQuery& query,
+                                                   std::string_view workload,
+                                                   const LogOptions& options) {
+  return AskMembers<PodLog>(
+      hub, query,
+      [&](const Symbol& name, const Client& member) -> absl::StatusOr<std::vector<PodLog>> {
+        std::vector<PodLog> logs;
+        ListOptions listed = query.AsListOptions();
+        std::optional<LabelSelector> selector = LabelSelector();
+        if (!workload.empty()) {
+          BERTH_ASSIGN_OR_RETURN(selector,
+                                 SelectorOf(member, workload, {query.ns, Symbol(query.name)}));
+          listed.fields.clear();
+        }
+        if (!selector) return logs;
+        BERTH_RETURN_IF_ERROR(member.List(ApiKindOf(Kind::kPod), listed, [&](const Field& pod) {
+          if (selector->Matches(DecodeLabels(pod["metadata"]["labels"])))
+            logs.push_back(
+                {name, pod["metadata"]["name"].Name(), member.GetText(LogPathOf(pod, options))});
+        }));
+        return logs;
+      });
 }
 
 }  // namespace berth::federation

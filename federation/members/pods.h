@@ -3,16 +3,9 @@
 #include <string>
 #include <vector>
 
-#include "kube/client/client.h"
+#include "federation/members/member_query.h"
 
 namespace berth::federation {
-
-struct PodQuery {
-  Symbol ns;  // Empty for all.
-  std::string selector;
-  std::string cluster;                        // Empty for all.
-  absl::Duration timeout = absl::Seconds(5);  // For each of a member's answers.
-};
 
 struct MemberPod {
   Symbol cluster;
@@ -24,12 +17,26 @@ struct MemberPod {
   absl::Time created;
 };
 
-struct MemberPods {
-  std::vector<MemberPod> pods;  // By cluster, then as its API server lists them.
-  std::vector<std::pair<Symbol, absl::Status>> missing;
+using MemberPods = FromMembers<MemberPod>;
+
+absl::StatusOr<MemberPods> ListMemberPods(const Client& hub, const MemberQuery& query);
+
+struct LogOptions {
+  std::string container;  // Default: as kubectl chooses.
+  int64_t tail = -1;
+  bool previous = false;
 };
 
-// Asks all the members at once.
-absl::StatusOr<MemberPods> ListMemberPods(const Client& hub, const PodQuery& query);
+struct PodLog {
+  Symbol cluster;
+  Symbol pod;
+  absl::StatusOr<std::string> text;
+};
+
+// Of the pods that the query matches. With `workload`, a kind as kubectl spells it, the query's
+// name is a workload's, and its selector is used.
+absl::StatusOr<FromMembers<PodLog>> ReadMemberLogs(const Client& hub, const MemberQuery& query,
+                                                   std::string_view workload,
+                                                   const LogOptions& options);
 
 }  // namespace berth::federation

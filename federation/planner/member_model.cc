@@ -85,6 +85,14 @@ int64_t MemberModel::Current(Kind kind, const ObjectKey& key) const {
   return std::ssize(PodsOf(named, offline_->cluster()));
 }
 
+int64_t MemberModel::Current(const CustomReplica& replica) const {
+  return std::ssize(replica.PodsIn(offline_->cluster())) / replica.pods;
+}
+
+bool MemberModel::HasData(const CustomReplica& replica) const {
+  return Current(replica) > 0 && HasBoundClaim(*replica.largest, offline_->cluster());
+}
+
 double MemberModel::Load(const Workload& workload) const {
   const ClusterState& cluster = offline_->cluster();
   const std::vector<PodPtr> own = PodsOf(workload, cluster);
@@ -114,7 +122,10 @@ absl::StatusOr<MemberModel::Estimate> MemberModel::EstimateCapacity(
     const ModelledWorkload& modelled, int64_t most, Scoring scoring) {
   const ClusterState& cluster = offline_->cluster();
   Simulation trial(offline_->profiles(), offline_->cluster(), assumed_.quotas());
-  const std::vector<PodPtr> own = PodsOf(*modelled.workload, cluster);
+  const std::vector<PodPtr> own =
+      modelled.custom ? modelled.custom->PodsIn(cluster) : PodsOf(*modelled.workload, cluster);
+  const int64_t pods_each = modelled.custom ? modelled.custom->pods : 1;
+  most = std::min(most * pods_each, kMaxReplicas);
   Estimate estimate;
   if (const std::optional<Reason> rejection = AddClaims(modelled.claims, trial)) {
     estimate.reason = rejection->message;
@@ -122,7 +133,8 @@ absl::StatusOr<MemberModel::Estimate> MemberModel::EstimateCapacity(
   }
   // Pods that run count as they are, even on a node that would take no new one; unless they are to
   // be replaced.
-  const bool stay = !Revisions::Of(*offline_, modelled.workload, own).current.empty();
+  const bool stay =
+      modelled.custom || !Revisions::Of(*offline_, modelled.workload, own).current.empty();
   for (const PodPtr& pod : own) {
     if (stay && cluster.FindNode(pod->node_name.view()) != nullptr) {
       ++estimate.capacity;
@@ -136,7 +148,7 @@ absl::StatusOr<MemberModel::Estimate> MemberModel::EstimateCapacity(
                                         .try_other_orders = true,
                                         .skip_scoring = scoring == Scoring::kSkipped,
                                         .quotas = &trial.quotas()}));
-  estimate.capacity += more.replicas;
+  estimate.capacity = (estimate.capacity + more.replicas) / pods_each;
   std::vector<std::string> phrases;
   phrases.reserve(more.limiting_reasons.size());
   for (const Reason& reason : more.limiting_reasons) phrases.push_back(PhraseOf(reason));
@@ -146,6 +158,10 @@ absl::StatusOr<MemberModel::Estimate> MemberModel::EstimateCapacity(
 
 absl::Status MemberModel::Assume(ModelledWorkload modelled, int64_t replicas) {
   modelled.workload = std::make_shared<Workload>(*modelled.workload);
+  if (const std::optional<CustomReplica>& custom = modelled.custom) {
+    replicas = std::clamp<int64_t>(
+        replicas * custom->pods - std::ssize(custom->PodsIn(offline_->cluster())), 0, kMaxReplicas);
+  }
   modelled.workload->replicas = static_cast<int32_t>(replicas);
   modelled.workload->has_count = true;
   if (replicas > 0) AddClaims(modelled.claims, assumed_);

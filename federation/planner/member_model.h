@@ -7,6 +7,7 @@
 
 #include "engine/offline/offline_cluster.h"
 #include "engine/offline/simulation.h"
+#include "federation/planner/custom_workload.h"
 #include "federation/policy/member.h"
 
 namespace berth::federation {
@@ -15,7 +16,14 @@ namespace berth::federation {
 struct ModelledWorkload {
   std::shared_ptr<Workload> workload;
   std::vector<ClaimPtr> claims;
+  std::optional<CustomReplica> custom;
 };
+
+// Room for a pod whose scheduler is unknown is counted by kube-scheduler's filters.
+inline Profiles ForEstimates(Profiles profiles) {
+  profiles.TakeUnknownAsStock();
+  return profiles;
+}
 
 // One member's nodes and pods, on which capacity is estimated and planned replicas are assumed.
 class MemberModel {
@@ -31,6 +39,11 @@ class MemberModel {
 
   // Whether that copy has a claim that was bound before anything was tried on the model.
   bool HasData(Kind kind, const ObjectKey& key) const { return with_data_.contains({kind, key}); }
+
+  // The same two for a custom workload, by its pods.
+  int64_t Current(const CustomReplica& replica) const;
+  bool HasData(const CustomReplica& replica) const;
+  bool KnowsScheduler(const Symbol& name) const { return offline_->profiles().Knows(name); }
 
   struct Estimate {
     int64_t capacity = 0;  // With the workload's own pods.

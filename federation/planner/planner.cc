@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "base/text.h"
+#include "federation/policy/autoscaler.h"
 #include "kube/decode/kinds.h"
 
 namespace berth::federation {
@@ -9,6 +11,15 @@ namespace {
 
 Kind KindOfWorkload(const Resource& workload) {
   return FindApiKind("", workload.kind.view())->kind;
+}
+
+int64_t TotalOf(const PolicyBinding& binding) {
+  const int64_t written =
+      std::min(binding.policy().placement.total.value_or(binding.workload.replicas),
+               binding.workload.MostReplicas());
+  if (binding.autoscaler == nullptr || written == 0) return written;
+  return AutoscalerSpec::Parse(binding.autoscaler->json)
+      .Bound(binding.autoscaled_total.value_or(0) > 0 ? *binding.autoscaled_total : written);
 }
 
 class Planner {
@@ -70,7 +81,8 @@ class Planner {
       if (cluster.replicas > 0) neighbour.clusters.insert(cluster.name);
     }
     for (const auto& [name, model] : observations_.models) {
-      if (plan.clusters.empty() && model->Current(KindOfWorkload(workload), workload.key) > 0)
+      if (plan.clusters.empty() && !workload.IsCustomWorkload() &&
+          model->Current(KindOfWorkload(workload), workload.key) > 0)
         neighbour.clusters.insert(name);
     }
     return neighbour;
@@ -111,20 +123,31 @@ class Planner {
         workload.location.ToString(), member.name, workload.kind, workload.key.ToString());
   }
 
+  absl::Status ReadCopy(const PolicyBinding& binding, const MemberModel& model,
+                        ClusterInfo& info) const {
+    const Resource& workload = binding.workload;
+    if (workload.IsCustomWorkload()) {
+      BERTH_ASSIGN_OR_RETURN(const ModelledWorkload modelled, ModelWorkload(binding, *info.member));
+      info.current = model.Current(*modelled.custom);
+      info.has_data = model.HasData(*modelled.custom);
+    } else {
+      info.current = model.Current(KindOfWorkload(workload), workload.key);
+      info.has_data = model.HasData(KindOfWorkload(workload), workload.key);
+    }
+    info.has_data &= !binding.policy().propagation.move_without_data;
+    return absl::OkStatus();
+  }
+
   absl::StatusOr<ClusterInfo> InfoOf(const Member& member, const WorkloadInfo& workload_info,
-                                     const WorkloadPlan& result) {
+                                     WorkloadPlan& result) {
     const PolicyBinding& binding = *result.binding;
     const Placement& placement = binding.policy().placement;
     MemberModel* model = ModelOf(member);
     ClusterInfo info{.member = &member, .lost = observations_.lost.contains(member.name)};
+    if (model != nullptr) BERTH_RETURN_IF_ERROR(ReadCopy(binding, *model, info));
     if (const auto given = observations_.current.find(member.name);
-        given != observations_.current.end()) {
+        given != observations_.current.end())
       info.current = given->second;
-    } else if (model != nullptr) {
-      info.current = model->Current(KindOfWorkload(binding.workload), workload_info.key);
-    }
-    info.has_data = model != nullptr && !binding.policy().propagation.move_without_data &&
-                    model->HasData(KindOfWorkload(binding.workload), workload_info.key);
     if (const auto given = observations_.capacity.find(member.name);
         given != observations_.capacity.end()) {
       info.capacity = given->second;
@@ -137,7 +160,7 @@ class Planner {
     const int64_t enough = std::max(result.total, share != nullptr ? share->min : 0) + 1;
     // Retained counts may be far above the total.
     const bool whole = placement.strategy.strategy->NeedsWholeCapacity() ||
-                       !placement.groups.empty() || binding.policy().propagation.retain_replicas;
+                       !placement.groups.empty() || binding.RetainsReplicas();
     const int64_t most = whole ? kMaxReplicas : std::min(enough, kMaxReplicas);
     BERTH_ASSIGN_OR_RETURN(const ModelledWorkload modelled, ModelWorkload(binding, member));
     BERTH_ASSIGN_OR_RETURN(const MemberModel::Estimate estimate,
@@ -149,6 +172,12 @@ class Planner {
       return again.ok() ? again->reason : Message(again.status());
     };
     if (placement.strategy.strategy->NeedsLoad()) info.load = model->Load(*modelled.workload);
+    if (const Symbol& name = modelled.workload->pod_template->scheduler_name;
+        !model->KnowsScheduler(name)) {
+      result.note = fmt::format(
+          "Berth does not know the scheduler {}, so room is counted by kube-scheduler's filters",
+          Quoted(name.view()));
+    }
     modelled_by_member_[member.name] = modelled;
     return info;
   }
@@ -162,8 +191,7 @@ class Planner {
       return Invalid("{}: it gives no count, and {} {} is not in the input; add its manifest",
                      location, binding.workload.kind, workload_info.key.ToString());
     }
-    result.total = std::min(policy.placement.total.value_or(binding.workload.replicas),
-                            binding.workload.MostReplicas());
+    result.total = TotalOf(binding);
     modelled_by_member_.clear();
     std::vector<ClusterInfo> clusters;
     clusters.reserve(hub_.members.size());

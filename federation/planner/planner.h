@@ -30,6 +30,7 @@ struct WorkloadPlan {
   int64_t total = 0;
   Plan plan;
   absl::Status status;
+  std::string note;  // On how room was counted.
 };
 
 // Plans each workload in name order, but after those that its affinity selects. The replicas of one

@@ -37,4 +37,10 @@ std::set<Reference> ReferencesIn(const Field& spec) {
   return found;
 }
 
+std::set<Reference> ReferencesOf(std::string_view json) {
+  Document document;
+  const Field object = *document.Parse(json);
+  return ReferencesIn(object.Has("imagePullSecrets") ? object : object["spec"]);
+}
+
 }  // namespace berth::federation

@@ -5,6 +5,9 @@
 
 #include "base/text.h"
 #include "federation/planner/references.h"
+#include "federation/policy/autoscaler.h"
+#include "federation/policy/fields.h"
+#include "federation/policy/hub_kinds.h"
 #include "federation/policy/manifest.h"
 #include "federation/policy/overrides.h"
 #include "kube/decode/common.h"
@@ -14,38 +17,36 @@
 namespace berth::federation {
 namespace {
 
-// Every cluster makes its own of these.
-bool IsLocal(const Resource& resource) {
-  return (resource.kind == "ServiceAccount" && resource.key.name == "default") ||
-         (resource.kind == "ConfigMap" && resource.key.name == "kube-root-ca.crt") ||
-         (resource.kind == "Secret" &&
-          resource.json.find(R"("type":"kubernetes.io/service-account-token")") !=
-              std::string::npos);
+// It goes only with the workload that it scales.
+bool ScalesAWorkload(const Resource& resource, const Hub& hub) {
+  if (resource.kind != "HorizontalPodAutoscaler") return false;
+  const AutoscalerSpec spec = AutoscalerSpec::Parse(resource.json);
+  const Resource* target = hub.FindResource(spec.target_kind, {resource.key.ns, spec.target_name});
+  return target != nullptr && target->IsWorkload();
 }
 
-// By the manifest as the member gets it, since an override may name another claim or ConfigMap.
-std::vector<const Resource*> DependenciesOf(std::string_view manifest, const PolicyBinding& binding,
-                                            const Hub& hub) {
-  Document document;
-  const Field pod = (*document.Parse(manifest))["spec"]["template"];
-  const Labels labels = DecodeLabels(pod["metadata"]["labels"]);
-  std::set<Reference> references = ReferencesIn(pod["spec"]);
-  for (const Resource& account : hub.resources) {
-    if (account.kind == "ServiceAccount" && account.key.ns == binding.workload.key.ns &&
-        references.contains({account.kind, account.key.name}) && !IsLocal(account))
-      references.merge(ReferencesIn(*document.Parse(account.json)));
+// In proportion to the plan's replicas, and at least `floor` where there are any.
+std::vector<int64_t> PartsOf(int64_t total, const Plan& plan, int64_t floor = 0) {
+  std::vector<Recipient> recipients;
+  recipients.reserve(plan.clusters.size());
+  for (const Plan::Cluster& cluster : plan.clusters) {
+    const int64_t held = cluster.replicas > 0 ? floor : 0;
+    recipients.push_back(
+        {.weight = cluster.replicas, .ceiling = kMaxReplicas, .tie_break = recipients.size()});
+    recipients.back().held = held;
+    total -= held;
   }
-  if (!binding.policy().propagation.propagate_secrets)
-    std::erase_if(references, [](const Reference& to) { return to.first == "Secret"; });
-  std::vector<const Resource*> dependencies;
-  for (const Resource& other : hub.resources) {
-    if (other.IsWorkload() || other.key.ns != binding.workload.key.ns) continue;
-    const bool wanted = binding.policy().Strength(other) > 0 ||
-                        references.contains({other.kind, other.key.name}) ||
-                        (other.pod_selector && other.pod_selector->Matches(labels));
-    if (wanted && !IsLocal(other)) dependencies.push_back(&other);
-  }
-  return dependencies;
+  Apportion(recipients, std::max<int64_t>(total, 0));
+  std::vector<int64_t> parts(recipients.size());
+  std::ranges::transform(recipients, parts.begin(), &Recipient::held);
+  return parts;
+}
+
+std::string AutoscalerIn(size_t cluster, const std::string& json, const Resource& original,
+                         const Plan& plan, Scaler scaler) {
+  if (scaler == Scaler::kController) return AsReportingAutoscaler(json);
+  const AutoscalerSpec spec = AutoscalerSpec::Parse(original.json);
+  return WithBounds(json, PartsOf(spec.min, plan, 1)[cluster], PartsOf(spec.max, plan, 1)[cluster]);
 }
 
 absl::StatusOr<std::shared_ptr<Object>> DecodeManifest(std::string_view json,
@@ -65,30 +66,85 @@ absl::StatusOr<std::shared_ptr<Object>> DecodeManifest(std::string_view json,
 std::vector<std::optional<int64_t>> CompletionsFor(const PolicyBinding& binding, const Plan& plan) {
   std::vector<std::optional<int64_t>> shares(plan.clusters.size());
   if (!binding.workload.completions || binding.policy().placement.duplicated) return shares;
-  std::vector<Recipient> recipients;
-  recipients.reserve(plan.clusters.size());
-  for (const Plan::Cluster& cluster : plan.clusters)
-    recipients.push_back(
-        {.weight = cluster.replicas, .ceiling = kMaxReplicas, .tie_break = recipients.size()});
-  Apportion(recipients, *binding.workload.completions);
-  std::ranges::transform(recipients, shares.begin(), &Recipient::held);
+  std::ranges::copy(PartsOf(*binding.workload.completions, plan), shares.begin());
   return shares;
+}
+
+absl::StatusOr<ModelledWorkload> ModelPods(std::string_view manifest, const Resource& workload,
+                                           const Member& member, const Hub& hub) {
+  if (!workload.IsCustomWorkload()) {
+    BERTH_ASSIGN_OR_RETURN(const auto decoded, DecodeManifest(manifest, workload, member));
+    return ModelledWorkload{std::static_pointer_cast<Workload>(decoded)};
+  }
+  BERTH_ASSIGN_OR_RETURN(
+      CustomReplica replica,
+      Within(fmt::format("{}: {}", workload.location.ToString(), workload.Describe()),
+             CustomReplica::Of(manifest, workload.custom_count_path, hub.pod_kinds)));
+  // In the model it is a workload that has no pods yet.
+  auto added = std::make_shared<Workload>(*replica.largest);
+  added->key.name = Symbol(fmt::format("{}.{}", added->key.name, added->custom_kind));
+  added->uid = added->key.name;
+  added->custom_kind = {};
+  return ModelledWorkload{.workload = std::move(added), .custom = std::move(replica)};
 }
 
 }  // namespace
 
+absl::Status CheckOverridesExist(const Policy& policy, const Hub& hub) {
+  const std::vector<Symbol> missing = hub.MissingOverrides(policy);
+  if (missing.empty()) return absl::OkStatus();
+  return Invalid("{}: dependentOverrides: it waits for the OverridePolicy {}",
+                 policy.location.ToString(), Quoted(missing[0].view()));
+}
+
+std::vector<const Resource*> CompanionsNamedBy(std::string_view manifest, const Symbol& ns,
+                                               const Policy& policy, const Hub& hub) {
+  std::vector<const Resource*> named;
+  for (const auto& [kind, name] : ReferencesOf(manifest)) {
+    const Resource* found = hub.FindResource(kind, {ns, name});
+    if (found == nullptr || IsLocal(*found) ||
+        (kind == "Secret" && !policy.propagation.propagate_secrets))
+      continue;
+    named.push_back(found);
+    if (kind != "ServiceAccount") continue;
+    for (const auto& [secret, secret_name] : ReferencesOf(found->json)) {
+      const Resource* pull = hub.FindResource(secret, {ns, secret_name});
+      if (pull != nullptr && policy.propagation.propagate_secrets) named.push_back(pull);
+    }
+  }
+  return named;
+}
+
+std::vector<const Resource*> DependenciesOf(std::string_view manifest, const PolicyBinding& binding,
+                                            const Hub& hub) {
+  const Symbol& ns = binding.workload.key.ns;
+  Document document;
+  const Labels labels =
+      DecodeLabels((*document.Parse(manifest))["spec"]["template"]["metadata"]["labels"]);
+  const std::vector<const Resource*> named = CompanionsNamedBy(manifest, ns, binding.policy(), hub);
+  std::vector<const Resource*> dependencies;
+  for (const Resource& other : hub.resources) {
+    if (other.IsWorkload() || other.key.ns != ns || !IsCompanionKind(other.kind)) continue;
+    const bool wanted = &other == binding.autoscaler || std::ranges::count(named, &other) > 0 ||
+                        (binding.policy().Strength(other) > 0 && !ScalesAWorkload(other, hub)) ||
+                        (other.pod_selector && other.pod_selector->Matches(labels));
+    if (wanted && !IsLocal(other)) dependencies.push_back(&other);
+  }
+  return dependencies;
+}
+
 absl::StatusOr<ModelledWorkload> ModelWorkloadFor(const Member& member,
                                                   const PolicyBinding& binding, const Hub& hub,
                                                   Problems& problems) {
+  const Hub& sources = binding.revision != nullptr ? *binding.revision : hub;
   BERTH_ASSIGN_OR_RETURN(const std::string manifest,
-                         ManifestFor(member, binding.workload, hub.overrides, problems));
-  BERTH_ASSIGN_OR_RETURN(const std::shared_ptr<Object> workload,
-                         DecodeManifest(manifest, binding.workload, member));
-  ModelledWorkload modelled{std::static_pointer_cast<Workload>(workload)};
-  for (const Resource* dependency : DependenciesOf(manifest, binding, hub)) {
+                         ManifestFor(member, binding.workload, sources.overrides, problems));
+  BERTH_ASSIGN_OR_RETURN(ModelledWorkload modelled,
+                         ModelPods(manifest, binding.workload, member, hub));
+  for (const Resource* dependency : DependenciesOf(manifest, binding, sources)) {
     if (dependency->kind != "PersistentVolumeClaim") continue;
     BERTH_ASSIGN_OR_RETURN(const std::string json,
-                           ManifestFor(member, *dependency, hub.overrides, problems));
+                           ManifestFor(member, *dependency, sources.overrides, problems));
     BERTH_ASSIGN_OR_RETURN(const std::shared_ptr<Object> claim,
                            DecodeManifest(json, *dependency, member));
     modelled.claims.push_back(std::static_pointer_cast<const Claim>(claim));
@@ -98,13 +154,9 @@ absl::StatusOr<ModelledWorkload> ModelWorkloadFor(const Member& member,
 
 absl::StatusOr<std::vector<RenderedObject>> RenderObjects(const PolicyBinding& binding,
                                                           const Plan& plan, const Hub& hub,
-                                                          Problems& problems) {
-  if (const std::vector<Symbol> missing = hub.MissingOverrides(binding.policy());
-      !missing.empty()) {
-    const SourceLocation& location = binding.policy().location;
-    return Invalid("{}: dependentOverrides: it waits for the OverridePolicy {}",
-                   location.ToString(), Quoted(missing[0].view()));
-  }
+                                                          Problems& problems, Scaler scaler) {
+  BERTH_RETURN_IF_ERROR(CheckOverridesExist(binding.policy(), hub));
+  const Hub& sources = binding.revision != nullptr ? *binding.revision : hub;
   const std::vector<std::optional<int64_t>> completions = CompletionsFor(binding, plan);
   std::vector<RenderedObject> rendered_objects;
   for (size_t i = 0; i < plan.clusters.size(); ++i) {
@@ -115,16 +167,57 @@ absl::StatusOr<std::vector<RenderedObject>> RenderObjects(const PolicyBinding& b
     }
     const Member& member = *hub.FindMember(cluster.name);
     BERTH_ASSIGN_OR_RETURN(const std::string manifest,
-                           ManifestFor(member, binding.workload, hub.overrides, problems));
+                           ManifestFor(member, binding.workload, sources.overrides, problems));
     rendered_objects.push_back(
-        {cluster.name, &binding.workload, WithCount(manifest, cluster.replicas, completions[i])});
-    for (const Resource* dependency : DependenciesOf(manifest, binding, hub)) {
+        {cluster.name, &binding.workload,
+         WithCount(manifest, binding.workload.CountPath(), cluster.replicas, completions[i])});
+    for (const Resource* dependency : DependenciesOf(manifest, binding, sources)) {
       BERTH_ASSIGN_OR_RETURN(std::string json,
-                             ManifestFor(member, *dependency, hub.overrides, problems));
+                             ManifestFor(member, *dependency, sources.overrides, problems));
+      if (dependency == binding.autoscaler && binding.ScalesTotal())
+        json = AutoscalerIn(i, json, *dependency, plan, scaler);
       rendered_objects.push_back({cluster.name, dependency, std::move(json)});
     }
   }
   return rendered_objects;
+}
+
+absl::StatusOr<std::vector<RenderedObject>> RenderObjects(const ObjectBinding& binding,
+                                                          const Member& member, const Hub& hub,
+                                                          Problems& problems) {
+  std::vector<const Resource*> resources = binding.objects;
+  std::vector<RenderedObject> rendered;
+  for (size_t i = 0; i < resources.size(); ++i) {
+    BERTH_ASSIGN_OR_RETURN(std::string json,
+                           ManifestFor(member, *resources[i], hub.overrides, problems));
+    for (const Resource* named : CompanionsNamedBy(json, binding.ns, *binding.policy, hub)) {
+      if (std::ranges::count(resources, named) == 0) resources.push_back(named);
+    }
+    rendered.push_back({member.name, resources[i], std::move(json)});
+  }
+  std::ranges::sort(rendered, {}, [](const RenderedObject& each) {
+    return std::tuple(SendOrderOf(each.resource->kind), each.resource->kind, each.resource->key);
+  });
+  return rendered;
+}
+
+std::set<Symbol> ClustersOfObjects(const ObjectBinding& binding, std::vector<ClusterInfo> clusters,
+                                   std::set<Symbol> with_replicas) {
+  Placement placement = binding.policy->placement;
+  const bool follows_workloads =
+      std::erase_if(placement.affinity, [](const auto& t) { return t.workloads.has_value(); }) > 0;
+  placement.duplicated = true;
+  if (!with_replicas.empty() && (follows_workloads || !placement.RunsEverywhere()))
+    return with_replicas;
+  placement.skews.clear();
+  placement.strategy = BuiltInStrategy("StaticWeight");
+  for (Share& share : placement.shares) share.min = 0;
+  const Plan plan =
+      Allocate(placement, {binding.policy->key}, 1, std::move(clusters)).value_or(Plan());
+  for (const Plan::Cluster& cluster : plan.clusters) {
+    if (cluster.replicas > 0) with_replicas.insert(cluster.name);
+  }
+  return with_replicas;
 }
 
 }  // namespace berth::federation

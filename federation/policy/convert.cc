@@ -1,9 +1,11 @@
 #include "federation/policy/convert.h"
 
+#include <absl/strings/ascii.h>
+
 #include <algorithm>
 #include <array>
-#include <set>
 
+#include "federation/policy/hub_kinds.h"
 #include "federation/policy/json.h"
 #include "federation/policy/overrides.h"
 #include "federation/policy/to_yaml.h"
@@ -63,8 +65,9 @@ Json TolerationOut(const Toleration& toleration) {
   return out;
 }
 
-Json ResourceSelectorOut(const ResourceSelector& selector) {
-  Json out = {{"apiVersion", selector.api_version}, {"kind", selector.kind.view()}};
+Json ResourceSelectorOut(const ResourceSelector& selector, bool with_namespace) {
+  Json out = {{"apiVersion", selector.api_version}, {"kind", NameOfKind(selector.kind)}};
+  if (with_namespace && !selector.ns.empty()) out["namespace"] = selector.ns.view();
   if (!selector.name.empty()) out["name"] = selector.name.view();
   if (selector.labels) out["labelSelector"] = SelectorOut(*selector.labels);
   return out;
@@ -77,6 +80,13 @@ Json WithHandling(Json spec, const PropagationOptions& propagation) {
   if (propagation.preserve) spec["preserveResourcesOnDeletion"] = true;
   if (propagation.move_without_data) spec["moveWithoutData"] = true;
   SetNames(spec, "dependentOverrides", propagation.dependent_overrides);
+  if (propagation.suspended)
+    spec["suspend"] =
+        propagation.suspended->names.empty() ? Json(true) : MatchOut(*propagation.suspended);
+  if (propagation.move_unready_after) {
+    spec["failover"]["application"]["tolerationSeconds"] =
+        absl::ToInt64Seconds(*propagation.move_unready_after);
+  }
   return spec;
 }
 
@@ -99,6 +109,7 @@ Json PreferenceSpec(const Policy& policy) {
 // KubeFed and Karmada have only required terms, and no maxSkew.
 Json PlacementOut(const Placement& placement) {
   Json out = Json::object();
+  if (placement.total) out["replicas"] = *placement.total;
   if (placement.duplicated) out["duplicated"] = true;
   if (!placement.duplicated) out["strategy"] = {{"name", placement.strategy.name}};
   SetList(out, "clusters", placement.shares,
@@ -120,6 +131,11 @@ Json PlacementOut(const Placement& placement) {
 }
 
 Json OverrideOut(const Override& change) {
+  if (change.what == Override::What::kField) {
+    Json operation = {{"subPath", change.scope}, {"operator", change.op}};
+    if (change.op != "remove") operation["value"] = Json::parse(change.value);
+    return {{"fieldPath", change.target}, {change.format, Json::array({std::move(operation)})}};
+  }
   const bool is_class = change.what == Override::What::kStorageClass;
   constexpr std::array<const char*, 7> kTargetKeys = {
       "path", "component", "containerName", "containerName", "", "", "from"};
@@ -142,74 +158,97 @@ Json OverrideRuleOut(const OverrideRule& rule) {
           {"overriders", std::move(overriders)}};
 }
 
-// Berth's policies all have a namespace, so one that has none becomes one for each that it reaches.
-std::set<Symbol> NamespacesOf(const PolicyHead& policy, const Hub& hub, Problems& problems) {
-  if (!policy.key.ns.empty()) return {policy.key.ns};
-  std::set<Symbol> reached;
-  for (const ResourceSelector& selector : policy.selectors) reached.insert(selector.ns);
-  for (const Resource& resource : hub.resources) {
-    if (policy.selectors.empty() || policy.Strength(resource) > 0) reached.insert(resource.key.ns);
+// Each cluster runs the highest count, cut to its own by maxReplicas.
+Placement WithCountOverrides(const Policy& policy, const Hub& hub) {
+  Placement placement = policy.placement;
+  if (policy.count_overrides.empty()) return placement;
+  const int64_t usual = hub.FindResource(policy.selectors[0].kind, policy.key)->replicas;
+  placement.total = usual;
+  for (const auto& [cluster, count] : policy.count_overrides) {
+    placement.total = std::max(*placement.total, count.first);
+    placement.shares.push_back({.clusters = {.names = {cluster}}, .weight = 1, .max = count.first});
   }
-  reached.erase(Symbol());
-  problems.push_back(
-      {policy.location, "not-honoured", Severity::kWarning,
-       fmt::format(
-           "{} has no namespace, and is written for each of the input's that it reaches: {}",
-           policy.Describe(),
-           reached.empty() ? "none" : fmt::format("{}", fmt::join(reached, ", ")))});
-  return reached;
+  placement.shares.push_back({.fallback = true, .weight = 1, .max = usual});
+  return placement;
 }
 
-Json SelectorsIn(const Symbol& ns, const PolicyHead& policy) {
-  Json list = Json::array();
-  for (const ResourceSelector& selector : policy.selectors) {
-    if (selector.ns.empty() || selector.ns == ns) list.push_back(ResourceSelectorOut(selector));
-  }
-  return list;
-}
-
-std::string DocumentOut(std::string_view version, std::string_view kind, const Symbol& ns,
-                        const PolicyHead& policy, Json spec) {
-  // It may stand beside a namespace's own policy of the same name.
-  const std::string name = (policy.key.ns.empty() ? "cluster-" : "") + policy.key.name.str();
-  const Json object = {{"apiVersion", version},
-                       {"kind", kind},
-                       {"metadata", {{"name", name}, {"namespace", ns.view()}}},
-                       {"spec", std::move(spec)}};
+// Without a namespace, it is of the cluster-scoped kind.
+std::string DocumentOut(std::string_view version, std::string_view kind, const ObjectKey& key,
+                        Json spec) {
+  Json object = {{"apiVersion", version},
+                 {"kind", fmt::format("{}{}", key.ns.empty() ? "Cluster" : "", kind)},
+                 {"metadata", {{"name", key.name.view()}}},
+                 {"spec", std::move(spec)}};
+  if (!key.ns.empty()) object["metadata"]["namespace"] = key.ns.view();
   return "---\n" + ToYaml(Dump(object));
+}
+
+// Federated objects of several kinds may share a name.
+ObjectKey KeyOut(const PolicyHead& policy) {
+  const std::string_view kind = policy.kind.view();
+  if (!kind.starts_with(kFederatedPrefix) || kind == "FederatedDeployment") return policy.key;
+  std::string name = fmt::format("{}-{}", policy.key.name, kind.substr(kFederatedPrefix.size()));
+  for (char& c : name) c = c == ':' ? '-' : absl::ascii_tolower(c);
+  return {policy.key.ns, Symbol(name)};
+}
+
+Json SelectorsOut(const PolicyHead& policy, const ObjectKey& key) {
+  Json spec = Json::object();
+  SetList(spec, "resourceSelectors", policy.selectors, [&](const ResourceSelector& selector) {
+    return ResourceSelectorOut(selector, key.ns.empty());
+  });
+  return spec;
+}
+
+std::string PolicyOut(const Policy& policy, const Hub& hub) {
+  if (policy.kind == "ReplicaSchedulingPreference") {
+    return DocumentOut(kPreferenceVersion, policy.kind.view(), policy.key,
+                       WithHandling(PreferenceSpec(policy), policy.propagation));
+  }
+  Json spec = SelectorsOut(policy, policy.key);
+  spec["placement"] = PlacementOut(WithCountOverrides(policy, hub));
+  if (policy.priority != 0) spec["priority"] = policy.priority;
+  return DocumentOut(kPolicyVersion, "PropagationPolicy", KeyOut(policy),
+                     WithHandling(std::move(spec), policy.propagation));
+}
+
+std::string OverridePolicyOut(const OverridePolicy& policy) {
+  ObjectKey key = KeyOut(policy);
+  if (!key.ns.empty() &&
+      std::ranges::any_of(policy.selectors, GovernsAccess, &ResourceSelector::kind))
+    key = {.name = Symbol(fmt::format("{}.{}", key.ns, key.name))};
+  Json spec = SelectorsOut(policy, key);
+  SetList(spec, "overrideRules", policy.rules, OverrideRuleOut);
+  return DocumentOut(kPolicyVersion, "OverridePolicy", key, std::move(spec));
 }
 
 }  // namespace
 
 std::string ConvertToOwnKinds(const Hub& hub, Problems& problems) {
+  problems = hub.problems;
+  const auto is_sound = [&](const std::shared_ptr<const InputObject>& document) {
+    const auto is_bad = [&](const PolicyHead& policy) {
+      return !policy.usable && policy.location == LintField(*document, problems).location();
+    };
+    return std::ranges::none_of(hub.policies, is_bad) &&
+           std::ranges::none_of(hub.overrides, is_bad);
+  };
   std::string yaml;
   for (const Resource& resource : hub.resources) {
-    if (!resource.path.empty() && resource.path.back() == "template")
+    if (!resource.path.empty() && resource.path.back() == "template" && is_sound(resource.document))
       yaml += "---\n" + ToYaml(resource.json);
   }
   for (const Policy& policy : hub.policies) {
-    if (policy.dialect == Dialect::kBerth) continue;
-    if (policy.kind == "ReplicaSchedulingPreference") {
-      yaml += DocumentOut(kPreferenceVersion, policy.kind.view(), policy.key.ns, policy,
-                          WithHandling(PreferenceSpec(policy), policy.propagation));
-      continue;
-    }
-    for (const Symbol& ns : NamespacesOf(policy, hub, problems)) {
-      Json spec = {{"resourceSelectors", SelectorsIn(ns, policy)},
-                   {"placement", PlacementOut(policy.placement)}};
-      if (policy.priority != 0) spec["priority"] = policy.priority;
-      yaml += DocumentOut(kPolicyVersion, "PropagationPolicy", ns, policy,
-                          WithHandling(std::move(spec), policy.propagation));
+    if (policy.dialect == Dialect::kBerth || !policy.usable) continue;
+    yaml += PolicyOut(policy, hub);
+    for (const auto& entry : policy.count_overrides) {
+      std::erase_if(problems, [&](const Problem& problem) {
+        return problem.rule == "not-honoured" && problem.location == entry.second.second;
+      });
     }
   }
   for (const OverridePolicy& policy : hub.overrides) {
-    for (const Symbol& ns : policy.dialect == Dialect::kBerth
-                                ? std::set<Symbol>()
-                                : NamespacesOf(policy, hub, problems)) {
-      Json spec = {{"resourceSelectors", SelectorsIn(ns, policy)}};
-      SetList(spec, "overrideRules", policy.rules, OverrideRuleOut);
-      yaml += DocumentOut(kPolicyVersion, "OverridePolicy", ns, policy, std::move(spec));
-    }
+    if (policy.dialect != Dialect::kBerth && policy.usable) yaml += OverridePolicyOut(policy);
   }
   return yaml;
 }

@@ -17,7 +17,7 @@ bool ReadKubeFedPreference(const LintField& spec, Policy& policy);
 // A FederatedDeployment or the like, whose placement is a policy for as long as no preference has
 // it.
 void ReadFederatedPlacement(const LintField& spec, Policy& policy);
-void ReadFederatedOverrides(const LintField& spec, OverridePolicy& policy);
+void ReadFederatedOverrides(const LintField& spec, Policy& placed, OverridePolicy& policy);
 
 // One operation of a JSON Patch, whose verb is under `verb_key`.
 Override ReadPatch(const LintField& operation, std::string_view verb_key,

@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "engine/yaml_message.h"
+#include "federation/policy/hub_kinds.h"
 #include "kube/decode/common.h"
 #include "kube/decode/kinds.h"
 
@@ -61,6 +62,14 @@ std::vector<Toleration> ReadTolerations(const LintField& list) {
   return tolerations;
 }
 
+ClusterMatch ReadClusterMatch(const LintField& at) {
+  if (const LintField names = at["clusterNames"]; names.IsList() && names.Items().empty()) {
+    names.Reject("is empty, which would match every cluster; name some, or remove it");
+  }
+  return {at["clusterNames"].Names(), at["exclude"].Names(), ReadSelector(at["clusterSelector"]),
+          at.location()};
+}
+
 ClusterMatch ReadTargetCluster(const LintField& target, std::string_view others) {
   target.Expect(Trim(fmt::format("clusterNames exclude labelSelector fieldSelector {}", others)));
   ClusterMatch match{target["clusterNames"].Names(), target["exclude"].Names(),
@@ -98,19 +107,19 @@ PropagationOptions ReadPropagationOptions(const LintField& spec) {
 
 ResourceSelector ReadTarget(const LintField& at, const LintField& api_version,
                             std::string_view kind, const Symbol& ns, const Symbol& name) {
-  ResourceSelector selector{api_version.Text(), Symbol(kind), ns, name,
-                            std::nullopt,       at.location()};
-  if (!Resource::IsWorkloadKind(kind) || selector.api_version.empty()) return selector;
-  const std::string right = FindApiKind("", kind)->ApiVersion();
+  std::string version = api_version.Text();
   // A custom resource may share a workload's name, but its group has a dot.
-  const bool custom = selector.api_version.find('.') != std::string::npos;
-  if (selector.api_version != right && !custom) {
-    api_version.Report(
-        "api-version", Severity::kUnusable,
-        fmt::format("a {} is {}, not {}; change it", kind, right, Quoted(selector.api_version)));
-    selector.api_version = right;
+  if (Resource::IsWorkloadKind(kind) && !version.empty() &&
+      version.find('.') == std::string::npos) {
+    const std::string right = FindApiKind("", kind)->ApiVersion();
+    if (version != right) {
+      api_version.Report(
+          "api-version", Severity::kUnusable,
+          fmt::format("a {} is {}, not {}; change it", kind, right, Quoted(version)));
+    }
+    version = right;
   }
-  return selector;
+  return {version, QualifiedKind(version, kind), ns, name, std::nullopt, at.location()};
 }
 
 std::vector<ResourceSelector> ReadResourceSelectors(const LintField& list, const Symbol& ns) {

@@ -6,9 +6,11 @@
 #include <tuple>
 
 #include "base/text.h"
+#include "engine/offline/pod_kinds.h"
 #include "federation/policy/dialects.h"
 #include "federation/policy/fields.h"
 #include "federation/policy/hub_kinds.h"
+#include "federation/policy/input_kinds.h"
 #include "federation/policy/manifest.h"
 #include "kube/decode/bodies.h"
 #include "kube/decode/common.h"
@@ -29,9 +31,11 @@ constexpr KnownKind kKnownKinds[] = {
     {"ReplicaSchedulingPreference", "scheduling.kubefed.io/v1alpha1", Dialect::kKubeFed},
     {"PropagationPolicy", kPolicyVersion},
     {"PropagationPolicy", kKarmadaVersion, Dialect::kKarmada},
+    {"ClusterPropagationPolicy", kPolicyVersion},
     {"ClusterPropagationPolicy", kKarmadaVersion, Dialect::kKarmada},
     {"OverridePolicy", kPolicyVersion},
     {"OverridePolicy", kKarmadaVersion, Dialect::kKarmada},
+    {"ClusterOverridePolicy", kPolicyVersion},
     {"ClusterOverridePolicy", kKarmadaVersion, Dialect::kKarmada},
     {"KubeFedCluster", "core.kubefed.io/v1beta1"},
     {"FederatedDeployment", "types.kubefed.io/v1beta1", Dialect::kKubeFed},
@@ -84,14 +88,25 @@ void ReadPodSelector(const Field& selector, Resource& resource) {
 
 class HubReader {
  public:
-  explicit HubReader(Symbol default_namespace) : default_namespace_(std::move(default_namespace)) {}
+  HubReader(Symbol default_namespace, InputKinds kinds, PodKinds pod_kinds)
+      : default_namespace_(std::move(default_namespace)),
+        kinds_(std::move(kinds)),
+        hub_{.pod_kinds = std::move(pod_kinds)} {}
 
   void Add(const std::shared_ptr<const InputObject>& document) {
     const LintField object(*document, hub_.problems);
+    if (!document->from_server) hub_.manifests.push_back(document);
     const size_t before = hub_.problems.size();
     const std::string kind = object["kind"].Text();
     const std::string version = object["apiVersion"].Text();
-    const KnownKind* known = Recognise(object);
+    const KnownKind other_federated{kind, version, Dialect::kKubeFed};
+    const bool is_federated =
+        kind.starts_with(kFederatedPrefix) && version.starts_with("types.kubefed.io/");
+    const KnownKind* known =
+        is_federated && !Resource::IsWorkloadKind(kind.substr(kFederatedPrefix.size())) &&
+                !TemplateVersionOf(object).empty()
+            ? &other_federated
+            : Recognise(object);
     if ((known != nullptr && known->kind == "KubeFedCluster") ||
         (kind == "Cluster" && version.starts_with("cluster.karmada.io/"))) {
       Member member = Member::Read(object);
@@ -102,12 +117,13 @@ class HubReader {
       if (is_result) return;
       PolicyHead& policy = AddPolicy(document, object, *known, before);
       policy.usable = IsUsableSince(before);
-    } else if (kind.starts_with(kFederatedPrefix) && version.starts_with("types.kubefed.io/")) {
-      object["kind"].NoteUnhonoured(fmt::format("Berth does not read a {}", kind));
+    } else if (is_federated) {
+      object["kind"].NoteUnhonoured(fmt::format(
+          "Berth does not know what a {} holds; add its FederatedTypeConfig to the input", kind));
     } else if (object["metadata"]["name"].present()) {
-      const ResourceSelector identity =
-          ReadTarget(object, object["apiVersion"], kind, NamespaceOf(object),
-                     object["metadata"]["name"].Name());
+      const ResourceSelector identity = ReadTarget(
+          object, object["apiVersion"], kind, NamespaceOf(object, QualifiedKind(version, kind)),
+          object["metadata"]["name"].Name());
       AddResource(document, {}, object, identity);
     }
   }
@@ -137,9 +153,29 @@ class HubReader {
  private:
   using PolicyId = std::tuple<Symbol, Dialect, ObjectKey>;
 
-  Symbol NamespaceOf(const LintField& object) const {
+  // `kind` is the object's, or that of the one that it holds.
+  Symbol NamespaceOf(const LintField& object, const Symbol& kind) const {
     const Symbol ns = object["metadata"]["namespace"].Name();
+    if (FindHubKind(kind.view()) == nullptr && (!ns.empty() || HasUid(object.field()))) return ns;
+    if (kinds_.IsClusterScoped(kind)) return {};
     return ns.empty() ? default_namespace_ : ns;
+  }
+
+  std::string TemplateVersionOf(const LintField& federated) const {
+    const std::string known =
+        kinds_.ApiVersionOf(federated["kind"].Text().substr(kFederatedPrefix.size()));
+    return known.empty() ? federated["spec"]["template"]["apiVersion"].Text() : known;
+  }
+
+  void ReadCustomCount(const LintField& object, Resource& resource) const {
+    const std::optional<ReplicasField> count =
+        ReplicasFieldOf(resource.api_version, NameOfKind(resource.kind), hub_.pod_kinds);
+    if (!count) return;
+    LintField at = object;
+    for (const std::string_view key : Split(std::string_view(count->pointer).substr(1), "/"))
+      at = at[key];
+    resource.custom_count_path = count->pointer;
+    resource.replicas = at.Int().value_or(count->absent);
   }
 
   bool IsUsableSince(size_t problems_before) const {
@@ -164,9 +200,12 @@ class HubReader {
                       document,
                       std::move(path)};
     const ApiKind* api = FindApiKind(resource.api_version, resource.kind.view());
-    if (api == nullptr && resource.IsWorkload())
-      return;  // Another project's kind of the same name.
-    if (api != nullptr) resource.api_version = api->ApiVersion();
+    if (api == nullptr && resource.IsWorkload()) return;
+    if (api != nullptr && resource.kind != "HorizontalPodAutoscaler")
+      resource.api_version = api->ApiVersion();
+    resource.has_controller =
+        std::ranges::any_of(object["metadata"]["ownerReferences"].Items(),
+                            [](const LintField& owner) { return owner["controller"].Bool(false); });
     object["metadata"]["labels"].Decode(
         [&](const Field& labels) { resource.labels = DecodeLabels(labels); });
     if (resource.IsWorkload()) {
@@ -180,21 +219,31 @@ class HubReader {
     } else if (resource.kind == "Service" || resource.kind == "PodDisruptionBudget") {
       object["spec"]["selector"].Decode(
           [&](const Field& field) { ReadPodSelector(field, resource); });
+    } else if (!resource.has_controller) {
+      ReadCustomCount(object, resource);
     }
     resource.json =
-        WithIdentity(object.ToJson(), resource, /*supply_selector=*/!resource.path.empty());
+        WithIdentity(object.ToJson(), resource,
+                     /*supply_selector=*/!resource.path.empty() && resource.IsWorkload());
     resources_[{resource.kind, resource.key}] = std::move(resource);
   }
 
-  Policy& AddFederated(const std::shared_ptr<const InputObject>& document, const LintField& spec,
+  Policy& AddFederated(const std::shared_ptr<const InputObject>& document, const LintField& object,
                        Policy policy, size_t problems_before) {
-    const Symbol kind(policy.kind.view().substr(kFederatedPrefix.size()));
-    policy.selectors = {{FindApiKind("", kind.view())->ApiVersion(), kind, policy.key.ns,
-                         policy.key.name, std::nullopt, policy.location}};
-    AddResource(document, {"spec", "template"}, spec.Require("template"), policy.selectors[0]);
+    const std::string_view name = policy.kind.view().substr(kFederatedPrefix.size());
+    const std::string version =
+        Resource::IsWorkloadKind(name) ? kinds_.ApiVersionOf(name) : TemplateVersionOf(object);
+    const Symbol kind = QualifiedKind(version, name);
+    policy.key.ns = NamespaceOf(object, kind);
+    policy.selectors = {
+        {version, kind, policy.key.ns, policy.key.name, std::nullopt, policy.location}};
+    const LintField spec = object["spec"];
+    AddResource(document, {"spec", "template"},
+                Resource::IsWorkloadKind(name) ? spec.Require("template") : spec["template"],
+                policy.selectors[0]);
     ReadFederatedPlacement(spec, policy);
-    OverridePolicy overrides{policy};
-    ReadFederatedOverrides(spec, overrides);
+    OverridePolicy overrides{policy, {}, document};
+    ReadFederatedOverrides(spec, policy, overrides);
     const PolicyId id{policy.kind, policy.dialect, policy.key};
     overrides.usable = IsUsableSince(problems_before);
     if (!overrides.rules.empty() || !overrides.usable) overrides_[id] = std::move(overrides);
@@ -204,7 +253,9 @@ class HubReader {
   PolicyHead& AddPolicy(const std::shared_ptr<const InputObject>& document, const LintField& object,
                         const KnownKind& known, size_t problems_before) {
     object.Expect("apiVersion kind metadata spec status");
-    const Symbol ns = known.kind.starts_with("Cluster") ? Symbol() : NamespaceOf(object);
+    const Symbol ns = known.kind.starts_with("Cluster")
+                          ? Symbol()
+                          : NamespaceOf(object, Symbol("PropagationPolicy"));
     const PolicyHead head{known.dialect,
                           Symbol(known.kind),
                           {ns, object.Require("metadata").Require("name").Name()},
@@ -217,11 +268,11 @@ class HubReader {
           fmt::format("nothing is sent to {} or any kube-* namespace; move the policy", ns));
     }
     if (known.kind.ends_with("OverridePolicy")) {
-      ReadOverridePolicy(spec, overrides_[id] = {head});
+      ReadOverridePolicy(spec, overrides_[id] = {head, {}, document});
       return overrides_[id];
     }
     if (known.kind.starts_with(kFederatedPrefix))
-      return AddFederated(document, spec, {head}, problems_before);
+      return AddFederated(document, object, {head}, problems_before);
     Policy& policy = policies_[id] = {head};
     if (known.kind.ends_with("PropagationPolicy")) {
       (known.dialect == Dialect::kKarmada ? ReadKarmadaPolicy : ReadPropagationPolicy)(spec,
@@ -238,6 +289,7 @@ class HubReader {
   }
 
   const Symbol default_namespace_;
+  const InputKinds kinds_;
   Hub hub_;
   std::map<Symbol, Member> members_;
   std::map<std::pair<Symbol, ObjectKey>, Resource> resources_;
@@ -250,8 +302,8 @@ class HubReader {
 }  // namespace
 
 Hub Hub::Read(std::span<const std::shared_ptr<const InputObject>> documents,
-              const Symbol& default_namespace) {
-  HubReader reader(default_namespace);
+              const Symbol& default_namespace, PodKinds pod_kinds) {
+  HubReader reader(default_namespace, InputKinds(documents), std::move(pod_kinds));
   for (const auto& document : documents) reader.Add(document);
   return std::move(reader).Finish();
 }
@@ -265,6 +317,13 @@ std::vector<Symbol> Hub::MissingOverrides(const Policy& policy) const {
     });
   });
   return missing;
+}
+
+const Resource* Hub::FindResource(const Symbol& kind, const ObjectKey& key) const {
+  const auto found =
+      std::ranges::lower_bound(resources, std::tie(kind, key), {},
+                               [](const Resource& r) { return std::tie(r.kind, r.key); });
+  return found != resources.end() && found->kind == kind && found->key == key ? &*found : nullptr;
 }
 
 const Member* Hub::FindMember(const Symbol& name) const {

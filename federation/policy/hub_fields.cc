@@ -40,6 +40,14 @@ void StripGeneratedSelector(Json& job) {
 void StripAssignments(Json& stored) {
   const Json kind = stored["kind"];
   if (kind == "ServiceAccount") stored.erase("secrets");
+  if (kind == "ClusterRole" && stored.contains("aggregationRule")) stored.erase("rules");
+  if (kind == "Namespace") {
+    stored.erase("spec");
+    EraseAt(stored, "/metadata/labels", {"kubernetes.io/metadata.name"});
+    EraseAt(stored, "/metadata/annotations", {"openshift.io/"});
+  }
+  if (kind == "Pod") EraseAt(stored, "/spec", {"nodeName", "priority", "preemptionPolicy"});
+  if (kind == "PersistentVolume") EraseAt(stored, "/spec/claimRef", {"uid", "resourceVersion"});
   if (!stored.contains("spec") || !stored["spec"].is_object()) return;
   if (kind == "Service") StripAddresses(stored);
   if (kind == "Job") StripGeneratedSelector(stored);
@@ -71,6 +79,18 @@ Json DefaultedClassOf(const Json& stored) {
   return std::ranges::any_of(stored[managers], is_author) ? Json() : stored[path];
 }
 
+bool HasStatusOfController(const Field& object) {
+  bool by_berth = false;
+  bool by_others = false;
+  for (const Field& entry : object["metadata"]["managedFields"].Items()) {
+    if (entry["subresource"].String() == "status")
+      (entry["manager"].String() == kFieldManager ? by_berth : by_others) = true;
+  }
+  const Field status = object.Find("status");
+  return by_others || (!by_berth && (status.Find("observedGeneration").present() ||
+                                     status.Find("startTime").present()));
+}
+
 void StripHubFields(Json& manifest) {
   if (manifest["metadata"].contains("uid")) StripAssignments(manifest);
   manifest.erase("status");
@@ -81,9 +101,21 @@ void StripHubFields(Json& manifest) {
   // A GitOps tool in the member would prune a copy that carries its tracking marks.
   EraseAt(manifest, "/metadata/annotations",
           {"kubectl.kubernetes.io/last-applied-configuration", "deployment.kubernetes.io/revision",
-           "argocd.argoproj.io/tracking-id", "meta.helm.sh/"});
+           "deprecated.daemonset.template.generation", "argocd.argoproj.io/tracking-id",
+           "meta.helm.sh/"});
   EraseAt(manifest, "/metadata/labels",
           {"kustomize.toolkit.fluxcd.io/", "helm.toolkit.fluxcd.io/"});
+}
+
+Json NamespaceManifest(const Symbol& name, std::string_view original) {
+  Json manifest = {{"apiVersion", "v1"}, {"kind", "Namespace"}};
+  Json stored = manifest;
+  stored.update(Json::parse(original));
+  StripHubFields(stored);
+  manifest["metadata"]["name"] = name.view();
+  if (const Json& labels = stored["metadata"]["labels"]; !labels.empty())
+    manifest["metadata"]["labels"] = labels;
+  return manifest;
 }
 
 }  // namespace berth::federation

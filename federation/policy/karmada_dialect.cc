@@ -69,15 +69,50 @@ void ReadReplicaScheduling(const LintField& at, Placement& placement) {
   }
 }
 
+// Berth removes a replica only once its replacement is ready, which Karmada calls graceful.
+void ReadPurgeMode(const LintField& mode) {
+  if (mode.present() && !mode.Text().starts_with("Grac"))
+    mode.NoteUnhonoured("Berth removes a replica once its replacement is ready");
+}
+
+void ReadFailover(const LintField& at, PropagationOptions& options) {
+  at.Expect("application cluster");
+  at["cluster"].Expect("purgeMode", "statePreservation");
+  ReadPurgeMode(at["cluster"]["purgeMode"]);
+  const LintField application = at["application"];
+  if (!application.present()) return;
+  application.Expect("decisionConditions purgeMode", "gracePeriodSeconds statePreservation");
+  application["decisionConditions"].Expect("tolerationSeconds");
+  ReadPurgeMode(application["purgeMode"]);
+  options.move_unready_after =
+      ReadTolerationSeconds(application["decisionConditions"]["tolerationSeconds"]);
+}
+
+void ReadControllerFields(const LintField& spec, PropagationOptions& options) {
+  options.propagate_secrets = spec["propagateDeps"].Bool(false) || spec["association"].Bool(false);
+  ReadFailover(spec["failover"], options);
+  const LintField suspension = spec["suspension"];
+  suspension.Expect("dispatching dispatchingOnClusters");
+  suspension["dispatchingOnClusters"].Expect("clusterNames");
+  const LintField names = suspension["dispatchingOnClusters"]["clusterNames"];
+  if (!names.Items().empty()) options.suspended = {names.Names(), {}, {}, names.location()};
+  if (suspension["dispatching"].Bool(false)) options.suspended = ClusterMatch();
+  if (spec["preemption"].OneOf("Always Never") == "Never" &&
+      spec["priority"].Int(-kMaxReplicas) > 0)
+    spec["preemption"].NoteUnhonoured("in Berth a policy of higher priority always takes over");
+  if (const LintField name = spec["schedulerName"]; name.Text() != "default-scheduler")
+    name.NoteUnhonoured();
+}
+
 }  // namespace
 
 void ReadKarmadaPolicy(const LintField& spec, Policy& policy) {
   spec.Expect(
       "resourceSelectors placement priority conflictResolution preserveResourcesOnDeletion "
-      "dependentOverrides",
-      "association propagateDeps preemption schedulerName failover "
-      "activationPreference suspension schedulePriority");
+      "dependentOverrides association propagateDeps preemption schedulerName failover suspension",
+      "activationPreference schedulePriority");
   policy.propagation = ReadPropagationOptions(spec);
+  ReadControllerFields(spec, policy.propagation);
   policy.selectors = ReadResourceSelectors(spec.Require("resourceSelectors"), policy.key.ns);
   policy.priority = spec["priority"].Int(-kMaxReplicas).value_or(0);
   const LintField at = spec["placement"];

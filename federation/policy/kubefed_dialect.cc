@@ -1,3 +1,4 @@
+#include "base/text.h"
 #include "federation/policy/dialects.h"
 #include "federation/policy/fields.h"
 
@@ -45,15 +46,18 @@ void ReadFederatedPlacement(const LintField& spec, Policy& policy) {
   placement.tiers = {std::move(listed)};
 }
 
-void ReadFederatedOverrides(const LintField& spec, OverridePolicy& policy) {
+void ReadFederatedOverrides(const LintField& spec, Policy& placed, OverridePolicy& policy) {
   for (const LintField& entry : spec["overrides"].Items()) {
     entry.Expect("clusterName clusterOverrides");
     OverrideRule rule{
         {.names = {entry.Require("clusterName").Name()}, .location = entry.location()}};
     for (const LintField& operation : entry["clusterOverrides"].Items()) {
-      if (operation["path"].Text() == "/spec/replicas") {
-        operation.NoteUnhonoured(
-            "no override sets /spec/replicas in Berth, where the policy alone gives the count");
+      const std::string path = operation["path"].Text();
+      if (path == "/spec/replicas" || path == "/spec/parallelism") {
+        operation.NoteUnhonoured(fmt::format(
+            "no override sets {} in Berth, where the policy alone gives the count", path));
+        if (const std::optional<int64_t> count = ParseInt(operation["value"].field().ToJson()))
+          placed.count_overrides[rule.clusters.names[0]] = {*count, operation.location()};
       } else {
         rule.changes.push_back(ReadPatch(operation, "op", "replace"));
       }

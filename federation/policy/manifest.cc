@@ -1,5 +1,6 @@
 #include "federation/policy/manifest.h"
 
+#include "federation/policy/hub_kinds.h"
 #include "federation/policy/json.h"
 
 namespace berth::federation {
@@ -28,22 +29,29 @@ std::string WithIdentity(std::string_view json, const Resource& resource, bool s
   if (!given.is_object()) given = Json::object();
   Json object = {
       {"apiVersion", resource.api_version},
-      {"kind", resource.kind.view()},
+      {"kind", NameOfKind(resource.kind)},
       {"metadata", {{"name", resource.key.name.view()}, {"namespace", resource.key.ns.view()}}}};
   if (given["metadata"].is_object()) {
     for (const auto& member : given["metadata"].items())
       object["metadata"].emplace(member.key(), Json(member.value()));
   }
+  if (resource.key.ns.empty()) object["metadata"].erase("namespace");
   for (const auto& member : given.items()) object.emplace(member.key(), Json(member.value()));
   if (supply_selector && object.contains("spec")) SupplySelector(object["spec"], resource);
   return Dump(object);
 }
 
-std::string WithCount(std::string_view json, int64_t replicas, std::optional<int64_t> completions) {
+Json PatchOfCount(const std::string& count_path, Json replicas) {
+  Json patch;
+  patch[Json::json_pointer(count_path)] = std::move(replicas);
+  return patch;
+}
+
+std::string WithCount(std::string_view json, const std::string& count_path, int64_t replicas,
+                      std::optional<int64_t> completions) {
   Json object = Json::parse(json);
   if (!object["spec"].is_object()) object["spec"] = Json::object();
-  const bool is_job = object["kind"] == "Job";
-  object["spec"][is_job ? "parallelism" : "replicas"] = replicas;
+  object.merge_patch(PatchOfCount(count_path, replicas));
   if (completions) object["spec"]["completions"] = *completions;
   return object.dump();
 }

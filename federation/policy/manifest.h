@@ -4,6 +4,7 @@
 #include <string>
 #include <string_view>
 
+#include "federation/policy/json.h"
 #include "federation/policy/policy.h"
 
 // Small operations on a whole object's JSON.
@@ -13,7 +14,10 @@ namespace berth::federation {
 // pod labels is given them.
 std::string WithIdentity(std::string_view json, const Resource& resource, bool supply_selector);
 
+// A merge patch. `count_path` is as Resource::CountPath gives it, and null removes the count.
+Json PatchOfCount(const std::string& count_path, Json replicas);
 // A workload's replicas, or a Job's parallelism and completions.
-std::string WithCount(std::string_view json, int64_t replicas, std::optional<int64_t> completions);
+std::string WithCount(std::string_view json, const std::string& count_path, int64_t replicas,
+                      std::optional<int64_t> completions = std::nullopt);
 
 }  // namespace berth::federation

@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "federation/policy/dialects.h"
 #include "federation/policy/fields.h"
+#include "federation/policy/hub_kinds.h"
 #include "federation/policy/overrides.h"
 
 namespace berth::federation {
@@ -39,11 +40,25 @@ Override ReadImageOverrider(const LintField& entry) {
           entry.location()};
 }
 
+void ReadFieldOverrider(const LintField& entry, std::vector<Override>& changes) {
+  entry.Expect("fieldPath json yaml");
+  for (const char* format : {"json", "yaml"}) {
+    for (const LintField& operation : entry[format].Items()) {
+      operation.Expect("subPath operator value");
+      const std::string verb = operation.Require("operator").OneOf(kPlainVerbs);
+      changes.push_back(
+          {What::kField, verb, entry.Require("fieldPath").Text(),
+           operation.Require("subPath").Text(),
+           (verb == "remove" ? operation["value"] : operation.Require("value")).ToJson(),
+           operation.location(), format});
+    }
+  }
+}
+
 std::vector<Override> ReadOverriders(const LintField& at) {
   at.Expect(
       "imageOverrider commandOverrider argsOverrider labelsOverrider annotationsOverrider "
-      "storageClassOverrider plaintext",
-      "fieldOverrider");
+      "storageClassOverrider fieldOverrider plaintext");
   std::vector<Override> changes;
   for (const LintField& entry : at["imageOverrider"].Items())
     changes.push_back(ReadImageOverrider(entry));
@@ -67,6 +82,7 @@ std::vector<Override> ReadOverriders(const LintField& at) {
     changes.push_back({What::kStorageClass, "replace", entry["from"].Text(), "",
                        JsonString(entry.Require("value").Text()), entry.location()});
   }
+  for (const LintField& entry : at["fieldOverrider"].Items()) ReadFieldOverrider(entry, changes);
   for (const LintField& entry : at["plaintext"].Items())
     changes.push_back(ReadPatch(entry, entry["op"].present() ? "op" : "operator"));
   return changes;
@@ -104,6 +120,14 @@ Override ReadPatch(const LintField& operation, std::string_view verb_key,
 void ReadOverridePolicy(const LintField& spec, OverridePolicy& policy) {
   spec.Expect("resourceSelectors overrideRules targetCluster overriders");
   policy.selectors = ReadResourceSelectors(spec["resourceSelectors"], policy.key.ns);
+  for (const LintField& selector : spec["resourceSelectors"].Items()) {
+    const Symbol kind = QualifiedKind(selector["apiVersion"].Text(), selector["kind"].Text());
+    if (policy.dialect != Dialect::kBerth || policy.key.ns.empty() || !GovernsAccess(kind))
+      continue;
+    selector["kind"].Report(
+        "escalation", Severity::kError,
+        fmt::format("only an administrator may override a {}; use a ClusterOverridePolicy", kind));
+  }
   std::vector<LintField> rules = spec["overrideRules"].Items();
   for (const LintField& rule : rules) rule.Expect("targetCluster overriders");
   if (spec["overriders"].present()) rules.push_back(spec);  // Karmada's older form, of one rule.

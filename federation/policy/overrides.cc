@@ -7,6 +7,8 @@
 
 #include "base/text.h"
 #include "federation/policy/hub_fields.h"
+#include "federation/policy/to_yaml.h"
+#include "kube/decode/yaml.h"
 
 namespace berth::federation {
 namespace {
@@ -30,10 +32,18 @@ std::vector<Json*> ItemsAt(Json& root, const std::string& path) {
   return items;
 }
 
+// Wherever the kind keeps its pod specs. A Pod has its own, and a LeaderWorkerSet two.
+void FindContainers(Json& value, std::vector<Json*>& containers) {
+  if (!value.is_structured()) return;
+  for (const char* key : {"/initContainers", "/containers"}) {
+    if (value.is_object()) std::ranges::copy(ItemsAt(value, key), std::back_inserter(containers));
+  }
+  for (Json& inner : value) FindContainers(inner, containers);
+}
+
 std::vector<Json*> ContainersOf(Json& manifest) {
-  std::vector<Json*> containers = ItemsAt(manifest, "/spec/template/spec/initContainers");
-  std::ranges::copy(ItemsAt(manifest, "/spec/template/spec/containers"),
-                    std::back_inserter(containers));
+  std::vector<Json*> containers;
+  if (Json* spec = At(manifest, "/spec")) FindContainers(*spec, containers);
   return containers;
 }
 
@@ -167,6 +177,16 @@ void ApplyPatch(Json& manifest, const Override& change, const Json& value, Probl
       {{{"op", change.op}, {"path", change.target}, {"from", change.scope}, {"value", value}}}));
 }
 
+void OverrideField(Json& manifest, const Override& change, const Json& value) {
+  Json& field = manifest.at(Pointer(change.target));
+  const absl::StatusOr<Document> file = ParseYamlFile(change.target, field.get<std::string>());
+  if (!file.ok()) throw std::invalid_argument(Message(file.status()));
+  Json content = Json::parse(file->root().ToJson());
+  content.patch_inplace(
+      Json::array({{{"op", change.op}, {"path", change.scope}, {"value", value}}}));
+  field = change.format == "yaml" ? ToYaml(Dump(content)) : Dump(content);
+}
+
 void ApplyOverride(Json& manifest, const Override& change, Problems& problems) {
   const Json value = Json::parse(change.value);
   switch (change.what) {
@@ -179,6 +199,9 @@ void ApplyOverride(Json& manifest, const Override& change, Problems& problems) {
     case Override::What::kCommand:
     case Override::What::kArgs:
       OverrideWords(manifest, change, value);
+      break;
+    case Override::What::kField:
+      OverrideField(manifest, change, value);
       break;
     case Override::What::kStorageClass:
       OverrideStorageClass(manifest, change, value);
@@ -232,9 +255,7 @@ std::vector<const OverridePolicy*> PoliciesFor(const Resource& resource,
                                                std::span<const OverridePolicy> policies) {
   std::vector<const OverridePolicy*> matching;
   for (const OverridePolicy& policy : policies) {
-    const bool in_scope = policy.key.ns.empty() || policy.key.ns == resource.key.ns;
-    if (in_scope && (policy.selectors.empty() || policy.Strength(resource) > 0))
-      matching.push_back(&policy);
+    if (policy.AppliesTo(resource)) matching.push_back(&policy);
   }
   std::ranges::sort(matching, {}, [&](const OverridePolicy* p) {
     return std::tuple(!p->key.ns.empty(), p->Strength(resource), p->key.name, p->dialect);
@@ -257,9 +278,9 @@ absl::Status ReportFailed(const Override& change, const absl::Status& failure, c
 }  // namespace
 
 std::string_view OverriderName(Override::What what) {
-  constexpr std::array<std::string_view, 7> kNames = {
-      "plaintext",       "imageOverrider",       "commandOverrider",     "argsOverrider",
-      "labelsOverrider", "annotationsOverrider", "storageClassOverrider"};
+  constexpr std::array<std::string_view, 8> kNames = {
+      "plaintext",       "imageOverrider",       "commandOverrider",      "argsOverrider",
+      "labelsOverrider", "annotationsOverrider", "storageClassOverrider", "fieldOverrider"};
   return kNames[static_cast<size_t>(what)];
 }
 

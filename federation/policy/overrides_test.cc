@@ -7,9 +7,11 @@
 namespace berth::federation {
 namespace {
 
-absl::StatusOr<std::string> Patched(std::string_view json, std::string_view patches) {
+absl::StatusOr<std::string> Patched(std::string_view json, std::string_view patches,
+                                    std::string_view overrider = "plaintext") {
   const InputObject spec{
-      "p.yaml", ParseYamlFile("", fmt::format("overriders: {{plaintext: [{}]}}", patches)).value()};
+      "p.yaml",
+      ParseYamlFile("", fmt::format("overriders: {{{}: [{}]}}", overrider, patches)).value()};
   Problems problems;
   OverridePolicy policy;
   ReadOverridePolicy({spec, problems}, policy);
@@ -22,6 +24,20 @@ std::string Times(int count, std::string_view text) {
   std::string all;
   for (int i = 0; i < count; ++i) all += text;
   return all;
+}
+
+TEST(OverridesTest, AFieldOverriderEditsTheFileInAField) {
+  const auto edited = [](std::string_view format, std::string_view path) {
+    return Patched(
+        R"({"metadata":{},"data":{"c":"{\"db\": {\"port\": 1}}"}})",
+        fmt::format("{{fieldPath: /data/c, {}: [{{subPath: {}, operator: replace, value: 2}}]}}",
+                    format, path),
+        "fieldOverrider");
+  };
+  EXPECT_THAT(edited("yaml", "/db/port"),
+              IsOkAndHolds(testing::HasSubstr(R"("db:\n  port: 2\n")")));
+  EXPECT_THAT(edited("json", "/db/port"), IsOkAndHolds(testing::HasSubstr(R"({\"port\":2})")));
+  EXPECT_THAT(edited("json", "/db/host"), FailsWith("fieldOverrider /db/host fails"));
 }
 
 TEST(OverridesTest, CopiesCannotGrowAnObjectWithoutEnd) {

@@ -9,15 +9,6 @@ namespace {
 
 constexpr std::string_view kRequiredTerms = "requiredDuringSchedulingIgnoredDuringExecution";
 constexpr std::string_view kPreferredTerms = "preferredDuringSchedulingIgnoredDuringExecution";
-constexpr std::string_view kMatchKeys = "clusterSelector clusterNames exclude";
-
-ClusterMatch ReadClusterMatch(const LintField& at) {
-  if (const LintField names = at["clusterNames"]; names.IsList() && names.Items().empty()) {
-    names.Reject("is empty, which would match every cluster; name some, or remove it");
-  }
-  return {at["clusterNames"].Names(), at["exclude"].Names(), ReadSelector(at["clusterSelector"]),
-          at.location()};
-}
 
 std::vector<Share> ReadShares(const LintField& list) {
   if (list.IsMap()) {
@@ -95,9 +86,10 @@ void ReadSpread(const LintField& at, Placement& placement) {
 
 void ReadPreference(const LintField& spec, Policy& policy) {
   spec.Expect(fmt::format(
-      "targetTemplate totalReplicas clusters selector rebalance strategy clusterTolerations {}",
-      kPropagationKeys));
+      "targetTemplate totalReplicas clusters selector rebalance strategy clusterTolerations {} {}",
+      kPropagationKeys, kRolloutKeys));
   policy.propagation = ReadPropagationOptions(spec);
+  ReadRolloutOptions(spec, policy.propagation);
   const LintField target = spec.Require("targetTemplate");
   target.Expect("apiVersion kind metadata spec");
   const LintField metadata = target.Require("metadata");
@@ -123,8 +115,12 @@ void ReadPreference(const LintField& spec, Policy& policy) {
 }
 
 void ReadPropagationPolicy(const LintField& spec, Policy& policy) {
-  spec.Expect(fmt::format("resourceSelectors placement priority {}", kPropagationKeys));
+  spec.Expect(
+      fmt::format("resourceSelectors placement priority {} {}", kPropagationKeys, kRolloutKeys));
   policy.propagation = ReadPropagationOptions(spec);
+  ReadRolloutOptions(spec, policy.propagation);
+  if (policy.key.ns.empty() && policy.propagation.rollout)
+    spec["rollout"].Reject("only a namespace's policy has one; use a PropagationPolicy");
   policy.selectors = ReadResourceSelectors(spec.Require("resourceSelectors"), policy.key.ns);
   policy.priority = spec["priority"].Int(-kMaxReplicas).value_or(0);
   const LintField at = spec["placement"];

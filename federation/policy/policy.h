@@ -1,5 +1,8 @@
 #pragma once
 
+#include <absl/time/time.h>
+
+#include <map>
 #include <memory>
 #include <optional>
 #include <string>
@@ -16,8 +19,8 @@ inline constexpr std::string_view kPolicyVersion = "scheduling.karmada.io/v1alph
 // Any object of the hub that may be sent to a member.
 struct Resource {
   std::string api_version;
-  Symbol kind;
-  ObjectKey key;
+  Symbol kind;    // See QualifiedKind.
+  ObjectKey key;  // With no namespace if the kind is cluster-scoped.
   Labels labels;
   std::string json;
   SourceLocation location;
@@ -28,10 +31,18 @@ struct Resource {
   std::optional<int64_t> completions;         // A Job's.
   bool indexed = false;                       // Each copy of such a Job would run the same indexes.
   std::optional<LabelSelector> pod_selector;  // A Service's or a disruption budget's.
+  std::string custom_count_path;              // A JSON pointer, if it is a custom workload.
+  bool has_controller = false;                // Which would make its own in a member.
 
   // A Job runs no more pods than it has completions.
   int64_t MostReplicas() const { return completions.value_or(kMaxReplicas); }
-  bool IsWorkload() const { return IsWorkloadKind(kind.view()); }
+  bool IsCustomWorkload() const { return !custom_count_path.empty(); }
+  bool IsWorkload() const { return IsWorkloadKind(kind.view()) || IsCustomWorkload(); }
+  std::string CountPath() const {
+    if (IsCustomWorkload()) return custom_count_path;
+    return kind == "Job" ? "/spec/parallelism" : "/spec/replicas";
+  }
+  std::string Describe() const { return fmt::format("{} {}", kind, key.ToString()); }
   static bool IsWorkloadKind(std::string_view kind) {
     return kind == "Deployment" || kind == "StatefulSet" || kind == "ReplicaSet" || kind == "Job";
   }
@@ -39,8 +50,8 @@ struct Resource {
 
 struct ResourceSelector {
   std::string api_version;
-  Symbol kind;
-  Symbol ns;  // Empty in a policy that has no namespace, for every one.
+  Symbol kind;  // See QualifiedKind.
+  Symbol ns;    // Empty in a policy that has no namespace, for every one.
   Symbol name;
   std::optional<LabelSelector> labels;
   SourceLocation location;
@@ -64,6 +75,22 @@ struct PolicyHead {
   std::string Describe() const { return fmt::format("{} {}", kind, key.ToString()); }
 };
 
+// How a change goes out to the clusters.
+struct RolloutSpec {
+  struct Stage {
+    ClusterMatch clusters;
+    absl::Duration soak;
+  };
+
+  std::vector<Stage> stages;  // The last matches every cluster.
+  absl::Duration timeout;     // For a stage to be ready.
+  bool rolls_back = false;
+  bool paused = false;
+
+  // The first that matches.
+  int StageOf(const Member& member) const;
+};
+
 // How the controller treats the copies in the members.
 struct PropagationOptions {
   bool retain_replicas = false;
@@ -72,6 +99,9 @@ struct PropagationOptions {
   bool preserve = false;
   bool move_without_data = false;
   std::vector<Symbol> dependent_overrides;  // Nothing is sent until these OverridePolicies exist.
+  std::optional<RolloutSpec> rollout;
+  std::optional<ClusterMatch> suspended;
+  std::optional<absl::Duration> move_unready_after;
 };
 
 struct Policy : PolicyHead {
@@ -79,6 +109,8 @@ struct Policy : PolicyHead {
   Placement placement;
   PropagationOptions propagation;
   SourceLocation total_location;
+  // By cluster, the counts that a Federated object's overrides give. Only `convert` honours them.
+  std::map<Symbol, std::pair<int64_t, SourceLocation>> count_overrides;
 };
 
 // One change to a manifest.
@@ -90,7 +122,8 @@ struct Override {
     kArgs,
     kLabels,
     kAnnotations,
-    kStorageClass
+    kStorageClass,
+    kField
   };
 
   What what = What::kPatch;
@@ -99,6 +132,8 @@ struct Override {
   std::string scope;   // Where a patch moves or copies from, or the one image's path.
   std::string value;   // As JSON.
   SourceLocation location;
+  // For a field that holds a file: `target` is the field, and `scope` a path in the file.
+  std::string format;  // json or yaml.
 };
 
 struct OverrideRule {
@@ -106,9 +141,11 @@ struct OverrideRule {
   std::vector<Override> changes;  // In the order that they are made.
 };
 
-// With no selectors, it applies to everything in its namespace.
 struct OverridePolicy : PolicyHead {
   std::vector<OverrideRule> rules;
+  std::shared_ptr<const InputObject> document;
+
+  bool AppliesTo(const Resource& resource) const;
 };
 
 }  // namespace berth::federation

@@ -4,6 +4,7 @@
 #include <set>
 
 #include "federation/reconcile/evidence.h"
+#include "federation/reconcile/hub_status.h"
 #include "federation/reconcile/needs.h"
 #include "federation/reconcile/publish.h"
 #include "federation/reconcile/removal.h"
@@ -17,11 +18,22 @@ constexpr absl::Duration kMaxPodWait = absl::Minutes(1);
 
 bool IsKept(const Unstructured& copy) { return copy.Annotation(kKeepKey) == "true"; }
 
+bool IsWorkload(const ObjectId& id, const Unstructured& copy) {
+  return id.IsWorkload() || !copy.custom_count_path.empty();
+}
+
+// A policy sent it for its own sake, and not because something else needs it.
+bool IsSentAlone(const Unstructured& copy) { return !copy.Annotation(kPolicyKey).empty(); }
+
 class NamespaceCleaner {
  public:
   NamespaceCleaner(const Symbol& ns, const NamespaceState& state, const CleanUpResult& last,
-                   ReconcileContext& context)
-      : ns_(ns), state_(state), last_(last), context_(context) {}
+                   std::set<ObjectId> unfinished, ReconcileContext& context)
+      : ns_(ns),
+        state_(state),
+        last_(last),
+        context_(context),
+        unfinished_(std::move(unfinished)) {}
 
   CleanUpResult Run() && {
     for (auto& [name, view] : context_.members) {
@@ -43,6 +55,9 @@ class NamespaceCleaner {
       if (pods_are_ending_ && !HasWaited(id, kMaxPodWait)) continue;
       context_.hub.Send(FinalizerWrite(id, *object, false), context_.now);
     }
+    for (const ObjectId& id : unfinished_) {
+      if (id.key.ns != ns_) clean_up_.unfinished_cluster_policies.insert(id);
+    }
     return std::move(clean_up_);
   }
 
@@ -60,7 +75,14 @@ class NamespaceCleaner {
   bool IsWanted(const ObjectId& workload, const Unstructured& made) const {
     const auto policy = state_.policies.find(made.PolicyId());
     return state_.workloads.contains(workload) ||
-           (policy != state_.policies.end() && !policy->second.errors.empty());
+           (policy != state_.policies.end() &&
+            (!policy->second.errors.empty() || policy->second.objects_invalid));
+  }
+
+  bool IsFrozen(const ObjectId& id, const Unstructured& copy, const MemberView& view) const {
+    const auto policy = state_.policies.find(copy.PolicyId());
+    return policy != state_.policies.end() && !view.unjoining && !GovernsAccess(id.kind) &&
+           policy->second.DeliveryTo(view.member) == Delivery::kSuspended;
   }
 
   bool IsPreserved(const Unstructured& copy) const {
@@ -86,9 +108,12 @@ class NamespaceCleaner {
     const std::string policy = copy.PolicyId().InNamespace();
     if (!context_.hub.Find(copy.PolicyId()))
       return fmt::format("the hub lacks {}, and has no record of its deletion", policy);
-    if (!context_.hub.Find(id) && copy.PolicyId().kind == "PropagationPolicy")
-      return "the hub lacks the workload, and has no record of its deletion";
-    return fmt::format("{} no longer selects it", policy);
+    if (!context_.hub.Find(id) && copy.PolicyId().kind.view().ends_with("PropagationPolicy")) {
+      return fmt::format("the hub lacks the {}, and has no record of its deletion",
+                         IsWorkload(id, copy) ? "workload" : "object");
+    }
+    return fmt::format("{} no longer selects it{}", policy,
+                       IsWorkload(id, copy) ? "" : " for this cluster");
   }
 
   // A policy that another has replaced keeps its finalizer until the copies name the new one.
@@ -99,23 +124,64 @@ class NamespaceCleaner {
       unfinished_.insert(copy.PolicyId());
   }
 
+  void AddOrphan(const ObjectId& id, const Unstructured& copy, const MemberView& view) {
+    clean_up_.orphans.push_back({.cluster = view.member.name,
+                                 .id = id,
+                                 .workload = id,
+                                 .policy = copy.PolicyId(),
+                                 .why = WhyOrphaned(id, copy),
+                                 .replicas = IsWorkload(id, copy) ? copy.replicas : 0,
+                                 .has_data = view.HasData(id)});
+  }
+
+  // What runs may still need the objects of a member that is being unjoined.
+  bool HasLeft(const MemberView& view) const {
+    const auto is_workload = [](const auto& entry) {
+      return IsWorkload(entry.first, *entry.second);
+    };
+    return view.unjoining && (ns_.empty() ? std::ranges::none_of(view.store.objects(), is_workload)
+                                          : std::ranges::none_of(view.store.In(ns_), is_workload));
+  }
+
+  // For one that no policy sends alone any longer. A companion becomes an ordinary dependency.
+  void CleanUpObject(const ObjectId& id, const Unstructured& copy, bool is_needed,
+                     MemberView& view) {
+    if (copy.deleting || IsWanted(id, copy) || (view.unjoining && !HasLeft(view))) return;
+    std::optional<Notice> deletion = AnyDeletion(id, copy, context_);
+    const bool only_unjoined = !deletion && view.unjoining;
+    if (only_unjoined) deletion = {"Unjoined", "the member is leaving"};
+    if (!deletion && !is_needed) {
+      AddOrphan(id, copy, view);
+      return;
+    }
+    if (IsFrozen(id, copy, view)) return;
+    if (view.store.LastFailure(id) == nullptr) unfinished_.insert(copy.PolicyId());
+    if (!HasWaited(id, context_.timing.deletion_grace)) return;
+    const bool may_keep_data = view.HasData(id) || ns_.empty();
+    if (!is_needed && (IsPreserved(copy) || !copy.Annotation(kKeepKey).empty() ||
+                       IsNeverDeleted(id.kind) || (only_unjoined && may_keep_data))) {
+      view.store.Send(ReleaseWrite(id, copy), context_.now);
+    } else if (IsCompanionKind(id.kind)) {
+      Json change = PatchOfAnnotation(kPolicyKey, nullptr);
+      change.merge_patch(PatchOfAnnotation(kOriginKey, nullptr));
+      view.store.Send(PatchWrite(id, copy, std::move(change)), context_.now);
+    } else {
+      ScaleDownOrDelete(id, view, *std::move(deletion), context_);
+    }
+  }
+
   void CleanUpWorkload(const ObjectId& id, const Unstructured& copy, MemberView& view) {
     if (const auto tracked = state_.workloads.find(id); tracked != state_.workloads.end())
       AwaitHandover(tracked->second, copy, view.store);
     if (IsWanted(id, copy)) return;
     std::optional<Notice> deletion = AnyDeletion(id, copy, context_);
     if (!deletion && !copy.deleting) {
-      clean_up_.orphans.push_back({.cluster = view.member.name,
-                                   .id = id,
-                                   .workload = id,
-                                   .policy = copy.PolicyId(),
-                                   .why = WhyOrphaned(id, copy),
-                                   .replicas = copy.replicas,
-                                   .has_data = view.HasData(id)});
+      AddOrphan(id, copy, view);
       return;
     }
     unfinished_.insert(copy.PolicyId());
-    if (copy.deleting || !HasWaited(id, context_.timing.deletion_grace)) return;
+    if (copy.deleting || IsFrozen(id, copy, view) || !HasWaited(id, context_.timing.deletion_grace))
+      return;
     if (IsPreserved(copy)) {
       Release(id, copy, view.store);
     } else {
@@ -126,12 +192,34 @@ class NamespaceCleaner {
   std::set<ObjectId> DependenciesFor(const Symbol& member) const {
     std::set<ObjectId> wanted;
     for (const auto& [id, workload] : state_.workloads) {
-      const auto manifests = workload.manifests_by_member.find(member);
-      if (manifests == workload.manifests_by_member.end()) continue;
-      for (const DesiredObject& dependency : manifests->second.dependencies)
-        wanted.insert(dependency.id);
+      for (const auto* by_member : {&workload.manifests_by_member, &workload.good_by_member}) {
+        const auto manifests = by_member->find(member);
+        if (manifests == by_member->end()) continue;
+        for (const DesiredObject& dependency : manifests->second.dependencies)
+          wanted.insert(dependency.id);
+      }
     }
     return wanted;
+  }
+
+  // Adds what those name to `needed`.
+  std::set<ObjectId> ObjectsFor(const Symbol& member, std::set<ObjectId>& needed) const {
+    std::set<ObjectId> selected;
+    for (const auto& [id, policy] : state_.policies) {
+      // A deletion, too, is part of the revision.
+      for (const Resource& kept :
+           policy.good ? policy.good->resources : std::span<const Resource>()) {
+        if (policy.IsRollingOut() && !IsCompanionKind(kept.kind))
+          selected.insert(ObjectId::Of(kept));
+      }
+      const auto objects = policy.objects_by_member.find(member);
+      if (objects == policy.objects_by_member.end()) continue;
+      for (const auto* list : {&objects->second.current, &objects->second.good}) {
+        for (const WholeObject& object : *list)
+          (object.selected ? selected : needed).insert(object.desired.id);
+      }
+    }
+    return selected;
   }
 
   void CleanUpMember(MemberView& view) {
@@ -144,10 +232,16 @@ class NamespaceCleaner {
       }
     }
     for (const auto& [id, copy] : view.store.In(ns_)) {
-      if (!id.IsWorkload()) continue;
+      if (!IsWorkload(id, *copy)) continue;
       needed.merge(ListedDependencies(*copy));
       CleanUpWorkload(id, *copy, view);
     }
+    std::set<ObjectId> selected = ObjectsFor(view.member.name, needed);
+    for (const auto& [id, copy] : view.store.In(ns_)) {
+      if (!IsWorkload(id, *copy) && IsSentAlone(*copy) && !selected.contains(id))
+        CleanUpObject(id, *copy, needed.contains(id), view);
+    }
+    needed.merge(selected);
     // A Job that cannot be seen may need any of them.
     if (view.CanList("jobs.batch")) CleanUpDependencies(needed, view);
   }
@@ -155,7 +249,8 @@ class NamespaceCleaner {
   void CleanUpDependencies(const std::set<ObjectId>& needed, MemberView& view) {
     std::vector<ObjectId> unneeded;
     for (const auto& [id, copy] : view.store.In(ns_)) {
-      if (id.IsWorkload() || needed.contains(id) || copy->deleting) continue;
+      if (!IsCompanionKind(id.kind) || IsSentAlone(*copy) || needed.contains(id) || copy->deleting)
+        continue;
       const UnstructuredPtr original = context_.hub.Find(id);
       if (IsKept(*copy) ||
           (copy->Annotation(kKeepKey) == kKeepIfDeleted && (!original || original->deleting))) {
@@ -175,7 +270,8 @@ class NamespaceCleaner {
     std::map<ObjectId, bool> named = NamedByPods(ns_, view.cache->cluster());
     bool has_left = view.unjoining;
     for (const auto& [id, copy] : view.store.In(ns_)) {
-      if (!id.IsWorkload()) continue;
+      if (IsCompanionKind(id.kind) && (id.kind != "ServiceAccount" || !needed.contains(id)))
+        continue;
       has_left = false;
       for (const ObjectId& need : NamedByTemplate(ns_, copy->content)) named[need] = true;
     }
@@ -216,6 +312,7 @@ class NamespaceCleaner {
   void CleanUpRecord(const ObjectId& id, const Unstructured& record) {
     const ObjectId workload = id.Unfederated();
     if (IsWanted(workload, record) || record.deleting) return;
+    WithdrawWorkloadStatus(workload, context_);
     const ObjectId policy = record.PolicyId();
     std::vector<Orphan> orphans;
     std::ranges::copy_if(clean_up_.orphans, std::back_inserter(orphans),
@@ -241,10 +338,17 @@ class NamespaceCleaner {
   }
 
   bool AwaitsAMember(const Unstructured& policy) const {
+    // Its copies of a kind that has yet to be listed would be missed.
+    for (const auto& [name, view] : context_.members) {
+      for (const auto& [kind, version] : policy.selected_kinds) {
+        if (view.IsWritable() && view.awaited_kinds.contains(kind)) return true;
+      }
+    }
     return std::ranges::any_of(WorkloadStatus::Parse(policy.status).clusters,
                                [&](const WorkloadStatus::ClusterStatus& cluster_status) {
                                  const auto view = context_.members.find(cluster_status.name);
-                                 return cluster_status.share + cluster_status.replicas > 0 &&
+                                 return (cluster_status.share + cluster_status.replicas > 0 ||
+                                         cluster_status.reason == kHasObjects) &&
                                         view != context_.members.end() &&
                                         !view->second.IsWritable() && !view->second.timed_out;
                                });
@@ -263,8 +367,8 @@ class NamespaceCleaner {
 }  // namespace
 
 CleanUpResult CleanUp(const Symbol& ns, const NamespaceState& state, const CleanUpResult& last,
-                      ReconcileContext& context) {
-  return NamespaceCleaner(ns, state, last, context).Run();
+                      std::set<ObjectId> unfinished, ReconcileContext& context) {
+  return NamespaceCleaner(ns, state, last, std::move(unfinished), context).Run();
 }
 
 }  // namespace berth::federation

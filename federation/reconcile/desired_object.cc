@@ -30,7 +30,8 @@ bool ContainsMembers(const Json& live, const Json& wanted) {
   for (auto member = wanted.begin(); member != wanted.end(); ++member) {
     const auto found = live.find(member.key());
     const bool amounts =
-        (member.key() == "requests" || member.key() == "limits") && member->is_object();
+        (member.key() == "requests" || member.key() == "limits" || member.key() == "hard") &&
+        member->is_object();
     const bool holds = found == live.end()
                            ? IsBlank(*member)
                            : Contains(*found, *member) || (amounts && HasAmounts(*found, *member));

@@ -5,6 +5,7 @@
 #include "federation/allocator/allocate.h"
 #include "federation/reconcile/evidence.h"
 #include "federation/reconcile/member_writer.h"
+#include "federation/reconcile/progress.h"
 #include "federation/reconcile/zones.h"
 #include "kube/decode/quota_message.h"
 
@@ -23,6 +24,7 @@ class Dispatcher {
     if (workload_.failure) status_.problems.push_back(*workload_.failure);
     workload_.wake_at = absl::InfiniteFuture();
     workload_.orphans.clear();
+    workload_.progress.clear();
     status_.applied = status_.ready = !workload_.IsInvalid();
     Observe();
     if (workload_.IsInvalid()) {
@@ -91,17 +93,25 @@ class Dispatcher {
     return found != workload_.manifests_by_member.end() ? &found->second : nullptr;
   }
 
+  Delivery DeliveryTo(const Symbol& member) const {
+    return workload_.policy_state->DeliveryTo(context_.members.at(member).member);
+  }
+
   void Collect(const Symbol& member, MemberWriter& writer) {
     status_.applied &= writer.in_sync();
     if (writer.fault()) Note(member, writer.fault()->reason, writer.fault()->message);
+    if (!writer.in_sync() && DeliveryTo(member) == Delivery::kSuspended)
+      Note(member, "Suspended", "it is sent nothing");
     std::ranges::move(writer.TakeOrphans(), std::back_inserter(workload_.orphans));
   }
 
   void NoteUnwritable(const MemberWorkload& member_copy) {
     const Symbol& name = member_copy.view->member.name;
     workload_.waits.erase(name);
+    workload_.unready.erase(name);
     if (member_copy.share == 0) return;
     status_.applied = false;
+    workload_.progress[name] = {.why_not = "it is not ready"};
     if (member_copy.view->probe.sync == Probe::SyncState::kUnreachable)
       Note(name, "MemberUnreachable", "it is not ready, and keeps its share");
   }
@@ -144,20 +154,34 @@ class Dispatcher {
         continue;
       }
       MemberWriter writer(workload_, member_copy, context_);
-      if (const MemberManifests* manifests = ManifestsFor(cluster_status.name)) {
-        writer.Propagate(*manifests, verdicts[i], zones[i]);
+      if (ManifestsFor(cluster_status.name) != nullptr) {
+        writer.Propagate(verdicts[i], zones[i]);
       } else {
         writer.UpdateExisting(verdicts[i]);
       }
       Collect(cluster_status.name, writer);
       NoteHold(member_copy, verdicts[i]);
-      const bool retained = workload_.propagation().retain_replicas && member_copy.copy;
-      status_.ready &=
-          cluster_status.share == 0 ||
-          (cluster_status.ready >= (retained ? verdicts[i].replicas : cluster_status.share) &&
-           (!member_copy.copy || (member_copy.copy->observed && !member_copy.copy->rolling)));
+      NoteProgress(member_copy, verdicts[i], writer.fault());
       CapShareIfStuckPending(member_copy, cluster_status, writer.fault());
     }
+    for (size_t i = 0; i < copies_.size(); ++i) {
+      if (copies_[i].view->IsWritable() &&
+          LimitShareIfUnready(workload_, copies_[i], *cluster_statuses_[i], context_))
+        result_ = DispatchResult::kPlanAgain;
+    }
+    if (Autoscale(workload_, copies_, context_)) result_ = DispatchResult::kPlanAgain;
+  }
+
+  void NoteProgress(const MemberWorkload& member_copy, const RemovalVerdict& verdict,
+                    const std::optional<Notice>& fault) {
+    const Symbol& name = member_copy.view->member.name;
+    if (const std::optional<Notice> trouble = TroubleOf(member_copy))
+      Note(name, trouble->reason, trouble->message);
+    if (member_copy.share == 0) return;
+    const bool retained = workload_.RetainsReplicas() && member_copy.copy;
+    const MemberProgress& progress = workload_.progress[name] =
+        ProgressOf(workload_, member_copy, retained ? verdict.replicas : member_copy.share, fault);
+    status_.ready &= progress.ready;
   }
 
   void NoteHold(const MemberWorkload& member_copy, const RemovalVerdict& verdict) {
@@ -222,6 +246,14 @@ class Dispatcher {
     }
   }
 
+  void NoteJobProgress(const Symbol& name, const std::string& state) {
+    MemberProgress& progress = workload_.progress[name] = {!state.empty(), state == "Complete",
+                                                           "its part of the Job has not finished"};
+    if (state != "Failed") return;
+    progress.why_not = "its part of the Job failed";
+    progress.failed_at = context_.now;
+  }
+
   void AdvanceJobIn(const MemberWorkload& member_copy, std::string& state, bool may_start) {
     const Symbol& name = member_copy.view->member.name;
     const MemberManifests* manifests = ManifestsFor(name);
@@ -241,7 +273,7 @@ class Dispatcher {
     if (!member_copy.copy && state == "Sent") {
       Note(name, "Rejected", "the Job was deleted there, and is not sent again");
     } else if (manifests != nullptr && !finished && (is_ours || may_start)) {
-      writer.Propagate(*manifests, verdict, "");
+      writer.Propagate(verdict, "");
     } else if (is_ours) {
       writer.UpdateExisting(verdict);
     } else if (manifests != nullptr && !finished) {
@@ -251,6 +283,9 @@ class Dispatcher {
     if (manifests != nullptr && state.empty())
       member_copy.view->Assume(manifests->workload, member_copy.share, context_.now);
     Collect(name, writer);
+    if (const std::optional<Notice> trouble = finished ? std::nullopt : TroubleOf(member_copy))
+      Note(name, trouble->reason, trouble->message);
+    if (manifests != nullptr) NoteJobProgress(name, state);
     if (state == "Failed")
       Note(name, "JobFailed", "its part of the Job failed, and is not run again");
     if ((member_copy.view->unjoining || member_copy.view->member.draining) && is_ours && !finished)
@@ -273,7 +308,8 @@ class Dispatcher {
   void CapShareIfStuckPending(const MemberWorkload& member_copy,
                               WorkloadStatus::ClusterStatus& cluster_status,
                               const std::optional<Notice>& fault) {
-    if (cluster_status.limit && member_copy.scheduled > cluster_status.limit->replicas) {
+    if (cluster_status.limit && cluster_status.limit->why.reason != kUnreadyReason &&
+        member_copy.scheduled > cluster_status.limit->replicas) {
       cluster_status.limit.reset();
       result_ = DispatchResult::kPlanAgain;
     }
@@ -283,8 +319,13 @@ class Dispatcher {
              cluster_status.limit->why.message);
       workload_.wake_at = std::min(workload_.wake_at, cluster_status.limit->until);
     }
-    const bool retained = workload_.propagation().retain_replicas && member_copy.copy;
-    if (cluster_status.limit || retained || member_copy.scheduled >= cluster_status.share) {
+    const bool retained = workload_.RetainsReplicas() && member_copy.copy;
+    const Delivery delivery = DeliveryTo(cluster_status.name);
+    const bool withheld =
+        delivery == Delivery::kSuspended ||
+        (delivery != Delivery::kCurrent && !member_copy.copy && workload_.good_by_member.empty());
+    if (cluster_status.limit || retained || withheld ||
+        member_copy.scheduled >= cluster_status.share) {
       workload_.waits.erase(cluster_status.name);
       return;
     }
@@ -293,7 +334,7 @@ class Dispatcher {
             .try_emplace(cluster_status.name,
                          WorkloadState::Wait{context_.now, member_copy.scheduled})
             .first->second;
-    if (std::exchange(wait.scheduled, member_copy.scheduled) < member_copy.scheduled)
+    if (std::exchange(wait.count, member_copy.scheduled) < member_copy.scheduled)
       wait.since = context_.now;
     const absl::Time due = wait.since + context_.timing.move_pending_after;
     const bool has_data =

@@ -32,6 +32,8 @@ class LiveDivision {
     RefillExistingClaims(workload_, members_, total_, clusters);
     std::vector<ClusterInfo> restricted = clusters;
     bool any_restricted = false;
+    replaces_a_member_ = std::ranges::any_of(
+        clusters, [](const ClusterInfo& info) { return info.lost || info.member->draining; });
     for (ClusterInfo& info : restricted) any_restricted |= RestrictIfUnreliable(info);
     BERTH_ASSIGN_OR_RETURN(Plan plan, Allocate(placement_, workload_info_, total_, restricted));
     if (any_restricted && (plan.unplaced > 0 || plan.phase == Phase::kNoSchedule))
@@ -109,6 +111,12 @@ class LiveDivision {
       return true;
     }
     const WorkloadStatus::ClusterStatus* cluster_status = workload_.status.Find(info.member->name);
+    if (replaces_a_member_ && workload_.policy_state->IsOnTrial(*info.member) &&
+        (cluster_status == nullptr || !cluster_status->limit)) {
+      info.capacity = std::min(info.capacity.value_or(info.current), info.current);
+      info.why_full = [] { return "its revision has yet to pass its stage"; };
+      return true;
+    }
     if (cluster_status == nullptr || !cluster_status->limit ||
         cluster_status->limit->replicas >= info.capacity.value_or(kMaxReplicas))
       return false;
@@ -182,6 +190,7 @@ class LiveDivision {
   const WorkloadInfo& workload_info_;
   const int64_t total_;
   Placement placement_;
+  bool replaces_a_member_ = false;
   std::deque<Member> departed_;
   std::map<Symbol, std::string> reasons_;  // These replace the allocator's reasons.
 };
@@ -214,9 +223,8 @@ absl::StatusOr<Plan> DivideLive(WorkloadState& workload, const Hub& hub, const M
   workload.total = total;
   BERTH_ASSIGN_OR_RETURN(Plan plan,
                          LiveDivision(workload, hub, members, workload_info, total).Run(clusters));
-  const int64_t in_transit = workload.propagation().retain_replicas && total > 0
-                                 ? CountInTransit(workload, members, plan)
-                                 : 0;
+  const int64_t in_transit =
+      workload.RetainsReplicas() && total > 0 ? CountInTransit(workload, members, plan) : 0;
   if (in_transit <= total || workload.binding->policy().placement.duplicated) return plan;
   BERTH_ASSIGN_OR_RETURN(
       plan,

@@ -45,7 +45,9 @@ Condition DrainOf(const MemberView& view, const std::map<Symbol, NamespaceState>
   if (!view.CanList("jobs.batch")) return {"Drained", false, "Moving", "its Jobs cannot be listed"};
   RemainingWorkloads remaining;
   for (const auto& [id, copy] : view.store.objects()) {
-    if (!id.IsWorkload() || copy->replicas == 0 || !copy->job_result.empty()) continue;
+    if ((!id.IsWorkload() && copy->custom_count_path.empty()) || copy->replicas == 0 ||
+        !copy->job_result.empty())
+      continue;
     const auto state = namespaces.find(id.key.ns);
     const bool placed = state != namespaces.end() && state->second.workloads.contains(id);
     remaining.Add(id, placed ? &state->second.workloads.at(id) : nullptr, view);
@@ -63,7 +65,7 @@ Condition DrainOf(const MemberView& view, const std::map<Symbol, NamespaceState>
 bool MayLeave(const MemberView& view) {
   return view.timed_out ||
          (view.IsWritable() && std::ranges::all_of(view.store.objects(), [](const auto& entry) {
-            return entry.first.IsClaim();
+            return entry.first.IsClaim() || entry.first.kind == "Namespace";
           }));
 }
 

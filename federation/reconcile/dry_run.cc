@@ -124,17 +124,17 @@ class DryRunner {
       after["status"] = {{"observedGeneration", after["metadata"].value("generation", 0)},
                          {"replicas", replicas},
                          {"updatedReplicas", replicas},
+                         {"availableReplicas", ready},
                          {"readyReplicas", ready}};
     }
     Document document;
     const Field object = *document.Parse(Dump(after));
-    if (write.verb == Write::Verb::kMakeNamespace) {
+    if (id.kind == "Namespace") {
       reconciler_.OnSchedulingObject(server_name, Kind::kNamespace, id.key,
                                      DecodeObject(Kind::kNamespace, object));
-      return;
     }
     const auto stored = std::static_pointer_cast<const Unstructured>(
-        DecodeObject(AsUnstructured(*FindHubKind(id.kind.view())), object));
+        DecodeObject(AsUnstructured(reconciler_.hub().KindNamed(id.kind)), object));
     reconciler_.OnObject(server_name, id,
                          server_name.empty() || stored->IsManagedByBerth() ? stored : nullptr);
     if (!server_name.empty() && id.IsWorkload())
@@ -184,6 +184,8 @@ Json AfterWrite(Json object, const Write& write) {
   if (write.verb == Write::Verb::kDelete) return nullptr;
   if (write.verb == Write::Verb::kStatus) {
     object["status"] = body.back()["value"];
+    object["metadata"]["managedFields"] =
+        Json::array({{{"manager", kFieldManager}, {"subresource", "status"}}});
     return object;
   }
   if (write.verb == Write::Verb::kApply) {

@@ -135,7 +135,7 @@ class FakeFederation {
   void RelistHub() {
     hub.events().clear();
     if (!reconciler_) return;
-    for (const std::span<const ApiKind> kinds : {OwnKinds(), SentKinds()}) {
+    for (const auto kinds : {OwnKinds(), SentKinds(), ClusterPolicyKinds(), FurtherKinds()}) {
       for (const ApiKind& kind : kinds) List({}, hub, kind.name);
     }
   }
@@ -183,6 +183,21 @@ class FakeFederation {
         counts += fmt::format("{}{}={}", counts.empty() ? "" : " ", name, CountOf(copy));
     }
     return counts;
+  }
+
+  // "a=v2 b=v1"
+  std::string Images(const ObjectId& workload) const {
+    std::string images;
+    for (const auto& [name, each] : members) {
+      if (const Json copy = each.server.Get(workload); !copy.is_null())
+        images += fmt::format("{}{}={}", images.empty() ? "" : " ", name, ImageOf(copy));
+    }
+    return images;
+  }
+
+  // Pods of one that starts with "bad" are never ready.
+  static std::string ImageOf(const Json& workload) {
+    return workload.value(Json::json_pointer("/spec/template/spec/containers/0/image"), "");
   }
 
   static int CountOf(const Json& copy) {
@@ -307,6 +322,7 @@ class FakeFederation {
         wanted.insert(pod);
         ready += server.objects().contains(pod) ? 1 : 0;
       }
+      if (ImageOf(copy).starts_with("bad")) ready = 0;
       server.Patch(id, {{"status",
                          {{"observedGeneration", copy["metadata"]["generation"]},
                           {"replicas", CountOf(copy)},
@@ -363,6 +379,13 @@ inline Json PolicyJson(const ObjectId& workload, std::string_view placement = "{
   return {
       {"spec",
        {{"resourceSelectors", Json::array({selector})}, {"placement", Json::parse(placement)}}}};
+}
+
+// A merge patch.
+inline Json WithImage(std::string_view image) {
+  Json patch;
+  patch["spec"]["template"]["spec"]["containers"].push_back({{"name", "c"}, {"image", image}});
+  return patch;
 }
 
 // A merge patch that limits a policy to these clusters.

@@ -16,6 +16,8 @@ struct Timing {
   absl::Duration failback_after = absl::Minutes(5);
   absl::Duration move_pending_after = absl::Minutes(1);
   absl::Duration rebalance_interval = absl::Minutes(5);
+  // How long a member's metrics take to show a change in its ready pods.
+  absl::Duration metrics_delay = absl::Seconds(30);
   // A replacement that is applied together with a deletion may arrive by another watch, just after
   // it.
   absl::Duration deletion_grace = absl::Seconds(1);

@@ -69,6 +69,7 @@ std::optional<MemberStatus> StatusOfMember(const ObjectId& id, const Unstructure
   const Json before = cluster.status == "null" ? Json::object() : Json::parse(cluster.status);
   Json status = before;
   if (view.IsSynced() || view.probe.nodes_down) SetFigures(view, status);
+  if (findings.further_kinds) status["kinds"] = *findings.further_kinds;
   const bool turned = IsTrue(before, "Ready") != view.IsSynced();
   if ((turned || !IsSemanticallyEqual(status, before)) &&
       view.probe.confirmed_at != absl::InfinitePast())

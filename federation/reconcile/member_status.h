@@ -15,6 +15,8 @@ struct MemberStatus {
 
 // The parts of a member's status that come from the hub's namespaces.
 struct MemberFindings {
+  // Those of which it has copies, so that a new leader watches them though no policy selects them.
+  std::optional<std::vector<std::string>> further_kinds;
   std::optional<std::vector<std::string>>
       orphans;  // Unset while some namespace has yet to be checked.
   std::optional<Condition> drain;

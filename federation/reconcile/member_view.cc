@@ -65,7 +65,7 @@ MemberView::MemberView(const Unstructured& cluster, const Profiles& profiles, ab
     : registered(cluster.created),
       first_seen(now),
       failover_timer(IsTrue(Json::parse(cluster.status), "FailedOver")),
-      cache(std::make_shared<OfflineCluster>(profiles, now)) {}
+      cache(std::make_shared<OfflineCluster>(ForEstimates(profiles), now)) {}
 
 bool MemberView::Describe(const Unstructured& cluster) {
   // Region and zone labels come from its status. Use what we are about to write there.
@@ -104,6 +104,7 @@ void MemberView::CheckNodes() {
 }
 
 WorkloadPtr MemberView::FindCachedWorkload(const ObjectId& workload) const {
+  if (!workload.IsWorkload()) return nullptr;
   return std::static_pointer_cast<const Workload>(
       cache->cluster().Get(FindApiKind("", workload.kind.view())->kind, workload.key));
 }
@@ -118,14 +119,18 @@ bool MemberView::HasData(const ObjectId& workload) const {
   if (!copy) return false;
   if (!copy->unreadable.empty()) return true;
   const ClusterState& cluster = cache->cluster();
+  WorkloadPtr known = copy->custom ? copy->custom->largest : FindCachedWorkload(workload);
   // `cache` may lag behind `store`.
-  WorkloadPtr known = FindCachedWorkload(workload);
-  if (!known || known->version != copy->version) known = DecodeWorkload(workload, copy->content);
+  if (workload.IsWorkload() && (!known || known->version != copy->version))
+    known = DecodeWorkload(workload, copy->content);
+  // Nothing says what a custom resource keeps.
+  if (!known) return FindHubKind(workload.kind.view()) == nullptr;
   return IsSynced() && CanList("persistentvolumeclaims") ? HasBoundClaim(*known, cluster)
                                                          : NamesClaims(*known);
 }
 
 void MemberView::Assume(const DesiredObject& workload, int64_t replicas, absl::Time now) {
+  if (!workload.id.IsWorkload()) return;
   std::shared_ptr<Workload> sent = DecodeWorkload(workload.id, workload.json);
   if (sent->kind != Kind::kJob) sent->replicas = static_cast<int32_t>(replicas);
   assumed[workload.id] = {std::move(sent), now};

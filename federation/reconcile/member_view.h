@@ -4,6 +4,7 @@
 #include <map>
 #include <memory>
 #include <optional>
+#include <set>
 
 #include "federation/planner/member_model.h"
 #include "federation/reconcile/desired_object.h"
@@ -67,7 +68,8 @@ struct MemberView {
   bool timed_out = false;  // Unreachable for so long that no deletion waits for it.
   std::optional<NodeSummary> node_summary;
 
-  Store store;  // The copies that we own there.
+  Store store;                     // The copies that we own there.
+  std::set<Symbol> awaited_kinds;  // Further kinds, until their first list there.
   std::shared_ptr<OfflineCluster> cache;
   // With the time of the write. `cache` may not show them yet.
   std::map<ObjectId, std::pair<WorkloadPtr, absl::Time>> assumed;

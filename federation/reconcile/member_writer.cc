@@ -1,19 +1,30 @@
 #include "federation/reconcile/member_writer.h"
 
-#include "federation/policy/hub_fields.h"
+#include "federation/policy/manifest.h"
 #include "federation/reconcile/needs.h"
 
 namespace berth::federation {
+namespace {
 
-void MemberWriter::MarkOutOfSync(const ObjectId& id) {
-  in_sync_ = false;
-  if (const Notice* fault = view_.store.LastFailure(id); fault != nullptr && !fault_)
-    fault_ = *fault;
+const MemberManifests* GoodManifestsFor(const WorkloadState& workload,
+                                        const MemberWorkload& member_copy) {
+  const Delivery delivery = workload.policy_state->DeliveryTo(member_copy.view->member);
+  const auto good = workload.good_by_member.find(member_copy.view->member.name);
+  const bool is_due =
+      delivery == Delivery::kRollBack || (delivery == Delivery::kWait && !member_copy.copy);
+  return is_due && good != workload.good_by_member.end() ? &good->second : nullptr;
 }
 
-bool MemberWriter::Send(Write write) {
-  MarkOutOfSync(write.id);
-  return view_.store.Send(std::move(write), context_.now);
+}  // namespace
+
+MemberWriter::MemberWriter(const WorkloadState& workload, const MemberWorkload& member_copy,
+                           const ReconcileContext& context)
+    : workload_(workload),
+      member_copy_(member_copy),
+      view_(*member_copy.view),
+      context_(context),
+      good_(GoodManifestsFor(workload, member_copy)),
+      writer_(*workload.policy_state, *workload.namespace_state, view_, good_ != nullptr, context) {
 }
 
 Json MemberWriter::OriginPatch(const RemovalVerdict& verdict) const {
@@ -28,10 +39,11 @@ Json MemberWriter::OriginPatch(const RemovalVerdict& verdict) const {
 // A patch of its own, so that a rejected dependency or template does not block it.
 bool MemberWriter::ScaleDown(const RemovalVerdict& verdict) {
   if (!verdict.removal) return false;
-  MarkOutOfSync(workload_.id);
+  writer_.MarkOutOfSync(workload_.id);
+  if (writer_.is_suspended()) return true;
   std::optional<Json> change;
   if (!verdict.deletes) {
-    change = PatchOfReplicas(verdict.replicas);
+    change = PatchOfCount(workload_.binding->workload.CountPath(), verdict.replicas);
     // After a restore keep the old origin: the next apply needs it to keep the copy's dependencies.
     if (verdict.hub_is_same_or_newer) change->merge_patch(OriginPatch(verdict));
   }
@@ -42,8 +54,8 @@ bool MemberWriter::ScaleDown(const RemovalVerdict& verdict) {
 // Its count is not known, so any write might lower it.
 bool MemberWriter::IsUnreadable() {
   if (!member_copy_.copy || member_copy_.copy->unreadable.empty()) return false;
-  in_sync_ = false;
-  fault_ = {"Rejected", fmt::format("its copy cannot be read: {}", member_copy_.copy->unreadable)};
+  writer_.Fail(
+      {"Rejected", fmt::format("its copy cannot be read: {}", member_copy_.copy->unreadable)});
   return true;
 }
 
@@ -52,45 +64,34 @@ void MemberWriter::UpdateExisting(const RemovalVerdict& verdict) {
   if (!copy) view_.assumed.erase(workload_.id);
   if (!copy || copy->deleting || IsUnreadable() || ScaleDown(verdict) || verdict.origin.IsOn(*copy))
     return;
-  Send(PatchWrite(workload_.id, *copy, OriginPatch(verdict)));
+  writer_.Send(PatchWrite(workload_.id, *copy, OriginPatch(verdict)));
 }
 
-void MemberWriter::SendDependency(const DesiredObject& desired) {
-  const UnstructuredPtr live = view_.store.Find(desired.id);
-  Json manifest = Json::parse(desired.json);
-  // A class that the hub defaulted is not sent, but one that the member has must not be taken away.
-  if (const std::string_view key = ClassKeyOf(desired.id.kind.view()); live && !key.empty()) {
-    const Json::json_pointer path(fmt::format("/spec/{}", key));
-    const UnstructuredPtr original = context_.hub.Find(desired.id);
-    const Json content = Json::parse(live->content);
-    if (!manifest.contains(path) && content.contains(path) && original &&
-        Json::parse(original->content).contains(path))
-      manifest[path] = content[path];
-  }
-  Send(ApplyWrite(desired.id, std::move(manifest), live.get(), workload_.propagation().adopt));
-}
-
-// Returns whether the workload may follow.
+// Returns whether the workload may follow. What runs already must still be able to scale.
 bool MemberWriter::SendDependencies(const MemberManifests& manifests) {
-  const Symbol& ns = workload_.id.key.ns;
-  if (!member_copy_.copy && !view_.cache->cluster().Get(Kind::kNamespace, {.name = ns})) {
-    const Json body = {{"metadata", {{"name", ns.view()}}}};
-    Send({Write::Verb::kMakeNamespace, {{.name = ns}, Symbol("Namespace")}, Dump(body)});
-    return false;
-  }
+  const bool runs = member_copy_.copy != nullptr;
+  if (!writer_.SendNamespace(workload_.id.key.ns) && !runs) return false;
   bool clear = true;
   for (const DesiredObject& desired : manifests.dependencies) {
-    if (!IsUpToDate(desired, view_.store)) {
-      SendDependency(desired);
-      // What runs already must still be able to scale.
-      clear &= member_copy_.copy && view_.store.LastFailure(desired.id) != nullptr;
-    } else if (const Unstructured& live = *view_.store.Find(desired.id);
-               workload_.propagation().preserve && live.Annotation(kKeepKey).empty()) {
-      // Not in the manifest, which other workloads may share.
-      Send(PatchWrite(desired.id, live, PatchOfAnnotation(kKeepKey, kKeepIfDeleted)));
-    }
+    const CopyWriter::Result result = writer_.SendObject(desired);
+    clear &=
+        result != CopyWriter::Result::kUnderWay && (runs || result != CopyWriter::Result::kRefused);
   }
-  return clear;
+  const PolicyState& policy = *workload_.policy_state;
+  if (policy.objects.objects.empty() || (runs && policy.objects_invalid)) return clear;
+  const auto objects = policy.objects_by_member.find(view_.member.name);
+  if (objects != policy.objects_by_member.end() &&
+      (runs ? objects->second.settings_settled : objects->second.settings_sent))
+    return clear;
+  writer_.MarkOutOfSync(workload_.id);
+  return false;
+}
+
+void MemberWriter::SendCount(const RemovalVerdict& verdict) {
+  Json change = OriginPatch(verdict);
+  if (!workload_.IsJob())
+    change.merge_patch(PatchOfCount(workload_.binding->workload.CountPath(), verdict.replicas));
+  writer_.Send(PatchWrite(workload_.id, *member_copy_.copy, std::move(change)));
 }
 
 void MemberWriter::SendWorkload(const MemberManifests& manifests, const RemovalVerdict& verdict,
@@ -101,21 +102,25 @@ void MemberWriter::SendWorkload(const MemberManifests& manifests, const RemovalV
   for (const Orphan& orphaned : orphans_) needs.insert(orphaned.id);
   const Symbol* current_zones = copy ? copy->annotations.Find(names::kOtherReplicas) : nullptr;
   const bool count_holds = copy && (workload_.IsJob() || copy->replicas == verdict.replicas);
+  const bool same_template = IsUpToDate(manifests.workload, view_.store);
   if (count_holds && (current_zones != nullptr ? current_zones->view() : "") == zones &&
-      ListedDependencies(*copy) == needs && verdict.origin.IsOn(*copy) &&
-      IsUpToDate(manifests.workload, view_.store))
+      ListedDependencies(*copy) == needs && verdict.origin.IsOn(*copy) && same_template)
     return;
 
+  if (!(copy ? writer_.may_update() : writer_.may_create())) {
+    if (!same_template) writer_.MarkOutOfSync(workload_.id);
+    if (copy && !(count_holds && verdict.origin.IsOn(*copy))) SendCount(verdict);
+    return;
+  }
   // A template that the member rejects must not hold up the count.
   if (const Notice* fault = view_.store.LastFailure(workload_.id);
       fault != nullptr && fault->reason == "Rejected" && copy && !count_holds) {
-    Json change = OriginPatch(verdict);
-    change.merge_patch(PatchOfReplicas(verdict.replicas));
-    Send(PatchWrite(workload_.id, *copy, std::move(change)));
+    SendCount(verdict);
     return;
   }
   Json manifest = Json::parse(manifests.workload.json);
-  if (!workload_.IsJob()) manifest["spec"]["replicas"] = verdict.replicas;
+  if (!workload_.IsJob())
+    manifest.merge_patch(PatchOfCount(workload_.binding->workload.CountPath(), verdict.replicas));
   Json& annotations = manifest["metadata"]["annotations"];
   annotations[std::string(kOriginKey)] = verdict.origin.ToString();
   if (!needs.empty()) annotations[std::string(kNeedsKey)] = DescribeNeeds(needs);
@@ -123,24 +128,25 @@ void MemberWriter::SendWorkload(const MemberManifests& manifests, const RemovalV
   if (current_zones != nullptr || !zones.empty()) annotations[names::kOtherReplicas.str()] = zones;
   // A precondition, or this might lower a count that the watch has not shown yet.
   if (copy) manifest["metadata"]["resourceVersion"] = copy->version;
-  const bool sent = Send(
+  const bool sent = writer_.Send(
       ApplyWrite(workload_.id, std::move(manifest), copy.get(), workload_.propagation().adopt));
   if (sent && !count_holds) view_.Assume(manifests.workload, verdict.replicas, context_.now);
 }
 
-void MemberWriter::Propagate(const MemberManifests& manifests, const RemovalVerdict& verdict,
-                             const std::string& zones) {
+void MemberWriter::Propagate(const RemovalVerdict& verdict, const std::string& zones) {
   const UnstructuredPtr& copy = member_copy_.copy;
   if (view_.identity == context_.hub_id && workload_.binding->workload.path.empty()) {
-    in_sync_ = false;
-    fault_ = {"Conflict", "it is the hub, where the original has the name; use an inline template"};
+    writer_.Fail(
+        {"Conflict", "it is the hub, where the original has the name; use an inline template"});
     return;
   }
   if (IsUnreadable() || (copy && copy->deleting)) {
-    in_sync_ = false;
+    writer_.MarkOutOfSync(workload_.id);
     return;
   }
-  if (copy)
+  const MemberManifests& manifests =
+      good_ != nullptr ? *good_ : workload_.manifests_by_member.at(view_.member.name);
+  if (copy && writer_.may_update())
     orphans_ = OrphanedDependencies(workload_, manifests, *copy, verdict.hub_is_same_or_newer,
                                     view_, context_);
   const bool scales_down = ScaleDown(verdict);

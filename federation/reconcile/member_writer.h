@@ -1,7 +1,6 @@
 #pragma once
 
-#include <optional>
-
+#include "federation/reconcile/copy_writer.h"
 #include "federation/reconcile/removal.h"
 
 namespace berth::federation {
@@ -10,30 +9,22 @@ namespace berth::federation {
 class MemberWriter {
  public:
   MemberWriter(const WorkloadState& workload, const MemberWorkload& member_copy,
-               const ReconcileContext& context)
-      : workload_(workload),
-        member_copy_(member_copy),
-        view_(*member_copy.view),
-        context_(context) {}
+               const ReconcileContext& context);
 
-  // `zones` is the value of berth.dev/other-replicas.
-  void Propagate(const MemberManifests& manifests, const RemovalVerdict& verdict,
-                 const std::string& zones);
+  // For a member that has manifests. `zones` is the value of berth.dev/other-replicas.
+  void Propagate(const RemovalVerdict& verdict, const std::string& zones);
   // For a copy that gets no new template: it has no share, or is a Job that has ended.
   void UpdateExisting(const RemovalVerdict& verdict);
 
-  // Whether it needed no write.
-  bool in_sync() const { return in_sync_; }
-  const std::optional<Notice>& fault() const { return fault_; }
+  bool in_sync() const { return writer_.in_sync() && good_ == nullptr; }
+  const std::optional<Notice>& fault() const { return writer_.fault(); }
   std::vector<Orphan> TakeOrphans() { return std::move(orphans_); }
 
  private:
-  void MarkOutOfSync(const ObjectId& id);
-  bool Send(Write write);
   bool IsUnreadable();
   bool ScaleDown(const RemovalVerdict& verdict);
   bool SendDependencies(const MemberManifests& manifests);
-  void SendDependency(const DesiredObject& desired);
+  void SendCount(const RemovalVerdict& verdict);
   void SendWorkload(const MemberManifests& manifests, const RemovalVerdict& verdict,
                     const std::string& zones);
   Json OriginPatch(const RemovalVerdict& verdict) const;
@@ -42,8 +33,8 @@ class MemberWriter {
   const MemberWorkload& member_copy_;
   MemberView& view_;
   const ReconcileContext& context_;
-  bool in_sync_ = true;
-  std::optional<Notice> fault_;
+  const MemberManifests* const good_;  // If the member is to be sent those.
+  CopyWriter writer_;
   std::vector<Orphan> orphans_;
 };
 

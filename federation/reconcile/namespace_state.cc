@@ -3,24 +3,69 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "federation/lint/kinds.h"
 #include "federation/policy/hub_kinds.h"
+#include "federation/reconcile/needs.h"
+#include "federation/reconcile/progress.h"
 
 namespace berth::federation {
 namespace {
 
 bool IsPolicy(const ObjectId& id) {
   return id.IsFederated() || id.kind == "PropagationPolicy" ||
-         id.kind == "ReplicaSchedulingPreference";
+         id.kind == "ClusterPropagationPolicy" || id.kind == "ReplicaSchedulingPreference";
 }
 
-std::vector<Notice> WarningsFor(const Policy& policy) {
-  std::vector<Notice> warnings;
+// What only the hub's API server can tell.
+// A workload or a companion may come and go while its selector stays.
+bool IsMissing(const ObjectId& named, const Store& hub) {
+  return !named.key.name.empty() && !named.IsWorkload() && !IsCompanionKind(named.kind) &&
+         hub.HasListed(named.kind) &&
+         hub.KindNamed(named.kind).namespaced == !named.key.ns.empty() && !hub.Find(named);
+}
+
+std::vector<Notice> UnlistedKindsOf(const Policy& policy, const Symbol& ns,
+                                    const NamespaceState::Input& input) {
+  std::vector<Notice> notices;
   for (const ResourceSelector& selector : policy.selectors) {
-    if (std::ranges::count(SentKinds(), selector.kind.view(), &ApiKind::name) > 0) continue;
-    warnings.push_back({"UnsupportedKind", fmt::format("Berth does not send a {} to members",
-                                                       Quoted(selector.kind.view()))});
+    if (const auto fault = input.kind_faults.find(selector.kind);
+        fault != input.kind_faults.end()) {
+      notices.push_back(fault->second);
+    } else if (FindHubKind(selector.kind.view()) == nullptr && !policy.key.ns.empty() &&
+               input.store.HasListed(selector.kind) &&
+               !input.store.KindNamed(selector.kind).namespaced) {
+      notices.push_back({"UnsupportedKind", OnlyByClusterPolicy(selector.kind)});
+    } else if (const ObjectId named{{selector.ns, selector.name}, selector.kind};
+               selector.ns == ns && IsMissing(named, input.store)) {
+      notices.push_back({"NoTarget", fmt::format("the hub has no {}", named.ToString())});
+    }
   }
-  return warnings;
+  return notices;
+}
+
+// An override or a ConfigMap may have been mended.
+void RetryUnready(WorkloadState& workload) {
+  for (WorkloadStatus::ClusterStatus& cluster_status : workload.status.clusters) {
+    if (cluster_status.limit && cluster_status.limit->why.reason == kUnreadyReason)
+      cluster_status.limit.reset();
+  }
+}
+
+std::optional<PolicyBinding> GoodBindingOf(const PolicyBinding& binding,
+                                           const PolicyState& policy) {
+  const Resource& now = binding.workload;
+  const Resource* then = policy.good ? policy.good->FindResource(now.kind, now.key) : nullptr;
+  if (then == nullptr || now.kind == "Job") return std::nullopt;
+  PolicyBinding good = binding;
+  good.workload = *then;
+  good.workload.replicas = now.replicas;
+  good.revision = policy.good.get();
+  if (binding.autoscaler != nullptr) {
+    const Resource* autoscaler =
+        policy.good->FindResource(binding.autoscaler->kind, binding.autoscaler->key);
+    if (autoscaler != nullptr) good.autoscaler = autoscaler;
+  }
+  return good;
 }
 
 std::vector<Notice> WarningsFor(const PolicyBinding& binding, const Unstructured& source) {
@@ -63,9 +108,15 @@ std::vector<std::pair<ObjectId, UnstructuredPtr>> SourcesIn(const Store& hub, co
            static_cast<int>(!id.IsFederated() && IsPolicy(id));
   };
   std::vector<std::pair<ObjectId, UnstructuredPtr>> sources;
+  if (!ns.empty() && !ns.view().starts_with("kube-")) {
+    std::ranges::copy_if(hub.In({}), std::back_inserter(sources), [](const auto& entry) {
+      return entry.first.IsClusterPolicy() && !entry.second->deleting;
+    });
+  }
   for (int turn = 0; turn < 3; ++turn) {
     for (const auto& [id, object] : hub.In(ns)) {
-      if (rank(id) == turn && !object->deleting && object->owner.kind != "Deployment" &&
+      if (rank(id) == turn && !object->deleting &&
+          !(id.kind == "ReplicaSet" && object->owner.kind == "Deployment") &&
           !object->IsManagedByBerth())
         sources.emplace_back(id, object);
     }
@@ -73,7 +124,8 @@ std::vector<std::pair<ObjectId, UnstructuredPtr>> SourcesIn(const Store& hub, co
   return sources;
 }
 
-std::vector<ObjectId> NamespaceState::Read(const Symbol& ns, const Store& store, const Gate& gate) {
+std::vector<ObjectId> NamespaceState::Read(const Symbol& ns, const Input& input) {
+  const Store& store = input.store;
   auto sources = SourcesIn(store, ns);
   if (std::ranges::none_of(sources, [](const auto& source) { return IsPolicy(source.first); }))
     sources.clear();
@@ -81,19 +133,23 @@ std::vector<ObjectId> NamespaceState::Read(const Symbol& ns, const Store& store,
   SourceObjects files;
   uint64_t shared_hash = 0;
   for (const auto& [id, object] : sources) {
-    documents.push_back(object->AsInput(id.kind));
+    documents.push_back(object->AsInput(store.KindNamed(id.kind)));
     files[documents.back()->file] = object;
-    if (!id.IsWorkload() && !IsPolicy(id)) shared_hash += StableHash(object->content);
+    if (!id.IsWorkload() && object->custom_count_path.empty() && !IsPolicy(id))
+      shared_hash += StableHash(object->content);
   }
-  hub = Hub::Read(documents, ns);
+  hub = Hub::Read(documents, ns, input.pod_kinds);
   bindings_ = BindPolicies(hub);
   ReadPolicies(files);
+  ReadObjects(ns, input);
+  const bool sources_changed = std::exchange(sources_hash_, shared_hash) != shared_hash;
+  shared_hash += ReadRollouts(input);
 
   const bool all_changed = std::exchange(shared_hash_, shared_hash) != shared_hash;
   std::map<ObjectId, WorkloadState> before = std::exchange(workloads, {});
   std::vector<ObjectId> changed;
   Problems refusals;
-  gate.Check(hub, bindings_, refusals);
+  input.gate.Check(hub, bindings_, refusals);
   for (const Problem& problem : refusals) {
     if (problem.severity == Severity::kWarning) continue;
     errors_.emplace(problem.location.file, Notice{"Invalid", problem.message});
@@ -106,11 +162,73 @@ std::vector<ObjectId> NamespaceState::Read(const Symbol& ns, const Store& store,
     WorkloadState& workload =
         known ? workloads.insert(std::move(known)).position->second : workloads[id];
     workload.id = id;
+    PolicyState& policy = policies.at(ObjectId::Of(binding.policy()));
+    policy.workloads.push_back(id);
+    workload.policy_state = &policy;
+    workload.namespace_state = this;
+    workload.good_binding = GoodBindingOf(binding, policy);
+    if (sources_changed) RetryUnready(workload);
     if (Refresh(workload, binding, files, store) || all_changed || has_workload_affinity)
       changed.push_back(id);
-    policies.at(ObjectId::Of(binding.policy())).workloads.push_back(id);
   }
+  // A cluster-scoped policy is not this namespace's concern, unless it may select something here.
+  std::erase_if(policies, [&](const auto& entry) {
+    const PolicyState& policy = entry.second;
+    return entry.first.key.ns != ns && policy.workloads.empty() && policy.objects.objects.empty() &&
+           policy.errors.empty() && policy.unsent.empty();
+  });
   return changed;
+}
+
+void NamespaceState::ReadObjects(const Symbol& ns, const Input& input) {
+  const std::vector<ObjectBinding> objects = BindObjects(hub, bindings_);
+  has_objects = !objects.empty();
+  Problems problems;
+  LintKinds(hub, objects, problems);
+  for (auto& [id, policy] : policies) {
+    policy.objects = {policy.policy, ns};
+    policy.unsent = UnlistedKindsOf(*policy.policy, ns, input);
+    for (const Problem& problem : problems) {
+      if (problem.rule == "unsent-kind" && problem.location.file == id.ToString())
+        policy.unsent.push_back({"UnsupportedKind", problem.message});
+    }
+  }
+  for (const ObjectBinding& binding : objects)
+    policies.at(ObjectId::Of(*binding.policy)).objects = binding;
+}
+
+uint64_t NamespaceState::ReadRollouts(const Input& input) {
+  uint64_t hash = 0;
+  for (auto& [id, policy] : policies) {
+    // A change of either ends a hold on objects that other policies send too.
+    if (policy.policy->propagation.suspended) hash += StableHash(policy.object->content);
+    if (!policy.policy->propagation.rollout) continue;
+    policy.revision = Revision::Of(*policy.policy, bindings_, policy.objects, hub);
+    policy.stored = RolloutStatus::Parse(input.store.Find(id)->status);
+    if (policy.stored.good != policy.revision.hash)
+      policy.good =
+          Revision::Load(*policy.object, policy.stored.good, input.store, input.pod_kinds);
+    hash += StableHash(fmt::format("{} {} {} {}", id.ToString(), policy.revision.hash,
+                                   policy.stored.Position(), policy.good != nullptr));
+  }
+  return hash;
+}
+
+bool NamespaceState::IsHeld(const ObjectId& id, const MemberView& view,
+                            const PolicyState& beside) const {
+  return std::ranges::any_of(policies, [&](const auto& entry) {
+    const PolicyState& policy = entry.second;
+    if (&policy == &beside || policy.DeliveryTo(view.member) == Delivery::kCurrent) return false;
+    const auto objects = policy.objects_by_member.find(view.member.name);
+    const auto is_it = [&](const WholeObject& object) { return object.desired.id == id; };
+    const auto needs_it = [&](const ObjectId& workload) {
+      const UnstructuredPtr copy = view.store.Find(workload);
+      return copy && ListedDependencies(*copy).contains(id);
+    };
+    return std::ranges::any_of(policy.workloads, needs_it) ||
+           (objects != policy.objects_by_member.end() &&
+            std::ranges::any_of(objects->second.current, is_it));
+  });
 }
 
 void NamespaceState::ReadPolicies(const SourceObjects& files) {
@@ -134,8 +252,7 @@ void NamespaceState::ReadPolicies(const SourceObjects& files) {
   policies.clear();
   has_workload_affinity = false;
   for (const Policy& policy : hub.policies) {
-    policies[ObjectId::Of(policy)] = {.object = files.at(policy.location.file),
-                                      .warnings = WarningsFor(policy)};
+    policies[ObjectId::Of(policy)] = {&policy, files.at(policy.location.file)};
     has_workload_affinity |=
         std::ranges::any_of(policy.placement.affinity,
                             [](const AffinityTerm& term) { return term.workloads.has_value(); });
@@ -152,7 +269,8 @@ bool NamespaceState::Refresh(WorkloadState& workload, const PolicyBinding& bindi
     workload.highest_total = HighestTotalOf(workload.status, binding.policy().placement);
   }
   workload.binding = &binding;
-  workload.source = files.at(source_file);
+  workload.source = store.Find(workload.id);
+  if (!binding.workload.IsCustomWorkload()) workload.source = files.at(source_file);
   workload.policy = files.at(policy_file);
   const size_t warnings =
       std::exchange(workload.warnings, NoticesOn({policy_file, source_file}, warnings_)).size();

@@ -44,9 +44,10 @@ std::string DescribeNeeds(const std::set<ObjectId>& needs) {
   return Join(names, ",");
 }
 
-std::set<ObjectId> NamedByTemplate(const Symbol& ns, std::string_view workload_json) {
-  Document document;
-  return NamedBySpec(ns, (*document.Parse(workload_json))["spec"]["template"]["spec"]);
+std::set<ObjectId> NamedByTemplate(const Symbol& ns, std::string_view json) {
+  std::set<ObjectId> named;
+  for (const auto& [kind, name] : ReferencesOf(json)) named.insert({{ns, name}, kind});
+  return named;
 }
 
 // As an annotation it is one string for all replicas, and the model needs no field for it.

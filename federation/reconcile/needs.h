@@ -14,8 +14,8 @@ namespace berth::federation {
 std::set<ObjectId> ListedDependencies(const Object& object);
 // The value of kNeedsKey.
 std::string DescribeNeeds(const std::set<ObjectId>& needs);
-// Those that a workload's pod template names.
-std::set<ObjectId> NamedByTemplate(const Symbol& ns, std::string_view workload_json);
+// Those that a workload's pod template names, or an object of any other kind.
+std::set<ObjectId> NamedByTemplate(const Symbol& ns, std::string_view json);
 
 // The kind Pod, whose watch notes in each pod what it names.
 ApiKind WithDependencyDecoding(ApiKind pods);

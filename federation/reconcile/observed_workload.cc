@@ -33,13 +33,22 @@ ObservedWorkload ObservedWorkload::Of(const ObjectId& workload, const MemberView
   if (!observed.copy || observed.copy->deleting) return observed;
   const Unstructured& copy = *observed.copy;
   const ClusterState& cluster = view.cache->cluster();
-  const std::vector<PodPtr> pods = PodsOf(WorkloadId{workload.kind, workload.key}, cluster);
+  const std::vector<PodPtr> pods = copy.custom
+                                       ? copy.custom->PodsIn(cluster)
+                                       : PodsOf(WorkloadId{workload.kind, workload.key}, cluster);
   for (const PodPtr& pod : pods) {
+    if (!observed.failing_pod && !pod->start_error.empty()) observed.failing_pod = pod;
     if (observed.why_pending.empty()) observed.why_pending = pod->unschedulable_message;
     const NodeInfo* node = cluster.FindNode(pod->node_name.view());
     if (node == nullptr) continue;
     ++observed.scheduled;
     if (const Symbol* zone = node->labels().Find(names::kZone)) ++observed.pods_by_zone[*zone];
+  }
+
+  if (copy.custom) {
+    // Without a selector, its pods cannot be told from others.
+    observed.scheduled =
+        copy.custom->selectors.empty() ? copy.replicas : observed.scheduled / copy.custom->pods;
   }
 
   ReplicaCounts& copy_counts = observed.copy_counts;

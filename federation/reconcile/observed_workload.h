@@ -15,6 +15,7 @@ struct ObservedWorkload {
   int64_t scheduled = 0;
   std::map<Symbol, int64_t> pods_by_zone;
   Symbol why_pending;
+  PodPtr failing_pod;  // One with a start_error.
 
   static ObservedWorkload Of(const ObjectId& workload, const MemberView& view);
 };

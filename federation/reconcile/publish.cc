@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "federation/reconcile/conditions.h"
+#include "federation/reconcile/staging.h"
 
 namespace berth::federation {
 namespace {
@@ -73,6 +74,14 @@ class StatusBuilder {
     if (status.lowered_from > 0) json_["loweredFrom"] = status.lowered_from;
   }
 
+  void SetRollout(const RolloutStatus& rollout) {
+    json_["rollout"] = rollout.ToJson();
+    if (rollout.Position() != RolloutStatus::Parse(live_.status).Position() &&
+        !rollout.has_failed())
+      events_.emplace_back(EventType::kNormal,
+                           Notice{fmt::format("Rollout{}", rollout.PhaseName()), rollout.message});
+  }
+
   void AddProblem(const Notice& notice, const std::string& workload) {
     Json& problems = json_["problems"];
     if (problems.size() == kMaxListed) return;
@@ -140,12 +149,85 @@ WorkloadStatus SumOf(std::span<const WorkloadState* const> workloads) {
   return sum;
 }
 
-WorkloadStatus WithoutWorkloads(const NamespaceState::PolicyState& policy) {
-  if (!policy.errors.empty()) return {.phase = "Invalid", .problems = policy.errors};
+WorkloadStatus WithoutWorkloads(std::span<const PolicyPart> parts) {
+  for (const auto& [policy, state] : parts) {
+    if (!policy->errors.empty()) return {.phase = "Invalid", .problems = policy->errors};
+  }
+  if (std::ranges::any_of(parts, [](auto& part) { return !part.policy->objects.objects.empty(); }))
+    return {.phase = "Scheduled", .applied = true, .ready = true};
   return {
       .phase = "NoTarget",
-      .problems = {
-          {"NoTarget", "it selects no workload of this namespace, or another policy outranks it"}}};
+      .problems = {{"NoTarget", "it selects nothing that exists, or another policy outranks it"}}};
+}
+
+// Returns the problems that are not a workload's.
+std::vector<Notice> AddObjects(const PolicyState& policy, WorkloadStatus& status) {
+  std::vector<Notice> problems = policy.unsent;
+  problems.insert(problems.end(), policy.object_problems.begin(), policy.object_problems.end());
+  const bool has_objects = !policy.objects.objects.empty();
+  if (policy.objects_invalid) {
+    status.phase = "Invalid";
+  } else if (has_objects && policy.objects_by_member.empty()) {
+    status.phase = "NoSchedule";
+  }
+  bool sent = policy.unsent.empty() && !policy.objects_invalid &&
+              (!has_objects || !policy.objects_by_member.empty());
+  for (const auto& [name, objects] : policy.objects_by_member) {
+    sent &= objects.progress.current;
+    status.ready &= objects.progress.ready;
+    const auto at =
+        std::ranges::lower_bound(status.clusters, name, {}, &WorkloadStatus::ClusterStatus::name);
+    if (at == status.clusters.end() || at->name != name)
+      status.clusters.insert(at, {.name = name, .reason = std::string(kHasObjects)});
+  }
+  status.applied &= sent;
+  status.ready &= sent;
+  return problems;
+}
+
+std::vector<Notice> ProblemsOf(const RolloutStatus& rollout) {
+  if (rollout.has_failed())
+    return {{rollout.phase == RolloutStatus::Phase::kFailed ? "RolloutFailed" : "RolledBack",
+             rollout.message}};
+  if (rollout.phase == RolloutStatus::Phase::kComplete && rollout.good.empty())
+    return {{"RevisionNotKept",
+             "the hub refused to store the revision, so the next rollout cannot be rolled back; "
+             "the controller's log says why"}};
+  return {};
+}
+
+// A rollback changes objects, and neither makes nor deletes one.
+void AddNotRolledBack(const PolicyState& policy, std::vector<Notice>& problems) {
+  if (!policy.good || policy.stored.phase != RolloutStatus::Phase::kRolledBack) return;
+  const auto add = [&](const Resource& resource, std::string_view why) {
+    if (!IsCompanionKind(resource.kind))
+      problems.push_back({"NotRolledBack", fmt::format("{} {}", resource.Describe(), why)});
+  };
+  std::set<ObjectId> now;
+  for (const Resource* resource : policy.revision.resources) {
+    now.insert(ObjectId::Of(*resource));
+    if (policy.good->FindResource(resource->kind, resource->key) == nullptr)
+      add(*resource, "is new, and stays wherever it was sent until you delete it");
+  }
+  for (const Resource& resource : policy.good->resources) {
+    if (!now.contains(ObjectId::Of(resource))) add(resource, "is gone, and is not made again");
+  }
+}
+
+bool IsDispatched(const PolicyPart& part) {
+  return (part.policy->objects.objects.empty() || part.policy->objects_dispatched) &&
+         std::ranges::all_of(part.policy->workloads, [&](const ObjectId& id) {
+           return part.state->workloads.at(id).dispatched;
+         });
+}
+
+// So that a client can tell whether the status is of the workloads as they are now.
+void ListGenerations(std::span<const WorkloadState* const> workloads, StatusBuilder& builder) {
+  for (const WorkloadState* workload : workloads.first(std::min(workloads.size(), kMaxListed))) {
+    if (workload->binding->workload.path.empty())
+      builder.json()["observedGenerations"][workload->id.InNamespace()] =
+          workload->source->generation;
+  }
 }
 
 void ListWorkloads(std::span<const WorkloadState* const> workloads, StatusBuilder& builder) {
@@ -169,6 +251,7 @@ void ListWorkloads(std::span<const WorkloadState* const> workloads, StatusBuilde
 
 void PublishRecord(WorkloadState& workload, std::span<const Orphan> orphans,
                    ReconcileContext& context) {
+  if (!workload.HasRecord()) return;
   const ObjectId id = workload.RecordId();
   const UnstructuredPtr live = context.hub.Find(id);
   if (live && live->deleting) return;
@@ -212,34 +295,50 @@ void PublishUnplaced(const ObjectId& id, const Unstructured& record,
   builder.Send(/*with_events=*/false, context);
 }
 
-void PublishPolicy(const ObjectId& id, const NamespaceState& state, std::span<const Orphan> orphans,
-                   ReconcileContext& context) {
-  const NamespaceState::PolicyState& policy = state.policies.at(id);
+void PublishPolicy(const ObjectId& id, std::span<const PolicyPart> parts,
+                   std::span<const Orphan> orphans, ReconcileContext& context) {
+  PolicyState& own = *parts[0].policy;
   const UnstructuredPtr live = context.hub.Find(id);
-  if (!live || live->deleting || live->uid != policy.object->uid) return;
+  if (!live || live->deleting || live->uid != own.object->uid) return;
   if (!live->HasOurFinalizer()) {
     context.hub.Send(FinalizerWrite(id, *live, true), context.now);
     return;
   }
   std::vector<const WorkloadState*> workloads;
-  workloads.reserve(policy.workloads.size());
-  for (const ObjectId& workload : policy.workloads)
-    workloads.push_back(&state.workloads.at(workload));
+  for (const auto& [policy, state] : parts) {
+    for (const ObjectId& workload : policy->workloads)
+      workloads.push_back(&state->workloads.at(workload));
+  }
   // A Federated object is its own workload's record.
-  if ((id.IsFederated() && !workloads.empty()) ||
-      !std::ranges::all_of(workloads, &WorkloadState::dispatched))
-    return;
+  if ((id.IsFederated() && !workloads.empty()) || !std::ranges::all_of(parts, IsDispatched)) return;
 
-  const WorkloadStatus status = workloads.empty() ? WithoutWorkloads(policy) : SumOf(workloads);
+  WorkloadStatus status = workloads.empty() ? WithoutWorkloads(parts) : SumOf(workloads);
+  std::vector<Notice> problems = workloads.empty() ? status.problems : std::vector<Notice>();
+  for (const PolicyPart& part : parts)
+    std::ranges::move(AddObjects(*part.policy, status), std::back_inserter(problems));
+  // An invalid policy may not show its rollout, which must not lose its place.
+  RolloutStatus rollout = RolloutStatus::Parse(live->status);
+  if (status.phase != "Invalid" && status.phase != "NoTarget") {
+    const bool is_staged = own.policy->propagation.rollout.has_value();
+    rollout = is_staged ? NextRolloutStatus(own, *parts[0].state, context) : RolloutStatus();
+  }
+  if (!rollout.revision.empty()) {
+    status.ready &= rollout.phase == RolloutStatus::Phase::kComplete;
+    std::ranges::move(ProblemsOf(rollout), std::back_inserter(problems));
+    AddNotRolledBack(own, problems);
+  }
+  if (workloads.empty()) status.problems.clear();
+  status.problems.insert(status.problems.end(), problems.begin(), problems.end());
+
   StatusBuilder builder(id, *live);
-  builder.Set(status, policy.object->generation, context.now);
-  for (const Notice& problem : workloads.empty() ? status.problems : std::vector<Notice>())
-    builder.AddProblem(problem, "");
-  for (const Notice& warning : policy.warnings) builder.AddProblem(warning, "");
+  builder.Set(status, own.object->generation, context.now);
+  if (!rollout.revision.empty()) builder.SetRollout(rollout);
+  for (const Notice& problem : problems) builder.AddProblem(problem, "");
   for (const Orphan& orphan : orphans) {
     if (orphan.policy == id) builder.AddProblem(orphan.AsProblem(), orphan.workload.InNamespace());
   }
   ListWorkloads(workloads, builder);
+  if (context.has_current_crds && !id.IsClusterPolicy()) ListGenerations(workloads, builder);
   builder.Send(/*with_events=*/true, context);
 }
 

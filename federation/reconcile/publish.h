@@ -13,8 +13,15 @@ void PublishRecord(WorkloadState& workload, std::span<const Orphan> orphans,
 void PublishUnplaced(const ObjectId& id, const Unstructured& record,
                      std::span<const Orphan> orphans, ReconcileContext& context);
 
-// Its finalizer, and the sum of its workloads' reports.
-void PublishPolicy(const ObjectId& id, const NamespaceState& state, std::span<const Orphan> orphans,
-                   ReconcileContext& context);
+// A policy in one of the namespaces where it acts.
+struct PolicyPart {
+  PolicyState* policy = nullptr;
+  const NamespaceState* state = nullptr;
+};
+
+// Its finalizer, the sum of its parts' reports, and the next step of its rollout. The first part is
+// that of its own namespace.
+void PublishPolicy(const ObjectId& id, std::span<const PolicyPart> parts,
+                   std::span<const Orphan> orphans, ReconcileContext& context);
 
 }  // namespace berth::federation

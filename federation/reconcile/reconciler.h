@@ -37,10 +37,20 @@ class Reconciler {
   // No write that is under way will be reported.
   void OnReconnect(const Symbol& member);
 
+  // The kinds beyond those that are always watched, each with an apiVersion if one was given.
+  // Answer each with OnKind, and then list and watch it in the hub and in every member.
+  std::map<Symbol, std::string> TakeWantedKinds() { return std::exchange(newly_wanted_, {}); }
+  // `kind` is null if the hub cannot list it, for the reason in `fault`. That may change later.
+  void OnKind(const Symbol& name, const ServedKindPtr& kind, const std::optional<Notice>& fault);
+  void OnOldCrds() { has_current_crds_ = false; }
+
   // Call these two in turn, once the hub has been listed. The first may take long, so deliver
   // events between them.
   std::vector<PlanChange> Decide(absl::Time now);
   std::map<Symbol, std::vector<Write>> Act(absl::Time now, bool hub_is_current);
+
+  // For `berth plan`: as if the member had been down for longer than the failover takes.
+  void FailOver(const Symbol& member);
 
   // For `berth prune`: deletes an orphan, or scales it down to what is wanted.
   std::optional<Write> Prune(const Orphan& orphan, absl::Time now);
@@ -68,14 +78,29 @@ class Reconciler {
   // Queues the tasks that a change of the object calls for.
   void Enqueue(const Symbol& server_name, const ObjectId& id);
   void EnqueueAll();
+  void EnqueueOfHub(const ObjectId& id);
+  void EnqueueOfMember(const Symbol& name, const ObjectId& id);
+  // Has every namespace read and cleaned up.
+  void EnqueueNamespaces();
+  void OnHubChange(const ObjectId& id, const UnstructuredPtr& before, const UnstructuredPtr& after);
+  void OnMemberChange(const Symbol& name, const ObjectId& id, const UnstructuredPtr& before,
+                      const UnstructuredPtr& after);
+  void OnRolloutChange(const ObjectId& id, const UnstructuredPtr& before,
+                       const UnstructuredPtr& after);
+  void WantKinds(const ObjectId& id, const Unstructured& object);
+  bool AwaitsKinds(const Symbol& ns) const;
   void RefuseDuplicateMembers(MemberView& view);
 
   void UpdateMembers(absl::Time now);
   void ReadNamespaces();
   void FindDue(absl::Time now);
+  void FindDuePlans(absl::Time now);
   bool AwaitsFirstProbe(absl::Time now) const;
   MemberFindings FindingsOn(const MemberView& view, const ReconcileContext& context) const;
   void ActOnMembers(ReconcileContext& context);
+  void ActOnObjects(ReconcileContext& context);
+  void PublishPolicies(ReconcileContext& context);
+  void CleanUpNamespace(const Symbol& ns, ReconcileContext& context);
   void ActOnWorkloads(ReconcileContext& context);
   bool AreAllMembersBusy() const;
   void Publish(ReconcileContext& context);
@@ -90,6 +115,14 @@ class Reconciler {
   std::map<Symbol, NamespaceState> namespaces_;
   std::map<Symbol, CleanUpResult> clean_up_;  // By namespace, unless empty.
   std::vector<Orphan> new_orphans_;
+
+  std::set<Symbol> wanted_kinds_;
+  std::map<Symbol, std::string> newly_wanted_;
+  std::map<Symbol, ServedKindPtr> served_kinds_;
+  KindFaults kind_faults_;
+  bool has_current_crds_ = true;
+  // The role of 0.1.0 does not let it write the status of the hub's own objects.
+  absl::Time own_status_off_until_ = absl::InfinitePast();
 
   uint64_t access_changes_ = 0;
   bool members_changed_ = true;

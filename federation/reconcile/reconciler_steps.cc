@@ -1,8 +1,11 @@
 #include <algorithm>
 
 #include "federation/policy/hub_kinds.h"
+#include "federation/policy/manifest.h"
 #include "federation/reconcile/dispatch.h"
 #include "federation/reconcile/drain.h"
+#include "federation/reconcile/hub_status.h"
+#include "federation/reconcile/object_dispatch.h"
 #include "federation/reconcile/publish.h"
 #include "federation/reconcile/reconciler.h"
 #include "federation/reconcile/removal.h"
@@ -21,7 +24,8 @@ constexpr absl::Duration kDeletionMemory = absl::Minutes(10);
 }  // namespace
 
 ReconcileContext Reconciler::ContextAt(absl::Time now, bool hub_is_current) {
-  return {hub_, deletions_, members_, hub_id_, settings_.timing, now, hub_is_current};
+  return {hub_, deletions_,     members_,         hub_id_, settings_.timing,
+          now,  hub_is_current, has_current_crds_};
 }
 
 void Reconciler::UpdateMembers(absl::Time now) {
@@ -32,8 +36,14 @@ void Reconciler::UpdateMembers(absl::Time now) {
               }) > 0;
     for (const auto& [id, cluster] : hub_.In(Symbol(kSystemNamespace))) {
       if (id.kind != "KubeFedCluster") continue;
-      changed |= members_.try_emplace(id.key.name, *cluster, settings_.profiles, now)
-                     .first->second.Describe(*cluster);
+      const auto [entry, added] =
+          members_.try_emplace(id.key.name, *cluster, settings_.profiles, now);
+      changed |= entry->second.Describe(*cluster);
+      if (!added) continue;
+      for (const auto& [name, kind] : served_kinds_) {
+        entry->second.store.AddKind(name, kind);
+        entry->second.awaited_kinds.insert(name);
+      }
     }
   }
   const bool any_synced =
@@ -54,8 +64,16 @@ void Reconciler::UpdateMembers(absl::Time now) {
 void Reconciler::ReadNamespaces() {
   for (const ObjectId& due : queue_.Take(Task::kRead)) {
     const Symbol& ns = due.key.ns;
+    // A workload must not go ahead of what it needs.
+    if (AwaitsKinds(ns)) {
+      queue_.Add(Task::kRead, due);
+      continue;
+    }
     NamespaceState& state = namespaces_[ns];
-    for (const ObjectId& id : state.Read(ns, hub_, settings_.gate)) {
+    for (const auto& [id, policy] : state.policies) queue_.Add(Task::kPublishPolicy, id);
+    queue_.AddNamespace(Task::kDispatchObjects, ns);
+    for (const ObjectId& id :
+         state.Read(ns, {hub_, settings_.gate, settings_.profiles.pod_kinds(), kind_faults_})) {
       state.workloads.at(id).dispatched = false;
       queue_.Add(Task::kPlan, id);
     }
@@ -86,6 +104,10 @@ void Reconciler::FindDue(absl::Time now) {
     next_expiry_ = now + kDeletionMemory;
     deletions_.Expire();
   }
+  FindDuePlans(now);
+}
+
+void Reconciler::FindDuePlans(absl::Time now) {
   const bool check_room = now >= next_room_check_ && std::exchange(room_changed_, false);
   if (check_room) next_room_check_ = now + settings_.timing.probe_interval;
   for (const auto& [ns, state] : namespaces_) {
@@ -94,6 +116,9 @@ void Reconciler::FindDue(absl::Time now) {
           workload.limited_by_room || (workload.status.applied && !workload.status.ready);
       if (workload.wake_at <= now || (check_room && wants_room && !workload.IsInvalid()))
         queue_.Add(Task::kPlan, id);
+    }
+    for (const auto& [id, policy] : state.policies) {
+      if (policy.wake_at <= now) queue_.Add(Task::kPublishPolicy, id);
     }
   }
 }
@@ -122,6 +147,7 @@ std::vector<PlanChange> Reconciler::Decide(absl::Time now) {
     for (const auto& [id, workload] : state->second.workloads) {
       if (state->second.has_workload_affinity || ids.contains(id)) queue_.Add(Task::kDispatch, id);
     }
+    queue_.AddNamespace(Task::kDispatchObjects, ns);
     queue_.AddNamespace(Task::kCleanUp, ns);
   }
   return replanning.TakeChanges();
@@ -142,9 +168,15 @@ std::vector<Orphan> Reconciler::Orphans() const {
 std::optional<Write> Reconciler::Prune(const Orphan& orphan, absl::Time now) {
   MemberView& view = members_.at(orphan.cluster);
   view.store.AbandonWrites();
-  if (!ScaleDownOrDelete(
-          orphan.id, view, {"Pruned", orphan.why}, ContextAt(now, /*hub_is_current=*/true),
-          orphan.wanted > 0 ? std::optional(PatchOfReplicas(orphan.wanted)) : std::nullopt))
+  const UnstructuredPtr copy = view.store.Find(orphan.id);
+  if (IsNeverDeleted(orphan.id.kind)) return ReleaseWrite(orphan.id, *copy);
+  std::optional<Json> change;
+  if (orphan.wanted > 0)
+    change =
+        PatchOfCount(copy->custom_count_path.empty() ? "/spec/replicas" : copy->custom_count_path,
+                     orphan.wanted);
+  if (!ScaleDownOrDelete(orphan.id, view, {"Pruned", orphan.why},
+                         ContextAt(now, /*hub_is_current=*/true), std::move(change)))
     return std::nullopt;
   return std::move(view.store.TakeWrites().front());
 }
@@ -159,6 +191,14 @@ MemberFindings Reconciler::FindingsOn(const MemberView& view,
                          : DrainOf(view, namespaces_);
   }
   if (!clean_up || !view.IsWritable()) return findings;
+  if (has_current_crds_ && !wanted_kinds_.empty() && view.awaited_kinds.empty() &&
+      served_kinds_.size() + kind_faults_.size() >= wanted_kinds_.size()) {
+    std::set<std::string> kinds;
+    for (const auto& [id, copy] : view.store.objects()) {
+      if (wanted_kinds_.contains(id.kind)) kinds.insert(id.kind.str());
+    }
+    findings.further_kinds.emplace(kinds.begin(), kinds.end());
+  }
   findings.orphans.emplace();
   for (const auto& [ns, found] : clean_up_) {
     for (const Orphan& orphan : found.orphans) {
@@ -188,6 +228,25 @@ void Reconciler::ActOnMembers(ReconcileContext& context) {
   }
 }
 
+void Reconciler::ActOnObjects(ReconcileContext& context) {
+  if (AwaitsFirstProbe(context.now)) return;
+  for (const ObjectId& due : queue_.Take(Task::kDispatchObjects)) {
+    const auto state = namespaces_.find(due.key.ns);
+    if (state == namespaces_.end() || !state->second.has_objects) continue;
+    if (queue_.HasAnyIn(Task::kPlan, due.key.ns)) {
+      queue_.Add(Task::kDispatchObjects, due);
+      continue;
+    }
+    for (auto& [id, policy] : state->second.policies) {
+      if (policy.objects.objects.empty()) continue;
+      queue_.Add(Task::kPublishPolicy, id);
+      if (!DispatchObjects(policy, state->second, context)) continue;
+      for (const ObjectId& workload : policy.workloads) queue_.Add(Task::kDispatch, workload);
+    }
+    queue_.AddNamespace(Task::kCleanUp, due.key.ns);
+  }
+}
+
 void Reconciler::ActOnWorkloads(ReconcileContext& context) {
   for (const ObjectId& id : queue_.Take(Task::kDispatch)) {
     WorkloadState* workload = Find(id);
@@ -197,12 +256,9 @@ void Reconciler::ActOnWorkloads(ReconcileContext& context) {
     if (workload->orphans != orphans) queue_.AddNamespace(Task::kCleanUp, id.key.ns);
     workload->dispatched = true;
     // A Job is not sent until its record has been written.
-    if (workload->IsJob()) {
-      if (!HasCopyOfDeletedJob(*workload, context))
-        PublishRecord(*workload, OrphansIn(id.key.ns), context);
-    } else {
-      queue_.Add(Task::kPublishRecord, id);
-    }
+    if (workload->IsJob() && !HasCopyOfDeletedJob(*workload, context))
+      PublishRecord(*workload, OrphansIn(id.key.ns), context);
+    queue_.Add(Task::kPublishRecord, id);
     queue_.Add(Task::kPublishPolicy, ObjectId::Of(workload->binding->policy()));
   }
 }
@@ -221,34 +277,73 @@ bool Reconciler::AreAllMembersBusy() const {
 }
 
 void Reconciler::Publish(ReconcileContext& context) {
+  const bool writes_own_status = context.now >= own_status_off_until_;
   for (const ObjectId& id : queue_.Take(Task::kPublishRecord)) {
     WorkloadState* workload = Find(id);
-    if (workload != nullptr && workload->dispatched)
-      PublishRecord(*workload, OrphansIn(id.key.ns), context);
+    if (workload == nullptr || !workload->dispatched) continue;
+    if (!workload->IsJob()) PublishRecord(*workload, OrphansIn(id.key.ns), context);
+    if (writes_own_status) PublishWorkloadStatus(*workload, context);
   }
+  for (const ObjectId& id : queue_.Take(Task::kPublishAddresses)) {
+    if (writes_own_status) PublishAddresses(id, context);
+  }
+  PublishPolicies(context);
+}
+
+void Reconciler::PublishPolicies(ReconcileContext& context) {
   for (const ObjectId& id : queue_.Take(Task::kPublishPolicy)) {
-    const auto state = namespaces_.find(id.key.ns);
-    if (state != namespaces_.end() && state->second.policies.contains(id))
-      PublishPolicy(id, state->second, OrphansIn(id.key.ns), context);
+    const auto own = namespaces_.find(id.key.ns);
+    if (own == namespaces_.end() || !own->second.policies.contains(id)) continue;
+    std::vector<PolicyPart> parts = {{&own->second.policies.at(id), &own->second}};
+    // Its status would be of what the hub had before, and a rollout would go on by that.
+    const bool is_stale =
+        id.IsClusterPolicy() ? queue_.HasAny(Task::kRead) : queue_.HasAnyIn(Task::kRead, id.key.ns);
+    if (is_stale) {
+      queue_.Add(Task::kPublishPolicy, id);
+    } else if (id.IsClusterPolicy()) {
+      for (auto& [ns, state] : namespaces_) {
+        if (!ns.empty() && state.policies.contains(id))
+          parts.push_back({&state.policies.at(id), &state});
+      }
+      PublishPolicy(id, parts, Orphans(), context);
+    } else {
+      PublishPolicy(id, parts, OrphansIn(id.key.ns), context);
+    }
   }
+}
+
+void Reconciler::CleanUpNamespace(const Symbol& ns, ReconcileContext& context) {
+  if (ns == kSystemNamespace) DeleteUnusedRevisions(hub_, context.now);
+  std::set<ObjectId> unfinished;
+  for (const auto& [other, found] : clean_up_) {
+    if (!ns.empty()) break;
+    unfinished.insert(found.unfinished_cluster_policies.begin(),
+                      found.unfinished_cluster_policies.end());
+  }
+  const NamespaceState empty;
+  const auto state = namespaces_.find(ns);
+  CleanUpResult& last = clean_up_[ns];
+  CleanUpResult clean_up = CleanUp(ns, state != namespaces_.end() ? state->second : empty, last,
+                                   std::move(unfinished), context);
+  if (clean_up.orphans != last.orphans) OnOrphansChanged(last.orphans, clean_up.orphans);
+  if (clean_up.unfinished_cluster_policies != last.unfinished_cluster_policies)
+    queue_.AddNamespace(Task::kCleanUp, {});
+  last = std::move(clean_up);
+  if (last.IsEmpty()) clean_up_.erase(ns);
 }
 
 void Reconciler::CleanUpNamespaces(ReconcileContext& context) {
   if (!context.hub_is_current || AwaitsFirstProbe(context.now)) return;
-  const NamespaceState empty;
-  for (const ObjectId& due : queue_.Take(Task::kCleanUp)) {
+  // The cluster-scoped policies are last, as they wait for every namespace.
+  const std::vector<ObjectId> all = queue_.Take(Task::kCleanUp);
+  bool any_waits = false;
+  for (const ObjectId& due : std::views::reverse(all)) {
     const Symbol& ns = due.key.ns;
-    if (queue_.HasAnyIn(Task::kRead, ns) || queue_.HasAnyIn(Task::kPlan, ns)) {
-      queue_.Add(Task::kCleanUp, due);
-      continue;
-    }
-    const auto state = namespaces_.find(ns);
-    CleanUpResult& last = clean_up_[ns];
-    CleanUpResult clean_up =
-        CleanUp(ns, state != namespaces_.end() ? state->second : empty, last, context);
-    if (clean_up.orphans != last.orphans) OnOrphansChanged(last.orphans, clean_up.orphans);
-    last = std::move(clean_up);
-    if (last.IsEmpty()) clean_up_.erase(ns);
+    const bool waits = queue_.HasAnyIn(Task::kRead, ns) || queue_.HasAnyIn(Task::kPlan, ns) ||
+                       queue_.HasAnyIn(Task::kDispatchObjects, ns) ||
+                       (ns.empty() && (any_waits || queue_.HasAny(Task::kRead)));
+    any_waits |= waits;
+    waits ? queue_.Add(Task::kCleanUp, due) : CleanUpNamespace(ns, context);
   }
 }
 
@@ -271,6 +366,7 @@ void Reconciler::OnOrphansChanged(std::span<const Orphan> before, std::span<cons
 std::map<Symbol, std::vector<Write>> Reconciler::Act(absl::Time now, bool hub_is_current) {
   if (!std::exchange(hub_was_current_, hub_is_current) && hub_is_current) EnqueueAll();
   ReconcileContext context = ContextAt(now, hub_is_current);
+  ActOnObjects(context);
   ActOnWorkloads(context);
   CleanUpNamespaces(context);
   ActOnMembers(context);

@@ -40,7 +40,7 @@ class RemovalRule {
 
   // With retainReplicas the member's autoscaler sets the count, except that a move needs the share.
   int64_t TargetOf(const MemberWorkload& member_copy) const {
-    if (!workload_.propagation().retain_replicas || !member_copy.copy || member_copy.share == 0)
+    if (!workload_.RetainsReplicas() || !member_copy.copy || member_copy.share == 0)
       return member_copy.share;
     const bool moving = std::ranges::any_of(copies_, [](const MemberWorkload& other) {
       return other.share == 0 && (other.view->health == ClusterHealth::kFailedOver ||
@@ -62,8 +62,7 @@ class RemovalRule {
   // was adopted has none either, and takes the count of the policy that overwrites it.
   std::optional<OriginAnnotation> OriginOf(const MemberWorkload& member_copy) const {
     std::optional<OriginAnnotation> origin = OriginAnnotation::Of(*member_copy.copy);
-    if (origin || member_copy.copy->Annotation(kAppliedKey).empty() ||
-        workload_.propagation().retain_replicas)
+    if (origin || member_copy.copy->Annotation(kAppliedKey).empty() || workload_.RetainsReplicas())
       return origin;
     origin = {OriginAnnotation::Version::Of(*workload_.source),
               OriginAnnotation::Version::Of(*workload_.policy)};
@@ -241,8 +240,10 @@ class RemovalRule {
     if (!verdict.deletes && verdict.replicas >= copy_counts.replicas) {
       verdict.removal.reset();
     } else if (copy_counts.lowered) {
-      verdict.removal = {"CountLowered", fmt::format("a user lowered the count from {} to {}",
-                                                     recorded_[i]->total, verdict.origin.total)};
+      verdict.removal = {"CountLowered",
+                         fmt::format("{} lowered the count from {} to {}",
+                                     workload_.autoscaler ? "its autoscaler" : "a user",
+                                     recorded_[i]->total, verdict.origin.total)};
     }
     // Keep the old total in the annotation until the copy has been scaled down.
     if (copy_counts.lowered && !placement_.duplicated && verdict.replicas > copy_counts.share)
@@ -270,13 +271,11 @@ std::vector<RemovalVerdict> ApplyRemovalRule(const WorkloadState& workload,
 bool ScaleDownOrDelete(const ObjectId& id, MemberView& view, Notice reason,
                        const ReconcileContext& context, std::optional<Json> change) {
   const UnstructuredPtr live = view.store.Find(id);
-  if (!context.hub_is_current || !live || live->deleting || id.IsClaim()) return false;
+  if (!context.hub_is_current || !live || live->deleting || IsNeverDeleted(id.kind)) return false;
   Write write = change ? PatchWrite(id, *live, *std::move(change)) : DeleteWrite(id, *live);
   write.removal = std::move(reason);
   view.assumed.erase(id);
   return view.store.Send(std::move(write), context.now);
 }
-
-Json PatchOfReplicas(int64_t replicas) { return {{"spec", {{"replicas", replicas}}}}; }
 
 }  // namespace berth::federation

@@ -45,7 +45,4 @@ std::vector<RemovalVerdict> ApplyRemovalRule(const WorkloadState& workload,
 bool ScaleDownOrDelete(const ObjectId& id, MemberView& view, Notice reason,
                        const ReconcileContext& context, std::optional<Json> change = std::nullopt);
 
-// The merge patch for ScaleDownOrDelete.
-Json PatchOfReplicas(int64_t replicas);
-
 }  // namespace berth::federation

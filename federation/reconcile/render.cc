@@ -3,6 +3,7 @@
 #include "federation/planner/rendering.h"
 #include "federation/policy/hub_fields.h"
 #include "federation/policy/hub_kinds.h"
+#include "federation/policy/manifest.h"
 #include "federation/reconcile/needs.h"
 
 namespace berth::federation {
@@ -22,7 +23,7 @@ DesiredObject DesiredWorkload(const WorkloadState& workload, std::string_view js
     // The copy is the evidence that the work was done, until the hub has noted it.
     manifest["spec"].erase("ttlSecondsAfterFinished");
   } else {
-    manifest["spec"].erase("replicas");
+    manifest.merge_patch(PatchOfCount(workload.binding->workload.CountPath(), nullptr));
   }
   return DesiredObject::Of(workload.id, std::move(manifest), hub_id);
 }
@@ -30,11 +31,12 @@ DesiredObject DesiredWorkload(const WorkloadState& workload, std::string_view js
 }  // namespace
 
 absl::StatusOr<std::map<Symbol, MemberManifests>> RenderManifests(const WorkloadState& workload,
+                                                                  const PolicyBinding& binding,
                                                                   const Plan& plan, const Hub& hub,
                                                                   const ReconcileContext& context) {
   Problems for_lint;
   BERTH_ASSIGN_OR_RETURN(const std::vector<RenderedObject> rendered_objects,
-                         RenderObjects(*workload.binding, plan, hub, for_lint));
+                         RenderObjects(binding, plan, hub, for_lint, Scaler::kController));
   std::map<Symbol, MemberManifests> manifests_by_member;
   for (const auto& [cluster, resource, json] : rendered_objects) {
     // The hub has the originals.

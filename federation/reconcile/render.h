@@ -7,6 +7,7 @@ namespace berth::federation {
 
 // For each member that the plan gives replicas.
 absl::StatusOr<std::map<Symbol, MemberManifests>> RenderManifests(const WorkloadState& workload,
+                                                                  const PolicyBinding& binding,
                                                                   const Plan& plan, const Hub& hub,
                                                                   const ReconcileContext& context);
 

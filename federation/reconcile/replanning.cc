@@ -57,6 +57,20 @@ std::string PodSelectorOf(const Resource& workload) {
   return Join(terms, ",");
 }
 
+// The total is that of the last plan, or what the members' own autoscalers had come to.
+void ResumeAutoscaling(WorkloadState& workload, const ReconcileContext& context) {
+  if (!workload.binding->ScalesTotal()) workload.autoscaler.reset();
+  if (!workload.binding->ScalesTotal() || workload.autoscaler) return;
+  int64_t running = 0;
+  for (const auto& [name, view] : context.members) {
+    if (const UnstructuredPtr copy = view.store.Find(workload.id)) running += copy->replicas;
+  }
+  const int64_t total =
+      std::max(workload.status.desired, workload.propagation().retain_replicas ? running : 0);
+  workload.highest_total = std::max(workload.highest_total, total);
+  if (total > 0) workload.autoscaler.emplace(total, context.now);
+}
+
 PlanChange ChangeOf(const WorkloadState& workload) {
   std::vector<std::string> refused;
   for (const WorkloadStatus::ClusterStatus& cluster_status : workload.status.clusters) {
@@ -96,8 +110,12 @@ void Replanning::Prepare(WorkloadState& workload) const {
     }
     status.desired = status.Sum(&WorkloadStatus::ClusterStatus::share);
   }
+  ResumeAutoscaling(workload, context_);
   const bool edited = std::exchange(status.revision, workload.revision) != workload.revision;
-  if (edited) workload.waits.clear();
+  if (edited) {
+    workload.waits.clear();
+    workload.unready.clear();
+  }
   for (WorkloadStatus::ClusterStatus& cluster_status : status.clusters) {
     if (cluster_status.limit && (edited || cluster_status.limit->until <= context_.now))
       cluster_status.limit.reset();
@@ -126,7 +144,10 @@ void Replanning::Resume(NamespaceState& state, const std::set<ObjectId>& workloa
 void Replanning::Run(NamespaceState& state, const std::set<ObjectId>& workloads) {
   std::vector<PolicyBinding> bindings;
   for (const WorkloadState* workload : DueIn(state, workloads)) {
-    if (!IsDividedJob(*workload)) bindings.push_back(*workload->binding);
+    if (IsDividedJob(*workload)) continue;
+    // A template that has yet to prove itself moves no replica.
+    bindings.push_back(workload->good_binding.value_or(*workload->binding));
+    if (workload->autoscaler) bindings.back().autoscaled_total = workload->autoscaler->total();
   }
   if (bindings.empty()) return;
   OpenModels();
@@ -137,8 +158,11 @@ void Replanning::Run(NamespaceState& state, const std::set<ObjectId>& workloads)
   };
   Problems for_lint;
   for (WorkloadPlan& each : PlanWorkloads(state.hub, bindings, observations_, for_lint)) {
-    ApplyPlan(state.workloads.at(ObjectId::Of(each.binding->workload)),
-              each.status.ok() ? absl::StatusOr<Plan>(std::move(each.plan)) : each.status,
+    WorkloadState& workload = state.workloads.at(ObjectId::Of(each.binding->workload));
+    if (!each.note.empty()) workload.shortfalls.push_back({"UnknownScheduler", each.note});
+    if (workload.binding->ScalesTotal() && !workload.autoscaler && each.total > 0)
+      workload.autoscaler.emplace(each.total, context_.now);
+    ApplyPlan(workload, each.status.ok() ? absl::StatusOr<Plan>(std::move(each.plan)) : each.status,
               state.hub);
   }
 }
@@ -146,14 +170,21 @@ void Replanning::Run(NamespaceState& state, const std::set<ObjectId>& workloads)
 void Replanning::ApplyPlan(WorkloadState& workload, const absl::StatusOr<Plan>& plan,
                            const Hub& hub) {
   auto manifests_by_member =
-      plan.ok() ? RenderManifests(workload, *plan, hub, context_) : plan.status();
+      plan.ok() ? RenderManifests(workload, *workload.binding, *plan, hub, context_)
+                : plan.status();
   if (!manifests_by_member.ok()) {
     workload.failure = {"Invalid", Message(manifests_by_member.status())};
     return;
   }
   workload.failure.reset();
   workload.manifests_by_member = *std::move(manifests_by_member);
-  workload.record = RenderRecord(workload, *plan, context_.hub_id);
+  workload.good_by_member.clear();
+  if (workload.good_binding) {
+    workload.good_by_member =
+        RenderManifests(workload, *workload.good_binding, *plan, hub, context_)
+            .value_or(workload.good_by_member);
+  }
+  if (workload.HasRecord()) workload.record = RenderRecord(workload, *plan, context_.hub_id);
 
   WorkloadStatus& status = workload.status;
   const std::string before = status.phase + status.DescribeShares();

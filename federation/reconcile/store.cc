@@ -64,6 +64,11 @@ Store::Objects Store::ChangesTo(const Symbol& kind, std::span<const ObjectPtr> o
   return changes;
 }
 
+ApiKind Store::KindNamed(const Symbol& name) const {
+  const auto found = kinds_.find(name);
+  return found != kinds_.end() ? found->second->api() : *FindHubKind(name.view());
+}
+
 bool Store::Send(Write write, absl::Time now) {
   const uint64_t body_hash = StableHash(write.body);
   const auto [entry, is_first] = attempts_.try_emplace(write.id);
@@ -72,6 +77,7 @@ bool Store::Send(Write write, absl::Time now) {
       now < attempt.until && (!attempt.outcome.failed() || attempt.body_hash == body_hash);
   if (!is_first && (attempt.in_flight || waits)) return false;
   write.base_version = VersionOf(write.id);
+  if (const auto kind = kinds_.find(write.id.kind); kind != kinds_.end()) write.kind = kind->second;
   // An earlier scale-down whose reply was lost may still be stored.
   attempt.scales_down = write.removal || (!is_first && MayBeScalingDown(write.id));
   attempt.verb = write.verb;
@@ -147,7 +153,8 @@ bool Store::HasUnseenWrite(const ObjectId& id) const {
 bool Store::HasUnseenWorkloadWriteIn(const Symbol& ns) const {
   for (auto entry = attempts_.lower_bound({{ns}});
        entry != attempts_.end() && entry->first.key.ns == ns; ++entry) {
-    if (entry->first.IsWorkload() && HasUnseenWrite(entry->first)) return true;
+    if (SendOrderOf(entry->first.kind) == SendOrder::kWorkload && HasUnseenWrite(entry->first))
+      return true;
   }
   return false;
 }

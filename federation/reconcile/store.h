@@ -25,7 +25,7 @@ struct Write {
     kPatch,
     kStatus,
     kDelete,
-    kMakeNamespace,
+    kMakeNamespace,  // As kCreate, but any namespace of that name will do.
   };
 
   Verb verb = Verb::kApply;
@@ -37,6 +37,7 @@ struct Write {
   std::optional<Notice> removal;
   std::vector<std::string> events;  // Posted once it has succeeded.
   std::string base_version;         // Of the object that it was decided on; set by Store.
+  ServedKindPtr kind;               // Unless FindHubKind has it; set by Store.
   bool dry_run = false;             // The API server judges it, and stores nothing.
 };
 
@@ -71,6 +72,13 @@ class Store {
   UnstructuredPtr Set(const ObjectId& id, UnstructuredPtr object);
   // Compares a new list of one kind with the store. Null means deleted.
   Objects ChangesTo(const Symbol& kind, std::span<const ObjectPtr> objects) const;
+
+  // Makes known a kind that discovery has found.
+  void AddKind(const Symbol& name, ServedKindPtr kind) { kinds_[name] = std::move(kind); }
+  // For any kind of which it has an object. It points into the store.
+  ApiKind KindNamed(const Symbol& name) const;
+  void MarkListed(const Symbol& kind) { listed_.insert(kind); }
+  bool HasListed(const Symbol& kind) const { return listed_.contains(kind); }
 
   // Queues it, unless an earlier write of the object is still to be seen, or the same one has just
   // failed. Returns whether it did.
@@ -111,6 +119,8 @@ class Store {
   std::string VersionOf(const ObjectId& id) const;
 
   Objects objects_;
+  std::map<Symbol, ServedKindPtr> kinds_;
+  std::set<Symbol> listed_;
   std::map<ObjectId, Attempt> attempts_;
   std::set<ObjectId> up_to_date_;
   std::vector<Write> queued_;

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "engine/offline/pod_kinds.h"
 #include "federation/policy/hub_kinds.h"
 #include "kube/decode/common.h"
 
@@ -21,7 +22,8 @@ void AppendMember(std::string& object, std::string_view key, std::string_view js
 std::string ContentOf(const Field& object) {
   std::string metadata = "{";
   const Field spec = object["spec"];
-  const bool has_class = spec["storageClassName"].present() || spec["ingressClassName"].present();
+  const bool has_class =
+      spec.Find("storageClassName").present() || spec.Find("ingressClassName").present();
   object["metadata"].ForEachMember([&](std::string_view key, Field value) {
     if (key == "resourceVersion" || key == "generation" || key == "finalizers") return;
     const std::string json = value.ToJson();
@@ -59,20 +61,39 @@ std::string MetadataContentOf(const Object& object, const Field& metadata) {
   return R"({"metadata":)" + members + "}}";
 }
 
+int64_t UpdatedPodsOf(const Field& spec, const Field& status) {
+  const int64_t pods = CountIn(status["replicas"]);
+  const int64_t updated = CountIn(status["updatedReplicas"]);
+  if (spec["strategy"].IsObject()) return updated;
+  const Field strategy = spec["updateStrategy"];
+  if (strategy.Find("type").Text() != "RollingUpdate") return pods;
+  return std::min(pods, updated + CountIn(strategy["rollingUpdate"].Find("partition")));
+}
+
 void ReadProgress(const Field& spec, const Field& status, Unstructured& workload) {
   const bool is_job = spec["parallelism"].present();
   workload.replicas = CountIn(spec[is_job ? "parallelism" : "replicas"]);
   workload.ready = CountIn(status[is_job ? "ready" : "readyReplicas"]);
+  workload.available =
+      CountIn(spec["minReadySeconds"]) > 0 ? CountIn(status["availableReplicas"]) : workload.ready;
   workload.pods = CountIn(status["replicas"]);
+  workload.updated = UpdatedPodsOf(spec, status);
   workload.observed = is_job || CountIn(status["observedGeneration"]) >= workload.generation;
-  workload.rolling =
-      spec["strategy"].IsObject() && CountIn(status["updatedReplicas"]) < workload.pods;
-  workload.has_controller = status["observedGeneration"].present() || status["startTime"].present();
+  workload.rolling = spec["strategy"].IsObject() && workload.updated < workload.pods;
   status["conditions"].ForEach([&](Field condition) {
     const std::string_view type = condition["type"].String();
+    if (condition["reason"].String() == "ProgressDeadlineExceeded")
+      workload.deadline_exceeded_at = condition["lastUpdateTime"].Time();
     if (condition["status"].String() != "True") return;
-    if (type == "Complete" || type == "Failed") workload.job_result = type;
+    if (is_job && (type == "Complete" || type == "Failed")) workload.job_result = type;
     if (type == "ReplicaFailure") workload.failure = condition["message"].String();
+  });
+}
+
+void ReadSelectedKinds(const Field& spec, Unstructured& policy) {
+  spec.Find("resourceSelectors").ForEach([&](Field selector) {
+    const std::string version = selector["apiVersion"].Text();
+    policy.selected_kinds.try_emplace(QualifiedKind(version, selector["kind"].String()), version);
   });
 }
 
@@ -91,7 +112,15 @@ std::shared_ptr<Object> DecodeUnstructured(const Field& object, Object metadata)
     stored->spec_has_other_author |=
         entry["manager"].String() != kFieldManager && entry["fieldsV1"]["f:spec"].present();
   });
-  if (object["spec"]["template"].present()) ReadProgress(object["spec"], object["status"], *stored);
+  // Any kind may have fields of these names, with other meanings.
+  object
+      .Isolate([&] {
+        stored->has_controller = HasStatusOfController(object);
+        ReadSelectedKinds(object["spec"], *stored);
+        if (object["spec"].Find("template").present())
+          ReadProgress(object["spec"], object["status"], *stored);
+      })
+      .IgnoreError();
   return stored;
 }
 
@@ -108,10 +137,43 @@ bool Unstructured::HasOurFinalizer() const {
   return std::ranges::count(finalizers, kFinalizer, &Symbol::view) > 0;
 }
 
-std::shared_ptr<const InputObject> Unstructured::AsInput(const Symbol& kind_name) const {
+ObjectId Unstructured::PolicyId() const {
+  ObjectId id = ObjectId::Parse(key.ns, Annotation(kPolicyKey).view());
+  if (id.IsClusterPolicy()) id.key.ns = {};
+  return id;
+}
+
+std::shared_ptr<const InputObject> Unstructured::AsInput(const ApiKind& api) const {
   thread_local Document document;
-  return InputObject::FromServer(kind_name.view(), FindHubKind(kind_name.view())->ApiVersion(),
-                                 *document.Parse(content));
+  return InputObject::FromServer(api.name, api.ApiVersion(), *document.Parse(content));
+}
+
+UnstructuredPtr AsCustomWorkload(UnstructuredPtr object, const ApiKind& kind,
+                                 const PodKinds& configured) {
+  const std::optional<ReplicasField> field =
+      ReplicasFieldOf(kind.ApiVersion(), kind.name, configured);
+  if (!field || !object->unreadable.empty()) return object;
+  auto workload = std::make_shared<Unstructured>(*object);
+  Json whole = Json::parse(object->content);
+  whole.update({{"apiVersion", kind.ApiVersion()}, {"kind", kind.name}});
+  const Json::json_pointer count(field->pointer);
+  workload->custom_count_path = field->pointer;
+  workload->replicas =
+      whole.contains(count) ? ParseInt(Dump(whole[count])).value_or(0) : field->absent;
+  if (auto replica = CustomReplica::Of(Dump(whole), field->pointer, configured); replica.ok())
+    workload->custom = *std::move(replica);
+
+  Document document;
+  const Field status = *document.Parse(object->status);
+  const auto count_or = [&](std::string_view key, int64_t absent) {
+    return ParseInt(status.Find(key).Text()).value_or(absent);
+  };
+  workload->available = workload->ready = count_or("readyReplicas", 0);
+  workload->pods = count_or("replicas", workload->replicas);
+  workload->updated = count_or("updatedReplicas", workload->pods);
+  workload->observed = count_or("observedGeneration", object->generation) >= object->generation;
+  workload->rolling = workload->updated < workload->pods;
+  return workload;
 }
 
 ApiKind AsUnstructured(ApiKind kind) {

@@ -1,10 +1,13 @@
 #pragma once
 
+#include <map>
 #include <memory>
 #include <span>
 #include <string>
 #include <vector>
 
+#include "federation/planner/custom_workload.h"
+#include "federation/policy/hub_fields.h"
 #include "federation/policy/hub_kinds.h"
 #include "federation/policy/policy.h"
 #include "kube/decode/kinds.h"
@@ -24,12 +27,10 @@ inline constexpr std::string_view kOriginKey = "berth.dev/origin";  // See Origi
 // member could not be reached.
 inline constexpr std::string_view kDeletedPolicyKey = "berth.dev/deleted-policy";
 
-inline constexpr std::string_view kFieldManager = "berth";
-
 // Sorts by namespace first.
 struct ObjectId {
   ObjectKey key;
-  Symbol kind;
+  Symbol kind;  // See QualifiedKind.
 
   // From the form that InNamespace gives.
   static ObjectId Parse(const Symbol& ns, std::string_view text);
@@ -38,9 +39,15 @@ struct ObjectId {
 
   std::string InNamespace() const { return fmt::format("{}/{}", kind, key.name); }
   std::string ToString() const { return fmt::format("{} {}", kind, key.ToString()); }
+  // Of one of Kubernetes' own kinds.
   bool IsWorkload() const { return Resource::IsWorkloadKind(kind.view()); }
   bool IsClaim() const { return kind == "PersistentVolumeClaim"; }
-  bool IsFederated() const { return kind.view().starts_with(kFederatedPrefix); }
+  bool IsFederated() const {
+    return kind.view().starts_with(kFederatedPrefix) && Unfederated().IsWorkload();
+  }
+  bool IsClusterPolicy() const {
+    return kind == "ClusterPropagationPolicy" || kind == "ClusterOverridePolicy";
+  }
   ObjectId Federated() const { return {key, Symbol(fmt::format("{}{}", kFederatedPrefix, kind))}; }
   ObjectId Unfederated() const {
     return {key, Symbol(kind.view().substr(kFederatedPrefix.size()))};
@@ -58,25 +65,38 @@ struct Unstructured : Object {
   std::vector<Symbol> finalizers;
   bool spec_has_other_author = false;  // A field manager other than Berth has edited the spec.
 
+  bool has_controller = false;                   // Something other than Berth writes its status.
+  std::map<Symbol, std::string> selected_kinds;  // Of a policy, each with its apiVersion.
+
   // Of a workload.
   int64_t replicas = 0;
   int64_t ready = 0;
+  int64_t available = 0;
   int64_t pods = 0;
-  bool observed = false;        // Its controller has seen this generation.
-  bool rolling = false;         // Some of its pods are of an older template.
-  bool has_controller = false;  // A workload controller has written its status.
-  std::string job_result;       // Complete or Failed, for a Job.
-  std::string failure;          // Why its pods cannot be created.
+  int64_t updated = 0;     // The pods that its controller will not replace.
+  bool observed = false;   // Its controller has seen this generation.
+  bool rolling = false;    // Some of a Deployment's pods are of an older template.
+  std::string job_result;  // Complete or Failed, for a Job.
+  std::string failure;     // Why its pods cannot be created.
+  std::optional<absl::Time> deadline_exceeded_at;
+
+  // Of a custom workload. See AsCustomWorkload.
+  std::string custom_count_path;
+  std::optional<CustomReplica> custom;
 
   const Symbol& Annotation(std::string_view name) const { return annotations[Symbol(name)]; }
   bool IsManagedByBerth() const;
   // Of something that Berth made.
-  ObjectId PolicyId() const { return ObjectId::Parse(key.ns, Annotation(kPolicyKey).view()); }
+  ObjectId PolicyId() const;
   bool HasOurFinalizer() const;
-  std::shared_ptr<const InputObject> AsInput(const Symbol& kind_name) const;
+  std::shared_ptr<const InputObject> AsInput(const ApiKind& api) const;
 };
 
 using UnstructuredPtr = std::shared_ptr<const Unstructured>;
+
+// With its counts read, if its kind has a ReplicasField. Otherwise the same object.
+UnstructuredPtr AsCustomWorkload(UnstructuredPtr object, const ApiKind& kind,
+                                 const PodKinds& configured);
 
 // The same kind, decoded as Unstructured.
 ApiKind AsUnstructured(ApiKind kind);

@@ -12,13 +12,15 @@ namespace berth::federation {
 // What is due, in the order in which one pass does it. Each comment says what the task's key
 // identifies.
 enum class Task : uint8_t {
-  kRead,           // A namespace of the hub.
-  kPlan,           // A workload.
-  kDispatch,       // A workload.
-  kCleanUp,        // A namespace.
-  kUpdateMember,   // A KubeFedCluster.
-  kPublishRecord,  // A workload.
-  kPublishPolicy,  // A policy.
+  kRead,              // A namespace of the hub.
+  kPlan,              // A workload.
+  kDispatchObjects,   // A namespace.
+  kDispatch,          // A workload.
+  kCleanUp,           // A namespace.
+  kUpdateMember,      // A KubeFedCluster.
+  kPublishRecord,     // A workload.
+  kPublishAddresses,  // A Service or an Ingress.
+  kPublishPolicy,     // A policy.
 };
 
 // Keys, and never objects, as in any Kubernetes controller: a task starts from the current state,

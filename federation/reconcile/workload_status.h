@@ -9,6 +9,9 @@
 
 namespace berth::federation {
 
+// The reason of a cluster that a policy sends objects, and no workload.
+inline constexpr std::string_view kHasObjects = "it is sent the objects";
+
 // A temporary cap on a member's share, set when its replicas stayed Pending.
 struct Limit {
   int64_t replicas = 0;

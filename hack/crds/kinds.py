@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from hack.crds.overrides import OVERRIDES, federated
-from hack.crds.policies import PREFERENCE, PROPAGATION, WORKLOADS
+from hack.crds.policies import CLUSTER_PROPAGATION, PREFERENCE, PROPAGATION, WORKLOADS
 from hack.crds.schema import Schema, record
 from hack.crds.statuses import MEMBER, MEMBER_STATUS, PROGRESS, STATUS
 
@@ -61,6 +61,7 @@ class Kind:
         if self.short_name:
             names["shortNames"] = [self.short_name]
         schema = record(self.description, spec=self.spec, status=self.status)
+        scope = "Cluster" if self.name.startswith("Cluster") else "Namespaced"
         served = {
             "name": version,
             "served": True,
@@ -73,7 +74,7 @@ class Kind:
             "apiVersion": "apiextensions.k8s.io/v1",
             "kind": "CustomResourceDefinition",
             "metadata": metadata,
-            "spec": {"group": group, "scope": "Namespaced", "names": names, "versions": [served]},
+            "spec": {"group": group, "scope": scope, "names": names, "versions": [served]},
         }
 
 
@@ -110,6 +111,21 @@ KINDS = [
         OVERRIDES,
         STATUS,
         columns=(),  # It places nothing.
+    ),
+    Kind(
+        "ClusterPropagationPolicy",
+        "scheduling.karmada.io/v1alpha1",
+        "An administrator's PropagationPolicy, for cluster-scoped objects and every namespace.",
+        CLUSTER_PROPAGATION,
+        STATUS,
+    ),
+    Kind(
+        "ClusterOverridePolicy",
+        "scheduling.karmada.io/v1alpha1",
+        "An OverridePolicy for cluster-scoped objects and for every namespace. For administrators.",
+        OVERRIDES,
+        STATUS,
+        columns=(),
     ),
     *(
         Kind(

@@ -57,8 +57,8 @@ OVERRIDE_RULE = {
         ),
     ),
     "overriders": record(
-        "The changes, in the order image, command, args, labels, annotations, storage class and "
-        "plaintext.",
+        "The changes, in the order image, command, args, labels, annotations, storage class, field "
+        "and plaintext.",
         imageOverrider=records(
             "Edits a part of the containers' images.",
             "component operator",
@@ -83,7 +83,7 @@ OVERRIDE_RULE = {
             op=text("Another spelling of operator.", PATCH_VERBS),
             **PATCH,
         ),
-        fieldOverrider=untyped("Accepted with a warning, and ignored."),
+        fieldOverrider=untyped("Edits the JSON or YAML in a field: fieldPath, and json or yaml."),
     ),
 }
 

@@ -70,6 +70,42 @@ DELIVERY = {
 }
 
 
+DURATION = "A duration, such as 90s or 5m."
+
+ROLLOUT = {
+    "rollout": record(
+        "Sends a change to the clusters in stages, and keeps the last good revision.",
+        stages=records(
+            "Sets of clusters, updated in order. Those in none come last.",
+            soak=text(f"In place of the rollout's soak. {DURATION}"),
+            **MATCH,
+        ),
+        soak=text(f"How long a stage must stay ready. {DURATION} Default: 10s."),
+        timeout=text(f"How long a stage may take to be ready. {DURATION} Default: 10m."),
+        onFailure=text(
+            "Stop, the default, leaves the clusters as they are. Rollback sends them the last good "
+            "revision.",
+            "Stop Rollback",
+        ),
+        paused=flag("No further stage starts. Counts are still sent."),
+    ),
+}
+
+OPERATIONS = {
+    "suspend": untyped(
+        "Nothing is sent: with true to any cluster, and with a map to those that it matches.",
+        **MATCH,
+    ),
+    "failover": record(
+        "When replicas move, beyond the loss of a cluster.",
+        application=record(
+            "Moves replicas that stay unready in one cluster while another runs the same revision.",
+            tolerationSeconds=count("How long they may stay unready. Default: 300."),
+        ),
+    ),
+}
+
+
 def affinity(description: str) -> Schema:
     term = (
         "A term has clusterSelector, clusterNames and exclude, which match clusters; and "
@@ -94,7 +130,7 @@ def resource_selectors(description: str) -> Schema:
         "kind",
         apiVersion=text("Such as apps/v1."),
         kind=text("Such as Deployment."),
-        namespace=text("If given, it must be the policy's own."),
+        namespace=text("Only objects of this namespace. A policy that has one may name no other."),
         name=text("Only the object of this name."),
         labelSelector=label_selector("Only objects with these labels."),
     )
@@ -116,6 +152,8 @@ PREFERENCE = record(
     rebalance=flag("Moves running replicas to keep to the weights. Default: false."),
     **DIVISION,
     **DELIVERY,
+    **ROLLOUT,
+    **OPERATIONS,
 )
 
 PROPAGATION = record(
@@ -151,4 +189,13 @@ PROPAGATION = record(
         ),
     ),
     **DELIVERY,
+    **ROLLOUT,
+    **OPERATIONS,
 )
+
+CLUSTER_PROPAGATION = PROPAGATION | {
+    "properties": {
+        **{key: field for key, field in PROPAGATION["properties"].items() if key not in ROLLOUT},
+        "resourceSelectors": resource_selectors("The objects, of any namespace or of none."),
+    }
+}

@@ -1,6 +1,6 @@
 """The status of a policy or a Federated kind, and a KubeFedCluster."""
 
-from hack.crds.schema import Schema, integer, moment, record, records, text, text_map, texts
+from hack.crds.schema import Schema, flag, integer, moment, record, records, text, text_map, texts
 
 
 def conditions(description: str) -> Schema:
@@ -61,6 +61,24 @@ STATUS = record(
         workload=text("The workload that it concerns, if one."),
         cluster=text("The cluster that it concerns, if one."),
     ),
+    rollout=record(
+        "On a policy with spec.rollout: how far the hub's present revision has come.",
+        phase=text("Progressing, Blocked, Paused, Failed, RolledBack or Complete."),
+        message=text("What it waits for, or why it failed."),
+        revision=text("A hash of all that the policy sends."),
+        goodRevision=text("The last that passed every stage. The hub keeps it."),
+        previousRevision=text("The good one before that."),
+        stage=integer("The stage in hand, from 1."),
+        started=flag("Whether that stage is being sent the revision."),
+        since=moment("When the stage came up, and then when it started."),
+        readySince=moment("Since when it has been ready."),
+        request=text("The last request of `berth rollout` that was heeded."),
+    ),
+    observedGenerations={
+        "description": "On a policy: by KIND/NAME, the generations of the first 100 workloads.",
+        "type": "object",
+        "additionalProperties": {"type": "integer", "format": "int64"},
+    },
     revision=text("On a Federated kind: which edit the shares were made for."),
     loweredFrom=integer(
         "On a Federated kind: the total before it was lowered, until that is done."
@@ -107,6 +125,7 @@ MEMBER_STATUS = record(
     nodes=integer("How many nodes it has."),
     allocatable=text_map("By resource, over the nodes that are not cordoned."),
     free=text_map("The part of allocatable that no pod requests."),
+    kinds=texts("The further kinds of which it has copies."),
     protectedLabels=text_map("The values of the gate's protected labels, to notice a change."),
     observedAt=moment(
         "When the figures last changed; unless Ready, when they were last confirmed."

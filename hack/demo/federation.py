@@ -1,4 +1,4 @@
-"""Shows `berth federate` place a workload on three clusters, lose one, and get it back."""
+"""Shows `berth federate` place a workload on three clusters, fail over, and stop a bad release."""
 
 import argparse
 import sys
@@ -17,7 +17,7 @@ KIND = "ReplicaSchedulingPreference"
 TOTAL = 10
 WEIGHTS = {"a": 3, "b": 1, "c": 1}
 CPUS = {"a": 5, "b": 8, "c": 8}
-FAILOVER, FAILBACK = "3s", "3s"
+FAILOVER, FAILBACK, TIMEOUT = "3s", "3s", "3s"
 
 
 def preference() -> Json:
@@ -53,6 +53,40 @@ def show_when_settled(federation: Federation, since: float) -> None:
     print(f"   {sum(ready.values())} of {TOTAL} ready after {seconds:.1f} s")
 
 
+def show_images(federation: Federation) -> dict[str, str]:
+    images = {}
+    for name, member in federation.members.items():
+        (container,) = member.get("Deployment", "web")["spec"]["template"]["spec"]["containers"]
+        images[name] = container["image"]
+        print(f"   {name}  {container['image']:10}{member.ready()} ready")
+    return images
+
+
+def release_a_bad_image(federation: Federation) -> bool:
+    def wait_rollout(text: str) -> Json:
+        def reported() -> Json | None:
+            rollout = federation.hub.get(KIND, "web")["status"].get("rollout", {})
+            return rollout if text in f"{rollout.get('phase')} {rollout.get('message')}" else None
+
+        return wait_for(reported, f"the rollout to report {text}", 60)
+
+    stages = {"stages": [{"clusterNames": ["b"]}], "timeout": TIMEOUT, "onFailure": "Rollback"}
+    federation.hub.patch(KIND, "web", {"spec": {"rollout": stages}})
+    wait_rollout("Complete")
+    template = preference()["spec"]["targetTemplate"]
+    (container,) = template["spec"]["template"]["spec"]["containers"]
+    good, container["image"] = container["image"], "web:bad"
+    federation.hub.patch(KIND, "web", {"spec": {"targetTemplate": template}})
+    print(f"   {wait_rollout('ImagePullBackOff')['message']}")
+    stopped = show_images(federation)
+    wait_rollout("RolledBack")
+    wait_for(lambda: "bad" not in str(federation.b.items("Pod")), "the bad pod to go")
+    print(f"   After {TIMEOUT} it is rolled back:")
+    return list(stopped.values()).count(good) == 2 and set(show_images(federation).values()) == {
+        good
+    }
+
+
 def play(federation: Federation) -> bool:
     weights, cpus = (", ".join(map(str, each.values())) for each in (WEIGHTS, CPUS))
     print(f"1. {TOTAL} replicas of one CPU, weighted {weights}, on clusters with {cpus} CPUs")
@@ -72,7 +106,10 @@ def play(federation: Federation) -> bool:
     with closing(ReadyCount(federation.members.values())) as count:
         show_when_settled(federation, start)
     print(f"   The fewest ready at any moment of the move back: {count.lowest}")
-    return count.lowest >= TOTAL and federation.ready() == placed
+    recovered = count.lowest >= TOTAL and federation.ready() == placed
+
+    print("\n4. An image that cannot be pulled is released, with b as the first stage")
+    return release_a_bad_image(federation) and recovered
 
 
 def main() -> int:

@@ -318,6 +318,49 @@ spec:
                     cluster:
                       description: The cluster that it concerns, if one.
                       type: string
+              rollout:
+                description: 'On a policy with spec.rollout: how far the hub''s present revision has come.'
+                type: object
+                properties:
+                  phase:
+                    description: Progressing, Blocked, Paused, Failed, RolledBack or Complete.
+                    type: string
+                  message:
+                    description: What it waits for, or why it failed.
+                    type: string
+                  revision:
+                    description: A hash of all that the policy sends.
+                    type: string
+                  goodRevision:
+                    description: The last that passed every stage. The hub keeps it.
+                    type: string
+                  previousRevision:
+                    description: The good one before that.
+                    type: string
+                  stage:
+                    description: The stage in hand, from 1.
+                    type: integer
+                    format: int64
+                  started:
+                    description: Whether that stage is being sent the revision.
+                    type: boolean
+                  since:
+                    description: When the stage came up, and then when it started.
+                    type: string
+                    format: date-time
+                  readySince:
+                    description: Since when it has been ready.
+                    type: string
+                    format: date-time
+                  request:
+                    description: The last request of `berth rollout` that was heeded.
+                    type: string
+              observedGenerations:
+                description: 'On a policy: by KIND/NAME, the generations of the first 100 workloads.'
+                type: object
+                additionalProperties:
+                  type: integer
+                  format: int64
               revision:
                 description: 'On a Federated kind: which edit the shares were made for.'
                 type: string

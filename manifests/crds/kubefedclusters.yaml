@@ -181,6 +181,11 @@ spec:
                 type: object
                 additionalProperties:
                   type: string
+              kinds:
+                description: The further kinds of which it has copies.
+                type: array
+                items:
+                  type: string
               protectedLabels:
                 description: The values of the gate's protected labels, to notice a change.
                 type: object

@@ -62,7 +62,7 @@ spec:
                       description: Such as Deployment.
                       type: string
                     namespace:
-                      description: If given, it must be the policy's own.
+                      description: Only objects of this namespace. A policy that has one may name no other.
                       type: string
                     name:
                       description: Only the object of this name.
@@ -379,6 +379,144 @@ spec:
                 type: array
                 items:
                   type: string
+              rollout:
+                description: Sends a change to the clusters in stages, and keeps the last good revision.
+                type: object
+                properties:
+                  stages:
+                    description: Sets of clusters, updated in order. Those in none come last.
+                    type: array
+                    items:
+                      type: object
+                      properties:
+                        soak:
+                          description: In place of the rollout's soak. A duration, such as 90s or 5m.
+                          type: string
+                        clusterSelector:
+                          description: Only clusters with these labels.
+                          type: object
+                          properties:
+                            matchLabels:
+                              description: Labels that must all be present.
+                              type: object
+                              additionalProperties:
+                                type: string
+                            matchExpressions:
+                              description: Requirements that must all hold.
+                              type: array
+                              items:
+                                type: object
+                                required:
+                                - key
+                                - operator
+                                properties:
+                                  key:
+                                    description: A label key.
+                                    type: string
+                                  operator:
+                                    description: How the label is tested.
+                                    type: string
+                                    enum:
+                                    - In
+                                    - NotIn
+                                    - Exists
+                                    - DoesNotExist
+                                  values:
+                                    description: For In and NotIn.
+                                    type: array
+                                    items:
+                                      type: string
+                        clusterNames:
+                          description: Only these clusters.
+                          type: array
+                          items:
+                            type: string
+                        exclude:
+                          description: None of these clusters.
+                          type: array
+                          items:
+                            type: string
+                  soak:
+                    description: 'How long a stage must stay ready. A duration, such as 90s or 5m. Default:
+                      10s.'
+                    type: string
+                  timeout:
+                    description: 'How long a stage may take to be ready. A duration, such as 90s or 5m.
+                      Default: 10m.'
+                    type: string
+                  onFailure:
+                    description: Stop, the default, leaves the clusters as they are. Rollback sends them
+                      the last good revision.
+                    type: string
+                    enum:
+                    - Stop
+                    - Rollback
+                  paused:
+                    description: No further stage starts. Counts are still sent.
+                    type: boolean
+              suspend:
+                description: 'Nothing is sent: with true to any cluster, and with a map to those that
+                  it matches.'
+                x-kubernetes-preserve-unknown-fields: true
+                properties:
+                  clusterSelector:
+                    description: Only clusters with these labels.
+                    type: object
+                    properties:
+                      matchLabels:
+                        description: Labels that must all be present.
+                        type: object
+                        additionalProperties:
+                          type: string
+                      matchExpressions:
+                        description: Requirements that must all hold.
+                        type: array
+                        items:
+                          type: object
+                          required:
+                          - key
+                          - operator
+                          properties:
+                            key:
+                              description: A label key.
+                              type: string
+                            operator:
+                              description: How the label is tested.
+                              type: string
+                              enum:
+                              - In
+                              - NotIn
+                              - Exists
+                              - DoesNotExist
+                            values:
+                              description: For In and NotIn.
+                              type: array
+                              items:
+                                type: string
+                  clusterNames:
+                    description: Only these clusters.
+                    type: array
+                    items:
+                      type: string
+                  exclude:
+                    description: None of these clusters.
+                    type: array
+                    items:
+                      type: string
+              failover:
+                description: When replicas move, beyond the loss of a cluster.
+                type: object
+                properties:
+                  application:
+                    description: Moves replicas that stay unready in one cluster while another runs the
+                      same revision.
+                    type: object
+                    properties:
+                      tolerationSeconds:
+                        description: 'How long they may stay unready. Default: 300.'
+                        type: integer
+                        format: int64
+                        minimum: 0
           status:
             description: What was planned, and how far the members have come.
             type: object
@@ -537,6 +675,49 @@ spec:
                     cluster:
                       description: The cluster that it concerns, if one.
                       type: string
+              rollout:
+                description: 'On a policy with spec.rollout: how far the hub''s present revision has come.'
+                type: object
+                properties:
+                  phase:
+                    description: Progressing, Blocked, Paused, Failed, RolledBack or Complete.
+                    type: string
+                  message:
+                    description: What it waits for, or why it failed.
+                    type: string
+                  revision:
+                    description: A hash of all that the policy sends.
+                    type: string
+                  goodRevision:
+                    description: The last that passed every stage. The hub keeps it.
+                    type: string
+                  previousRevision:
+                    description: The good one before that.
+                    type: string
+                  stage:
+                    description: The stage in hand, from 1.
+                    type: integer
+                    format: int64
+                  started:
+                    description: Whether that stage is being sent the revision.
+                    type: boolean
+                  since:
+                    description: When the stage came up, and then when it started.
+                    type: string
+                    format: date-time
+                  readySince:
+                    description: Since when it has been ready.
+                    type: string
+                    format: date-time
+                  request:
+                    description: The last request of `berth rollout` that was heeded.
+                    type: string
+              observedGenerations:
+                description: 'On a policy: by KIND/NAME, the generations of the first 100 workloads.'
+                type: object
+                additionalProperties:
+                  type: integer
+                  format: int64
               revision:
                 description: 'On a Federated kind: which edit the shares were made for.'
                 type: string

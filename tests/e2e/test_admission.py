@@ -180,3 +180,21 @@ def test_a_closer_policy_is_accepted_beside_a_default_one_and_wins(federation, w
     del default["spec"]["resourceSelectors"][0]["name"]
     webhook.apply(default, h.policy(clusters=h.weights(b=1)), h.app(replicas=2))
     federation.wait_ready(b=2)
+
+
+def test_a_tenant_selects_only_the_kinds_that_they_may_create(webhook):
+    hub = webhook.hub
+    resources = "--resource=propagationpolicies,overridepolicies,cronjobs"
+    hub.kubectl("create", "role", "tenant", "--verb=create", resources)
+    hub.kubectl("create", "rolebinding", "tenant", "--role=tenant", "--user=tenant")
+
+    def create(policy, kind, status):
+        policy["spec"]["resourceSelectors"] = [{"kind": kind}]
+        flags = ("--as=tenant", "--validate=false", "--dry-run=server", "-f-")
+        return hub.kubectl("create", *flags, stdin=yaml.safe_dump(policy), status=status)
+
+    create(h.policy(), "CronJob", 0)
+    assert "only a user who may create a Role" in create(h.policy(), "Role", 1)
+    assert "may create a NetworkPolicy" in create(h.override({}, plaintext=[]), "NetworkPolicy", 1)
+    assert "ClusterPropagationPolicy" in create(h.policy(), "ClusterRole", 1)
+    assert "only an administrator" in create(h.override({}, plaintext=[]), "Role", 1)

@@ -47,7 +47,8 @@ def under_kubefed(total, clusters, placement=None, **spec):
 def converted(cli, objects):
     text = cli.text("convert", objects)
     versions = {each["apiVersion"] for each in yaml.safe_load_all(text) if each}
-    assert versions <= {h.OURS, h.PREFERENCE, "apps/v1", "core.kubefed.io/v1beta1"}
+    of_kubernetes = {"v1", "apps/v1", "rbac.authorization.k8s.io/v1"}
+    assert versions <= {h.OURS, h.PREFERENCE, "core.kubefed.io/v1beta1", *of_kubernetes}
     return f"--filename={cli.write('converted.yaml', text)}"
 
 
@@ -228,23 +229,17 @@ def with_spec(made, **fields):
 
 COUNT = [{"clusterName": "a", "clusterOverrides": [{"path": "/spec/replicas", "value": 9}]}]
 UNHONOURED = {
-    "propagateDeps": [app(), with_spec(karmada(), propagateDeps=True)],
+    "schedulerName": [app(), with_spec(karmada(), schedulerName="mine")],
     "failover": [app(), with_spec(karmada(), failover={"application": {"purgeMode": "Never"}})],
-    "suspension": [app(), with_spec(karmada(), suspension={"dispatching": True})],
     "tolerationSeconds": under_karmada(
         1, clusterTolerations=[{"key": "k", "operator": "Exists", "tolerationSeconds": 5}]
     ),
     "staticWeightList": under_karmada(
         1, replicaScheduling=static((names("a"), 1)) | {"replicaDivisionPreference": "Aggregated"}
     ),
-    "fieldOverrider": [
+    "FederatedWidget": [
         *under_karmada(1),
-        h.override(names("a"), version=h.KARMADA, fieldOverrider=[{"fieldPath": "/data/x"}]),
-    ],
-    "/spec/replicas": [federated({"clusterSelector": {}}, overrides=COUNT)],
-    "FederatedSecret": [
-        *under_karmada(1),
-        o.obj("types.kubefed.io/v1beta1", "FederatedSecret", "key", spec={}),
+        o.obj("types.kubefed.io/v1beta1", "FederatedWidget", "key", spec={}),
     ],
 }
 
@@ -258,11 +253,61 @@ def test_a_field_that_is_not_honoured_is_named(cli, field, objects):
     assert field in finding["message"]
 
 
-def test_a_misspelt_field_stops_the_conversion(cli):
-    assert "clusterAffinity" in cli.error("convert", [karmada(clusterAfinity=names("a"))])
+def test_a_misspelt_field_stops_only_its_own_object(cli):
+    sound = karmada()
+    sound["metadata"]["name"] = "sound"
+    result = cli.run("convert", [karmada(clusterAfinity=names("a")), sound], status=2)
+    assert "clusterAffinity" in result.stderr
+    assert [each["metadata"]["name"] for each in yaml.safe_load_all(result.stdout)] == ["sound"]
+
+
+def test_overrides_of_the_count_become_limits(cli):
+    objects = [federated({"clusterSelector": {}}, overrides=COUNT)]
+    usual = objects[0]["spec"]["template"]["spec"]["replicas"]
+    assert "/spec/replicas" in cli.run("plan", CLUSTERS + objects, status=0).stderr
+    assert not cli.run("convert", objects, status=0).stderr
+    plan = h.plan(cli, CLUSTERS, converted(cli, objects))
+    assert [c["replicas"] for c in plan["clusters"]] == [9, usual, usual]
+
+
+def test_other_federated_kinds_and_cluster_policies_send_the_same_afterwards(cli):
+    def holding(kind, template, **more):
+        spec = {"template": template, "placement": {"clusters": [{"name": "b"}]}, **more}
+        return o.obj("types.kubefed.io/v1beta1", f"Federated{kind}", "web", spec=spec)
+
+    verbs = [{"path": "/rules/0/verbs", "value": ["list"]}]
+    high = o.obj("scheduling.k8s.io/v1", "PriorityClass", "high", value=1)
+    selector = {"apiVersion": "scheduling.k8s.io/v1", "kind": "PriorityClass"}
+    objects = [
+        holding("Namespace", {}),
+        holding("ConfigMap", {"data": {"a": "1"}}),
+        holding(
+            "Role",
+            {"rules": [{"verbs": ["get"]}]},
+            overrides=[{"clusterName": "b", "clusterOverrides": verbs}],
+        ),
+        o.obj(h.KARMADA, "ClusterPropagationPolicy", "all", spec={"resourceSelectors": [selector]}),
+    ]
+    before = h.rendered(cli, [*CLUSTERS, high], objects, into="before")
+    assert set(before["b"]) == {"Namespace", "ConfigMap", "Role", "PriorityClass"}
+    assert set(before["a"]) == {"PriorityClass"}
+    assert before["b"]["Role"]["rules"] == [{"verbs": ["list"]}]
+    assert h.rendered(cli, [*CLUSTERS, high], converted(cli, objects), into="after") == before
 
 
 HANDLED = {
+    "propagateSecrets: true": [app(), with_spec(karmada(), propagateDeps=True)],
+    "suspend: true": [app(), with_spec(karmada(), suspension={"dispatching": True})],
+    "suspend:\n    clusterNames:\n    - c": [
+        app(),
+        with_spec(karmada(), suspension={"dispatchingOnClusters": names("c")}),
+    ],
+    "tolerationSeconds: 60": [
+        app(),
+        with_spec(
+            karmada(), failover={"application": {"decisionConditions": {"tolerationSeconds": 60}}}
+        ),
+    ],
     "retainReplicas: true": [federated({"clusterSelector": {}}, retainReplicas=True)],
     "conflictResolution: Overwrite": [app(), with_spec(karmada(), conflictResolution="Overwrite")],
     "preserveResourcesOnDeletion: true": [

@@ -261,7 +261,12 @@ def test_it_asks_for_exactly_what_the_chart_grants(site, doctor, command, part):
         for verb in rule["verbs"]
         if group != "longhorn.io" and not GROUP_KINDS.search(resource)
     }
-    assert asked == granted
+    # A policy may select any kind. Of those, it asks for the ones that it always watches.
+    everywhere = {verb for verb, target in granted if target == "*.*"}
+    assert {each for each in asked if each[0] not in everywhere} == {
+        each for each in granted if each[0] not in everywhere
+    }
+    assert everywhere <= {verb for verb, _ in asked}
 
 
 def test_traps_in_the_configmap_are_found(site, doctor):

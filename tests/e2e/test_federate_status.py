@@ -77,7 +77,7 @@ def test_a_workload_that_the_hub_runs_too_draws_a_warning(federation):
     federation.hub.create(h.app(replicas=2), f.preference(2, a=1))
     assert not f.problems(f.wait_settled(federation), "RunsOnHub")
     # As a hub's own Deployment controller would.
-    running = {"status": {"observedGeneration": 1, "replicas": 2}}
+    running = {"status": {"observedGeneration": 1, "replicas": 2, "unavailableReplicas": 2}}
     federation.hub.patch("Deployment", "web", running, "status")
     assert "replicas" in f.wait_problem(federation, "RunsOnHub")["message"]
 

@@ -102,12 +102,12 @@ def test_join_registers_a_member_and_a_second_run_writes_nothing(unjoined):
 def test_the_token_may_do_what_the_controller_needs_and_no_more(unjoined):
     unjoined.join("a")
     may = [
-        *(("GET", kind) for kind in ("Node", "Pod", "ResourceQuota", "StorageClass")),
+        *(("GET", kind) for kind in ("Node", "Pod", "ResourceQuota", "StorageClass", "Event")),
         *(("POST", kind) for kind in ("Deployment", "Namespace", "PersistentVolumeClaim")),
         *((method, "Job", "absent") for method in ("GET", "PATCH", "DELETE")),
     ]
     may_not = [
-        *(("GET", kind) for kind in ("Secret", "ClusterRole", "Event")),
+        *(("GET", kind) for kind in ("Secret", "ClusterRole", "Role")),
         *(("POST", kind) for kind in ("Secret", "Pod", "ClusterRoleBinding")),
         *(("DELETE", kind, "absent") for kind in ("Namespace", "PersistentVolumeClaim", "Pod")),
         ("PATCH", "Node", "absent"),

@@ -16,13 +16,17 @@ _STORAGE = "/apis/storage.k8s.io/v1"
 _FEDERATED = "/apis/types.kubefed.io/v1beta1/namespaces/{}"
 _POLICIES = "/apis/scheduling.karmada.io/v1alpha1/namespaces/{}"
 _COLLECTIONS = {
+    "APIService": "/apis/apiregistration.k8s.io/v1/apiservices",
     "CSIDriver": f"{_STORAGE}/csidrivers",
     "CSINode": f"{_STORAGE}/csinodes",
     "CSIStorageCapacity": f"{_STORAGE}/namespaces/{{}}/csistoragecapacities",
+    "ClusterOverridePolicy": "/apis/scheduling.karmada.io/v1alpha1/clusteroverridepolicies",
+    "ClusterPropagationPolicy": "/apis/scheduling.karmada.io/v1alpha1/clusterpropagationpolicies",
     "ClusterRole": f"{_RBAC}/clusterroles",
     "ClusterRoleBinding": f"{_RBAC}/clusterrolebindings",
     "ConfigMap": "/api/v1/namespaces/{}/configmaps",
     "ControllerRevision": "/apis/apps/v1/namespaces/{}/controllerrevisions",
+    "CronJob": "/apis/batch/v1/namespaces/{}/cronjobs",
     "CustomResourceDefinition": "/apis/apiextensions.k8s.io/v1/customresourcedefinitions",
     "DaemonSet": "/apis/apps/v1/namespaces/{}/daemonsets",
     "Deployment": "/apis/apps/v1/namespaces/{}/deployments",
@@ -41,6 +45,7 @@ _COLLECTIONS = {
     "MutatingWebhookConfiguration": f"{_ADMISSION}/mutatingwebhookconfigurations",
     "Namespace": "/api/v1/namespaces",
     "Node": "/api/v1/nodes",
+    "NetworkPolicy": "/apis/networking.k8s.io/v1/namespaces/{}/networkpolicies",
     "OverridePolicy": f"{_POLICIES}/overridepolicies",
     "PersistentVolume": "/api/v1/persistentvolumes",
     "PersistentVolumeClaim": "/api/v1/namespaces/{}/persistentvolumeclaims",

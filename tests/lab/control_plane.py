@@ -121,5 +121,7 @@ class ControlPlane:
             "--kube-api-burst=1000",
             # A claim whose event is missed waits for the next pass, by default 15 s.
             "--pvclaimbinder-sync-period=2s",
+            "--horizontal-pod-autoscaler-sync-period=500ms",
+            "--horizontal-pod-autoscaler-cpu-initialization-period=0s",
             f"--controllers={','.join(controllers)}",
         )

@@ -29,6 +29,8 @@ T = TypeVar("T")
 SYSTEM = "kube-federation-system"
 REGIONS = {"a": "us-east", "b": "us-east", "c": "eu-west"}
 _CLEARED_KINDS = (
+    "ClusterPropagationPolicy",
+    "ClusterOverridePolicy",
     "ReplicaSchedulingPreference",
     "PropagationPolicy",
     "OverridePolicy",

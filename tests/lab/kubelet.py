@@ -10,7 +10,10 @@ from tests.lab.watch import Watch
 
 
 class Kubelet:
-    """Marks bound pods Running and Ready, and finishes deleting terminating ones."""
+    """Marks bound pods Running and Ready, and finishes deleting terminating ones.
+
+    An image with "bad" in its name cannot be pulled.
+    """
 
     def __init__(self, api: Api) -> None:
         self._api = api
@@ -38,8 +41,23 @@ class Kubelet:
             return
         if "deletionTimestamp" in metadata:
             self._api.delete(pod)
+        elif "bad" in pod["spec"]["containers"][0]["image"]:
+            self._fail_pull(pod)
         elif pod["status"]["phase"] == "Pending" and not self._holding:
             self.start(pod)
+
+    def _fail_pull(self, pod: Json) -> None:
+        if "containerStatuses" in pod["status"]:
+            return
+        container = pod["spec"]["containers"][0]
+        state = {"waiting": {"reason": "ImagePullBackOff"}}
+        status = {
+            "conditions": [{"type": "Ready", "status": "False"}],
+            "containerStatuses": [
+                {"name": container["name"], "image": container["image"], "state": state}
+            ],
+        }
+        self._api.patch(pod, {"status": status}, "status")
 
     def start(self, pod: Json) -> None:
         now = datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
@@ -49,6 +67,6 @@ class Kubelet:
         ]
         change = {
             "metadata": {"resourceVersion": pod["metadata"]["resourceVersion"]},
-            "status": {"phase": "Running", "conditions": conditions},
+            "status": {"phase": "Running", "conditions": conditions, "startTime": now},
         }
         self._api.patch(pod, change, "status")

@@ -20,6 +20,7 @@ _CONTROLLERS = (
     "job",
     "garbagecollector",
     "persistentvolume-binder",
+    "horizontalpodautoscaling",
     "resourcequota",
     "serviceaccount-token",
 )
@@ -28,6 +29,7 @@ _CLEARED_KINDS = (
     "Deployment",
     "ReplicaSet",
     "StatefulSet",
+    "CronJob",
     "Job",
     "Pod",
     "Service",
@@ -39,6 +41,9 @@ _CLEARED_KINDS = (
     "HorizontalPodAutoscaler",
     "ResourceQuota",
     "Ingress",
+    "NetworkPolicy",
+    "Role",
+    "RoleBinding",
 )
 
 

@@ -29,7 +29,7 @@ rules:
     resources: [replicaschedulingpreferences]
     verbs: [list, watch, patch]
   - apiGroups: [scheduling.karmada.io]
-    resources: [propagationpolicies, overridepolicies]
+    resources: [propagationpolicies, overridepolicies, clusterpropagationpolicies]
     verbs: [list, watch, patch]
   - apiGroups: [types.kubefed.io]
     resources: [federateddeployments, federatedreplicasets, federatedstatefulsets, federatedjobs]
@@ -41,7 +41,7 @@ rules:
     resources: [replicaschedulingpreferences/status]
     verbs: [patch]
   - apiGroups: [scheduling.karmada.io]
-    resources: [propagationpolicies/status, overridepolicies/status]
+    resources: [propagationpolicies/status, overridepolicies/status, clusterpropagationpolicies/status]
     verbs: [patch]
   - apiGroups: [types.kubefed.io]
     resources:
@@ -51,25 +51,32 @@ rules:
       - federatedjobs/status
     verbs: [patch]
 
-  # What may be sent to members. The Secrets also hold the members' tokens.
+  # A policy may select any kind. The Secrets also hold the members' tokens.
+  - apiGroups: ["*"]
+    resources: ["*"]
+    verbs: [list, watch]
+
+  # The members' combined status, on a hub where nothing else writes it.
   - apiGroups: [""]
-    resources: [configmaps, secrets, serviceaccounts, persistentvolumeclaims, services]
-    verbs: [list, watch]
+    resources: [services/status]
+    verbs: [patch]
   - apiGroups: [apps]
-    resources: [deployments, replicasets, statefulsets]
-    verbs: [list, watch]
+    resources: [deployments/status, statefulsets/status]
+    verbs: [patch]
   - apiGroups: [batch]
-    resources: [jobs]
-    verbs: [list, watch]
-  - apiGroups: [policy]
-    resources: [poddisruptionbudgets]
-    verbs: [list, watch]
+    resources: [jobs/status]
+    verbs: [patch]
   - apiGroups: [autoscaling]
-    resources: [horizontalpodautoscalers]
-    verbs: [list, watch]
+    resources: [horizontalpodautoscalers/status]
+    verbs: [patch]
   - apiGroups: [networking.k8s.io]
-    resources: [ingresses, networkpolicies]
-    verbs: [list, watch]
+    resources: [ingresses/status]
+    verbs: [patch]
+
+  # The webhook asks whether a policy's author may create the kinds that it selects.
+  - apiGroups: [authorization.k8s.io]
+    resources: [subjectaccessreviews]
+    verbs: [create]
 
   # Its UID is the hub's identity.
   - apiGroups: [""]
@@ -81,4 +88,15 @@ rules:
     verbs: [create]
 ---
 {{ include "berth.binding" (dict "name" (first $self) "namespace" (last $self) "kind" "ClusterRole" "role" (first $self)) }}
+---
+# The good revisions of staged rollouts.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+{{ include "berth.metadata" (list "berth-revisions" (last $self)) }}
+rules:
+  - apiGroups: [""]
+    resources: [secrets]
+    verbs: [get, create, patch, delete]
+---
+{{ include "berth.binding" (dict "name" (first $self) "namespace" (last $self) "kind" "Role" "role" "berth-revisions") }}
 {{- end }}

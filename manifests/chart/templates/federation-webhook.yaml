@@ -33,7 +33,7 @@ webhooks:
       - operations: [CREATE, UPDATE]
         apiGroups: [scheduling.karmada.io]
         apiVersions: [v1alpha1]
-        resources: [propagationpolicies, overridepolicies]
+        resources: [propagationpolicies, overridepolicies, clusterpropagationpolicies, clusteroverridepolicies]
       - operations: [CREATE, UPDATE]
         apiGroups: [types.kubefed.io]
         apiVersions: [v1beta1]

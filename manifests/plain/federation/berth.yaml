@@ -70,6 +70,7 @@ rules:
   resources:
   - propagationpolicies
   - overridepolicies
+  - clusterpropagationpolicies
   verbs:
   - list
   - watch
@@ -105,6 +106,7 @@ rules:
   resources:
   - propagationpolicies/status
   - overridepolicies/status
+  - clusterpropagationpolicies/status
   verbs:
   - patch
 - apiGroups:
@@ -117,54 +119,49 @@ rules:
   verbs:
   - patch
 - apiGroups:
-  - ''
+  - '*'
   resources:
-  - configmaps
-  - secrets
-  - serviceaccounts
-  - persistentvolumeclaims
-  - services
+  - '*'
   verbs:
   - list
   - watch
+- apiGroups:
+  - ''
+  resources:
+  - services/status
+  verbs:
+  - patch
 - apiGroups:
   - apps
   resources:
-  - deployments
-  - replicasets
-  - statefulsets
+  - deployments/status
+  - statefulsets/status
   verbs:
-  - list
-  - watch
+  - patch
 - apiGroups:
   - batch
   resources:
-  - jobs
+  - jobs/status
   verbs:
-  - list
-  - watch
-- apiGroups:
-  - policy
-  resources:
-  - poddisruptionbudgets
-  verbs:
-  - list
-  - watch
+  - patch
 - apiGroups:
   - autoscaling
   resources:
-  - horizontalpodautoscalers
+  - horizontalpodautoscalers/status
   verbs:
-  - list
-  - watch
+  - patch
 - apiGroups:
   - networking.k8s.io
   resources:
-  - ingresses
-  - networkpolicies
+  - ingresses/status
   verbs:
-  - list
-  - watch
+  - patch
+- apiGroups:
+  - authorization.k8s.io
+  resources:
+  - subjectaccessreviews
+  verbs:
+  - create
 - apiGroups:
   - ''
   resources:
@@ -222,6 +219,25 @@ rules:
   - update
 ---
 apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: berth-revisions
+  namespace: kube-federation-system
+  labels:
+    app.kubernetes.io/name: berth-revisions
+    app.kubernetes.io/part-of: berth
+rules:
+- apiGroups:
+  - ''
+  resources:
+  - secrets
+  verbs:
+  - get
+  - create
+  - patch
+  - delete
+---
+apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding
 metadata:
   name: berth-federate
@@ -233,6 +249,23 @@ roleRef:
   apiGroup: rbac.authorization.k8s.io
   kind: Role
   name: berth-federate
+subjects:
+- kind: ServiceAccount
+  name: berth-federate
+  namespace: kube-federation-system
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: berth-federate:berth-revisions
+  namespace: kube-federation-system
+  labels:
+    app.kubernetes.io/name: berth-federate
+    app.kubernetes.io/part-of: berth
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: Role
+  name: berth-revisions
 subjects:
 - kind: ServiceAccount
   name: berth-federate
@@ -395,6 +428,8 @@ webhooks:
     resources:
     - propagationpolicies
     - overridepolicies
+    - clusterpropagationpolicies
+    - clusteroverridepolicies
   - operations:
     - CREATE
     - UPDATE
