@@ -24,20 +24,32 @@ Reservation::Member* FindSwap(Reservation& reservation, const Pod& pod,
   return found != reservation.members.end() ? &*found : nullptr;
 }
 
+bool IsReady(const Reservation* reservation) {
+  return reservation != nullptr && reservation->phase >= Reservation::Phase::kReady;
+}
+
+FilterResult PassOnly(const Symbol& node, std::span<const Symbol> offered, std::string refusal) {
+  FilterResult result;
+  if (std::ranges::count(offered, node) > 0) {
+    result.passed = {node};
+  } else {
+    if (refusal.empty()) refusal = ReasonText("reservation", "its place is on another node");
+    AddFailures(offered, std::move(refusal), result);
+  }
+  return result;
+}
+
 }  // namespace
 
 std::optional<FilterResult> Engine::FilterPlanned(const ExtenderArgs& args, const Profile& profile,
                                                   const RemoteResults& remote_results,
                                                   bool dry_run) {
   const PodPtr& pod = args.pod;
-  const auto is_ready = [](const Reservation* reservation) {
-    return reservation != nullptr && reservation->phase >= Reservation::Phase::kReady;
-  };
   const Reservation* own = reservations_.OfPod(pod->uid);
   if (own == nullptr && !group::HasPodGroupSpec(*pod)) return std::nullopt;
   std::string refusal;
   Symbol node;
-  if (!is_ready(own)) {
+  if (!IsReady(own)) {
     const SchedulingUnit unit = planner_.UnitOf(pod, profile);
     if (!unit.is_group() && (own == nullptr || !own->preempted || dry_run)) return std::nullopt;
     if (dry_run) {
@@ -57,22 +69,13 @@ std::optional<FilterResult> Engine::FilterPlanned(const ExtenderArgs& args, cons
     if (node.empty() && alone) return std::nullopt;
   }
   if (!dry_run) attempts_[pod->uid] = {pod, cluster_.now(), node, node.empty()};
-  FilterResult result;
-  std::vector<Symbol> others = NodeNames(args);
-  if (std::erase(others, node) > 0) {
-    result.passed = {node};
-  } else {
-    if (refusal.empty()) refusal = ReasonText("reservation", "its place is on another node");
-    AddFailures(others, std::move(refusal), result);
-  }
-  return result;
+  return PassOnly(node, NodeNames(args), std::move(refusal));
 }
 
 std::string Engine::PlanGroup(const SchedulingUnit& unit, const ExtenderArgs& args,
                               const Profile& profile, const RemoteResults& remote_results) {
   const Reservation* own = reservations_.Find(unit.key);
-  if (own != nullptr && own->phase >= Reservation::Phase::kReady)
-    return ReasonText("GroupLocality", "other members of its group start first");
+  if (IsReady(own)) return ReasonText("GroupLocality", "other members of its group start first");
   if (const Failure* failure = RecentFailure(unit)) return failure->reason;
 
   Plan plan{.unplaced = unit.pod};

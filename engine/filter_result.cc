@@ -9,12 +9,12 @@ std::string ReasonText(std::string_view source, std::string_view reason) {
 }
 
 void AddFailures(std::span<const Cycle::Refusal> refused,
-                 const absl::flat_hash_set<Symbol>& reserved, FilterResult& result) {
+                 const absl::flat_hash_map<Symbol, std::string>& reserved, FilterResult& result) {
   absl::flat_hash_map<std::pair<std::string_view, std::string_view>, size_t> numbers;
   for (const auto& [node, by, verdict] : refused) {
     std::pair reason(by->name.view(), verdict.reason);
     if (verdict.resolvable && reserved.contains(node->name()))
-      reason = {"reservation", "the room is reserved for a pod or group that waits for it"};
+      reason = {"reservation", reserved.at(node->name())};
     const auto [number, added] = numbers.try_emplace(reason, result.reasons.size());
     if (added) result.reasons.push_back(ReasonText(reason.first, reason.second));
     result.failures.push_back({node->name(), number->second, verdict.resolvable});

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <absl/container/flat_hash_set.h>
+#include <absl/container/flat_hash_map.h>
 
 #include <span>
 #include <string>
@@ -15,9 +15,9 @@ namespace berth {
 // "Berth SOURCE: reason"
 std::string ReasonText(std::string_view source, std::string_view reason);
 
-// A node in `reserved` that might do after evictions is reported as reserved.
+// A node in `reserved` that might do after evictions is given the reason that is there.
 void AddFailures(std::span<const Cycle::Refusal> refused,
-                 const absl::flat_hash_set<Symbol>& reserved, FilterResult& result);
+                 const absl::flat_hash_map<Symbol, std::string>& reserved, FilterResult& result);
 // As unresolvable, with the whole text given.
 void AddFailures(std::span<const Symbol> nodes, std::string text, FilterResult& result);
 

@@ -86,12 +86,12 @@ TEST_F(TogetherTest, AMemberTakesTheNodeOfItsLikeOrIsSentToItsOwn) {
   EXPECT_THAT(RequeuesAfter(0), HasSubstr("g1>a1"));
 }
 
-TEST_F(TogetherTest, ALeaderWhoseWorkersComeLaterIsNotHeld) {
+TEST_F(TogetherTest, ALeaderWhoseWorkersComeLaterIsBoundAndKeepsRoomForThem) {
   AddRacks("a1 a2 a3");
-  const auto replica = [](const char* worker) {
-    return Requesting(fmt::format("lws-{}", worker), "4")
+  const auto replica = [](const char* worker, const char* group = "0") {
+    return Requesting(fmt::format("lws-{}-{}", group, worker), "4")
         .Label("leaderworkerset.sigs.k8s.io/name", "lws")
-        .Label("leaderworkerset.sigs.k8s.io/group-index", "0")
+        .Label("leaderworkerset.sigs.k8s.io/group-index", group)
         .Label("leaderworkerset.sigs.k8s.io/worker-index", worker)
         .Annotation("leaderworkerset.sigs.k8s.io/size", "3")
         .Annotation("berth.dev/group-start", "together");
@@ -99,9 +99,29 @@ TEST_F(TogetherTest, ALeaderWhoseWorkersComeLaterIsNotHeld) {
   EXPECT_EQ(Filter(replica("0")), "a1");
   EXPECT_THAT(BeginBind(replica("0"), "a1"), IsOk());
   engine_.Apply(replica("0").On("a1").Shared());
+  EXPECT_THAT(Reason(replica("0", "1")), HasSubstr("cluster has no room for the whole group"));
   EXPECT_EQ(Filter(replica("1")), "") << "the workers still start together";
   MarkRefused(replica("2"));
   EXPECT_NE(Filter(replica("1")), "");
+}
+
+TEST_F(TogetherTest, AMemberThatAskedForNothingDoesNotStartTheGroup) {
+  AddRacks("a1 a2");
+  engine_.Apply(Requesting("master", "0")
+                    .Label("berth.dev/group", "g")
+                    .Annotation("berth.dev/group-size", "3")
+                    .On("a1")
+                    .Shared());
+  EXPECT_THAT(Reason(Together("g0", 3)), HasSubstr("the rest of its group is not ready"));
+}
+
+TEST_F(TogetherTest, AGatedQueueDoesNotHoldBackAPreemptor) {
+  AddRacks("a1 a2");
+  engine_.Apply(Requesting("low", "4").On("a1").Shared());
+  Submit('q', 101);
+  RequeuesAfter(0);
+  for (const char* name : {"g0", "g1"}) MarkRefused(Together(name, 2).Priority(9), /*gated=*/true);
+  EXPECT_EQ(RequeuesAfter(6), "g0! g1!");
 }
 
 TEST_F(TogetherTest, WakesWholeGroupsInOrderAsRoomAppears) {
@@ -123,7 +143,7 @@ TEST_F(TogetherTest, SmallPodsDoNotStarveALargeGroup) {
   EXPECT_EQ(RequeuesAfter(14), "");
   EXPECT_EQ(engine_.CountBookings(), 0);
   EXPECT_EQ(RequeuesAfter(2), "");
-  EXPECT_THAT(Reason(small("second")), HasSubstr("reserved for a pod or group"));
+  EXPECT_THAT(Reason(small("second")), HasSubstr("reserved for the group of pod default/g0"));
   EXPECT_NE(engine_
                 .Filter({.pod = small("urgent").Priority(1).Shared(), .every_node = true},
                         {.dry_run = true})

@@ -75,7 +75,7 @@ Plan PlaceInEitherOrder(NodeSpan domain, const SchedulingUnit& unit, const Profi
   if (plan.ok() || plan.unplaced->spec() == unit.members[0].pod->spec()) return plan;
   SchedulingUnit reordered = unit;
   const auto left_over = std::ranges::find(reordered.members, plan.unplaced, &UnitMember::pod);
-  std::rotate(reordered.members.begin(), left_over, reordered.members.end());
+  std::ranges::rotate(reordered.members, left_over);
   Plan second = PlaceIn(domain, cluster.nodes(), reordered, profile, cluster, options);
   return second.ok() ? second : plan;
 }

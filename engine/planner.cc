@@ -15,7 +15,7 @@ constexpr int64_t kMaxDraining = 8;
 bool RunsToAnEnd(const Pod& pod) {
   const Symbol& owner = pod.owner.kind;
   return !pod.BelongsToNode() && owner != "ReplicaSet" && owner != "ReplicationController" &&
-         owner != "StatefulSet";
+         owner != "StatefulSet" && owner != "RayCluster";
 }
 
 bool WantTheSameNodes(const Pod& a, const Pod& b) {

@@ -212,7 +212,9 @@ void Requeuer::OnNoRoom(const SchedulingUnit& unit, const Profile& profile,
       batch.requeues.push_back({unit.pod});
       waiting.woken_to_preempt_at = std::min(woken_at, now);
       waiting.due = now + kPreemptionPause;
-    } else if (MayUngateWithoutRoom(unit)) {
+    } else if (MayUngateWithoutRoom(unit) || now >= preemptor_ungated_at_ + kRecheck) {
+      // Pods that can never run may hold every place, so preemptors go beyond the limit, in order.
+      preemptor_ungated_at_ = now;
       Ungate(unit, batch);
     }
     return;

@@ -144,6 +144,7 @@ class Requeuer {
   absl::flat_hash_map<Symbol, absl::Time> paused_until_;
 
   absl::Time called_at_ = absl::InfinitePast();
+  absl::Time preemptor_ungated_at_ = absl::InfinitePast();
 
   // The pass that is under way.
   std::optional<Order> cursor_;

@@ -31,11 +31,12 @@ bool Reservations::IsTentative(const Symbol& uid) {
   return reservation != nullptr && reservation->phase != Reservation::Phase::kBinding;
 }
 
-absl::flat_hash_set<Symbol> Reservations::AwaitedNodes() const {
-  absl::flat_hash_set<Symbol> nodes;
+absl::flat_hash_map<Symbol, std::string> Reservations::AwaitedNodes() const {
+  absl::flat_hash_map<Symbol, std::string> nodes;
   for (const auto& [key, reservation] : by_key_) {
     if (reservation.phase >= Reservation::Phase::kReady) continue;
-    for (const Reservation::Member& member : reservation.members) nodes.insert(member.node);
+    for (const Reservation::Member& member : reservation.members)
+      nodes[member.node] = "the room is reserved for " + reservation.name;
   }
   return nodes;
 }

@@ -63,7 +63,8 @@ class Reservations {
   // Whether the pod's place may still be planned again.
   bool IsTentative(const Symbol& uid);
   // The nodes of those whose room is not free yet.
-  absl::flat_hash_set<Symbol> AwaitedNodes() const;
+  // Each has the reason to give a pod that it refuses.
+  absl::flat_hash_map<Symbol, std::string> AwaitedNodes() const;
   // Grows whenever a Bind that waits at a barrier may have its answer.
   uint64_t generation() const { return generation_; }
 

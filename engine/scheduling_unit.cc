@@ -24,7 +24,7 @@ struct Census {
   int64_t placed = 0;  // Of the members that `size` counts.
   int64_t sized_waiting = 0;
   bool together = false;
-  bool running = false;  // A member other than a leader has started, or has succeeded.
+  bool running = false;  // The joint start has happened.
 };
 
 Census TakeCensus(const PodPtr& pod, const group::PodGroupSpec& spec, const ClusterView& cluster,
@@ -39,7 +39,7 @@ Census TakeCensus(const PodPtr& pod, const group::PodGroupSpec& spec, const Clus
     if (each.uid != pod->uid && cluster.FindPlacement(each.uid) != nullptr &&
         !(is_reserved && is_reserved(each.uid))) {
       census.placed += member.spec.sized ? 1 : 0;
-      census.running |= member.spec.sized && !member.spec.goes_first;
+      census.running |= member.spec.sized && member.spec.together && !member.spec.goes_first;
     } else if (each.gates.empty() && each.scheduler_name == pod->scheduler_name) {
       census.sized_waiting += member.spec.sized ? 1 : 0;
       census.waiting.push_back(std::move(member));
@@ -82,7 +82,7 @@ SchedulingUnit SchedulingUnit::Of(const PodPtr& pod, const Profile& profile,
   unit.members.clear();
   for (const auto& [member, its] : census.waiting) {
     if (its.sized && need-- <= 0) continue;
-    if (unit.within.empty()) unit.within = its.within;
+    if (unit.within.empty() && its.within != group::kWholeCluster) unit.within = its.within;
     unit.members.push_back({member, !its.within.empty() && its.within == unit.within});
   }
   std::ranges::sort(unit.members, [](const Member& a, const Member& b) {

@@ -83,6 +83,11 @@ std::optional<std::string> NoteOnState(const Pod& pod, bool schedulable,
                        names::kWaitingGate);
   if (!pod.nominated_node.empty())
     return fmt::format("The pod is nominated for node {}.", pod.nominated_node);
+  if (schedulable &&
+      pod.unschedulable_message.view().find("Berth reservation: ") != std::string_view::npos) {
+    return fmt::format("Only berth serve knows its reservations, and kube-scheduler said: {}",
+                       pod.unschedulable_message);
+  }
   if (schedulable && !pod.unschedulable_message.empty()) {
     return fmt::format(
         "The cluster may have changed, or the input may lack something, since kube-scheduler said: "

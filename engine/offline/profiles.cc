@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "kube/model/claim_users.h"
 #include "kube/model/group_object.h"
+#include "plugins/api/group_conventions.h"
 #include "proto/config.pb.h"
 
 namespace berth {
@@ -135,11 +136,14 @@ absl::StatusOr<Profiles> Profiles::Make(Config berth, const SchedulerConfig& sch
 std::string_view UnmodelledFeatureOf(const Pod& pod, bool places_groups,
                                      const ClusterView& cluster) {
   if (pod.has_resource_claims) return "resourceClaims (DRA)";
-  if (!pod.pod_group.empty() && places_groups &&
-      cluster.Get(Kind::kPodGroup,
-                  GroupObject::KeyOf(GroupObject::kKubernetes, pod.key.ns, pod.pod_group.view())))
-    return "";
-  return pod.pod_group.empty() && !pod.has_workload_ref ? "" : "a PodGroup of Kubernetes' own";
+  const group::Convention convention = group::ConventionOf(pod);
+  if (!places_groups || !convention.IsPodGroup())
+    return pod.pod_group.empty() && !pod.has_workload_ref ? "" : "a PodGroup of Kubernetes' own";
+  const bool known = pod.annotations.Has(group::kSizeKey) ||
+                     cluster.Get(Kind::kPodGroup, GroupObject::WatchedKey(convention.source)) ||
+                     cluster.Get(Kind::kPodGroup, GroupObject::KeyOf(convention.source, pod.key.ns,
+                                                                     convention.name));
+  return known ? "" : "a PodGroup that is not in the input";
 }
 
 Findings MultiAttachErrors(const Pod& pod, const ClusterView& cluster) {
@@ -154,6 +158,14 @@ Findings MultiAttachErrors(const Pod& pod, const ClusterView& cluster) {
                                   node->name(), attached.Describe())});
   }
   return errors;
+}
+
+bool Profiles::Knows(const Symbol& scheduler_name) const {
+  return std::ranges::count(known_, scheduler_name, &Profile::scheduler_name) > 0;
+}
+
+void Profiles::TakeUnknownAsStock() {
+  unknown_ = *std::ranges::find(known_, names::kDefaultScheduler, &Profile::scheduler_name);
 }
 
 const Profile& Profiles::For(const Pod& pod) const {

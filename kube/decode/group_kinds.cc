@@ -59,7 +59,7 @@ void ReadRayCluster(const Field& object, GroupObject& group) {
     const int64_t hosts = PodCount(workers["numOfHosts"], 1);
     const int64_t replicas =
         std::max(PodCount(workers["replicas"], 0), PodCount(workers["minReplicas"], 0));
-    group.sets.push_back({workers["groupName"].Name(), replicas * hosts, hosts});
+    group.sets.push_back({workers["groupName"].Name(), replicas * hosts, hosts, hosts > 1});
   });
 }
 
@@ -127,7 +127,7 @@ std::shared_ptr<Object> DecodeGroupObject(const GroupKind& kind, const Field& ob
   group->api_kind = kind.name;
   kind.read(object, *group);
   for (const GroupObject::PodSet& set : group->sets)
-    group->size = SaturatingAdd(group->size, set.made_later ? 0 : set.size);
+    group->size = SaturatingAdd(group->size, set.apart ? 0 : set.size);
   return group;
 }
 
@@ -158,9 +158,9 @@ std::span<const ApiKind> GroupKinds() { return kGroupRows; }
 
 const ApiKind* FindGroupKind(std::string_view api_version, std::string_view name) {
   const std::string_view group = api_version.substr(0, api_version.find('/'));
-  const auto found = std::ranges::find_if(
+  const auto* const found = std::ranges::find_if(
       kGroupRows, [&](const ApiKind& kind) { return kind.name == name && kind.group == group; });
-  return found != kGroupRows.end() ? &*found : nullptr;
+  return found != kGroupRows.end() ? found : nullptr;
 }
 
 std::string_view GroupSourceOf(const ApiKind& kind) {

@@ -8,6 +8,18 @@
 namespace berth {
 namespace {
 
+// Of a list such as "1,3-5".
+int64_t CountIndexes(std::string_view intervals) {
+  int64_t count = 0;
+  for (const std::string_view interval : Split(intervals, ",")) {
+    const size_t dash = interval.find('-');
+    const std::optional<int64_t> first = ParseInt(interval.substr(0, dash));
+    const std::optional<int64_t> last = ParseInt(interval.substr(dash + 1));
+    if (first && last && *first <= *last) count += std::min<int64_t>(*last - *first, 1 << 30) + 1;
+  }
+  return count;
+}
+
 int32_t DecodeCount(const Field& field, int32_t absent) {
   const int32_t count = field.Int(absent);
   if (count < 0) field.Fail("must not be negative");
@@ -28,7 +40,9 @@ int32_t PodsOfJob(const Field& spec, const Field& status, const Object& job) {
   if (idle) return 0;
   // Without a number of completions, the first success ends the making of pods.
   if (!spec["completions"].present()) return succeeded > 0 ? 0 : parallelism;
-  return std::clamp(DecodeCount(spec["completions"], 0) - succeeded, 0, parallelism);
+  const int64_t left = DecodeCount(spec["completions"], 0) - succeeded -
+                       CountIndexes(status["failedIndexes"].String());
+  return static_cast<int32_t>(std::clamp<int64_t>(left, 0, parallelism));
 }
 
 std::optional<int32_t> RetriesOfJob(const Field& spec, const Field& status) {

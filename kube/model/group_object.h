@@ -32,7 +32,7 @@ struct GroupObject : ObjectOf<Kind::kPodGroup> {
     Symbol name;
     int64_t size = 0;
     int64_t per_replica = 1;  // Of one Job, or one replica of several hosts.
-    bool made_later = false;  // Only once other pods of the object run.
+    bool apart = false;       // It is made later than the rest, or each replica is a group.
   };
 
   const PodSet* FindSet(const Symbol& name) const {
@@ -42,7 +42,7 @@ struct GroupObject : ObjectOf<Kind::kPodGroup> {
 
   std::string_view api_version;
   std::string_view api_kind;
-  int64_t size = 0;  // Without the sets that are made later.
+  int64_t size = 0;  // Without the sets that are apart.
   std::vector<PodSet> sets;
   Symbol within;
   bool is_minimum = false;         // Its pods must start together.

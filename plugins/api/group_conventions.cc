@@ -28,6 +28,7 @@ struct ConventionKeys {
   Symbol kubeflow_role{"training.kubeflow.org/job-role"};
 
   Symbol ray_cluster{"ray.io/cluster"};
+  Symbol ray_type{"ray.io/node-type"};
   Symbol ray_set{"ray.io/group"};
   Symbol ray_replica{"ray.io/worker-group-replica-name"};
 
@@ -97,7 +98,9 @@ Convention ConventionOf(const Pod& pod) {
             .name = name->view(),
             .set = type.empty() ? labels[keys.kubeflow_role] : type};
   }
-  if (const Symbol* name = labels.Find(keys.ray_cluster))
+  // The Job that cleans up after a Ray cluster has the head's template.
+  if (const Symbol* name = labels.Find(keys.ray_cluster);
+      name != nullptr && labels[keys.ray_type] != "redis-cleanup")
     return {GroupObject::kRay, name->view(), labels[keys.ray_replica].view(), labels[keys.ray_set]};
   if (const Symbol* name = labels.Find(keys.kueue_group)) {
     return {.source = Convention::kKueue,

@@ -41,10 +41,15 @@ int64_t ReadGroupObject(const GroupObject& object, const Convention& convention,
   const GroupObject::PodSet* set = object.FindSet(convention.set);
   if (set == nullptr) return object.size;
   if (!convention.replica.empty()) return set->per_replica;
-  // Kueue's topology is for one template's pods, and a later stage starts by itself.
-  if (!set->made_later && KueueTopologyOf(pod).empty()) return object.size;
+  // Kueue's topology is for one template's pods, but a joint start is for the whole job.
+  const Symbol& of_kueue = KueueTopologyOf(pod);
+  if (!set->apart && (of_kueue.empty() || spec.together)) {
+    if (set->size == 1 && spec.within == of_kueue && !pod.annotations.Has(kWithinKey))
+      spec.within = {};
+    return object.size;
+  }
   spec.group.name = Symbol(fmt::format("{}/{}", spec.group.name, set->name));
-  spec.has_succeeded &= !set->made_later;
+  spec.has_succeeded &= !set->apart;
   return set->size;
 }
 
@@ -149,7 +154,12 @@ absl::StatusOr<PodGroupSpec> PodGroupSpecOf(const Pod& pod, const ClusterView& c
                        (convention.source == GroupObject::kRay && convention.replica.empty());
   spec.indivisible = !elastic || spec.together || !spec.within.empty() || spec.size_is_annotated;
   spec.placed_by_kueue = IsPlacedByKueue(pod);
-  if (spec.placed_by_kueue) spec.within = {};
+  if (spec.placed_by_kueue) {
+    spec.within = {};
+  } else if (spec.together && spec.goes_first && spec.within.empty()) {
+    // Otherwise the leaders of several groups could take all the room that their workers need.
+    spec.within = kWholeCluster;
+  }
   return spec;
 }
 

@@ -9,6 +9,8 @@ namespace berth::group {
 inline const Symbol kSizeKey{"berth.dev/group-size"};
 inline const Symbol kWithinKey{"berth.dev/group-within"};
 inline const Symbol kStartKey{"berth.dev/group-start"};
+// In place of a label key: the one domain that has every node.
+inline const Symbol kWholeCluster{"(cluster)"};
 
 // What is known of a pod's group: from Berth's annotations, and from what the controllers of jobs
 // and the queues in front of them write.

@@ -45,6 +45,8 @@ TEST_F(PodGroupTest, AnIndexedJobRunsNoMoreThanItsCompletions) {
   PodBuilder pod = PodBuilder("p").OwnedBy("Job", "x");
   EXPECT_FALSE(HasPodGroupSpec(pod.Build()));
   EXPECT_EQ(Read(pod.Label("batch.kubernetes.io/job-completion-index", "0")), "Job/x 3");
+  Add("batch/v1", "Job", "{parallelism: 8, completions: 8}\nstatus: {failedIndexes: '0,2-4'}");
+  EXPECT_EQ(Read(pod), "Job/x 4");
 }
 
 TEST_F(PodGroupTest, AJobSetIsOneGroupButForLaterStagesAndExclusiveJobs) {
@@ -59,6 +61,19 @@ TEST_F(PodGroupTest, AJobSetIsOneGroupButForLaterStagesAndExclusiveJobs) {
   EXPECT_EQ(Read(exclusive), "JobSet/x/1/work 4 in rack");
   EXPECT_EQ(Read(exclusive.Annotation("batch.kubernetes.io/job-completion-index", "0")),
             "JobSet/x/1/work 4 in rack first");
+}
+
+TEST_F(PodGroupTest, KueuesTopologyIsForATemplateAndAJointStartForTheJob) {
+  Add("jobset.x-k8s.io/v1alpha2", "JobSet",
+      "{replicatedJobs: [{name: lead}, {name: work, replicas: 3}]}");
+  const auto in_rack = [](std::string_view job) {
+    return OfJobSet(job).Annotation("kueue.x-k8s.io/podset-required-topology", "rack");
+  };
+  EXPECT_EQ(Read(in_rack("work")), "JobSet/x/work 3 in rack");
+  EXPECT_EQ(Read(in_rack("work").Annotation("berth.dev/group-start", "together")),
+            "JobSet/x 4 in rack together");
+  EXPECT_EQ(Read(in_rack("lead").Annotation("berth.dev/group-start", "together")),
+            "JobSet/x 4 together");
 }
 
 TEST_F(PodGroupTest, EachLeaderWorkerSetReplicaIsAGroup) {
@@ -93,7 +108,10 @@ TEST_F(PodGroupTest, KubeflowAndRayCountTheirRoles) {
   Add("ray.io/v1", "RayCluster",
       "{workerGroupSpecs: [{groupName: w, replicas: 2, numOfHosts: 4}]}");
   PodBuilder worker = PodBuilder("p").Label("ray.io/cluster", "x").Label("ray.io/group", "w");
-  EXPECT_EQ(Read(worker), "RayCluster/x 9");
+  PodBuilder head = PodBuilder("p").Label("ray.io/cluster", "x");
+  EXPECT_EQ(Read(head), "RayCluster/x 1") << "multi-host workers are groups of their own";
+  EXPECT_FALSE(HasPodGroupSpec(head.Label("ray.io/node-type", "redis-cleanup").Build()));
+  EXPECT_EQ(Read(worker), "RayCluster/x/w 8");
   EXPECT_EQ(Read(worker.Label("ray.io/worker-group-replica-name", "r")), "RayCluster/x/r/w 4");
 }
 

@@ -47,7 +47,8 @@ GroupFit::GroupFit(const CycleInput& input, const PodGroupSpec& spec, const Sett
       network_(input.cluster, settings.levels, spec.within),
       unlabelled_(fmt::format("the node has no {} label", spec.within)),
       elsewhere_(fmt::format("the group is in another {}", spec.within)),
-      no_room_(fmt::format("its {} has no room for the whole group", spec.within)) {}
+      no_room_(fmt::format("its {} has no room for the whole group",
+                           spec.within == kWholeCluster ? "cluster" : spec.within.view())) {}
 
 absl::StatusOr<GroupFit> GroupFit::Of(const CycleInput& input, const PodGroupSpec& spec,
                                       const Settings& settings) {
@@ -79,8 +80,7 @@ void GroupFit::ComputeNeed() {
   const ClusterView& cluster = input_.cluster;
   const auto& groups = settings_.GroupsOf(cluster);
   const Group* own = groups.Find(spec_.group);
-  if (!spec_.within.empty())
-    current_domain_ = network_.DomainOfMost(groups.WithinMembers(spec_.group));
+  if (!spec_.within.empty()) current_domain_ = network_.DomainOfMost(groups.WithinMembers(spec_));
   const int64_t counted = CountOnNodes(groups.SizedMembers(spec_.group));
   members_ = counted + CountOnNodes(groups.UnsizedMembers(spec_.group));
   need_ = spec_.sized ? std::max<int64_t>(spec_.size - counted, 1) : 1;
@@ -176,10 +176,13 @@ Finding GroupFit::ExplainUnlabelled(const NodeInfo& node) const {
 }
 
 Finding GroupFit::ExplainNoRoom(const NodeInfo& node, int64_t room) const {
+  const std::string domain = spec_.within == kWholeCluster
+                                 ? "the cluster"
+                                 : fmt::format("{} {}", spec_.within, network_.NameOf(node));
   return {
       no_room_,
-      fmt::format("{} {} has room for {} of the group's {} {}pods{}", spec_.within,
-                  network_.NameOf(node), room, need_, need_ < spec_.size ? "missing " : "",
+      fmt::format("{} has room for {} of the group's {} {}pods{}", domain, room, need_,
+                  need_ < spec_.size ? "missing " : "",
                   holds_.held().empty() ? "" : ", not counting room held for other groups"),
       1 - static_cast<double>(room) / static_cast<double>(need_),
       [room, placed = spec_.size - need_, sized = spec_.size_is_annotated] {
@@ -222,7 +225,7 @@ Findings GroupFit::Explain(const NodeInfo& node) const {
 }
 
 std::vector<std::string> GroupFit::Notes() const {
-  if (input_.whole_group) return {};
+  if (input_.whole_group || spec_.within == kWholeCluster) return {};
   const NodeInfo* best = nullptr;
   int64_t most = -1;
   for (const NodeInfo* node : input_.cluster.nodes()) {

@@ -158,7 +158,7 @@ void HeldRoom::FindDomains(const ClusterView& cluster, const Settings& settings)
         networks.try_emplace(spec.within, cluster, settings.levels, spec.within);
     const NetworkTopology& network = entry->second;
     if (added) trees_.push_back(network.shared_tree());
-    if (const auto domain = network.DomainOfMost(groups.WithinMembers(spec.group)))
+    if (const auto domain = network.DomainOfMost(groups.WithinMembers(spec)))
       hold.domain = network.NodesIn(*domain);
   }
 }

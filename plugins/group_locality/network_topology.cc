@@ -4,6 +4,7 @@
 #include <map>
 
 #include "base/text.h"
+#include "plugins/api/pod_group.h"
 #include "plugins/group_locality/cluster_totals.h"
 
 namespace berth::group {
@@ -34,7 +35,8 @@ std::vector<Symbol> WellKnownLevels() {
 }
 
 NetworkTopology::NetworkTopology(const ClusterView& cluster, std::span<const Symbol> levels,
-                                 const Symbol& within) {
+                                 const Symbol& within)
+    : whole_cluster_(within == kWholeCluster) {
   const auto& totals = cluster.Track<ClusterTotals>();
   for (const Symbol& key : levels) {
     if (totals.HasLabel(key)) keys_.push_back(key);
@@ -49,7 +51,7 @@ NetworkTopology::NetworkTopology(const ClusterView& cluster, std::span<const Sym
 
 std::optional<DomainId> NetworkTopology::DomainOf(const NodeInfo& node) const {
   const DomainId domain = tree_->PathOf(node)[within_level_];
-  return tree_->Labelled(domain) ? std::optional(domain) : std::nullopt;
+  return whole_cluster_ || tree_->Labelled(domain) ? std::optional(domain) : std::nullopt;
 }
 
 std::optional<DomainId> NetworkTopology::DomainOfMost(const NodeCounts& members) const {

@@ -33,6 +33,7 @@ class NetworkTopology {
  private:
   std::vector<Symbol> keys_;
   size_t within_level_ = 0;
+  bool whole_cluster_ = false;
   std::shared_ptr<const DomainTree> tree_;
 };
 

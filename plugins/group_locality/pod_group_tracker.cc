@@ -121,7 +121,7 @@ void PodGroupTracker::CountMember(const PodGroupSpec& spec, const NodeInfo& node
     if (counts[&node] == 0) counts.erase(&node);
     if (counts.empty()) all.erase(spec.group);
   };
-  if (!spec.within.empty()) count(within_);
+  if (!spec.within.empty() && spec.within != kWholeCluster) count(within_);
   count(spec.sized ? sized_ : unsized_);
 }
 
@@ -173,7 +173,7 @@ Group& PodGroupTracker::AddMember(const Pod& pod, const PodGroupSpec& spec) {
     group.complete = group.was_complete = false;
   }
   group.spec.group = spec.group;
-  if (first || group.spec.within.empty() || WithinMembers(spec.group).empty())
+  if (first || group.spec.within.empty() || WithinMembers(group.spec).empty())
     group.spec.within = spec.within;
   return group;
 }

@@ -49,7 +49,10 @@ class PodGroupTracker final : public HistoryTracker {
   // Where the members are that state a size, that state none, and that have berth.dev/group-within.
   const NodeCounts& SizedMembers(const ObjectKey& key) const { return CountsIn(sized_, key); }
   const NodeCounts& UnsizedMembers(const ObjectKey& key) const { return CountsIn(unsized_, key); }
-  const NodeCounts& WithinMembers(const ObjectKey& key) const { return CountsIn(within_, key); }
+  // Those that decide the domain of a member with that spec.
+  const NodeCounts& WithinMembers(const PodGroupSpec& spec) const {
+    return CountsIn(spec.within == kWholeCluster ? sized_ : within_, spec.group);
+  }
   // How many pods are neither placed nor known to have finished.
   int64_t Missing(const Group& group) const;
 

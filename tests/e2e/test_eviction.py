@@ -78,7 +78,7 @@ def test_the_room_is_kept_with_no_nomination_and_a_restart_evicts_no_other(
         urgent = api.create(needs_a_pair())
         wait_for(lambda: len(names(api)) == 1, "an eviction")
         thief = api.create(pod("thief", gpus=2))
-        assert "reserved for a pod or group" in wait_refusal(api, thief)
+        assert "the room is reserved for " in wait_refusal(api, thief)
         api.delete(thief)
 
         berth.restart()

@@ -249,6 +249,6 @@ def test_a_stream_of_small_pods_does_not_starve_a_large_group(cluster, api, sche
     api.create_all(gang("big", 2))
     wait_for(lambda: berth.metric("berth_bookings") == 2, "nodes to be reserved")
 
-    assert "reserved for a pod or group" in wait_refusal(api, small(1))
+    assert "the room is reserved for " in wait_refusal(api, small(1))
     api.delete(running)
     wait_bound(api, 2, labels=GROUP, seconds=10)

@@ -7,7 +7,7 @@ import yaml
 from tests.e2e.offline import cli_fixture, fixes, placed, reasons, running, workload  # noqa: F401
 from tests.lab import ROOT
 from tests.lab.berth import write_config
-from tests.lab.groups import RACK, TOGETHER, gang, indexed_job, racks
+from tests.lab.groups import RACK, TOGETHER, WITHIN, gang, indexed_job, racks
 from tests.lab.objects import pod
 from tests.lab.placement import node_of, per_node, wait_bound, wait_node, wait_refusal
 from tests.lab.wait import wait_for
@@ -168,3 +168,45 @@ def test_a_pod_with_too_many_affinity_terms_is_refused_by_name(cli):
     affinity = {"podAntiAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": terms}}
     answer = cli.explain([*racks(a=1), pod("many", affinity=affinity)])
     assert "over 64 pod affinity terms" in reasons(answer)["a-0"][0]
+
+
+def job_set(replicas, spec, **annotations):
+    template = {"spec": pod("x", scheduler="berth-gpu", gpus=8)["spec"]}
+    job = {"name": "w", "replicas": replicas, "template": {"spec": spec | {"template": template}}}
+    return {
+        "apiVersion": "jobset.x-k8s.io/v1alpha2",
+        "kind": "JobSet",
+        "metadata": {"name": "train", "annotations": annotations},
+        "spec": {"replicatedJobs": [job]},
+    }
+
+
+def test_simulate_keeps_exclusive_jobs_out_of_each_others_rack(cli):
+    exclusive = {"alpha.jobset.sigs.k8s.io/exclusive-topology": RACK}
+    jobs = job_set(2, {"parallelism": 4, "completions": 2}, **exclusive)
+    assert len(placed(cli.simulate([*racks(a=4), jobs], status=1))) == 2
+    assert len(placed(cli.simulate([*racks(a=4, b=2), jobs]))) == 4
+
+
+def test_simulate_gives_each_replica_of_multi_host_ray_workers_a_rack(cli):
+    def template(gpus, annotations):
+        spec = pod("x", scheduler="berth-gpu", gpus=gpus)["spec"]
+        return {"template": {"metadata": {"annotations": annotations}, "spec": spec}}
+
+    workers = {"groupName": "w", "replicas": 2, "numOfHosts": 2}
+    ray = {
+        "apiVersion": "ray.io/v1",
+        "kind": "RayCluster",
+        "metadata": {"name": "ray"},
+        "spec": {
+            "headGroupSpec": template(0, TOGETHER),
+            "workerGroupSpecs": [workers | template(8, TOGETHER | {WITHIN: RACK})],
+        },
+    }
+    assert len(placed(cli.simulate([*racks(a=2, b=2), ray]))) == 5
+
+
+def test_simulate_does_not_pass_a_pod_whose_pod_group_it_lacks(cli):
+    member = pod("p", scheduler="berth-gpu", labels={"scheduling.x-k8s.io/pod-group": "g"})
+    report = cli.simulate([*racks(a=1), member], status=1)
+    assert "a PodGroup that is not in the input" in str(report)
