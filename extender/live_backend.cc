@@ -148,7 +148,8 @@ absl::Duration LiveBackend::ConfirmBinds(const std::stop_token& stop) {
 }
 
 void LiveBackend::Send(const Requeue& requeue, const std::stop_token& stop) {
-  const auto& [pod, node, action] = requeue;
+  const PodPtr& pod = requeue.pod;
+  const Requeue::Action action = requeue.action;
   Labels annotations;
   // kube-scheduler retries a pod when an annotation changes, but not when its status does.
   if (action == Requeue::Action::kWake) {
@@ -156,9 +157,10 @@ void LiveBackend::Send(const Requeue& requeue, const std::stop_token& stop) {
                                                              absl::UTCTimeZone())));
   }
   const Client client = client_.WithStop(stop);
-  const auto patch = [&, &node = node, action = action](const Pod& current) {
-    return action == Requeue::Action::kUngate ? LiftGate(client, current)
-                                              : PatchNomination(client, current, node, annotations);
+  const auto patch = [&](const Pod& current) {
+    return action == Requeue::Action::kUngate
+               ? LiftGate(client, current)
+               : PatchNomination(client, current, requeue.node, annotations);
   };
   absl::Status patched = patch(*pod);
   // kube-scheduler writes the status of a pod that it has just had refused.
@@ -170,7 +172,8 @@ void LiveBackend::Send(const Requeue& requeue, const std::stop_token& stop) {
   }
   if (patched.ok() && action != Requeue::Action::kWithdraw) {
     metrics_.CountRequeue();
-    Log(LogLevel::kDebug, "woke a pod", {{"pod", pod->key.ToString()}, {"node", node.view()}});
+    Log(LogLevel::kDebug, "woke a pod",
+        {{"pod", pod->key.ToString()}, {"node", requeue.node.view()}});
   } else if (!patched.ok() && !LostARace(patched) && !stop.stop_requested()) {
     Log(LogLevel::kWarning, "could not wake a pod",
         {{"pod", pod->key.ToString()}, {"error", Message(patched)}});

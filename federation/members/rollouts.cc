@@ -56,7 +56,7 @@ absl::StatusOr<PolicyRollout> PolicyRollout::Find(Client hub, const Symbol& ns,
           kind->name);
   }
   for (const std::string& name : kinds) {
-    const absl::Status found = hub.Get(*FindHubKind(name), key).status();
+    absl::Status found = hub.Get(*FindHubKind(name), key).status();
     if (found.ok()) return PolicyRollout(std::move(hub), *FindHubKind(name), key);
     if (!absl::IsNotFound(found)) return found;
   }

@@ -155,7 +155,7 @@ class HubReader {
 
   // `kind` is the object's, or that of the one that it holds.
   Symbol NamespaceOf(const LintField& object, const Symbol& kind) const {
-    const Symbol ns = object["metadata"]["namespace"].Name();
+    Symbol ns = object["metadata"]["namespace"].Name();
     if (FindHubKind(kind.view()) == nullptr && (!ns.empty() || HasUid(object.field()))) return ns;
     if (kinds_.IsClusterScoped(kind)) return {};
     return ns.empty() ? default_namespace_ : ns;

@@ -142,7 +142,7 @@ bool IsAlwaysWatched(const Symbol& kind) {
 }
 
 bool IsCompanionKind(const Symbol& kind) {
-  const auto found = std::ranges::find(kSentKinds, kind.view(), &ApiKind::name);
+  const auto* const found = std::ranges::find(kSentKinds, kind.view(), &ApiKind::name);
   return found != kSentKinds.end() && found->group != "apps" && found->group != "batch";
 }
 

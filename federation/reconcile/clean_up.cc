@@ -246,14 +246,18 @@ class NamespaceCleaner {
     if (view.CanList("jobs.batch")) CleanUpDependencies(needed, view);
   }
 
+  bool IsKeptDependency(const ObjectId& id, const Unstructured& copy) const {
+    const UnstructuredPtr original = context_.hub.Find(id);
+    return IsKept(copy) ||
+           (copy.Annotation(kKeepKey) == kKeepIfDeleted && (!original || original->deleting));
+  }
+
   void CleanUpDependencies(const std::set<ObjectId>& needed, MemberView& view) {
     std::vector<ObjectId> unneeded;
     for (const auto& [id, copy] : view.store.In(ns_)) {
       if (!IsCompanionKind(id.kind) || IsSentAlone(*copy) || needed.contains(id) || copy->deleting)
         continue;
-      const UnstructuredPtr original = context_.hub.Find(id);
-      if (IsKept(*copy) ||
-          (copy->Annotation(kKeepKey) == kKeepIfDeleted && (!original || original->deleting))) {
+      if (IsKeptDependency(id, *copy)) {
         has_unfinished_dependencies_ |= view.store.LastFailure(id) == nullptr;
         view.store.Send(ReleaseWrite(id, *copy), context_.now);
       } else if (!id.IsClaim()) {

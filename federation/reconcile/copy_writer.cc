@@ -79,7 +79,7 @@ CopyWriter::Result CopyWriter::SendObject(const DesiredObject& desired, const Js
     if (policy_.policy->propagation.preserve && live->Annotation(kKeepKey).empty())
       missing.emplace(std::string(kKeepKey), kKeepIfDeleted);
     const auto is_there = [&](const auto& entry) {
-      return live->Annotation(entry.key()).view() == entry.value();
+      return Json(live->Annotation(entry.key()).view()) == entry.value();
     };
     if (!std::ranges::all_of(missing.items(), is_there))
       Send(PatchWrite(desired.id, *live, {{"metadata", {{"annotations", missing}}}}));

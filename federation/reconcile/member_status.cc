@@ -59,6 +59,11 @@ Condition FailoverOf(const MemberView& view) {
   return {"FailedOver", true, "Unreachable", "its replicas run elsewhere, where they may"};
 }
 
+void SetObserved(const MemberView& view, const MemberFindings& findings, Json& status) {
+  if (view.IsSynced() || view.probe.nodes_down) SetFigures(view, status);
+  if (findings.further_kinds) status["kinds"] = *findings.further_kinds;
+}
+
 }  // namespace
 
 std::optional<MemberStatus> StatusOfMember(const ObjectId& id, const Unstructured& cluster,
@@ -68,8 +73,7 @@ std::optional<MemberStatus> StatusOfMember(const ObjectId& id, const Unstructure
   if (view.probe.sync == Probe::SyncState::kSyncing) return std::nullopt;
   const Json before = cluster.status == "null" ? Json::object() : Json::parse(cluster.status);
   Json status = before;
-  if (view.IsSynced() || view.probe.nodes_down) SetFigures(view, status);
-  if (findings.further_kinds) status["kinds"] = *findings.further_kinds;
+  SetObserved(view, findings, status);
   const bool turned = IsTrue(before, "Ready") != view.IsSynced();
   if ((turned || !IsSemanticallyEqual(status, before)) &&
       view.probe.confirmed_at != absl::InfinitePast())
