@@ -43,7 +43,7 @@ TEST_F(ObjectDispatchTest, WhatIsNeededIsSentFirst) {
     if (member == "a" && write.verb == Write::Verb::kCreate) created.push_back(write.id.kind.str());
   };
   Select(policy, {"Deployment", "CronJob", "RoleBinding", "Role"});
-  EXPECT_EQ(created, (std::vector<std::string>{"Role", "ConfigMap", "RoleBinding", "CronJob",
+  EXPECT_EQ(created, (std::vector<std::string>{"ConfigMap", "Role", "RoleBinding", "CronJob",
                                                "Deployment"}));
   EXPECT_TRUE(IsReady(policy));
 }
