@@ -175,7 +175,8 @@ Keep KeptBody(Kind kind) {
                "updateStrategy podManagementPolicy paused backoffLimit "
                "backoffLimitPerIndex podFailurePolicy completionMode",
                {{"template", KeptPod()}, {"volumeClaimTemplates", KeptClaim()}}),
-          Only("succeeded failed updateRevision", {{"conditions", Only("type status reason")}}));
+          Only("succeeded failed failedIndexes updateRevision",
+               {{"conditions", Only("type status reason")}}));
   }
 }
 

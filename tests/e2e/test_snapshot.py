@@ -62,3 +62,9 @@ def test_it_gives_the_answers_of_the_live_cluster(cli, cluster, api):
         (0, "capacity", "deployment/web"),
     ):
         assert cli.json(*command, *saved, status=status) == cli.json(*command, *live, status=status)
+
+
+def test_a_jobs_failed_indexes_are_saved(cli):
+    job = o.workload("Job", pod("train")) | {"status": {"failedIndexes": "0,2-4"}}
+    (saved,) = json.loads(cli.text("snapshot", [job]))["items"]
+    assert saved["status"]["failedIndexes"] == "0,2-4"
