@@ -28,19 +28,24 @@ Rights RightsToSchedule(absl::FunctionRef<bool(const ApiKind&)> serves) {
   return rights;
 }
 
-// Berth works without them, as it must under the roles of 0.1.0.
-void AddRightsOfFeatures(absl::FunctionRef<bool(const ApiKind&)> serves, Rights& rights) {
+// Berth works without these, as it must under the roles of 0.1.0.
+void NeedFor(std::string_view feature, Rights& rights, std::string_view verbs, const ApiKind& kind,
+             std::string_view subresource = "") {
   const size_t first = rights.size();
-  Need(rights, "list watch", ApiKindOf(Kind::kJob));
+  Need(rights, verbs, kind, subresource);
+  for (Right& right : std::span(rights).subspan(first)) right.feature = feature;
+}
+
+void AddRightsOfFeatures(absl::FunctionRef<bool(const ApiKind&)> serves, Rights& rights) {
+  constexpr std::string_view kGroups = "reading a group's size";
+  NeedFor(kGroups, rights, "list watch", ApiKindOf(Kind::kJob));
   for (const ApiKind& kind : GroupKinds()) {
-    if (kind.scheduling && serves(kind)) Need(rights, "list watch", kind);
+    if (kind.scheduling && serves(kind)) NeedFor(kGroups, rights, "list watch", kind);
   }
-  for (Right& right : std::span(rights).subspan(first)) right.feature = "reading a group's size";
-  const size_t second = rights.size();
-  Need(rights, "list watch", ApiKindOf(Kind::kDisruptionBudget));
-  Need(rights, "create", ApiKindOf(Kind::kPod), "eviction");
-  Need(rights, "create", {.resource = "events"});
-  for (Right& right : std::span(rights).subspan(second)) right.feature = "Berth's own preemption";
+  constexpr std::string_view kPreemption = "Berth's own preemption";
+  NeedFor(kPreemption, rights, "list watch", ApiKindOf(Kind::kDisruptionBudget));
+  NeedFor(kPreemption, rights, "create", ApiKindOf(Kind::kPod), "eviction");
+  NeedFor(kPreemption, rights, "create", {.resource = "events"});
 }
 
 Rights RightsToFederate() {
@@ -52,21 +57,17 @@ Rights RightsToFederate() {
     Need(rights, "patch", kind, "status");
   }
   for (const ApiKind& kind : federation::SentKinds()) Need(rights, "list watch", kind);
-  const auto need_for = [&](std::string_view feature, std::string_view verbs, std::string_view kind,
-                            std::string_view subresource = "") {
-    const size_t first = rights.size();
-    Need(rights, verbs, *federation::FindHubKind(kind), subresource);
-    for (Right& right : std::span(rights).subspan(first)) right.feature = feature;
-  };
+  using federation::FindHubKind;
+  constexpr std::string_view kAnyKind = "sending any kind";
   for (const char* kind : {"Namespace", "CronJob", "ClusterPropagationPolicy"})
-    need_for("sending any kind", "list watch", kind);
+    NeedFor(kAnyKind, rights, "list watch", *FindHubKind(kind));
   for (const char* part : {"", "status"})
-    need_for("sending any kind", "patch", "ClusterPropagationPolicy", part);
-  rights.push_back({"create", "authorization.k8s.io", "subjectaccessreviews"});
-  rights.back().feature = "sending any kind";
+    NeedFor(kAnyKind, rights, "patch", *FindHubKind("ClusterPropagationPolicy"), part);
+  NeedFor(kAnyKind, rights, "create",
+          {.group = "authorization.k8s.io", .resource = "subjectaccessreviews"});
   for (const char* kind :
        {"Deployment", "StatefulSet", "Job", "Service", "Ingress", "HorizontalPodAutoscaler"})
-    need_for("the status of the hub's own objects", "patch", kind, "status");
+    NeedFor("the status of the hub's own objects", rights, "patch", *FindHubKind(kind), "status");
   rights.push_back({.verb = "get", .resource = "namespaces", .name = "kube-system"});
   rights.push_back({.verb = "create", .resource = "events"});
   return rights;

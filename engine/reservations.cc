@@ -35,8 +35,8 @@ absl::flat_hash_map<Symbol, std::string> Reservations::AwaitedNodes() const {
   absl::flat_hash_map<Symbol, std::string> nodes;
   for (const auto& [key, reservation] : by_key_) {
     if (reservation.phase >= Reservation::Phase::kReady) continue;
-    for (const Reservation::Member& member : reservation.members)
-      nodes[member.node] = "the room is reserved for " + reservation.name;
+    const std::string reason = "the room is reserved for " + reservation.name;
+    for (const Reservation::Member& member : reservation.members) nodes[member.node] = reason;
   }
   return nodes;
 }

@@ -46,8 +46,7 @@ json RoleRules(bool allow_secrets, std::span<const ServedKindPtr> further_kinds)
   for (const ApiKind& kind : SentKinds()) {
     if (kind.name != "Secret" || allow_secrets) allow_sending(kind);
   }
-  // The first two can do nothing that a Deployment cannot.
-  for (const char* name : {"CronJob", "DaemonSet", "Namespace"}) allow_sending(*FindHubKind(name));
+  for (const ApiKind& kind : FurtherKindsOfEveryMember()) allow_sending(kind);
   allow(kEventKind, "list");
   allow({.resource = "pods/log"}, "get");
   for (const ServedKindPtr& kind : further_kinds) {

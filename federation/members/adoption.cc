@@ -40,8 +40,7 @@ absl::StatusOr<int64_t> AdoptCopies(const Client& member, const std::string& fro
   change["metadata"]["annotations"][std::string(kSourceKey)] = nullptr;
   int64_t adopted = 0;
   // The workloads come first, or a running controller would find the rest unneeded.
-  std::vector<ApiKind> kinds = {*FindHubKind("CronJob"), *FindHubKind("DaemonSet"),
-                                *FindHubKind("Namespace")};
+  std::vector<ApiKind> kinds = FurtherKindsOfEveryMember();
   for (const ServedKindPtr& kind : further_kinds) kinds.push_back(kind->api());
   kinds.insert(kinds.end(), SentKinds().begin(), SentKinds().end());
   for (const ApiKind& kind : kinds) {

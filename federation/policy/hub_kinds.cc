@@ -118,6 +118,11 @@ const ApiKind* FindHubKind(std::string_view name) {
   return nullptr;
 }
 
+// The first two can do nothing that a Deployment cannot.
+std::vector<ApiKind> FurtherKindsOfEveryMember() {
+  return {*FindHubKind("CronJob"), *FindHubKind("DaemonSet"), *FindHubKind("Namespace")};
+}
+
 Symbol QualifiedKind(std::string_view api_version, std::string_view name) {
   const std::string_view group = GroupOfVersion(api_version);
   const ApiKind* known = FindHubKind(name);

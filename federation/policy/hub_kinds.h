@@ -2,6 +2,7 @@
 
 #include <span>
 #include <string_view>
+#include <vector>
 
 #include "kube/decode/served_kind.h"
 
@@ -28,6 +29,8 @@ std::span<const ApiKind> ClusterPolicyKinds();
 std::span<const ApiKind> SentKinds();
 // Others that Kubernetes has. Like a custom resource, each is watched once a policy selects it.
 std::span<const ApiKind> FurtherKinds();
+// Those of them that a member takes without --allow-kind.
+std::vector<ApiKind> FurtherKindsOfEveryMember();
 // KubeFed's and Karmada's, which only the offline commands read.
 std::span<const ApiKind> PeerKinds();
 

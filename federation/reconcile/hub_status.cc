@@ -13,6 +13,13 @@ void WriteIfChanged(const ObjectId& id, const Unstructured& live, const Json& st
     context.hub.Send(StatusWrite(id, live, status), context.now);
 }
 
+// Kubernetes' own kinds have no observedGeneration in a condition.
+Json WithoutGeneration(const Condition& condition, const Json& before, absl::Time now) {
+  Json json = condition.ToJson(before, 0, now);
+  json.erase("observedGeneration");
+  return json;
+}
+
 // Null if its status is not ours to write.
 UnstructuredPtr FindWithoutController(const ObjectId& id, const ReconcileContext& context) {
   UnstructuredPtr live = context.hub.Find(id);
@@ -47,9 +54,7 @@ class WorkloadStatusWriter {
   };
 
   void AddCondition(const Condition& condition) {
-    Json json = condition.ToJson(before_, 0, context_.now);
-    json.erase("observedGeneration");
-    status_["conditions"].push_back(std::move(json));
+    status_["conditions"].push_back(WithoutGeneration(condition, before_, context_.now));
   }
 
   Counts SumOfCopies() const {
@@ -171,8 +176,7 @@ void PublishAutoscaler(const WorkloadState& workload, ReconcileContext& context)
   const UnstructuredPtr live = FindWithoutController(id, context);
   if (!live) return;
   const Condition able{"AbleToScale", true, "SucceededGetScale", "Berth sets the total"};
-  Json condition = able.ToJson(Json::parse(live->status), 0, context.now);
-  condition.erase("observedGeneration");
+  const Json condition = WithoutGeneration(able, Json::parse(live->status), context.now);
   WriteIfChanged(
       id, *live,
       {{"currentReplicas", workload.status.Sum(&WorkloadStatus::ClusterStatus::replicas)},
@@ -195,8 +199,7 @@ void WithdrawWorkloadStatus(const ObjectId& id, ReconcileContext& context) {
   const UnstructuredPtr live = FindWithoutController(id, context);
   if (!live || id.kind == "Job" || !Json::parse(live->status).contains("conditions")) return;
   const Condition unplaced{"Available", false, "NoPolicy", "no policy places it"};
-  Json condition = unplaced.ToJson(Json::parse(live->status), 0, context.now);
-  condition.erase("observedGeneration");
+  const Json condition = WithoutGeneration(unplaced, Json::parse(live->status), context.now);
   WriteIfChanged(id, *live, {{"replicas", 0}, {"conditions", Json::array({condition})}}, context);
 }
 

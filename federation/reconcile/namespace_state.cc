@@ -16,7 +16,6 @@ bool IsPolicy(const ObjectId& id) {
          id.kind == "ClusterPropagationPolicy" || id.kind == "ReplicaSchedulingPreference";
 }
 
-// What only the hub's API server can tell.
 // A workload or a companion may come and go while its selector stays.
 bool IsMissing(const ObjectId& named, const Store& hub) {
   return !named.key.name.empty() && !named.IsWorkload() && !IsCompanionKind(named.kind) &&
@@ -24,6 +23,7 @@ bool IsMissing(const ObjectId& named, const Store& hub) {
          hub.KindNamed(named.kind).namespaced == !named.key.ns.empty() && !hub.Find(named);
 }
 
+// What only the hub's API server can tell.
 std::vector<Notice> UnlistedKindsOf(const Policy& policy, const Symbol& ns,
                                     const NamespaceState::Input& input) {
   std::vector<Notice> notices;

@@ -313,7 +313,8 @@ void PublishPolicy(const ObjectId& id, std::span<const PolicyPart> parts,
   if ((id.IsFederated() && !workloads.empty()) || !std::ranges::all_of(parts, IsDispatched)) return;
 
   WorkloadStatus status = workloads.empty() ? WithoutWorkloads(parts) : SumOf(workloads);
-  std::vector<Notice> problems = workloads.empty() ? status.problems : std::vector<Notice>();
+  std::vector<Notice> problems;  // Those that are no workload's.
+  if (workloads.empty()) problems.swap(status.problems);
   for (const PolicyPart& part : parts)
     std::ranges::move(AddObjects(*part.policy, status), std::back_inserter(problems));
   // An invalid policy may not show its rollout, which must not lose its place.
@@ -327,7 +328,6 @@ void PublishPolicy(const ObjectId& id, std::span<const PolicyPart> parts,
     std::ranges::move(ProblemsOf(rollout), std::back_inserter(problems));
     AddNotRolledBack(own, problems);
   }
-  if (workloads.empty()) status.problems.clear();
   status.problems.insert(status.problems.end(), problems.begin(), problems.end());
 
   StatusBuilder builder(id, *live);

@@ -57,9 +57,8 @@ void Reconciler::EnqueueOfMember(const Symbol& name, const ObjectId& id) {
   if (id.IsWorkload()) return;
   queue_.AddNamespace(Task::kDispatchObjects, id.key.ns);
   // A RoleBinding of any namespace may wait for it.
-  for (const auto& [ns, state] : namespaces_) {
-    if (id.kind != "ClusterRole") break;
-    queue_.AddNamespace(Task::kDispatchObjects, ns);
+  if (id.kind == "ClusterRole") {
+    for (const auto& [ns, state] : namespaces_) queue_.AddNamespace(Task::kDispatchObjects, ns);
   }
   const auto state = namespaces_.find(id.kind == "Namespace" ? id.key.name : id.key.ns);
   if (state == namespaces_.end()) return;

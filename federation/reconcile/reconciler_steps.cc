@@ -315,10 +315,11 @@ void Reconciler::PublishPolicies(ReconcileContext& context) {
 void Reconciler::CleanUpNamespace(const Symbol& ns, ReconcileContext& context) {
   if (ns == kSystemNamespace) DeleteUnusedRevisions(hub_, context.now);
   std::set<ObjectId> unfinished;
-  for (const auto& [other, found] : clean_up_) {
-    if (!ns.empty()) break;
-    unfinished.insert(found.unfinished_cluster_policies.begin(),
-                      found.unfinished_cluster_policies.end());
+  if (ns.empty()) {
+    for (const auto& [other, found] : clean_up_) {
+      unfinished.insert(found.unfinished_cluster_policies.begin(),
+                        found.unfinished_cluster_policies.end());
+    }
   }
   const NamespaceState empty;
   const auto state = namespaces_.find(ns);

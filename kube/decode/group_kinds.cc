@@ -4,6 +4,7 @@
 #include <array>
 #include <cctype>
 
+#include "kube/decode/served_kind.h"
 #include "kube/model/group_object.h"
 #include "kube/model/resources.h"
 
@@ -157,7 +158,7 @@ constexpr auto kGroupRows = []<size_t... I>(std::index_sequence<I...>) {
 std::span<const ApiKind> GroupKinds() { return kGroupRows; }
 
 const ApiKind* FindGroupKind(std::string_view api_version, std::string_view name) {
-  const std::string_view group = api_version.substr(0, api_version.find('/'));
+  const std::string_view group = GroupOfVersion(api_version);
   const auto* const found = std::ranges::find_if(
       kGroupRows, [&](const ApiKind& kind) { return kind.name == name && kind.group == group; });
   return found != kGroupRows.end() ? found : nullptr;
