@@ -1,7 +1,7 @@
 image: berth:0.1.0
 # Names of Secrets, which must exist in the namespace of each part that is enabled.
 imagePullSecrets: []
-# Berth's configuration, as text: --set-file config=berth.yaml. Empty means the three shipped profiles.
+# Berth's configuration, as text: --set-file config=berth.yaml. Empty means the shipped profiles.
 config: ""
 # Where the scheduler and the federation controller may run.
 nodeSelector: {}
@@ -49,11 +49,21 @@ federation:
 
 agent:
   enabled: false
+  # The chart makes only this one. Another must exist, and allow privileged pods.
+  namespace: berth-agent
+  # How the node's device plugin picks GPUs: `nvidia`, by their links, or `arbitrary`.
+  devicePlugin: nvidia
+  # The kubelet's --root-dir, which holds the folder pod-resources.
+  kubeletRootDir: /var/lib/kubelet
   # More flags for `berth agent`.
   args: []
   # The label and the runtime class of NVIDIA's GPU Operator.
   nodeSelector: {nvidia.com/gpu.present: "true"}
   runtimeClassName: nvidia
+  podAnnotations: {}
+  # Each is merged into the chart's own: root, with no capabilities and a read-only file system.
+  podSecurityContext: {}
+  securityContext: {}
   resources:
     requests: {cpu: 10m, memory: 64Mi}
     limits: {memory: 256Mi}

@@ -177,12 +177,101 @@ def test_values_reach_the_pods_as_text():
     assert find(objects, "ConfigMap", "berth-federate")["data"] == {"rules.yaml": f"{odd}\n---\n"}
 
 
+def agent(**values):
+    return render({"scheduler": {"enabled": False}, "agent": {"enabled": True, **values}})
+
+
+def agent_spec(**values):
+    return template(agent(**values), "DaemonSet")["spec"]
+
+
+def test_the_agent_is_as_released_under_the_values_of_an_older_chart():
+    newer = ("namespace", "devicePlugin", "kubeletRootDir", "podAnnotations")
+    absent = dict.fromkeys((*newer, "podSecurityContext", "securityContext"))
+    assert agent(**absent) == shipped("agent")
+
+
+def test_the_agents_account_rights_and_policy_follow_its_namespace():
+    objects = agent(namespace="gpu-operator")
+    for kind in ("DaemonSet", "ServiceAccount"):
+        assert find(objects, kind, "berth-agent")["metadata"]["namespace"] == "gpu-operator"
+    (subject,) = find(objects, "ClusterRoleBinding", "berth-agent")["subjects"]
+    assert subject["namespace"] == "gpu-operator"
+    policy = find(objects, "ValidatingAdmissionPolicy", "berth-agent")
+    (condition,) = policy["spec"]["matchConditions"]
+    assert condition["expression"].endswith("== 'system:serviceaccount:gpu-operator:berth-agent'")
+    # An uninstall would delete it.
+    assert "Namespace" not in {obj["kind"] for obj in objects}
+
+
+CONFINED = {
+    "readOnlyRootFilesystem": True,
+    "capabilities": {"drop": ["ALL"]},
+    "seccompProfile": {"type": "RuntimeDefault"},
+}
+NO_ESCALATION = {"allowPrivilegeEscalation": False}
+
+
+@pytest.mark.parametrize(
+    ("given", "kept"),
+    [
+        ({}, CONFINED | NO_ESCALATION),
+        ({"seLinuxOptions": {"type": "spc_t"}}, CONFINED | NO_ESCALATION),
+        ({"readOnlyRootFilesystem": False}, CONFINED | NO_ESCALATION),
+        ({"privileged": False}, CONFINED | NO_ESCALATION),
+        # The API server refuses the two together.
+        ({"privileged": True}, CONFINED),
+    ],
+)
+def test_the_agents_security_context_is_merged_into_the_charts(given, kept):
+    (container,) = agent_spec(securityContext=given)["containers"]
+    assert container["securityContext"] == kept | given
+
+
+@pytest.mark.parametrize("given", [{}, {"supplementalGroups": [44]}, {"runAsUser": 1000680000}])
+def test_the_agent_is_root_unless_a_value_names_a_user(given):
+    assert agent_spec(podSecurityContext=given)["securityContext"] == {"runAsUser": 0} | given
+
+
+def test_the_agent_can_ask_for_gpus_by_annotation_in_place_of_a_runtime_class():
+    given = {
+        "nvidia.cdi.k8s.io/container.berth": "management.nvidia.com/gpu=all",
+        "prometheus.io/scrape": "false",
+    }
+    pod = template(agent(runtimeClassName="", podAnnotations=given), "DaemonSet")
+    assert pod["metadata"]["annotations"] == {"prometheus.io/port": "8892"} | given
+    assert "runtimeClassName" not in pod["spec"]
+    assert list(containers(pod["spec"])) == ["berth"]
+
+
+@pytest.mark.parametrize("folder", ["/var/lib/k0s/kubelet", "/var/lib/k0s/kubelet/"])
+def test_another_kubelet_folder_is_mounted_where_the_agent_looks(folder):
+    spec = agent_spec(kubeletRootDir=folder)
+    (volume,) = spec["volumes"]
+    assert volume["hostPath"] == {"path": "/var/lib/k0s/kubelet/pod-resources", "type": "Directory"}
+    (mount,) = spec["containers"][0]["volumeMounts"]
+    assert mount["mountPath"] == "/var/lib/kubelet/pod-resources"
+
+
+@pytest.mark.parametrize(
+    ("plugin", "want"), [("nvidia", []), ("arbitrary", ["--device-plugin=arbitrary"])]
+)
+def test_only_an_arbitrary_device_plugin_is_named_to_the_agent(plugin, want):
+    (container,) = agent_spec(devicePlugin=plugin)["containers"]
+    assert [flag for flag in container["args"] if flag.startswith("--device-plugin")] == want
+
+
 @pytest.mark.parametrize(
     ("values", "named"),
     [
         ({"scheduler": {"replica": 3}}, "replica"),
         ({"scheduler": {"bypass": "false"}}, "bypass"),
         ({"agent": {"args": ["interval=1s"]}}, "args"),
+        ({"agent": {"devicePlugin": "gke"}}, "devicePlugin"),
+        ({"agent": {"kubeletRootDir": "var/lib/kubelet"}}, "kubeletRootDir"),
+        # It becomes part of the admission policy's expression.
+        ({"agent": {"namespace": "it's"}}, "namespace"),
+        ({"agent": {"podAnnotations": {"a": 1}}}, "podAnnotations"),
         ({"image": ""}, "image"),
         ({"config": "profiles: ["}, "config: .*line 1"),
         ({"config": "kind: Configuration"}, "config: it has no profiles"),

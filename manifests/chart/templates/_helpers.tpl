@@ -122,6 +122,28 @@ securityContext:
   seccompProfile: {type: RuntimeDefault}
 {{- end }}
 
+{{/* Takes a map as YAML, and another, perhaps none, whose entries win. */}}
+{{- define "berth.merged" -}}
+{{- if last . }}{{ mergeOverwrite (first . | fromYaml) (last .) | toYaml }}{{ else }}{{ first . }}{{ end }}
+{{- end }}
+
+{{/* Takes the value. The API server refuses a privileged container that may not escalate. */}}
+{{- define "berth.agentSecurityContext" -}}
+{{- $own := include "berth.confined" . }}
+{{- if . }}
+  {{- $context := ($own | fromYaml).securityContext }}
+  {{- if .privileged }}{{ $context = omit $context "allowPrivilegeEscalation" }}{{ end -}}
+securityContext: {{ mergeOverwrite $context . | toJson }}
+{{- else }}
+  {{- $own }}
+{{- end }}
+{{- end }}
+
+{{/* `helm upgrade --reuse-values` may bring no such value. */}}
+{{- define "berth.agentNamespace" -}}
+{{ .Values.agent.namespace | default "berth-agent" }}
+{{- end }}
+
 {{/* Listening on it suits either IP family. Berth takes both in brackets. */}}
 {{- define "berth.podIP" -}}
 - name: POD_IP

@@ -1,5 +1,5 @@
 {{- if .Values.agent.enabled }}
-{{- $self := list "berth-agent" "berth-agent" }}
+{{- $self := list "berth-agent" (include "berth.agentNamespace" .) }}
 {{ include "berth.identity" $self }}
 ---
 # RBAC cannot say "its own node" or "these annotations". The node's name is in the pod's token.
@@ -13,7 +13,7 @@ spec:
       - {apiGroups: [""], apiVersions: [v1], resources: [nodes], operations: [UPDATE]}
   matchConditions:
     - name: is-the-agent
-      expression: request.userInfo.username == 'system:serviceaccount:berth-agent:berth-agent'
+      expression: request.userInfo.username == 'system:serviceaccount:{{ last $self }}:berth-agent'
   variables:
     - name: ours
       expression: "['berth.dev/gpu-topology', 'berth.dev/gpus-in-use']"

@@ -1,5 +1,8 @@
 {{- if .Values.agent.enabled }}
 {{- $values := .Values.agent }}
+{{- $namespace := include "berth.agentNamespace" . }}
+{{- /* Any other is the operator's, so an uninstall must not delete it. */}}
+{{- if eq $namespace "berth-agent" }}
 # A namespace of its own, since only the privileged level allows the hostPath volume.
 apiVersion: v1
 kind: Namespace
@@ -9,16 +12,17 @@ metadata:
     app.kubernetes.io/part-of: berth
     pod-security.kubernetes.io/enforce: privileged
 ---
+{{- end }}
 apiVersion: apps/v1
 kind: DaemonSet
-{{ include "berth.metadata" (list "berth-agent" "berth-agent") }}
+{{ include "berth.metadata" (list "berth-agent" $namespace) }}
 spec:
   selector:
     matchLabels: {app.kubernetes.io/name: berth-agent}
   template:
     metadata:
       labels: {{ include "berth.labels" "berth-agent" }}
-      annotations: {{- include "berth.scrape" 8892 | nindent 8 }}
+      annotations: {{- include "berth.merged" (list (include "berth.scrape" 8892) $values.podAnnotations) | nindent 8 }}
     spec:
       {{- include "berth.pod" (list "berth-agent" .Values) | nindent 6 }}
       {{- with $values.nodeSelector }}
@@ -29,8 +33,8 @@ spec:
       {{- end }}
       tolerations:
         - {operator: Exists, effect: NoSchedule}
-      securityContext:
-        runAsUser: 0  # The socket's folder is root's alone.
+      # The socket's folder is root's alone.
+      securityContext: {{- include "berth.merged" (list "runAsUser: 0" $values.podSecurityContext) | nindent 8 }}
       containers:
         - name: berth
           image: {{ quote .Values.image }}
@@ -38,6 +42,9 @@ spec:
             - agent
             - --node=$(NODE_NAME)
             - --metrics-listen=[$(POD_IP)]:8892
+            {{- if eq ($values.devicePlugin | default "nvidia") "arbitrary" }}
+            - --device-plugin=arbitrary
+            {{- end }}
             {{- range $values.args }}
             - {{ quote . }}
             {{- end }}
@@ -52,11 +59,13 @@ spec:
             - {name: metrics, containerPort: 8892}
           {{- include "berth.probes" . | nindent 10 }}
           resources: {{ toJson $values.resources }}
-          {{- include "berth.confined" . | nindent 10 }}
+          {{- include "berth.agentSecurityContext" $values.securityContext | nindent 10 }}
           volumeMounts:
             - {name: pod-resources, mountPath: /var/lib/kubelet/pod-resources, readOnly: true}
       volumes:
         # The folder, since a kubelet that restarts makes a new socket.
         - name: pod-resources
-          hostPath: {path: /var/lib/kubelet/pod-resources, type: Directory}
+          hostPath:
+            path: {{ printf "%s/pod-resources" ($values.kubeletRootDir | default "/var/lib/kubelet") | clean | quote }}
+            type: Directory
 {{- end }}
