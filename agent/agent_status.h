@@ -14,6 +14,7 @@ struct AgentStatus {
   absl::Status kubelet = absl::UnavailableError("starting");
   absl::Status api_server = absl::UnavailableError("starting");
 
+  absl::Status alive;  // Fails once only a new container could reach the GPUs again.
   int64_t gpus = 0;
   int64_t gpus_in_use = 0;
   int64_t unknown_devices = 0;

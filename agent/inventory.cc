@@ -56,6 +56,18 @@ std::optional<bool> NoLinkEndsAtAGpu(std::string_view remotes,
 
 }  // namespace
 
+std::map<std::string, std::string> DeviceFilesIn(std::string_view report) {
+  std::map<std::string, std::string> uuids;
+  std::string_view uuid;
+  for (const std::string_view line : Split(report, "\n")) {
+    const std::vector<std::string_view> cells = Split(line, ":");
+    if (cells.size() != 2) continue;
+    if (Trim(cells[0]) == "GPU UUID") uuid = Trim(cells[1]);
+    if (Trim(cells[0]) == "Minor Number") uuids[fmt::format("nvidia{}", Trim(cells[1]))] = uuid;
+  }
+  return uuids;
+}
+
 absl::StatusOr<Inventory> TakeInventory(const Smi& smi) {
   BERTH_ASSIGN_OR_RETURN(const Identities gpus, Within("listing the GPUs", ReadIdentities(smi)));
   const size_t count = gpus.uuids.size();

@@ -15,10 +15,17 @@ constexpr absl::Duration kInventoryRetry = absl::Seconds(10);
 
 absl::StatusOr<Inventory> QueryInventory(const Settings& settings) {
   const absl::Time deadline = SteadyNow() + settings.smi_timeout;
-  return TakeInventory([&](std::vector<std::string> arguments) {
+  const Smi smi = [&](std::vector<std::string> arguments) {
     arguments.insert(arguments.begin(), settings.nvidia_smi);
     return RunProgram(arguments, {}, deadline - SteadyNow());
-  });
+  };
+  BERTH_ASSIGN_OR_RETURN(Inventory inventory, TakeInventory(smi));
+  for (const std::string& uuid : inventory.uuids) inventory.topology.uuids.emplace_back(uuid);
+  if (settings.device_plugin != "arbitrary") return inventory;
+  inventory.topology.arbitrary_pick = true;
+  // Without them the GPUs in use are not known, and Berth assumes the worst.
+  inventory.uuids_by_device = DeviceFilesIn(smi({"-q"}).value_or(""));
+  return inventory;
 }
 
 InventoryPoller::InventoryPoller(const Settings& settings)
@@ -44,6 +51,8 @@ absl::Duration InventoryPoller::Attempt() {
   overdue_at_ = absl::InfiniteFuture();
   latest_.status = inventory.status();
   latest_.attempted = true;
+  latest_.failures =
+      inventory.ok() || absl::IsDeadlineExceeded(latest_.status) ? 0 : latest_.failures + 1;
   if (!inventory.ok()) return std::min(settings_.topology_interval, kInventoryRetry);
   latest_.inventory = std::make_shared<const Inventory>(*std::move(inventory));
   return settings_.topology_interval;

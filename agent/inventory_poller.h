@@ -20,6 +20,7 @@ class InventoryPoller {
     std::shared_ptr<const Inventory> inventory;  // The last good one; null if there has been none.
     absl::Status status;                         // Of the last attempt.
     bool attempted = false;
+    int failures = 0;  // In a row, and other than by a timeout.
   };
 
   explicit InventoryPoller(const Settings& settings);

@@ -52,6 +52,10 @@ void Publisher::Step(const std::stop_token& stop) {
   const InventoryPoller::Result latest = poller_.Latest();
   const absl::StatusOr<DeviceAllocations> allocations = ListAllocations(settings_);
   Note("nvidia-smi", agent_status_.nvidia_smi, latest.status);
+  // A container that has lost NVML never gets it back. One that never had it waits for the driver.
+  constexpr int kMaxFailures = 3;
+  agent_status_.alive =
+      latest.inventory && latest.failures >= kMaxFailures ? latest.status : absl::OkStatus();
   Note("kubelet", agent_status_.kubelet, allocations.status());
   Observation observation{latest.inventory,
                           allocations.ok() ? std::optional(*allocations) : std::nullopt};

@@ -9,6 +9,7 @@ namespace berth::agent {
 struct Settings {
   std::string node;
   std::string resource = "nvidia.com/gpu";
+  std::string device_plugin = "nvidia";  // Or "arbitrary".
   std::string nvidia_smi = "nvidia-smi";
   std::string socket = "/var/lib/kubelet/pod-resources/kubelet.sock";
   absl::Duration interval = absl::Seconds(1);

@@ -13,8 +13,11 @@ Usage UsageOf(const Inventory& inventory, const DeviceAllocations& allocations,
     if (pod != pods.end() && (*pod)->finished) continue;
     gpu::GpuSet gpus = 0;
     for (const std::string& id : ids) {
-      // A time slice is "UUID::n".
-      const auto uuid = std::ranges::find(inventory.uuids, id.substr(0, id.find("::")));
+      // A time slice is "UUID::n", or on GKE "nvidia0/vgpu1".
+      const auto named = inventory.uuids_by_device.find(id.substr(0, id.find("/vgpu")));
+      const auto uuid = std::ranges::find(inventory.uuids, named != inventory.uuids_by_device.end()
+                                                               ? named->second
+                                                               : id.substr(0, id.find("::")));
       if (uuid == inventory.uuids.end()) {
         ++usage.unknown_devices;
       } else {

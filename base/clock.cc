@@ -16,6 +16,10 @@ absl::Time SteadyNow() {
   return kBoot + uptime();
 }
 
+std::string TimeStamp(absl::Time time) {
+  return absl::FormatTime("%Y-%m-%dT%H:%M:%E3SZ", time, absl::UTCTimeZone());
+}
+
 bool SleepFor(absl::Duration duration, const std::stop_token& stop) {
   std::mutex mutex;
   std::unique_lock lock(mutex);

@@ -49,7 +49,8 @@ absl::StatusOr<Answer> RunAgent(const AgentFlags& flags) {
       const auto monitoring,
       HttpServer::Start(metrics_address,
                         MonitoringRoutes([&] { return publisher.agent_status().RenderMetrics(); },
-                                         [&] { return publisher.agent_status().Ready(); })));
+                                         [&] { return publisher.agent_status().Ready(); },
+                                         [&] { return publisher.agent_status().alive; })));
   Log(LogLevel::kInfo, "listening", {{"metrics", monitoring->address().ToString()}});
   const std::jthread publishing([&](const std::stop_token& stop) { publisher.Run(stop); });
   stop_signals.Await();
@@ -75,6 +76,10 @@ Command AddAgent(CLI::App& berth) {
     app.add_option(name, value, help)->type_name(type)->capture_default_str()->check(NotEmpty);
   };
   add_text("--resource", "NAME", settings.resource, "The resource that pods ask for GPUs by");
+  app.add_option("--device-plugin", settings.device_plugin,
+                 "How it picks GPUs: the best-linked, as NVIDIA's does, or any, as GKE's does")
+      ->check(CLI::IsMember({"nvidia", "arbitrary"}))
+      ->capture_default_str();
   add_text("--nvidia-smi", "PROGRAM", settings.nvidia_smi, "A path, or a name in PATH");
   add_text("--kubelet-socket", "PATH", settings.socket, "The pod-resources socket");
   AddDurationFlag(app, "--interval", settings.interval, "How often the kubelet is asked");

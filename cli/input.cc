@@ -180,9 +180,10 @@ absl::Status VisitCluster(const InputFlags& flags, ObjectVisitor visit) {
         });
     if (listed.ok() || (kind.optional && absl::IsNotFound(listed))) continue;
     // RBAC refuses a kind whether or not the cluster has it.
-    if (kind.kind == Kind::kPodGroup && !client.Discover(kind)
-                                             .value_or(std::set<std::string>())
-                                             .contains(std::string(kind.resource)))
+    if ((kind.kind == Kind::kPodGroup || IsOfDra(kind.kind)) &&
+        !client.Discover(kind)
+             .value_or(std::set<std::string>())
+             .contains(std::string(kind.resource)))
       continue;
     if (kind.optional) {
       WarnOfUnlisted(kind, listed);

@@ -64,7 +64,12 @@ absl::StatusOr<Config> LoadServeConfig(const ServeFlags& flags, Metrics& metrics
     Log(LogLevel::kWarning, "not modelled", {{"what", note}});
   for (Profile& profile : config.profiles) {
     if (!flags.mode.empty()) profile.mode = flags.mode == "advise" ? Mode::kAdvise : Mode::kDecide;
+    const bool meant_to_allocate = profile.allocates_devices();
     FollowScheduler(scheduler, profile);
+    if (meant_to_allocate && !profile.allocates_devices()) {
+      Log(LogLevel::kWarning, "allocateDevices is off, as kube-scheduler runs DynamicResources",
+          {{"profile", profile.scheduler_name.view()}});
+    }
     profile.report_fault = [&metrics](const Symbol& plugin, const absl::Status& fault) {
       if (metrics.CountFault(plugin))
         Log(LogLevel::kWarning, "plugin failed",
@@ -126,7 +131,8 @@ absl::StatusOr<Answer> Serve(const ServeFlags& flags) {
   ExtenderService service(engine, *backend, metrics);
   const auto render = [&] {
     return metrics.Render({engine.CountBookings(), backend->CacheAge(), engine.CountPending(),
-                           engine.CountPartlyStarted(), service.waiting_binds()});
+                           engine.CountPartlyStarted(), service.waiting_binds(),
+                           engine.CountDuplicateDevices()});
   };
   const auto ready = [&] { return backend->CheckReady(); };
 

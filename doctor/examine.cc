@@ -26,8 +26,7 @@ absl::StatusOr<Observations> ReadGivenFiles(const Request& request) {
   }
   if (const std::string& path = request.berth_config; !path.empty()) {
     BERTH_ASSIGN_OR_RETURN(const std::string text, ReadFile(path));
-    BERTH_ASSIGN_OR_RETURN(std::vector<std::string> profiles, ParseProfileNames(path, text));
-    seen.given_berth = BerthSide{path, std::move(profiles)};
+    BERTH_ASSIGN_OR_RETURN(seen.given_berth, ParseBerthSide(path, text));
   }
   return seen;
 }
@@ -64,7 +63,7 @@ class ClusterChecks {
   ClusterChecks(const Client& api, const Request& request, Report& report)
       : api_(api), request_(request), report_(report) {}
 
-  void Run(std::string_view version, Observations seen, const std::vector<std::string>& defaults) {
+  void Run(std::string_view version, Observations seen, const BerthSide& defaults) {
     absl::StatusOr<std::vector<Deployed>> workloads = ReadWorkloads(api_);
     if (Has(workloads, "workloads")) seen.workloads = *workloads;
     if (auto files = ReadConfigMaps(api_, seen.workloads); Has(files, "ConfigMaps"))
@@ -202,7 +201,7 @@ class ClusterChecks {
 
 absl::StatusOr<Report> Examine(const Request& request) {
   BERTH_ASSIGN_OR_RETURN(Observations seen, ReadGivenFiles(request));
-  BERTH_ASSIGN_OR_RETURN(const std::vector<std::string> defaults, DefaultProfileNames());
+  BERTH_ASSIGN_OR_RETURN(const BerthSide defaults, DefaultBerthSide());
   Report report;
   for (const std::string& url : request.metrics_urls)
     BERTH_RETURN_IF_ERROR(ProbeReadiness(url, report));

@@ -22,8 +22,8 @@ void ApplyElectionFlags(const Container& scheduler, std::optional<ObjectKey>& le
 
 class Assembler {
  public:
-  Assembler(const Observations& seen, const std::vector<std::string>& default_profiles)
-      : seen_(seen), default_{"Berth's default configuration (see --config)", default_profiles} {}
+  Assembler(const Observations& seen, BerthSide by_default)
+      : seen_(seen), default_(std::move(by_default)) {}
 
   Installation Run() && {
     for (const Deployed& workload : seen_.workloads) {
@@ -70,9 +70,9 @@ class Assembler {
                                   "pass the file with --config"});
       return {};
     }
-    absl::StatusOr<std::vector<std::string>> names = ParseProfileNames(serve.config->key, *text);
-    if (names.ok()) return {serve.config->ToString(), *std::move(names)};
-    Unreadable(*serve.config, names.status());
+    absl::StatusOr<BerthSide> side = ParseBerthSide(serve.config->key, *text);
+    if (side.ok()) return {serve.config->ToString(), side->profiles, side->allocating};
+    Unreadable(*serve.config, side.status());
     return {};
   }
 
@@ -159,9 +159,8 @@ bool Installation::Runs(Program program) const {
                              [&](const Deployed& each) { return each.Find(program) != nullptr; });
 }
 
-Installation Assemble(const Observations& observations,
-                      const std::vector<std::string>& default_profiles) {
-  return Assembler(observations, default_profiles).Run();
+Installation Assemble(const Observations& observations, const BerthSide& by_default) {
+  return Assembler(observations, by_default).Run();
 }
 
 }  // namespace berth::doctor

@@ -34,7 +34,6 @@ struct Installation {
   bool Runs(Program program) const;
 };
 
-Installation Assemble(const Observations& observations,
-                      const std::vector<std::string>& default_profiles);
+Installation Assemble(const Observations& observations, const BerthSide& by_default);
 
 }  // namespace berth::doctor

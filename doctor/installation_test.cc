@@ -95,7 +95,7 @@ TEST_F(InstallationTest, PairsASchedulerWithItsSidecarAndLeavesOthersAlone) {
                                        {{{Key("b"), "profiles: [{schedulerName: cheap}]"},
                                          {Key("s"), Scheduling("cheap")},
                                          {Key("theirs"), Scheduling("batch")}}}},
-                                      {"berth"});
+                                      {"", {"berth"}});
   EXPECT_THAT(found.findings, IsEmpty());
   ASSERT_EQ(found.schedulers.size(), 1);
   EXPECT_THAT(found.schedulers[0].berth.profiles, ElementsAre("cheap"));
@@ -106,13 +106,14 @@ TEST_F(InstallationTest, PairsASchedulerWithItsSidecarAndLeavesOthersAlone) {
 }
 
 TEST_F(InstallationTest, ChecksAConfigurationThatNoWorkloadMountsIfItNamesBerth) {
-  EXPECT_EQ(Assemble({{}, {{{Key("s"), Scheduling("berth")}}}}, {"berth"}).schedulers.size(), 1);
+  EXPECT_EQ(Assemble({{}, {{{Key("s"), Scheduling("berth")}}}}, {"", {"berth"}}).schedulers.size(),
+            1);
 }
 
 TEST_F(InstallationTest, SaysWhatItCouldNotRead) {
   using Files = std::map<ConfigKey, std::string>;
   const auto with = [](std::optional<Files> files) {
-    return Rules(Assemble({{Pair()}, std::move(files)}, {"berth"}).findings);
+    return Rules(Assemble({{Pair()}, std::move(files)}, {"", {"berth"}}).findings);
   };
   EXPECT_THAT(with(std::nullopt), ElementsAre("not-checked", "not-checked"));
   EXPECT_THAT(with(Files()), ElementsAre("configuration", "configuration"));

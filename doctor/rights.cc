@@ -21,7 +21,8 @@ void Need(Rights& rights, std::string_view verbs, const ApiKind& kind,
 Rights RightsToSchedule(absl::FunctionRef<bool(const ApiKind&)> serves) {
   Rights rights;
   for (const ApiKind& kind : ApiKinds()) {
-    if (kind.scheduling && (!kind.optional || serves(kind))) Need(rights, "list watch", kind);
+    if (kind.scheduling && !IsOfDra(kind.kind) && (!kind.optional || serves(kind)))
+      Need(rights, "list watch", kind);
   }
   Need(rights, "create", ApiKindOf(Kind::kPod), "binding");
   Need(rights, "patch", ApiKindOf(Kind::kPod), "status");
@@ -41,6 +42,15 @@ void AddRightsOfFeatures(absl::FunctionRef<bool(const ApiKind&)> serves, Rights&
   NeedFor(kGroups, rights, "list watch", ApiKindOf(Kind::kJob));
   for (const ApiKind& kind : GroupKinds()) {
     if (kind.scheduling && serves(kind)) NeedFor(kGroups, rights, "list watch", kind);
+  }
+  for (const ApiKind& kind : ApiKinds()) {
+    if (IsOfDra(kind.kind) && serves(kind))
+      NeedFor("counting DRA devices", rights, "list watch", kind);
+  }
+  if (const ApiKind& claims = ApiKindOf(Kind::kResourceClaim); serves(claims)) {
+    NeedFor("allocateDevices", rights, "get create patch delete", claims);
+    for (const char* part : {"status", "binding"})
+      NeedFor("allocateDevices", rights, "patch", claims, part);
   }
   constexpr std::string_view kPreemption = "Berth's own preemption";
   NeedFor(kPreemption, rights, "list watch", ApiKindOf(Kind::kDisruptionBudget));

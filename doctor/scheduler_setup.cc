@@ -101,30 +101,43 @@ absl::StatusOr<SchedulerSetup> ParseSchedulerSetup(std::string_view name, std::s
   setup.yaml = std::make_shared<Document>(std::move(yaml));
   const Field& root = setup.yaml->root();
   root["extenders"].ForEach([&](Field each) { setup.extenders.push_back(ReadExtender(each)); });
+  for (const Profile& profile : config.profiles) {
+    if (!AllocatesDevices(profile)) setup.without_dra.push_back(profile.scheduler_name.str());
+  }
+  root["profiles"].ForEach([&](Field profile) {
+    profile["plugins"]["preEnqueue"]["enabled"].ForEach([&](Field plugin) {
+      if (plugin["name"].String() == kDynamicResources)
+        setup.awaiting_claims.push_back(profile["schedulerName"].Text());
+    });
+  });
   setup.lease = ReadLease(root["leaderElection"]);
   BERTH_RETURN_IF_ERROR(setup.yaml->StatusIn(name));
   return setup;
 }
 
-absl::StatusOr<std::vector<std::string>> ParseProfileNames(std::string_view name,
-                                                           std::string_view text) {
+absl::StatusOr<BerthSide> ParseBerthSide(std::string_view name, std::string_view text) {
   BERTH_ASSIGN_OR_RETURN(const Document yaml, ParseYamlFile(name, text));
-  std::vector<std::string> names;
+  BerthSide side{std::string(name)};
   bool has_outside_plugins = false;
   yaml["profiles"].ForEach([&](Field profile) {
-    names.push_back(profile.Require("schedulerName").Text());
+    side.profiles.push_back(profile.Require("schedulerName").Text());
+    if (profile["allocateDevices"].Bool()) side.allocating.push_back(side.profiles.back());
     profile["plugins"].ForEach([&](Field plugin) {
       has_outside_plugins |= plugin["library"].present() || plugin["grpc"].present();
     });
   });
   if (!has_outside_plugins) BERTH_RETURN_IF_ERROR(ParseConfig(name, text).status());
   BERTH_RETURN_IF_ERROR(yaml.StatusIn(name));
-  return names;
+  return side;
 }
 
-absl::StatusOr<std::vector<std::string>> DefaultProfileNames() {
+absl::StatusOr<BerthSide> DefaultBerthSide() {
   BERTH_ASSIGN_OR_RETURN(const Config config, DefaultConfig());
-  return NamesOf(config.profiles);
+  BerthSide side{"Berth's default configuration (see --config)", NamesOf(config.profiles)};
+  for (const Profile& profile : config.profiles) {
+    if (profile.allocates_devices()) side.allocating.push_back(profile.scheduler_name.str());
+  }
+  return side;
 }
 
 }  // namespace berth::doctor

@@ -33,6 +33,8 @@ struct SchedulerSetup {
   std::string source;
   std::shared_ptr<const Document> yaml;
   std::vector<std::string> profiles;
+  std::vector<std::string> without_dra;      // Those in which DynamicResources does not filter.
+  std::vector<std::string> awaiting_claims;  // Those that enable it at preEnqueue.
   std::vector<Extender> extenders;
   std::optional<ObjectKey> lease;  // Empty without leader election.
 
@@ -44,9 +46,16 @@ bool IsSchedulerConfig(std::string_view text);
 
 // Errors of both are "NAME:LINE: path: cause".
 absl::StatusOr<SchedulerSetup> ParseSchedulerSetup(std::string_view name, std::string_view text);
+// What is known of the Berth that a kube-scheduler is meant to call.
+struct BerthSide {
+  std::string source;                   // Of its configuration.
+  std::vector<std::string> profiles;    // Empty if that could not be read.
+  std::vector<std::string> allocating;  // Those with allocateDevices.
+  std::optional<int> sidecar_port;      // If the two share a pod.
+};
+
 // Of Berth's configuration. Its libraries are never loaded, since a ConfigMap may name any.
-absl::StatusOr<std::vector<std::string>> ParseProfileNames(std::string_view name,
-                                                           std::string_view text);
-absl::StatusOr<std::vector<std::string>> DefaultProfileNames();
+absl::StatusOr<BerthSide> ParseBerthSide(std::string_view name, std::string_view text);
+absl::StatusOr<BerthSide> DefaultBerthSide();
 
 }  // namespace berth::doctor

@@ -137,8 +137,10 @@ bool IsMainScheduler(const SchedulerSetup& setup) {
 void CheckProfiles(const SchedulerSetup& setup, const BerthSide& berth, Findings& findings) {
   for (const std::string& name : berth.profiles) {
     if (std::ranges::count(setup.profiles, name) > 0) continue;
+    // A kube-scheduler that was set up for 0.1.0 lacks it, and has lost nothing.
+    const Severity severity = name == "berth-dra" ? Severity::kWarning : Severity::kError;
     findings.push_back(
-        {"profile-missing-in-scheduler", Severity::kError, setup.Place({"profiles"}),
+        {"profile-missing-in-scheduler", severity, setup.Place({"profiles"}),
          fmt::format("Berth has the profile {} and kube-scheduler does not, so pods that name it "
                      "stay Pending",
                      Quoted(name)),
@@ -156,6 +158,36 @@ void CheckProfiles(const SchedulerSetup& setup, const BerthSide& berth, Findings
                                     "pods are bound with none of Berth's checks",
                                     Quoted(name)),
                         fmt::format("add it to {}, or remove it here", berth.source)});
+  }
+}
+
+// Exactly one of the two must allocate a profile's ResourceClaims.
+void CheckAllocation(const SchedulerSetup& setup, const BerthSide& berth, Findings& findings) {
+  for (size_t i = 0; i < setup.profiles.size(); ++i) {
+    const std::string& name = setup.profiles[i];
+    const auto is_in = [&](const auto& names) { return std::ranges::count(names, name) > 0; };
+    const auto add = [&](Severity severity, std::string_view message, std::string fix) {
+      findings.push_back({"dra-wiring", severity, setup.Place({"profiles", fmt::format("[{}]", i)}),
+                          fmt::format("in the profile {}, {}", Quoted(name), message),
+                          std::move(fix)});
+    };
+    if (!is_in(berth.allocating)) {
+      if (is_in(setup.without_dra)) {
+        // Without that, the cluster may simply have no use for DRA.
+        add(is_in(setup.awaiting_claims) ? Severity::kError : Severity::kWarning,
+            "neither kube-scheduler nor Berth allocates claims, so their pods are bound and never "
+            "start",
+            fmt::format("set allocateDevices: true in {}, or stop disabling DynamicResources here",
+                        berth.source));
+      }
+    } else if (!is_in(setup.without_dra)) {
+      add(Severity::kError,
+          "kube-scheduler takes the first devices that fit, though Berth has allocateDevices",
+          "disable DynamicResources under multiPoint, and enable it under preEnqueue");
+    } else if (!is_in(setup.awaiting_claims)) {
+      add(Severity::kWarning, "pods are tried before their claims exist",
+          "enable DynamicResources under preEnqueue");
+    }
   }
 }
 
@@ -184,7 +216,9 @@ Findings CheckSchedulerSetup(const SchedulerSetup& setup, const BerthSide& berth
     checks.CheckTls();
     if (berth.sidecar_port) checks.CheckPort(*berth.sidecar_port);
   }
-  if (!berth.profiles.empty()) CheckProfiles(setup, berth, findings);
+  if (berth.profiles.empty()) return findings;
+  CheckProfiles(setup, berth, findings);
+  CheckAllocation(setup, berth, findings);
   return findings;
 }
 

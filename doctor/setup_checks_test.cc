@@ -107,9 +107,10 @@ TEST(SetupChecksTest, KeepsAPasswordOutOfItsMessages) {
 
 TEST(SchedulerSetupTest, ReadsBerthsProfilesWithoutLoadingALibrary) {
   EXPECT_THAT(
-      ParseProfileNames("b.yaml", "profiles: [{schedulerName: a, plugins: [{library: gone.so}]}]"),
-      IsOkAndHolds(std::vector<std::string>{"a"}));
-  EXPECT_THAT(ParseProfileNames("b.yaml", "profiles: [{schedulerName: a, mode: decid}]"),
+      ParseBerthSide("b.yaml", "profiles: [{schedulerName: a, plugins: [{library: gone.so}]}]")
+          ->profiles,
+      testing::ElementsAre("a"));
+  EXPECT_THAT(ParseBerthSide("b.yaml", "profiles: [{schedulerName: a, mode: decid}]"),
               FailsWith("b.yaml:1: profiles[0].mode"));
 }
 

@@ -17,11 +17,17 @@ const Booking* Bookings::Find(const Symbol& uid) const {
 
 void Bookings::Book(Decision decision, bool reserved) {
   if (const Booking* earlier = Find(decision.pod->uid)) freed_.Add(earlier->node);
-  Commit(decision, cluster_);
+  const PodPtr pod = Commit(decision, cluster_);
   const absl::Time now = cluster_.now();
-  by_uid_[decision.pod->uid] = {decision.pod, decision.node, std::move(decision.annotations), now,
+  by_uid_[decision.pod->uid] = {pod, decision.node, std::move(decision.annotations), now,
                                 now + ttl_};
   by_uid_[decision.pod->uid].reserved = reserved;
+}
+
+void Bookings::SetDevices(const Symbol& uid, dra::PodDevicesPtr devices) {
+  Booking& booking = by_uid_.at(uid);
+  booking.pod =
+      Commit({.pod = booking.pod, .node = booking.node, .devices = std::move(devices)}, cluster_);
 }
 
 void Bookings::Unreserve(const Symbol& uid) {

@@ -14,7 +14,7 @@ namespace berth {
 enum class BindOutcome : uint8_t { kBound, kRefused, kUnknown };
 
 struct Booking {
-  PodPtr pod;
+  PodPtr pod;  // With its devices.
   Symbol node;
   Labels annotations;  // For its Binding.
   absl::Time made;
@@ -43,6 +43,8 @@ class Bookings {
 
   // Commits the decision, in place of the pod's earlier booking. The booking lasts for the TTL.
   void Book(Decision decision, bool reserved = false);
+  // For a pod that is booked.
+  void SetDevices(const Symbol& uid, dra::PodDevicesPtr devices);
   // Leaves a reserved booking to its TTL.
   void Unreserve(const Symbol& uid);
   // Ends the pod's booking and takes it off the node. Does nothing if the pod has no booking.

@@ -83,9 +83,11 @@ void Cycle::PrepareAll() {
 
 void Cycle::PrepareStep(Step& step) const {
   const ProfilePlugin& plugin = *step.plugin;
-  absl::StatusOr<Stages> stages = StagesOf(
-      *profile_, plugin, {*pod_, *cluster_, evicted_, profile_->group_room_filters, whole_group_},
-      remote_results_, step.work);
+  absl::StatusOr<Stages> stages =
+      StagesOf(*profile_, plugin,
+               {*pod_, *cluster_, evicted_, profile_->group_room_filters, whole_group_,
+                profile_->allocated_by},
+               remote_results_, step.work);
   if (!stages.ok()) {
     Fail(step, stages.status());
     return;
@@ -283,6 +285,16 @@ Labels Cycle::annotations() const {
     for (const auto& [key, value] : step.stages.annotations) all.Set(key, value);
   }
   return all;
+}
+
+dra::PodDevicesPtr Cycle::Allocate(const NodeInfo& node) const {
+  dra::PodDevicesPtr devices;
+  // Berth's own plugins come before DynamicResources.
+  for (const Step& step : steps_) {
+    if (!devices && step.stages.allocate)
+      profile_->Try(*step.plugin, [&] { devices = step.stages.allocate(node); });
+  }
+  return devices;
 }
 
 std::vector<PluginWork> Cycle::work() const {

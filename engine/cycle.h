@@ -83,6 +83,8 @@ class Cycle {
   const Profile& profile() const { return *profile_; }
   const Pod& pod() const { return *pod_; }
   Labels annotations() const;
+  // For a node that passed. Null if the pod gets no devices through DRA there.
+  dra::PodDevicesPtr Allocate(const NodeInfo& node) const;
   std::vector<PluginWork> work() const;
 
  private:

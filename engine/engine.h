@@ -13,6 +13,7 @@
 #include "base/mutex.h"
 #include "engine/annotation_sync.h"
 #include "engine/bookings.h"
+#include "engine/claim_monitor.h"
 #include "engine/extender_types.h"
 #include "engine/requeuer.h"
 #include "kube/model/cluster_state.h"
@@ -72,6 +73,18 @@ class Engine final : public ObjectSink {
   absl::StatusOr<std::optional<Labels>> BeginBind(const PodPtr& pod, const BindingArgs& args);
   void EndBind(const PodPtr& pod, BindOutcome outcome);
 
+  // For a pod between BeginBind and EndBind: whether Berth must write its ResourceClaims, and what.
+  struct DevicesToWrite {
+    dra::PodDevicesPtr devices;
+    absl::flat_hash_map<Symbol, std::shared_ptr<const dra::DeviceClass>> classes;
+    absl::Duration time_limit;  // Until the Binding is sent. Later, a replica may undo the writes.
+  };
+  bool AllocatesFor(const Pod& pod);
+  DevicesToWrite BookedDevices(const Symbol& uid);
+  // Waits until the watch shows the claims reserved for the pod. Refuses if another has their
+  // devices.
+  absl::Status AwaitClaims(const Pod& pod, std::span<const ObjectKey> claims, absl::Time deadline);
+
   // Background work, in steps that hold the mutex briefly. Call them a few times a second.
   Requeuer::Batch NextRequeues();
   // Berth plans no eviction until a caller of NextEvictions has said that it is there.
@@ -82,9 +95,11 @@ class Engine final : public ObjectSink {
   void EvictionsEnded(const ObjectKey& unit, EvictionOutcome outcome, const Symbol& failed = {});
   std::optional<std::vector<AnnotationPatch>> NextPatches();
   void PatchFailed(const ObjectKey& pod);
+  ClaimMonitor::Batch NextClaimFaults();
 
   size_t CountBookings();
   size_t CountPartlyStarted();
+  size_t CountDuplicateDevices();
   // For each profile, by its name.
   std::vector<std::pair<Symbol, int64_t>> CountPending();
 
@@ -114,6 +129,10 @@ class Engine final : public ObjectSink {
   void RemoveObject(const ObjectPtr& object) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
   void OnPodChanged(const PodPtr& before, const PodPtr& pod) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
   void ForgetPod(const Symbol& uid, bool bound = false) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+  void OnDeviceObjectChanged(const Object* before, const Object* after)
+      ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+  // Chooses the devices again, since another scheduler may have taken them.
+  absl::Status RenewDevices(const Booking& booking) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
   void OnCall() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
   void NotifyBarriers() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
 
@@ -173,12 +192,14 @@ class Engine final : public ObjectSink {
   Requeuer requeuer_ ABSL_GUARDED_BY(mutex_){config_,  cluster_, reservations_,
                                              planner_, freed_,   clock_};
   AnnotationSync annotation_sync_ ABSL_GUARDED_BY(mutex_){config_, cluster_};
+  ClaimMonitor claim_monitor_ ABSL_GUARDED_BY(mutex_){cluster_, bookings_};
   absl::flat_hash_map<Symbol, Attempt> attempts_ ABSL_GUARDED_BY(mutex_);  // By UID.
   // With the pod's UID, for the Prioritize that follows a Filter in one of kube-scheduler's cycles.
   std::pair<Symbol, std::shared_ptr<const RemoteResults>> last_remote_results_
       ABSL_GUARDED_BY(mutex_);
   absl::flat_hash_map<ObjectKey, Failure> failures_ ABSL_GUARDED_BY(mutex_);  // By unit.
   std::condition_variable_any barriers_;
+  std::condition_variable_any claims_changed_;
   uint64_t notified_generation_ ABSL_GUARDED_BY(mutex_) = 0;
   bool stopping_ ABSL_GUARDED_BY(mutex_) = false;
   absl::Time last_call_ ABSL_GUARDED_BY(mutex_) = absl::InfinitePast();

@@ -161,6 +161,12 @@ absl::StatusOr<std::optional<Labels>> Engine::BeginBind(const PodPtr& pod,
     if (!args.dry_run) bookings_.Book(std::move(decision));
   }
   if (args.dry_run) return std::nullopt;
+  if (absl::Status renewed = RenewDevices(*bookings_.Find(pod->uid)); !renewed.ok()) {
+    if (reservations_.OfPod(pod->uid) == nullptr) bookings_.Release(pod->uid);
+    reservations_.BindEnded(pod->uid, BindOutcome::kRefused);
+    NotifyBarriers();
+    return renewed;
+  }
   bookings_.BindStarted(pod->uid);
   return bookings_.Find(pod->uid)->annotations;
 }

@@ -102,6 +102,8 @@ void Engine::StoreObject(ObjectPtr object) {
     OnPodChanged(AsPod(before), AsPod(object));
   } else if (object->kind == Kind::kPodGroup || object->kind == Kind::kJob) {
     failures_.clear();
+  } else if (IsOfDra(object->kind)) {
+    OnDeviceObjectChanged(before.get(), object.get());
   }
   cluster_.Apply(std::move(object));
 }
@@ -139,6 +141,8 @@ void Engine::RemoveObject(const ObjectPtr& object) {
     ForgetPod(object->uid);
     if (!object->As<Pod>()->node_name.empty()) freed_.AddDeparture(*object->As<Pod>());
     annotation_sync_.PodChanged(AsPod(object), nullptr);
+  } else if (IsOfDra(object->kind)) {
+    OnDeviceObjectChanged(object.get(), nullptr);
   }
   cluster_.Remove(object->kind, object->key);
 }

@@ -134,9 +134,11 @@ int64_t DropSmallDomains(const SchedulingUnit& unit, const ClusterView& cluster,
       for (const PodPtr& pod : leaves ? domain[i]->pods() : std::span<const PodPtr>()) {
         if (leaves(*pod)) left.Add(pod->request.total);
       }
-      for (const auto& [resource, amount] : amounts)
+      for (const auto& [resource, amount] : amounts) {
+        if (dra::Serves(*domain[i], resource, cluster)) continue;
         copies =
             std::clamp<int64_t>((domain[i]->Free(resource) + left[resource]) / amount, 0, copies);
+      }
       room += copies;
     }
     most = std::max(most, room);

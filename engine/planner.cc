@@ -22,6 +22,24 @@ bool WantTheSameNodes(const Pod& a, const Pod& b) {
   return a.node_selector == b.node_selector && a.required_node_affinity == b.required_node_affinity;
 }
 
+// kube-controller-manager is about to, so no pod need be evicted in their place.
+void ReleaseUnusedClaims(WhatIf& what_if) {
+  const ClusterView& cluster = what_if.cluster();
+  std::vector<ObjectKey> unused;
+  cluster.ForEach<dra::ResourceClaim>([&](const dra::ResourceClaim& claim) {
+    const auto is_gone = [&](const Owner& consumer) {
+      const auto* pod = cluster.Find<Pod>({claim.key.ns, consumer.name});
+      return consumer.kind == "pods" &&
+             (pod == nullptr || pod->uid != consumer.uid || pod->finished);
+    };
+    if (!claim.consumers.empty() && std::ranges::all_of(claim.consumers, is_gone))
+      unused.push_back(claim.key);
+  });
+  for (const ObjectKey& key : unused)
+    what_if.Edit<dra::ResourceClaim>(key,
+                                     [](dra::ResourceClaim& claim) { claim.allocation = nullptr; });
+}
+
 auto QueueOrder(const Pod& pod) { return std::tuple(-int64_t{pod.priority}, pod.created, pod.key); }
 
 }  // namespace
@@ -75,6 +93,7 @@ Plan Planner::FindWithout(const SchedulingUnit& unit, const Profile& profile,
   WhatIf what_if(cluster_);
   reservations_.RemoveOwn(unit, what_if);
   reservations_.RemoveYielding(unit, what_if);
+  if (dra::MayUseDevices(*unit.pod, cluster_)) ReleaseUnusedClaims(what_if);
   return PlanWithVictims(unit, profile, cluster_, rules,
                          {.remote_results = &remote_results, .evicted = departed});
 }

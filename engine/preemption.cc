@@ -29,29 +29,49 @@ auto CostOf(const Preemption& preemption) {
                     -started, preemption.node);
 }
 
+Profile StockFiltersWhere(const Profile& profile, bool of_devices) {
+  Profile stock = profile.StockFilters();
+  std::erase_if(stock.plugins,
+                [&](auto& p) { return (p.name == kDynamicResources) != of_devices; });
+  return stock;
+}
+
+// Evicting a pod frees no device in kube-scheduler's eyes. Where Berth allocates, it sees none.
+std::vector<const NodeInfo*> NodesWithDevices(const Pod& pod, const Profile& profile,
+                                              const ClusterView& cluster) {
+  std::vector<const NodeInfo*> nodes(cluster.nodes().begin(), cluster.nodes().end());
+  if (profile.allocates_devices() || !dra::MayUseDevices(pod, cluster)) return nodes;
+  const Profile devices = StockFiltersWhere(profile, true);
+  Cycle::Prepare(devices, {pod, cluster}).FilterInPlace(nodes);
+  return nodes;
+}
+
 class VictimSearch {
  public:
   VictimSearch(const Pod& pod, const Profile& profile, const Budgets& budgets,
                ClusterState& cluster)
       : pod_(pod),
         profile_(profile),
-        stock_profile_(profile.StockFilters()),
+        stock_profile_(StockFiltersWhere(profile, false)),
+        nodes_(NodesWithDevices(pod, profile, cluster)),
         budgets_(budgets),
         nominated_(pod, cluster),
         cluster_(cluster),
         stock_cycle_(Cycle::Prepare(stock_profile_, {pod, cluster})) {}
 
-  bool PassesSomewhere() { return !stock_cycle_.Filter(cluster_.nodes()).passed.empty(); }
+  bool PassesSomewhere() { return !stock_cycle_.Filter(nodes_).passed.empty(); }
 
   // The nodes whose first refusal is resolvable, in name order.
   std::vector<const NodeInfo*> NodesWherePreemptionMightHelp() {
     std::vector<const NodeInfo*> nodes;
-    const Cycle::Filtered filtered = stock_cycle_.Filter(cluster_.nodes());
+    const Cycle::Filtered filtered = stock_cycle_.Filter(nodes_);
     for (const auto& [node, by, verdict] : filtered.refused) {
       if (verdict.resolvable && !nominated_.by_node().contains(node)) nodes.push_back(node);
     }
     for (const auto& [node, pods] : nominated_.by_node()) {
-      if (FilterWithNominatedPods(stock_cycle_, *node) == Fit::kResolvable) nodes.push_back(node);
+      if (std::ranges::count(nodes_, node) > 0 &&
+          FilterWithNominatedPods(stock_cycle_, *node) == Fit::kResolvable)
+        nodes.push_back(node);
     }
     std::ranges::sort(nodes, {}, &NodeInfo::name);
     return nodes;
@@ -126,6 +146,7 @@ class VictimSearch {
   const Pod& pod_;
   const Profile& profile_;
   const Profile stock_profile_;
+  const std::vector<const NodeInfo*> nodes_;
   const Budgets& budgets_;
   const NominatedPods nominated_;
   ClusterState& cluster_;

@@ -100,13 +100,11 @@ absl::StatusOr<PluginType> FindPluginType(const v1::PluginConfig& config,
 
 std::span<const std::pair<std::string_view, int32_t>> StockPlugins() {
   static constexpr std::pair<std::string_view, int32_t> kStock[] = {
-      {"SchedulingGates", 0},  {"NodeUnschedulable", 0},
-      {"NodeName", 0},         {"TaintToleration", 3},
-      {"NodeAffinity", 2},     {"NodePorts", 0},
-      {"NodeResourcesFit", 1}, {"VolumeRestrictions", 0},
-      {"NodeVolumeLimits", 0}, {"VolumeBinding", 1},
-      {"VolumeZone", 0},       {"PodTopologySpread", 2},
-      {"InterPodAffinity", 2}, {"NodeResourcesBalancedAllocation", 1},
+      {"SchedulingGates", 0},  {"NodeUnschedulable", 0},  {"NodeName", 0},
+      {"TaintToleration", 3},  {"NodeAffinity", 2},       {"NodePorts", 0},
+      {"NodeResourcesFit", 1}, {"VolumeRestrictions", 0}, {"NodeVolumeLimits", 0},
+      {"VolumeBinding", 1},    {"VolumeZone", 0},         {"PodTopologySpread", 2},
+      {"InterPodAffinity", 2}, {kDynamicResources, 2},    {"NodeResourcesBalancedAllocation", 1},
       {"ImageLocality", 1}};
   return kStock;
 }
@@ -116,12 +114,15 @@ absl::StatusOr<Profile> Profile::From(const v1::ProfileConfig& config, const Plu
   Profile profile{Symbol(config.scheduler_name()),
                   config.mode() == v1::ProfileConfig::advise ? Mode::kAdvise : Mode::kDecide};
   profile.evicts = config.preemption();
+  if (config.allocate_devices()) profile.allocated_by = dra::AllocatedBy::kBerth;
   for (const v1::PluginConfig& plugin : config.plugins()) {
     const std::string place = fmt::format("plugins[{}]", profile.plugins.size());
     if (Lists(profile, plugin.name())) {
       return Invalid("{}.name: {} is listed twice", place, Quoted(plugin.name()));
     }
     BERTH_ASSIGN_OR_RETURN(ProfilePlugin made, Under(place, MakeProfilePlugin(plugin, find)));
+    if (config.allocate_devices() && made.name == kDynamicResources && !made.filters)
+      return Invalid("{}.filter: must be true with allocateDevices", place);
     profile.plugins.push_back(std::move(made));
   }
   for (const auto& [name, weight] : StockPlugins()) {
@@ -158,6 +159,7 @@ Profile Profile::StockFilters() const {
                 [](const ProfilePlugin& p) { return p.origin != Origin::kStock || !p.filters; });
   for (ProfilePlugin& plugin : stock.plugins) plugin.weight = 0;
   stock.group_plugin = nullptr;
+  if (allocates_devices()) stock.allocated_by = dra::AllocatedBy::kSimulation;
   return stock;
 }
 

@@ -49,6 +49,7 @@ struct Profile {
   std::vector<ProfilePlugin> plugins;  // In the order that they filter.
   bool preempts = true;                // kube-scheduler's DefaultPreemption is on.
   bool evicts = false;                 // The setting `preemption`.
+  dra::AllocatedBy allocated_by = dra::AllocatedBy::kScheduler;  // Never kScheduler offline.
   bool timed = true;  // Whether cycles measure each plugin's time, for the metrics.
   FaultReporter report_fault;
   std::vector<std::shared_ptr<const Plugin>> group_room_filters;  // See CycleInput.
@@ -62,11 +63,14 @@ struct Profile {
   void Arrange();
   // A copy that only filters, as kube-scheduler does without Berth.
   Profile StockFilters() const;
+  bool allocates_devices() const { return allocated_by == dra::AllocatedBy::kBerth; }
   bool HasRemotePlugins() const;
   void Report(const ProfilePlugin& plugin, const absl::Status& fault) const;
   // For a plugin's code that returns no status. False, and reported, if it throws.
   bool Try(const ProfilePlugin& plugin, absl::FunctionRef<void()> run) const;
 };
+
+inline constexpr std::string_view kDynamicResources = "DynamicResources";
 
 // kube-scheduler's default plugins with their weights, in its order.
 std::span<const std::pair<std::string_view, int32_t>> StockPlugins();

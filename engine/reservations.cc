@@ -8,6 +8,16 @@ namespace {
 // The requeuer renews it well before.
 constexpr absl::Duration kDrainingTtl = absl::Minutes(2);
 
+// One pod's claims, with the devices of another pod's that are like them.
+dra::PodDevicesPtr WithAllocationsOf(const dra::PodDevicesPtr& own,
+                                     const dra::PodDevicesPtr& other) {
+  if (!own || !other || own->claims.size() != other->claims.size()) return nullptr;
+  auto swapped = std::make_shared<dra::PodDevices>(*other);
+  swapped->pod = own->pod;
+  for (size_t i = 0; i < own->claims.size(); ++i) swapped->claims[i].key = own->claims[i].key;
+  return swapped;
+}
+
 }  // namespace
 
 Reservation::Member* Reservation::Find(const Symbol& uid) {
@@ -125,8 +135,12 @@ void Reservations::Filtered(Decision decision) {
 
 void Reservations::Swap(Reservation::Member& a, Reservation::Member& b) {
   std::swap(a.node, b.node);
-  for (const Reservation::Member* member : {&a, &b})
-    bookings_.Book({member->pod, member->node}, /*reserved=*/true);
+  const dra::PodDevicesPtr of_a = bookings_.Find(a.pod->uid)->pod->devices;
+  const dra::PodDevicesPtr of_b = bookings_.Find(b.pod->uid)->pod->devices;
+  bookings_.Book({.pod = a.pod, .node = a.node, .devices = WithAllocationsOf(of_a, of_b)},
+                 /*reserved=*/true);
+  bookings_.Book({.pod = b.pod, .node = b.node, .devices = WithAllocationsOf(of_b, of_a)},
+                 /*reserved=*/true);
 }
 
 bool Reservations::Arrive(const Symbol& uid) {

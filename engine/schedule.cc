@@ -73,6 +73,14 @@ absl::StatusOr<const NodeInfo*> FindNode(Cycle& cycle, NodeSpan candidates,
   });
 }
 
+dra::PodDevicesPtr DevicesAfterEvicting(const Decision& decision, const Profile& profile,
+                                        ClusterState& cluster) {
+  WhatIf what_if(cluster);
+  for (const PodPtr& victim : decision.victims) what_if.Evict(victim->uid);
+  return Cycle::Prepare(profile, {*decision.pod, cluster, what_if.evicted()})
+      .Allocate(*cluster.FindNode(decision.node.view()));
+}
+
 }  // namespace
 
 absl::StatusOr<const NodeInfo*> SelectNode(Cycle& cycle, NodeSpan nodes,
@@ -105,26 +113,34 @@ Decision Schedule(const PodPtr& pod, const Profile& profile, ClusterState& clust
   }
   const NodeInfo* chosen = node.value_or(nullptr);
   Decision decision{pod, chosen != nullptr ? chosen->name() : Symbol(), cycle.annotations()};
+  if (chosen != nullptr) decision.devices = cycle.Allocate(*chosen);
   if (chosen != nullptr || !options.budgets_for_preemption) return decision;
 
   if (auto preemption = FindPreemption(pod, profile, options.budgets_for_preemption(), cluster)) {
     decision.node = preemption->node;
     decision.victims = std::move(preemption->victims);
+    if (dra::MayUseDevices(*pod, cluster))
+      decision.devices = DevicesAfterEvicting(decision, profile, cluster);
   }
   return decision;
 }
 
 PodPtr Commit(const Decision& decision, ClusterWriter& cluster, CommitAs as) {
   for (const PodPtr& victim : decision.victims) cluster.RemovePod(victim->uid);
-  if (as == CommitAs::kAssumed) {
+  if (as == CommitAs::kAssumed && decision.devices == decision.pod->devices) {
     cluster.AddPod(decision.pod, decision.node);
     return decision.pod;
   }
-  auto bound = std::make_shared<Pod>(*decision.pod);
-  bound->node_name = decision.node;
-  bound->unready = false;
-  cluster.Apply(bound);
-  return bound;
+  auto placed = std::make_shared<Pod>(*decision.pod);
+  placed->devices = decision.devices;
+  if (as == CommitAs::kAssumed) {
+    cluster.AddPod(placed, decision.node);
+    return placed;
+  }
+  placed->node_name = decision.node;
+  placed->unready = false;
+  cluster.Apply(placed);
+  return placed;
 }
 
 }  // namespace berth

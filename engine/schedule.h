@@ -20,6 +20,7 @@ struct Decision {
   Symbol node;                  // Empty if the pod is unschedulable.
   Labels annotations;           // For its Binding.
   std::vector<PodPtr> victims;  // To be evicted first, the most important first.
+  dra::PodDevicesPtr devices;   // Of its ResourceClaims.
 };
 
 // Gets the nodes that passed the filters, of which there is at least one.
@@ -72,8 +73,8 @@ enum class CommitAs : uint8_t {
 };
 
 // Takes the victims off their node and puts the pod on it: for real on a ClusterState, which tells
-// the trackers to Reserve, or hypothetically on a WhatIf. The pod's unbound claims are assumed on
-// the node with it. The decision must have a node. Returns the pod as it was placed.
+// the trackers to Reserve, or hypothetically on a WhatIf. The pod's unbound claims and its devices
+// are assumed on the node with it. The decision must have a node. Returns the pod as it was placed.
 PodPtr Commit(const Decision& decision, ClusterWriter& cluster, CommitAs as = CommitAs::kAssumed);
 
 }  // namespace berth

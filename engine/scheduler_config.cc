@@ -17,8 +17,7 @@ constexpr std::string_view kFit = "NodeResourcesFit";
 
 // In every kube-scheduler, and with no filter or score for us to run.
 bool IsBuiltIn(std::string_view name) {
-  return name == "PrioritySort" || name == "DefaultBinder" || name == "DynamicResources" ||
-         name == kPreemption;
+  return name == "PrioritySort" || name == "DefaultBinder" || name == kPreemption;
 }
 
 void CheckKeys(const Field& object, const std::vector<std::string>& valid) {
@@ -137,7 +136,8 @@ class SchedulerConfigReader {
   absl::Status ReadArgs(const Field& entry, Plugins& plugins) {
     const std::string_view name = entry.Require("name").String();
     const auto plugin = plugins.find(name);
-    if (!entry["args"].IsObject() || IsBuiltIn(name)) return absl::OkStatus();
+    if (!entry["args"].IsObject() || IsBuiltIn(name) || name == kDynamicResources)
+      return absl::OkStatus();
     const PluginType* type = plugin != plugins.end() ? *FindPluginType(name) : nullptr;
     if (type == nullptr || type->default_args == nullptr) {
       if (name != "VolumeBinding" || entry["args"]["shape"].present()) {
@@ -216,19 +216,27 @@ absl::StatusOr<SchedulerConfig> ParseSchedulerConfig(std::string_view name, std:
   return SchedulerConfigReader(name, std::move(document)).Read(ours);
 }
 
+bool AllocatesDevices(const Profile& of_scheduler) {
+  return std::ranges::any_of(of_scheduler.plugins, [](const ProfilePlugin& plugin) {
+    return plugin.name == kDynamicResources && plugin.filters;
+  });
+}
+
 void FollowScheduler(const SchedulerConfig& scheduler, Profile& profile) {
   const auto theirs =
       std::ranges::find(scheduler.profiles, profile.scheduler_name, &Profile::scheduler_name);
   if (theirs == scheduler.profiles.end()) return;
   const bool they_score = profile.mode == Mode::kAdvise;
+  // Whichever of the two allocates, a pod needs its devices. Only one of them can.
+  if (AllocatesDevices(*theirs)) profile.allocated_by = dra::AllocatedBy::kScheduler;
   for (ProfilePlugin& plugin : profile.plugins) {
     if (plugin.origin != Origin::kStock) continue;
-    plugin.filters = false;
+    plugin.filters = plugin.filters && plugin.name == kDynamicResources;
     if (they_score) plugin.weight = 0;
   }
   for (ProfilePlugin plugin : theirs->plugins) {
     if (!they_score) plugin.weight = 0;
-    profile.plugins.push_back(std::move(plugin));
+    if (plugin.name != kDynamicResources) profile.plugins.push_back(std::move(plugin));
   }
   profile.preempts = theirs->preempts;
   profile.Arrange();

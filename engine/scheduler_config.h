@@ -22,5 +22,7 @@ absl::StatusOr<SchedulerConfig> ParseSchedulerConfig(std::string_view name, std:
 // Has one of Berth's profiles filter as the kube-scheduler in front of it does, and in advise mode
 // also score as it does.
 void FollowScheduler(const SchedulerConfig& scheduler, Profile& profile);
+// Whether that profile of kube-scheduler's runs DynamicResources.
+bool AllocatesDevices(const Profile& of_scheduler);
 
 }  // namespace berth

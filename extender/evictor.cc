@@ -32,8 +32,7 @@ absl::Status ClaimPreemptor(const Client& client, const Pod& planned) {
         absl::AbsDuration(now - last) < kEvictionTimeout)
       return absl::FailedPreconditionError("pods have just been evicted for it");
     Labels annotations;
-    annotations.Set(names::kPreemptedAt,
-                    Symbol(absl::FormatTime("%Y-%m-%dT%H:%M:%E3SZ", now, absl::UTCTimeZone())));
+    annotations.Set(names::kPreemptedAt, Symbol(TimeStamp(now)));
     status = PatchAnnotations(client, planned.key, live->version, annotations);
   }
   return status;

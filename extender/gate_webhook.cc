@@ -15,8 +15,8 @@ std::string GatePatchFor(const Field& request, Engine& engine) {
     return "";
   PodPtr pod;
   if (!object.Isolate([&] { pod = Decode<Pod>(object); }).ok()) return "";
-  if (!pod->node_name.empty() || pod->gated_by_berth || !MayWaitForBerth(*pod) ||
-      !engine.Serves(*pod))
+  if (!pod->node_name.empty() || pod->gated_by_berth || !engine.Serves(*pod) ||
+      !(MayWaitForBerth(*pod) || engine.AllocatesFor(*pod)))
     return "";
   const std::string gate = fmt::format(R"({{"name":"{}"}})", names::kWaitingGate);
   return pod->gates.empty()

@@ -10,13 +10,13 @@ namespace {
 
 template <typename T>
 absl::StatusOr<std::shared_ptr<const T>> DecodeStruct(const google::protobuf::Struct& object) {
-  std::string json;
+  std::string text;
   if (object.fields().empty()) return Invalid("must be set");
-  if (!google::protobuf::util::MessageToJsonString(object, &json).ok()) {
+  if (!google::protobuf::util::MessageToJsonString(object, &text).ok()) {
     return Invalid("cannot be written as JSON");
   }
   Document document;
-  BERTH_ASSIGN_OR_RETURN(const Field root, document.Parse(json));
+  BERTH_ASSIGN_OR_RETURN(const Field root, document.Parse(text));
   std::shared_ptr<const T> decoded = DecodeFromRequest<T>(root);
   BERTH_RETURN_IF_ERROR(document.status());
   return decoded;

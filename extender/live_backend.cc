@@ -45,12 +45,14 @@ LiveBackend::LiveBackend(const Client& client, Engine& engine, Metrics& metrics,
     : client_(client.WithTimeout(kPodCallTimeout)),
       engine_(engine),
       metrics_(metrics),
+      claim_writer_(client_, engine),
       feeds_(engine),
       informers_(client_, feeds_.all(), max_cache_age),
       requeuer_(Repeat(&LiveBackend::RequeuePods)),
       evictor_(Repeat(&LiveBackend::EvictPods)),
       patcher_(Repeat(&LiveBackend::PatchPods)),
-      confirmer_(Repeat(&LiveBackend::ConfirmBinds)) {
+      confirmer_(Repeat(&LiveBackend::ConfirmBinds)),
+      claim_monitor_(Repeat(&LiveBackend::MonitorClaims)) {
   engine_.EnableEvictions();
 }
 
@@ -87,7 +89,11 @@ absl::Status LiveBackend::Bind(const Pod& pod, const Symbol& node, const Labels&
     return absl::FailedPreconditionError(
         "the watch on pods is broken, and another replica may have bound pods meanwhile");
   }
-  BERTH_RETURN_IF_ERROR(WriteBinding(pod, node, annotations));
+  const auto bind = [&] { return WriteBinding(pod, node, annotations); };
+  const bool allocates = engine_.AllocatesFor(pod);
+  if (allocates && informers_.IsFailing(Kind::kResourceSlice))
+    return absl::FailedPreconditionError("the watch on ResourceSlices is broken");
+  BERTH_RETURN_IF_ERROR(allocates ? claim_writer_.WithClaims(pod, bind) : bind());
   const MutexLock lock(mutex_);
   if (!may_be_stale) last_bound_ = SteadyNow();
   return absl::OkStatus();
@@ -152,10 +158,7 @@ void LiveBackend::Send(const Requeue& requeue, const std::stop_token& stop) {
   const Requeue::Action action = requeue.action;
   Labels annotations;
   // kube-scheduler retries a pod when an annotation changes, but not when its status does.
-  if (action == Requeue::Action::kWake) {
-    annotations.Set(names::kWokenAt, Symbol(absl::FormatTime("%Y-%m-%dT%H:%M:%E3SZ", SteadyNow(),
-                                                             absl::UTCTimeZone())));
-  }
+  if (action == Requeue::Action::kWake) annotations.Set(names::kWokenAt, Symbol(TimeStamp()));
   const Client client = client_.WithStop(stop);
   const auto patch = [&](const Pod& current) {
     return action == Requeue::Action::kUngate
@@ -209,6 +212,11 @@ absl::Duration LiveBackend::EvictPods(const std::stop_token& /*stop*/) {
   // A stop does not cut it short, which could leave a victim group half evicted.
   Evict(*request, client_, engine_, metrics_);
   return absl::ZeroDuration();
+}
+
+absl::Duration LiveBackend::MonitorClaims(const std::stop_token& stop) {
+  claim_writer_.Monitor(stop);
+  return kIdlePause;
 }
 
 absl::Duration LiveBackend::PatchPods(const std::stop_token& stop) {

@@ -6,6 +6,7 @@
 
 #include "base/mutex.h"
 #include "extender/backend.h"
+#include "extender/claim_writer.h"
 #include "extender/feeds.h"
 #include "extender/metrics.h"
 
@@ -13,7 +14,7 @@ namespace berth {
 
 // Keeps the engine current with an API server, and writes back what it decides: Bindings on the
 // caller's thread; requeues, evictions and annotations on a thread each. Another confirms lost
-// Bindings.
+// Bindings, and one looks after ResourceClaims.
 class LiveBackend final : public Backend {
  public:
   LiveBackend(const Client& client, Engine& engine, Metrics& metrics, absl::Duration max_cache_age);
@@ -47,11 +48,13 @@ class LiveBackend final : public Backend {
   absl::Duration EvictPods(const std::stop_token& stop);
   absl::Duration PatchPods(const std::stop_token& stop);
   absl::Duration ConfirmBinds(const std::stop_token& stop);
+  absl::Duration MonitorClaims(const std::stop_token& stop);
   std::jthread Repeat(absl::Duration (LiveBackend::*step)(const std::stop_token&));
 
   const Client client_;
   Engine& engine_;
   Metrics& metrics_;
+  ClaimWriter claim_writer_;
   Mutex mutex_;
   absl::Time last_bound_ ABSL_GUARDED_BY(mutex_) = absl::InfinitePast();
   std::vector<UnconfirmedBind> unconfirmed_ ABSL_GUARDED_BY(mutex_);
@@ -62,6 +65,7 @@ class LiveBackend final : public Backend {
   std::jthread evictor_;
   std::jthread patcher_;
   std::jthread confirmer_;
+  std::jthread claim_monitor_;
 };
 
 }  // namespace berth

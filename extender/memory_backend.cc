@@ -27,6 +27,7 @@ class MemoryBackend final : public Backend {
   absl::Status Bind(const Pod& pod, const Symbol& node, const Labels& annotations) override {
     auto bound = std::make_shared<Pod>(pod);
     bound->node_name = node;
+    bound->devices = engine_.BookedDevices(pod.uid).devices;
     for (const auto& [key, value] : annotations) bound->annotations.Set(key, value);
     engine_.Apply(std::move(bound));
     return absl::OkStatus();

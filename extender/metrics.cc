@@ -138,6 +138,10 @@ std::string Metrics::Render(const Readings& now) {
   gauge("berth_waiting_binds", "Binds that wait for the rest of their group.")
       .Add({})
       .Set(now.waiting_binds);
+  gauge("berth_duplicate_devices",
+        "DRA devices that are allocated to more claims than they can serve.")
+      .Add({})
+      .Set(static_cast<double>(now.duplicate_devices));
   auto& pending = gauge("berth_pending_pods", "Pods that name the profile and have no node yet.");
   for (const auto& [profile, count] : now.pending)
     pending.Add({{"profile", profile.str()}}).Set(static_cast<double>(count));

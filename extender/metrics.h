@@ -33,6 +33,7 @@ class Metrics {
     std::vector<std::pair<Symbol, int64_t>> pending;  // By profile.
     size_t partly_started = 0;
     int waiting_binds = 0;
+    size_t duplicate_devices = 0;
   };
   // In Prometheus's text format.
   std::string Render(const Readings& now);

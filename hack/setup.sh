@@ -4,12 +4,14 @@
 #   hack/setup.sh build            compiler and libraries
 #   hack/setup.sh control-plane    etcd, Kubernetes, helm, promtool, grpcurl, conftest and pytest
 #   hack/setup.sh lint             formatters and linters
+#   hack/setup.sh node             QEMU, and what makes the disk of its guest
 #   hack/setup.sh package          what makes the .deb and the image
 #   hack/setup.sh sanitizers       clang, its sanitizers and libFuzzer
 set -euo pipefail
 
 tools=${BERTH_TOOLS:-${XDG_CACHE_HOME:-$HOME/.cache}/berth/tools}
 PATH=$PATH:$tools/bin
+kubernetes='kubernetes-server=1.34.3'
 as_root=()
 ((EUID == 0)) || as_root=(sudo)
 
@@ -77,11 +79,10 @@ for part in "$@"; do
         libgrpc++-dev grpc-proto libprotobuf-dev protobuf-compiler protobuf-compiler-grpc libabsl-dev \
         libcpp-httplib-dev libcurl4-openssl-dev libssl-dev zlib1g-dev libsimdjson-dev \
         nlohmann-json3-dev libyaml-dev prometheus-cpp-dev libcli11-dev libspdlog-dev \
-        libgtest-dev libgmock-dev librapidcheck-dev libbenchmark-dev
+        libre2-dev libgtest-dev libgmock-dev librapidcheck-dev libbenchmark-dev
       ;;
     control-plane)
       debian openssl time python3-pytest python3-yaml python3-grpcio python3-protobuf
-      kubernetes='kubernetes-server=1.34.3'
       conda_forge etcd:etcd=3.4.16 "kube-apiserver:$kubernetes" "kube-scheduler:$kubernetes" \
         "kube-controller-manager:$kubernetes" kubectl:kubernetes-client=1.34.3 grpcurl:grpcurl=1.9.3 \
         conftest:conftest=0.68.0 helm:kubernetes-helm=4.2.0
@@ -92,6 +93,11 @@ for part in "$@"; do
       debian clang-format-19 clang-tidy-19 shellcheck mypy python3-typeshed
       conda_forge ruff:ruff=0.16.9
       ;;
+    node)
+      debian busybox-static debian-archive-keyring debootstrap e2fsprogs protobuf-compiler \
+        qemu-system-x86 socat
+      conda_forge "kubelet:$kubernetes"
+      ;;
     package)
       debian ca-certificates dpkg-dev file fish jq umoci zsh
       ;;
@@ -99,7 +105,7 @@ for part in "$@"; do
       debian clang-19 libclang-rt-19-dev llvm-19
       ;;
     *)
-      echo "Unknown part '$part'. Use build, control-plane, lint, package or sanitizers." >&2
+      echo "Unknown part '$part'. Use build, control-plane, lint, node, package or sanitizers." >&2
       exit 2
       ;;
   esac

@@ -1,6 +1,8 @@
 berth_library(model FOLDER model LINK berth_base absl::flat_hash_map absl::int128)
 
-berth_library(decode FOLDER decode LINK berth_model)
+berth_library(cel FOLDER cel LINK berth_model PkgConfig::re2)
+
+berth_library(decode FOLDER decode LINK berth_cel)
 target_link_libraries(berth_decode PRIVATE nlohmann_json::nlohmann_json simdjson::simdjson PkgConfig::yaml
   ZLIB::ZLIB)
 

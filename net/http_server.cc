@@ -104,17 +104,20 @@ class ThreadedServer final : public HttpServer, httplib::Server {
 std::string ErrorBody(std::string_view error) { return R"({"Error":)" + JsonString(error) + '}'; }
 
 std::vector<HttpRoute> MonitoringRoutes(std::function<std::string()> metrics,
-                                        std::function<absl::Status()> ready) {
+                                        std::function<absl::Status()> ready,
+                                        std::function<absl::Status()> alive) {
   const auto render = [metrics = std::move(metrics)](std::string_view) {
     return TextReply(200, metrics());
   };
-  const auto check = [ready = std::move(ready)](std::string_view) {
-    const absl::Status status = ready();
-    return status.ok() ? TextReply(200, "ok\n") : TextReply(503, Message(status) + '\n');
+  const auto route = [](std::function<absl::Status()> check) {
+    return [check = std::move(check)](std::string_view) {
+      const absl::Status status = check();
+      return status.ok() ? TextReply(200, "ok\n") : TextReply(503, Message(status) + '\n');
+    };
   };
   return {{"GET", "/metrics", render},
-          {"GET", "/livez", [](std::string_view) { return TextReply(200, "ok\n"); }},
-          {"GET", "/readyz", check}};
+          {"GET", "/livez", route(std::move(alive))},
+          {"GET", "/readyz", route(std::move(ready))}};
 }
 
 absl::StatusOr<std::unique_ptr<HttpServer>> HttpServer::Start(const Address& address,

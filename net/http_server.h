@@ -34,7 +34,8 @@ struct HttpRoute {
 
 // /metrics, /livez and /readyz.
 std::vector<HttpRoute> MonitoringRoutes(std::function<std::string()> metrics,
-                                        std::function<absl::Status()> ready);
+                                        std::function<absl::Status()> ready,
+                                        std::function<absl::Status()> alive = absl::OkStatus);
 
 // Serves routes with a thread for each connection, so that a slow call delays no other.
 class HttpServer {

@@ -129,7 +129,9 @@ std::string Json(const ObjectKey& pod, const Explanation& explanation) {
 
 std::string Json(const SimulationReport& report) {
   const auto placed = [](const PodPtr& pod) {
-    return Value{{"pod", pod->key.ToString()}, {"node", pod->node_name.view()}};
+    return Value{{"pod", pod->key.ToString()},
+                 {"node", pod->node_name.view()},
+                 {"devices", DevicesOf(*pod)}};
   };
   const auto preempted = [](const Simulation::Eviction& eviction) {
     return Value{{"pod", eviction.victim->key.ToString()},

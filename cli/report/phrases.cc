@@ -155,6 +155,22 @@ std::string Phrase(const PodMessage& entry) {
   return fmt::format("{}: {}", entry.pod.ToString(), entry.message);
 }
 
+std::vector<std::string> DevicesOf(const Pod& pod) {
+  std::vector<std::string> devices;
+  if (!pod.devices) return devices;
+  for (const dra::PodDevices::Claim& claim : pod.devices->claims) {
+    for (const dra::AllocatedDevice& device : claim.allocation->devices)
+      devices.push_back(device.id.ToString());
+  }
+  return devices;
+}
+
+std::string PhraseOfDevices(const Pod& pod) {
+  std::vector<std::string> names = DevicesOf(pod);
+  for (std::string& name : names) name.erase(0, name.rfind('/') + 1);
+  return names.empty() ? "" : ", with " + Join(names, ", ");
+}
+
 std::string Phrase(const Unjudged& unjudged) {
   return fmt::format("{}: {}", unjudged.object, unjudged.reason);
 }

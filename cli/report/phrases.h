@@ -35,4 +35,9 @@ std::string Phrase(const SimulationReport::Spread& spread);
 // The workloads that fail, and then those that are down for a while.
 std::vector<const WorkloadOutage*> WorthShowing(const SimulationReport::Survival& survival);
 
+// Each as driver/pool/device.
+std::vector<std::string> DevicesOf(const Pod& pod);
+// ", with gpu-0, gpu-1". Empty if it has none.
+std::string PhraseOfDevices(const Pod& pod);
+
 }  // namespace berth::report

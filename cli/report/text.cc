@@ -139,7 +139,8 @@ std::string Text(const SimulationReport& report) {
   screen.Some(spreads, 5 * kMaxItems, 2,
               [&](const auto& spread) { screen.Line(2, Phrase(spread)); });
   screen.Some(bare, kMaxItems, 2, [&](const PodPtr& pod) {
-    screen.Line(2, fmt::format("Pod {}: on {}", pod->key.ToString(), pod->node_name));
+    screen.Line(2, fmt::format("Pod {}: on {}{}", pod->key.ToString(), pod->node_name,
+                               PhraseOfDevices(*pod)));
   });
   if (!report.rollouts.empty()) screen.Heading("Rollouts");
   for (const SimulationReport::Rollout& rollout : report.rollouts) {

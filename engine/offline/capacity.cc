@@ -42,6 +42,20 @@ std::optional<Rooms> RoomPerNode(const Pod& pod, OfflineCluster& offline) {
   return rooms;
 }
 
+// Copies with devices cannot be merged. Their room is only a bound, as it takes the first fit.
+int64_t PlaceCopies(const Pod& pod, int64_t most, const NodeInfo* node, OfflineCluster& offline,
+                    Simulation& simulation) {
+  for (int64_t copies = 0; copies < most; ++copies) {
+    auto copy = std::make_shared<Pod>(pod);
+    copy->uid = Symbol(fmt::format("copy {} on {}", copies, node->name()));
+    const Decision decision = Schedule(copy, offline.profiles().For(pod), offline.cluster(),
+                                       {.nodes = NodeSpan(&node, 1)});
+    if (decision.node.empty()) return copies;
+    Commit(decision, simulation.what_if());
+  }
+  return most;
+}
+
 // Sums the nodes' room, where that can be done. Unless skip_scoring is set it also fills them, so
 // that the next pod shows what the limit is.
 std::optional<int64_t> SumRooms(Pod pod, const CapacityOptions& options, OfflineCluster& offline,
@@ -50,11 +64,15 @@ std::optional<int64_t> SumRooms(Pod pod, const CapacityOptions& options, Offline
       Admit(pod, offline.cluster()) ? std::nullopt : RoomPerNode(pod, offline);
   if (!rooms) return std::nullopt;
   const int64_t most = std::min(simulation.quotas().Room(pod), options.most);
+  const bool has_devices = dra::MayUseDevices(pod, offline.cluster());
   int64_t total = 0;
   for (const auto& [node, room] : *rooms) {
-    const int64_t copies = std::min(room, most - total);
-    if (copies > 0 && !options.skip_scoring)
+    int64_t copies = std::min(room, most - total);
+    if (has_devices) {
+      copies = PlaceCopies(pod, copies, node, offline, simulation);
+    } else if (copies > 0 && !options.skip_scoring) {
       Commit({MergeCopies(pod, copies, node->name()), node->name()}, simulation.what_if());
+    }
     total += copies;
   }
   simulation.quotas().Charge(pod, total);
@@ -93,14 +111,16 @@ absl::Status RecordLimits(const Simulation::Unscheduled& next, OfflineCluster& o
 enum class Order : uint8_t { kNo, kUnknown, kMay };
 
 // With one constraint between replicas, every order ends at the same count. With two it may not,
-// nor with affinity or a volume, where the first pod's node decides for the rest.
+// nor with affinity, a volume or a shared claim, where the first pod's node decides for the rest.
 Order OrderOfOwnRules(const Pod& pod) {
   auto constraints = std::ranges::count(pod.spread, true, &SpreadConstraint::hard) +
                      std::ranges::count(pod.annotations[names::kSpread].view(), '=');
   for (const PodAffinityTerm& term : pod.pod_affinity) {
     if (term.required()) constraints += term.anti ? 1 : 2;
   }
-  if (constraints > 1 || !pod.claims.empty()) return Order::kMay;
+  const bool shares_claim =
+      std::ranges::any_of(pod.resource_claims, [](auto& ref) { return !ref.claim.empty(); });
+  if (constraints > 1 || !pod.claims.empty() || shares_claim) return Order::kMay;
   return constraints == 1 ? Order::kNo : Order::kUnknown;
 }
 

@@ -40,7 +40,7 @@ std::optional<std::string> EvictionRefusal(const Pod& pod, const Budgets& budget
 }
 
 std::string WhyUnschedulable(const Pod& pod, const Symbol& drained, const ClusterView& cluster) {
-  if (std::optional<std::string> why = WhyNotJudged(pod, cluster)) return *std::move(why);
+  if (std::optional<std::string> why = WhyNotJudgedOffline(pod, cluster)) return *std::move(why);
   for (const auto& [claim, volume] : cluster.Track<VolumeAssumptions>().Resolve(pod).bound) {
     const auto reaches = [v = volume, &drained](const NodeInfo* n) {
       return n->name() != drained && v->AffinityAllows(n->node());

@@ -41,6 +41,12 @@ std::set<Kind> KindsOfMissingObjects(const Pod& pod, const ClusterView& cluster)
       kinds.insert(Kind::kStorageClass);
     }
   }
+  for (const ResourceClaimRef& ref : pod.resource_claims) {
+    kinds.insert({Kind::kDeviceClass, Kind::kResourceSlice});
+    const Kind kind = ref.claim.empty() ? Kind::kResourceClaimTemplate : Kind::kResourceClaim;
+    if (!cluster.Get(kind, {pod.key.ns, ref.claim.empty() ? ref.claim_template : ref.claim}))
+      kinds.insert(kind);
+  }
   if (pod.unadmitted && !pod.priority_class.empty() &&
       !pod.priority_class.view().starts_with("system-") &&
       cluster.Find<PriorityClass>({.name = pod.priority_class}) == nullptr)
@@ -68,6 +74,14 @@ std::optional<std::string> NoteOnMissingCustomObject(const Workload& workload,
   return fmt::format(
       "The dump lacks this {}, so it counts as new or changed; if it exists, add it to the dump.",
       workload.custom_kind);
+}
+
+std::optional<std::string> NoteOnMissingClaims(const OfflineCluster& offline) {
+  const std::optional<ObjectKey>& pod = offline.pod_with_unknown_devices();
+  if (!pod) return std::nullopt;
+  return fmt::format(
+      "The input does not show the devices of pod {}, so too many may look free; {}.",
+      pod->ToString(), kHowToDump);
 }
 
 std::optional<std::string> NoteOnMissingPods(const OfflineCluster& offline) {

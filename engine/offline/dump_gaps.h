@@ -15,6 +15,7 @@ std::optional<std::string> NoteOnMissingKinds(const Pod& pod, const OfflineClust
 std::optional<std::string> NoteOnMissingCustomObject(const Workload& workload,
                                                      const OfflineCluster& offline);
 // If it seems to have the pods of only some namespaces, so that nodes look emptier than they are.
+std::optional<std::string> NoteOnMissingClaims(const OfflineCluster& offline);
 std::optional<std::string> NoteOnMissingPods(const OfflineCluster& offline);
 // If it has no PodDisruptionBudget, and was not taken with every kind.
 std::optional<std::string> NoteOnMissingBudgets(const OfflineCluster& offline);

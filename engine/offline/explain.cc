@@ -248,7 +248,7 @@ absl::StatusOr<Explanation> Explainer::FindCauses(PodPtr pod,
   Explanation explanation{.pod = pod,
                           .profile = profile.scheduler_name,
                           .rejected = rejection.has_value(),
-                          .not_judged = WhyNotJudged(*pod, cluster_)};
+                          .not_judged = WhyNotJudgedOffline(*pod, cluster_)};
   explanation.unmodelled_feature =
       UnmodelledFeatureOf(*pod, profile.group_plugin != nullptr, cluster_);
   explanation.unmodelled =
@@ -265,6 +265,8 @@ absl::StatusOr<Explanation> Explainer::FindCauses(PodPtr pod,
   for (const std::string& rule : IgnoredRules(*pod, profile))
     notes.push_back(fmt::format("Warning: {}.", rule));
   if (auto note = NoteOnMissingKinds(*pod, offline_)) notes.push_back(*std::move(note));
+  if (auto note = dra::MayUseDevices(*pod, cluster_) ? NoteOnMissingClaims(offline_) : std::nullopt)
+    notes.push_back(*std::move(note));
   if (cluster_.nodes().empty()) notes.emplace_back("The cluster has no nodes.");
   std::ranges::move(std::exchange(explanation.diagnosis.notes, {}), std::back_inserter(notes));
   if (rejection) {
@@ -281,8 +283,10 @@ absl::StatusOr<Explanation> Explainer::FindCauses(PodPtr pod,
 }
 
 absl::StatusOr<Explanation> Explainer::AdmitAndFindCauses(const PodPtr& pod) {
-  if (!pod->unadmitted || !pod->node_name.empty()) return FindCauses(pod, std::nullopt);
+  if ((!pod->unadmitted && pod->resource_claims.empty()) || !pod->node_name.empty())
+    return FindCauses(pod, std::nullopt);
   if (!quotas_) quotas_.emplace(cluster_);
+  if (!pod->unadmitted) return FindCauses(pod, quotas_->RejectionOfClaims(*pod));
   auto admitted = std::make_shared<Pod>(*pod);
   const std::optional<Reason> rejection = DryRunAdmission(*admitted, *quotas_, cluster_);
   return FindCauses(std::move(admitted), rejection);

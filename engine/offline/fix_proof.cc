@@ -128,7 +128,10 @@ class Proof {
     auto edited = std::make_shared<Pod>(like != nullptr ? *like : pod);
     edited->key = pod.key;
     edited->uid = pod.uid;
-    if (like != nullptr) return edited;
+    if (like != nullptr) {
+      edited->generated_claims = {};
+      return edited;
+    }
     for (const Remedy& remedy : proposal_.remedies) remedy.apply(*edited, what_if_);
     return edited;
   }

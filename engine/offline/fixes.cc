@@ -182,11 +182,14 @@ std::vector<NodePtr> ModelsForNewNodes(const Pod& pod, const Diagnosis& diagnosi
     for (const NodeReport& report : NodesOf(group, diagnosis)) {
       const NodeInfo& info = *cluster.FindNode(report.name.view());
       const Node& node = info.node();
-      bool suits = std::ranges::any_of(report.reasons, &Reason::resolvable) || node.unschedulable ||
-                   std::ranges::any_of(node.taints, &Taint::MeansUnhealthy) ||
+      bool suits = std::ranges::any_of(report.reasons, &Reason::resolvable) ||
+                   std::ranges::count(report.reasons, kDynamicResources,
+                                      [](auto& r) { return r.plugin.view(); }) > 0 ||
+                   node.unschedulable || std::ranges::any_of(node.taints, &Taint::MeansUnhealthy) ||
                    std::ranges::any_of(node.taints, &Taint::MeansLeaving);
       pod.request.total.ForEach([&](const Symbol& resource, int64_t amount) {
-        suits = suits && (amount <= info.Allocatable(resource) || !cluster.Offers(resource));
+        suits = suits && (amount <= info.Allocatable(resource) || !cluster.Offers(resource) ||
+                          dra::Serves(info, resource, cluster));
       });
       if (!suits) continue;
       const bool wastes = std::ranges::any_of(node.allocatable.others, [&](const auto& entry) {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "kube/model/devices.h"
 #include "kube/model/pod_volumes.h"
 
 namespace berth {
@@ -34,6 +35,23 @@ void AddLocalStorage(const Node& model, const Symbol& name, WhatIf& what_if) {
           name);
     }
     if (copy->topology != capacity.topology) copies.push_back(std::move(copy));
+  });
+  for (ObjectPtr& copy : copies) what_if.Apply(std::move(copy));
+}
+
+void AddDevices(const Node& model, const Symbol& name, WhatIf& what_if) {
+  std::vector<ObjectPtr> copies;
+  what_if.cluster().ForEach<dra::ResourceSlice>([&](const dra::ResourceSlice& slice) {
+    if (slice.node != model.name()) return;
+    auto copy = CopyAs(slice, fmt::format("{}-{}", slice.key.name, name));
+    copy->node = name;
+    copy->pool = slice.pool == model.name() ? name : Symbol(fmt::format("{}-{}", slice.pool, name));
+    for (dra::Device& device : copy->devices) {
+      device.id.pool = copy->pool;
+      device.reach.node = name;
+      device.taints.clear();
+    }
+    copies.push_back(std::move(copy));
   });
   for (ObjectPtr& copy : copies) what_if.Apply(std::move(copy));
 }
@@ -104,6 +122,7 @@ void AddNodeLike(const Node& model, const Symbol& name, WhatIf& what_if) {
   if (const auto* csi_node = what_if.cluster().Find<CsiNode>(model.key))
     what_if.Apply(CopyAs(*csi_node, name.view()));
   AddLocalStorage(model, name, what_if);
+  AddDevices(model, name, what_if);
 }
 
 void AddNodeLike(const Symbol& like, const Symbol& name, WhatIf& what_if) {

@@ -6,6 +6,7 @@
 #include <tuple>
 
 #include "engine/offline/extended_resource_toleration.h"
+#include "kube/model/device_allocator.h"
 #include "kube/model/policies.h"
 
 namespace berth {
@@ -19,8 +20,9 @@ void OfflineCluster::Add(ObjectPtr object) {
     return;
   }
   const Pod* pod = object->As<Pod>();
-  // A manifest of a claim says nothing of the volume that the claim has already.
-  if (object->kind == Kind::kClaim && earlier && earlier->stored && !object->stored) return;
+  // A manifest of a claim says nothing of the volume or the devices that the claim has already.
+  const bool is_claim = object->kind == Kind::kClaim || object->kind == Kind::kResourceClaim;
+  if (is_claim && earlier && earlier->stored && !object->stored) return;
   if (earlier && earlier->stored && !object->stored) updates_.insert(object.get());
   if (pod != nullptr && earlier && earlier->stored && !object->stored)
     replaced_pods_.push_back(std::static_pointer_cast<const Pod>(earlier));
@@ -70,8 +72,9 @@ void OfflineCluster::FindChangedCustomObjects() {
 }
 
 std::vector<ObjectPtr> OfflineCluster::NewObjectsBeside(const Object& manifest) const {
-  constexpr std::array kKinds = {Kind::kClaim, Kind::kVolume, Kind::kStorageClass,
-                                 Kind::kPriorityClass, Kind::kRuntimeClass};
+  constexpr std::array kKinds = {
+      Kind::kClaim,        Kind::kVolume,      Kind::kStorageClass,  Kind::kPriorityClass,
+      Kind::kRuntimeClass, Kind::kDeviceClass, Kind::kResourceClaim, Kind::kResourceClaimTemplate};
   std::vector<ObjectPtr> objects;
   for (const std::vector<ObjectPtr>& release : releases_) {
     if (std::ranges::none_of(release,
@@ -107,6 +110,36 @@ bool OfflineCluster::ResolveExtendedResourceToleration(std::optional<bool> given
   return enabled.has_value();
 }
 
+// A dump may lack a pod's allocation, and a hand-written pod has none. It is taken to be the first
+// fit, since leaving it out would make devices look free.
+void OfflineCluster::AssumeDevicesOfBoundPods() {
+  if (cluster_.objects(Kind::kResourceSlice).empty()) return;
+  std::vector<PodPtr> pods;
+  for (const NodeInfo* node : cluster_.nodes())
+    std::ranges::copy_if(node->pods(), std::back_inserter(pods),
+                         [&](const PodPtr& pod) { return dra::MayUseDevices(*pod, cluster_); });
+  for (const PodPtr& pod : pods) {
+    const auto claims = dra::PodClaims::Of(*pod, cluster_, dra::AllocatedBy::kSimulation);
+    const NodeInfo& node = *cluster_.FindNode(pod->node_name.view());
+    const auto is_stored = [](const dra::PodClaims::Use& use) {
+      const auto* claim = use.source ? use.source->As<dra::ResourceClaim>() : nullptr;
+      return !use.source || (claim != nullptr && claim->allocation);
+    };
+    if (claims.errors.empty() && !claims.ExtendedOn(node, cluster_) &&
+        std::ranges::all_of(claims.uses, is_stored))
+      continue;
+    int64_t budget = dra::Allocator::kBudget;
+    dra::Allocator allocator(claims, node, cluster_, budget);
+    if (!claims.errors.empty() || allocator.FirstFit() != dra::Allocator::Outcome::kAllocated) {
+      if (!pod_with_unknown_devices_) pod_with_unknown_devices_ = pod->key;
+      continue;
+    }
+    auto copy = std::make_shared<Pod>(*pod);
+    copy->devices = allocator.Result();
+    cluster_.Apply(std::move(copy));
+  }
+}
+
 void OfflineCluster::Finish() {
   const auto replaced = [&](const ObjectPtr& object) {
     return cluster_.Get(object->kind, object->key) != object;
@@ -121,6 +154,7 @@ void OfflineCluster::Finish() {
     copy->priority = priority_class->value;
     cluster_.Apply(std::move(copy));
   }
+  AssumeDevicesOfBoundPods();
 }
 
 }  // namespace berth

@@ -58,10 +58,15 @@ class OfflineCluster {
   // Those of new or changed objects. They are not in cluster(), where a name may be a real
   // workload's.
   const std::vector<WorkloadPtr>& custom_workloads() const { return custom_workloads_; }
+  // A bound pod whose claims are not in the input, if there is one.
+  const std::optional<ObjectKey>& pod_with_unknown_devices() const {
+    return pod_with_unknown_devices_;
+  }
   const std::vector<Unjudged>& unjudged() const { return unjudged_; }
 
  private:
   void FindChangedCustomObjects();
+  void AssumeDevicesOfBoundPods();
 
   const Profiles profiles_;
   ClusterState cluster_;
@@ -74,6 +79,7 @@ class OfflineCluster {
   std::vector<CustomPods> custom_objects_;
   std::vector<WorkloadPtr> custom_workloads_;
   std::vector<Unjudged> unjudged_;
+  std::optional<ObjectKey> pod_with_unknown_devices_;
   bool is_live_ = false;
 };
 

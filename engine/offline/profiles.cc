@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "engine/unreadable.h"
 #include "kube/model/claim_users.h"
 #include "kube/model/group_object.h"
 #include "plugins/api/group_conventions.h"
@@ -114,6 +115,7 @@ absl::StatusOr<Profiles> Profiles::Make(Config berth, const SchedulerConfig& sch
     known.push_back(profile.scheduler_name.str());
     profile.mode = Mode::kDecide;  // No kube-scheduler is here to add the stock scores.
     profile.timed = false;
+    if (!profile.allocates_devices()) profile.allocated_by = dra::AllocatedBy::kSimulation;
     profile.plugins.push_back({Symbol(kUnmodelledPlugin), Origin::kStock, 0,
                                std::make_shared<Unmodelled>(profile.group_plugin != nullptr)});
     profile.plugins.push_back({Symbol("NodeDeclaredFeatures"), Origin::kStock, 0,
@@ -135,7 +137,6 @@ absl::StatusOr<Profiles> Profiles::Make(Config berth, const SchedulerConfig& sch
 
 std::string_view UnmodelledFeatureOf(const Pod& pod, bool places_groups,
                                      const ClusterView& cluster) {
-  if (pod.has_resource_claims) return "resourceClaims (DRA)";
   const group::Convention convention = group::ConventionOf(pod);
   if (!places_groups || !convention.IsPodGroup())
     return pod.pod_group.empty() && !pod.has_workload_ref ? "" : "a PodGroup of Kubernetes' own";
@@ -144,6 +145,12 @@ std::string_view UnmodelledFeatureOf(const Pod& pod, bool places_groups,
                      cluster.Get(Kind::kPodGroup, GroupObject::KeyOf(convention.source, pod.key.ns,
                                                                      convention.name));
   return known ? "" : "a PodGroup that is not in the input";
+}
+
+std::optional<std::string> WhyNotJudgedOffline(const Pod& pod, const ClusterView& cluster) {
+  const std::string of_claims =
+      dra::PodClaims::Of(pod, cluster, dra::AllocatedBy::kSimulation).unjudged;
+  return of_claims.empty() ? WhyNotJudged(pod, cluster) : "not judged: " + of_claims;
 }
 
 Findings MultiAttachErrors(const Pod& pod, const ClusterView& cluster) {

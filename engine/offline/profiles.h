@@ -34,12 +34,14 @@ inline constexpr std::string_view kAttachPlugin = "VolumeAttachment";
 // Why the pod, which is bound, cannot start there. Empty if its volumes can be attached.
 Findings MultiAttachErrors(const Pod& pod, const ClusterView& cluster);
 
-// What the pod uses of which Berth cannot say whether it would run, such as "resourceClaims (DRA)".
+// What the pod uses of which Berth cannot say whether it would run, such as a PodGroup.
 // Empty if there is nothing.
 std::string_view UnmodelledFeatureOf(const Pod& pod, bool places_groups,
                                      const ClusterView& cluster);
 
-// The name under which such a pod is refused.
+// The same, for what Berth cannot read or evaluate, as a sentence.
+std::optional<std::string> WhyNotJudgedOffline(const Pod& pod, const ClusterView& cluster);
+// The name under which a pod with such a feature is refused.
 inline constexpr std::string_view kUnmodelledPlugin = "DynamicResources";
 // And one whose schedulerName no profile has.
 inline constexpr std::string_view kUnknownSchedulerPlugin = "SchedulerName";

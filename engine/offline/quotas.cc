@@ -71,6 +71,33 @@ int64_t UsageOfClaim(std::string_view name, const Claim& claim, const ClusterVie
   return name == "requests.storage" ? claim.bytes : 0;
 }
 
+// As the API server counts: the most that a request's alternatives may take of the class.
+int64_t UsageOfSpec(std::string_view name, const dra::ClaimSpec& spec) {
+  if (name == "count/resourceclaims.resource.k8s.io") return 1;
+  int64_t usage = 0;
+  for (const std::vector<dra::Request>& alternatives : spec.requests) {
+    int64_t most = 0;
+    for (const dra::Request& request : alternatives) {
+      if (name == fmt::format("{}.deviceclass.resource.k8s.io/devices", request.device_class))
+        most =
+            std::max<int64_t>(most, request.all ? dra::ResourceClaim::kMaxDevices : request.count);
+    }
+    usage += most;
+  }
+  return usage;
+}
+
+// Of the claims that are made from its templates, which go when it does.
+int64_t UsageOfTemplates(std::string_view name, const Pod& pod, const ClusterView& cluster) {
+  int64_t usage = 0;
+  for (const ResourceClaimRef& ref : pod.resource_claims) {
+    if (const auto* from =
+            cluster.Find<dra::ResourceClaimTemplate>({pod.key.ns, ref.claim_template}))
+      usage += UsageOfSpec(name, *from->spec);
+  }
+  return usage;
+}
+
 }  // namespace
 
 Quotas::Quotas(const ClusterView& cluster) : cluster_(&cluster) {
@@ -98,6 +125,9 @@ Quotas::Quotas(const ClusterView& cluster) : cluster_(&cluster) {
   cluster.ForEach<Claim>([&](const Claim& claim) {
     if (!claim.IsNew()) count(claim);
   });
+  cluster.ForEach<dra::ResourceClaim>([&](const dra::ResourceClaim& claim) {
+    if (claim.stored && claim.owner.kind != "Pod") count(claim);
+  });
   cluster.ForEach<Pod>([&](const Pod& pod) {
     if (!pod.finished && (!pod.unadmitted || !pod.node_name.empty())) count(pod);
   });
@@ -107,9 +137,13 @@ int64_t Quotas::UsageOf(const Entry& entry, const Object& object) const {
   if (const auto* claim = object.As<Claim>()) {
     return entry.quota->scopes.empty() ? UsageOfClaim(entry.name.view(), *claim, *cluster_) : 0;
   }
+  if (const auto* claim = object.As<dra::ResourceClaim>())
+    return entry.quota->scopes.empty() ? UsageOfSpec(entry.name.view(), *claim->spec) : 0;
   if (IsWorkload(object.kind))
     return entry.name.view() == "count/" + ApiKindOf(object.kind).FullResource() ? 1 : 0;
   const auto& pod = static_cast<const Pod&>(object);
+  if (entry.name.view().find(".resource.k8s.io") != std::string_view::npos)
+    return entry.quota->scopes.empty() ? UsageOfTemplates(entry.name.view(), pod, *cluster_) : 0;
   if (!Covers(*entry.quota, pod)) return 0;
   const auto [resource, limit] = MeteredBy(entry.name.view());
   return (limit ? pod.request.limits : pod.request.total)[resource];
@@ -153,6 +187,24 @@ int64_t Quotas::Room(const Pod& pod) const {
     if (usage > 0) room = std::min(room, std::max<int64_t>(entry.hard - entry.used, 0) / usage);
   }
   return room;
+}
+
+std::optional<Reason> Quotas::RejectionOfClaims(const Pod& pod) const {
+  const auto entries = by_namespace_.find(pod.key.ns);
+  if (entries == by_namespace_.end()) return std::nullopt;
+  Pod lacking = pod;
+  std::erase_if(lacking.resource_claims,
+                [&](auto& ref) { return pod.generated_claims.Has(ref.name); });
+  for (const Entry& entry : entries->second) {
+    const int64_t usage =
+        entry.quota->scopes.empty() ? UsageOfTemplates(entry.name.view(), lacking, *cluster_) : 0;
+    if (usage == 0 || usage <= entry.hard - entry.used) continue;
+    return Rejection(kQuotaPlugin,
+                     fmt::format("its claim would exceed ResourceQuota {} in {}",
+                                 entry.quota->key.name, entry.name),
+                     fmt::format("asks {}, {} used of {}", usage, entry.used, entry.hard));
+  }
+  return std::nullopt;
 }
 
 std::optional<Reason> DryRunAdmission(Pod& pod, Quotas& quotas, const ClusterState& cluster) {

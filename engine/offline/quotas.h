@@ -19,6 +19,8 @@ class Quotas {
   // Takes an admitted pod, a claim or a workload. Charges nothing if it returns a rejection.
   std::optional<Reason> Charge(const Object& object, int64_t copies = 1);
   void Refund(const Object& object);
+  // For a pod that exists, and some of whose ResourceClaims have yet to be made.
+  std::optional<Reason> RejectionOfClaims(const Pod& pod) const;
   // How many more such pods would be let in.
   int64_t Room(const Pod& pod) const;
 

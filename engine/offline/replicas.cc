@@ -159,6 +159,8 @@ Replica Replicator::Named(std::string_view name) const {
   Pod& pod = *replica.pod;
   pod.key.name = Symbol(name);
   pod.uid = Symbol(pod.key.ToString());
+  pod.generated_claims = {};
+  pod.devices = nullptr;
   for (PodClaim& use : pod.claims) {
     if (!use.ephemeral) continue;
     auto claim = std::make_shared<Claim>(*use.ephemeral);

@@ -62,6 +62,12 @@ std::optional<Reason> Simulation::AdmitReplica(const Replica& replica) {
         found != new_claims_.end() && found->second)
       return found->second;
   }
+  for (const ResourceClaimRef& ref : replica.pod->resource_claims) {
+    const auto* claim = cluster_.Find<dra::ResourceClaim>({replica.pod->key.ns, ref.claim});
+    if (claim == nullptr || claim->stored || charged_claims_.contains(claim->key)) continue;
+    if (auto rejection = quotas_.Charge(*claim)) return rejection;
+    charged_claims_.insert(claim->key);
+  }
   return quotas_.Charge(*replica.pod);
 }
 

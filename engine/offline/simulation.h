@@ -117,6 +117,7 @@ class Simulation {
   size_t next_node_ = 0;                                              // For first fit.
   std::optional<Budgets> budgets_;                                    // Made on first need.
   absl::flat_hash_map<ObjectKey, std::optional<Reason>> new_claims_;  // With any rejection.
+  absl::flat_hash_set<ObjectKey> charged_claims_;                     // The new ResourceClaims.
   absl::flat_hash_map<WorkloadId, Reason> rejected_owners_;
   std::vector<Replica> over_quota_;  // Their controllers try again, when others may have gone.
   std::vector<PodPtr> queue_;

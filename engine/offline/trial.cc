@@ -200,6 +200,20 @@ class Trial {
     return one;
   }
 
+  // Pods with a selector that Berth cannot evaluate may or may not fit.
+  void MoveToUnjudged(std::vector<Simulation::Unscheduled>& unscheduled) {
+    std::map<WorkloadId, std::string> reasons;
+    std::erase_if(unscheduled, [&](const Simulation::Unscheduled& entry) {
+      std::string why =
+          dra::PodClaims::Of(*entry.pod, cluster_, dra::AllocatedBy::kSimulation).unjudged;
+      if (entry.reason || why.empty()) return false;
+      reasons[WorkloadId::Of(*entry.pod)] = std::move(why);
+      return true;
+    });
+    for (auto& [workload, why] : reasons)
+      report_.unjudged.push_back({workload.ToString(), std::move(why)});
+  }
+
   absl::Status ReportPods(std::span<const Symbol> drained) {
     report_.attempts = simulation_.attempts();
     report_.placed = simulation_.Placed();
@@ -212,11 +226,12 @@ class Trial {
       if (scenario_.only_manifests && eviction.not_replaced)
         report_.destroyed.push_back({eviction.victim->key, *eviction.not_replaced});
     }
-    const std::vector<Simulation::Unscheduled> unscheduled = JudgedUnscheduled(simulation_);
+    std::vector<Simulation::Unscheduled> unscheduled = JudgedUnscheduled(simulation_);
     if (const auto others = std::ssize(simulation_.unscheduled()) - std::ssize(unscheduled)) {
       report_.notes.push_back(
           fmt::format("Outside the manifests, and not judged: {} Pending.", Count(others, "pod")));
     }
+    MoveToUnjudged(unscheduled);
     BERTH_ASSIGN_OR_RETURN(report_.pending, Group(unscheduled, kMaxGroupsWithFixes));
     for (const Symbol& node : drained) {
       // Uncordoning it would defeat the drain, so that is no fix.
@@ -293,6 +308,7 @@ class Trial {
   }
 
   void ReportGaps() {
+    if (auto note = NoteOnMissingClaims(offline_)) report_.notes.push_back(*std::move(note));
     if (auto note = NoteOnMissingPods(offline_)) report_.notes.push_back(*std::move(note));
     if (auto note = NoteOnMissingBudgets(offline_);
         note && (!scenario_.drain.empty() || !scenario_.survive.empty()))

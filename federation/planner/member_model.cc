@@ -14,9 +14,12 @@ namespace berth::federation {
 namespace {
 
 // Returns why a claim would be refused, if one would.
-std::optional<Reason> AddClaims(std::span<const ClaimPtr> claims, Simulation& simulation) {
+std::optional<Reason> AddClaims(const ModelledWorkload& modelled, Simulation& simulation) {
   const ClusterState& cluster = simulation.cluster();
-  for (const ClaimPtr& claim : claims) {
+  for (const ObjectPtr& object : modelled.resource_claims) {
+    if (!cluster.Get(object->kind, object->key)) simulation.what_if().Apply(object);
+  }
+  for (const ClaimPtr& claim : modelled.claims) {
     if (cluster.Get(Kind::kClaim, claim->key)) continue;
     if (auto rejection = simulation.CreateClaim(claim)) return rejection;
   }
@@ -127,7 +130,7 @@ absl::StatusOr<MemberModel::Estimate> MemberModel::EstimateCapacity(
   const int64_t pods_each = modelled.custom ? modelled.custom->pods : 1;
   most = std::min(most * pods_each, kMaxReplicas);
   Estimate estimate;
-  if (const std::optional<Reason> rejection = AddClaims(modelled.claims, trial)) {
+  if (const std::optional<Reason> rejection = AddClaims(modelled, trial)) {
     estimate.reason = rejection->message;
     return estimate;
   }
@@ -164,7 +167,7 @@ absl::Status MemberModel::Assume(ModelledWorkload modelled, int64_t replicas) {
   }
   modelled.workload->replicas = static_cast<int32_t>(replicas);
   modelled.workload->has_count = true;
-  if (replicas > 0) AddClaims(modelled.claims, assumed_);
+  if (replicas > 0) AddClaims(modelled, assumed_);
   BERTH_RETURN_IF_ERROR(SubmitEndState(*offline_, modelled.workload, assumed_));
   assumed_.Run(Simulation::Preempting::kNo);
   return absl::OkStatus();

@@ -16,6 +16,7 @@ namespace berth::federation {
 struct ModelledWorkload {
   std::shared_ptr<Workload> workload;
   std::vector<ClaimPtr> claims;
+  std::vector<ObjectPtr> resource_claims;  // With templates. Those that its policy sends.
   std::optional<CustomReplica> custom;
 };
 

@@ -54,7 +54,8 @@ absl::StatusOr<std::shared_ptr<Object>> DecodeManifest(std::string_view json,
                                                        const Member& member) {
   Document document;
   BERTH_ASSIGN_OR_RETURN(const Field root, document.Parse(json));
-  std::shared_ptr<Object> object = DecodeObject(FindApiKind("", resource.kind.view())->kind, root);
+  std::shared_ptr<Object> object =
+      DecodeObject(FindApiKind("", NameOfKind(resource.kind))->kind, root);
   BERTH_RETURN_IF_ERROR(
       Within(fmt::format("{}: cluster {}: {} {} with its overrides", resource.location.ToString(),
                          member.name, resource.kind, resource.key.ToString()),
@@ -148,6 +149,19 @@ absl::StatusOr<ModelledWorkload> ModelWorkloadFor(const Member& member,
     BERTH_ASSIGN_OR_RETURN(const std::shared_ptr<Object> claim,
                            DecodeManifest(json, *dependency, member));
     modelled.claims.push_back(std::static_pointer_cast<const Claim>(claim));
+  }
+  const PodPtr& pod = modelled.workload->pod_template;
+  for (const ResourceClaimRef& ref : pod ? pod->resource_claims : std::vector<ResourceClaimRef>()) {
+    const ApiKind& kind =
+        ApiKindOf(ref.claim.empty() ? Kind::kResourceClaimTemplate : Kind::kResourceClaim);
+    const Resource* source = sources.FindResource(
+        QualifiedKind(kind.ApiVersion(), kind.name),
+        {binding.workload.key.ns, ref.claim.empty() ? ref.claim_template : ref.claim});
+    if (source == nullptr || binding.policy().Strength(*source) == 0) continue;
+    BERTH_ASSIGN_OR_RETURN(const std::string json,
+                           ManifestFor(member, *source, sources.overrides, problems));
+    BERTH_ASSIGN_OR_RETURN(modelled.resource_claims.emplace_back(),
+                           DecodeManifest(json, *source, member));
   }
   return modelled;
 }

@@ -170,6 +170,7 @@ SendOrder SendOrderOf(const Symbol& kind) {
   if (IsOneOf(kind, {"RoleBinding", "ClusterRoleBinding"})) return SendOrder::kBinding;
   if (kind == "APIService" || GroupOfKind(kind) == GroupOfVersion(kAdmission))
     return SendOrder::kWebhook;
+  if (GroupOfKind(kind) == "resource.k8s.io") return SendOrder::kSetting;
   const bool makes_pods =
       kind == "Pod" || GroupOfKind(kind) == "apps" || GroupOfKind(kind) == "batch";
   return makes_pods || FindHubKind(kind.view()) == nullptr ? SendOrder::kWorkload

@@ -91,8 +91,10 @@ absl::StatusOr<Document> Client::Get(const ApiKind& kind, const ObjectKey& key) 
 absl::Status Client::List(const ApiKind& kind, const ListOptions& options,
                           ListPager::Visitor visit) const {
   for (ListPager pager(kind, options); !pager.done();) {
-    BERTH_ASSIGN_OR_RETURN(const std::string page, GetText(pager.NextPath()));
-    BERTH_RETURN_IF_ERROR(Named(pager.Read(page, visit)));
+    const absl::StatusOr<std::string> page = GetText(pager.NextPath());
+    if (absl::IsNotFound(page.status()) && kind.Older()) return List(*kind.Older(), options, visit);
+    BERTH_RETURN_IF_ERROR(page.status());
+    BERTH_RETURN_IF_ERROR(Named(pager.Read(*page, visit)));
   }
   return absl::OkStatus();
 }

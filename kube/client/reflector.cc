@@ -43,7 +43,7 @@ void Reflector::ReportOptional(const absl::Status& failure) {
 ApiRequest Reflector::NextRequest() {
   const ListOptions options = ListOptions::Watched(kind_);
   if (version_.empty()) {
-    if (!list_) list_ = {ListPager(kind_, options), SteadyNow()};
+    if (!list_) list_ = {ListPager(served_, options), SteadyNow()};
     return {.path = list_->pager.NextPath()};
   }
   const absl::Duration length =
@@ -51,7 +51,7 @@ ApiRequest Reflector::NextRequest() {
   watch_ = {version_, SteadyNow(), absl::Ceil(length, absl::Seconds(1))};
   return {.path = fmt::format(
               "{}&watch=1&allowWatchBookmarks=true&resourceVersion={}&timeoutSeconds={}",
-              options.PathOf(kind_), UrlEscape(version_), absl::ToInt64Seconds(watch_.length)),
+              options.PathOf(served_), UrlEscape(version_), absl::ToInt64Seconds(watch_.length)),
           .timeout = watch_.length + kWatchGrace,
           .on_line = [this](std::string_view line) {
             watch_.status = OnEvent(line);
@@ -71,12 +71,18 @@ absl::Duration Reflector::OnReply(absl::StatusOr<ApiReply> reply) {
 
 absl::Duration Reflector::OnFailure(const absl::Status& failure) {
   list_.reset();
+  if (absl::IsNotFound(failure)) {
+    const std::optional<ApiKind> older = served_.Older();
+    served_ = older.value_or(kind_);
+    version_.clear();
+    if (older) return absl::ZeroDuration();
+  }
   const bool absent =
       kind_.optional && (absl::IsNotFound(failure) || absl::IsPermissionDenied(failure));
   // The sink is told first, so that whoever sees the kind as tried finds it empty.
   if (absent) sink_.Clear(kind_.kind, SteadyNow());
   last_failure_ = failure.code();
-  if (absent || absl::IsOutOfRange(failure) || absl::IsNotFound(failure)) version_.clear();
+  if (absent || absl::IsOutOfRange(failure)) version_.clear();
   if (absent) {
     ReportOptional(failure);
     MarkCurrent();

@@ -54,6 +54,7 @@ class Reflector final : public RequestLoop {
   absl::Duration Jittered(absl::Duration most);
 
   const ApiKind& kind_;
+  ApiKind served_ = kind_;  // In the version that is being asked for.
   ObjectSink& sink_;
   const absl::Duration max_age_;
   const LogLevel outage_level_;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "kube/decode/document.h"
+#include "kube/model/devices.h"
 #include "kube/model/node.h"
 #include "kube/model/pod.h"
 #include "kube/model/policies.h"
@@ -20,6 +21,11 @@ void DecodeBody(const Field& object, StorageCapacity& capacity);
 void DecodeBody(const Field& object, VolumeReplica& replica);
 void DecodeBody(const Field& object, CsiNode& node);
 void DecodeBody(const Field& object, VolumeAttachment& attachment);
+void DecodeBody(const Field& object, dra::DeviceClass& device_class);
+void DecodeBody(const Field& object, dra::ResourceSlice& slice);
+void DecodeBody(const Field& object, dra::ResourceClaim& claim);
+void DecodeBody(const Field& object, dra::ResourceClaimTemplate& claim_template);
+void DecodeBody(const Field& object, dra::DeviceTaintRule& rule);
 void DecodeBody(const Field& object, Namespace& ns);
 void DecodeBody(const Field& object, Service& service);
 void DecodeBody(const Field& object, Workload& workload);

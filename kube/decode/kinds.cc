@@ -32,6 +32,16 @@ constexpr ApiKind Row(std::string_view name, std::string_view group, std::string
           }};
 }
 
+// A cluster before 1.34 has none, and the roles of 0.1.0 do not allow them.
+template <typename T>
+constexpr ApiKind DraRow(std::string_view name, std::string_view resource, Scope scope,
+                         std::string_view older_versions = "") {
+  ApiKind kind = Row<T>(name, "resource.k8s.io", "v1", resource, scope);
+  kind.optional = true;
+  kind.older_versions = older_versions;
+  return kind;
+}
+
 constexpr std::string_view kStorage = "storage.k8s.io";
 
 constexpr std::array kKinds = {
@@ -46,6 +56,13 @@ constexpr std::array kKinds = {
     Row<VolumeReplica>("Replica", "longhorn.io", "v1beta2", "replicas", Scope::kCustomInNamespace),
     Row<CsiNode>("CSINode", kStorage, "v1", "csinodes", Scope::kCluster),
     Row<VolumeAttachment>("VolumeAttachment", kStorage, "v1", "volumeattachments", Scope::kCluster),
+    DraRow<dra::DeviceClass>("DeviceClass", "deviceclasses", Scope::kCluster),
+    DraRow<dra::ResourceSlice>("ResourceSlice", "resourceslices", Scope::kCluster),
+    DraRow<dra::ResourceClaim>("ResourceClaim", "resourceclaims", Scope::kNamespace),
+    DraRow<dra::ResourceClaimTemplate>("ResourceClaimTemplate", "resourceclaimtemplates",
+                                       Scope::kNamespace),
+    DraRow<dra::DeviceTaintRule>("DeviceTaintRule", "devicetaintrules", Scope::kCluster,
+                                 "v1beta2 v1alpha3"),
     Row<Namespace>("Namespace", "", "v1", "namespaces", Scope::kCluster),
     Row<Service>("Service", "", "v1", "services", Scope::kNamespace),
     Row<ReplicaSet>("ReplicaSet", "apps", "v1", "replicasets", Scope::kNamespace),
@@ -139,6 +156,14 @@ std::string ApiKind::ApiVersion() const {
 std::string ApiKind::ListPath() const {
   return group.empty() ? fmt::format("/api/{}/{}", version, resource)
                        : fmt::format("/apis/{}/{}/{}", group, version, resource);
+}
+
+std::optional<ApiKind> ApiKind::Older() const {
+  if (older_versions.empty()) return std::nullopt;
+  ApiKind older = *this;
+  older.version = older_versions.substr(0, older_versions.find(' '));
+  older.older_versions = Trim(older_versions.substr(older.version.size()));
+  return older;
 }
 
 std::string ApiKind::FullResource() const {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -19,11 +20,14 @@ struct ApiKind {
   std::string_view resource;
   bool namespaced = false;
   bool scheduling = false;  // Read when a pod is scheduled, and so watched by the extender.
-  bool optional = false;    // A custom resource, which a cluster may not have.
+  bool optional = false;    // A cluster may not have it, as with a custom resource.
   std::shared_ptr<Object> (*decode)(const Field& object, Object metadata) = nullptr;
   std::string_view selector;  // If set, only objects with these labels are listed and watched.
+  std::string_view older_versions;  // To list in, one after another, where `version` is not served.
 
   std::string ApiVersion() const;
+  // The same kind in the first of `older_versions`.
+  std::optional<ApiKind> Older() const;
   // "/api/v1/pods": all namespaces.
   std::string ListPath() const;
   // As kubectl has it: "replicas.longhorn.io".

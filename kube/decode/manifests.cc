@@ -204,7 +204,7 @@ const ApiKind* KindOf(const Manifest& manifest) {
   // Only a custom resource, whose group has a dot, may share a name with one of these.
   const bool custom = group.find('.') != std::string_view::npos;
   for (const ApiKind& kind : ApiKinds()) {
-    if (kind.optional || (custom && kind.group != group) ||
+    if (kind.kind == Kind::kVolumeReplica || (custom && kind.group != group) ||
         manifest.kind.size() > kind.name.size() + 1)
       continue;
     if (manifest.kind == kind.name) {

@@ -111,6 +111,15 @@ void DecodeVolume(const Field& volume, Pod& pod) {
   }
 }
 
+ResourceClaimRef DecodeResourceClaimRef(const Field& entry) {
+  const Field source = entry["source"].present() ? entry["source"] : entry;  // Up to 1.30.
+  ResourceClaimRef ref{entry.Require("name").Name(), source["resourceClaimName"].Name(),
+                       source["resourceClaimTemplateName"].Name()};
+  if (ref.claim.empty() == ref.claim_template.empty())
+    entry.Fail("must have one of resourceClaimName and resourceClaimTemplateName");
+  return ref;
+}
+
 // As kube-scheduler's NodeDeclaredFeatures infers them.
 std::vector<Symbol> DecodeNodeFeatures(const Field& spec) {
   bool restarts_all = false;
@@ -142,6 +151,9 @@ void DecodeStatus(const Field& status, Pod& pod) {
     });
   }
   pod.nominated_node = status["nominatedNodeName"].Name();
+  status["resourceClaimStatuses"].ForEach([&](Field each) {
+    pod.generated_claims.Set(each["name"].Name(), each["resourceClaimName"].Name());
+  });
   const Field scheduled = FindByKey(status["conditions"], "type", "PodScheduled");
   if (!pod.node_name.empty()) {
     pod.scheduled_at = scheduled["lastTransitionTime"].Time(pod.created);
@@ -183,7 +195,8 @@ void DecodeBody(const Field& object, Pod& pod) {
   pod.priority_class = spec["priorityClassName"].Name();
   pod.preempts = spec["preemptionPolicy"].String() != "Never";
   pod.has_deadline = spec["activeDeadlineSeconds"].present();
-  pod.has_resource_claims = spec["resourceClaims"].ListSize() > 0;
+  pod.resource_claims = DecodeList(spec["resourceClaims"], DecodeResourceClaimRef);
+  pod.has_resource_claims = !pod.resource_claims.empty();
   pod.gates =
       DecodeList(spec["schedulingGates"], [](const Field& gate) { return gate["name"].Name(); });
   pod.gated_by_berth = std::erase(pod.gates, names::kWaitingGate) > 0;

@@ -40,6 +40,7 @@ bool IsKeptAnnotation(std::string_view key) {
                                        "leaderworkerset.sigs.k8s.io/exclusive-topology",
                                        "leaderworkerset.sigs.k8s.io/size",
                                        "pv.kubernetes.io/bind-completed",
+                                       "resource.kubernetes.io/extended-resource-claim",
                                        "scheduling.k8s.io/group-name",
                                        "storageclass.beta.kubernetes.io/is-default-class",
                                        "storageclass.kubernetes.io/is-default-class",
@@ -83,17 +84,19 @@ Keep KeptPod() {
   Keep metadata = KeptMetadata();
   metadata.members.try_emplace("generation");
   return Only(
-      "", {{"metadata", metadata},
-           {"spec",
-            Only("schedulerName nodeName priority priorityClassName preemptionPolicy "
-                 "activeDeadlineSeconds hostUsers schedulingGroup workloadRef "
-                 "resourceClaims schedulingGates hostNetwork nodeSelector affinity tolerations "
-                 "topologySpreadConstraints resources overhead runtimeClassName",
-                 {{"containers", container}, {"initContainers", container}, {"volumes", volume}})},
-           {"status", Only("phase startTime nominatedNodeName resources allocatedResources",
-                           {{"conditions", Only("type status reason lastTransitionTime")},
-                            {"containerStatuses", container_status},
-                            {"initContainerStatuses", container_status}})}});
+      "",
+      {{"metadata", metadata},
+       {"spec",
+        Only("schedulerName nodeName priority priorityClassName preemptionPolicy "
+             "activeDeadlineSeconds hostUsers schedulingGroup workloadRef "
+             "resourceClaims schedulingGates hostNetwork nodeSelector affinity tolerations "
+             "topologySpreadConstraints resources overhead runtimeClassName",
+             {{"containers", container}, {"initContainers", container}, {"volumes", volume}})},
+       {"status",
+        Only("phase startTime nominatedNodeName resources allocatedResources resourceClaimStatuses",
+             {{"conditions", Only("type status reason lastTransitionTime")},
+              {"containerStatuses", container_status},
+              {"initContainerStatuses", container_status}})}});
 }
 
 Keep SpecAndStatus(Keep spec, Keep status = Only("")) {
@@ -116,6 +119,9 @@ Keep KeptGroupObject() {
     spec.members.emplace(fmt::format("{}ReplicaSpecs", framework), roles);
   return SpecAndStatus(std::move(spec), Only("succeeded replicaStatuses replicatedJobsStatus"));
 }
+
+// A driver's opaque parameters are left out.
+Keep KeptClaimSpec() { return Only("", {{"devices", Only("requests constraints")}}); }
 
 Keep KeptBody(Kind kind) {
   switch (kind) {
@@ -149,6 +155,18 @@ Keep KeptBody(Kind kind) {
       return SpecAndStatus(Only("", {{"drivers", Only("name allocatable topologyKeys")}}));
     case Kind::kVolumeAttachment:
       return SpecAndStatus(Only("attacher nodeName", {{"source", Only("persistentVolumeName")}}));
+    case Kind::kDeviceClass:
+      return SpecAndStatus(Only("selectors extendedResourceName"));
+    case Kind::kResourceSlice:
+    case Kind::kDeviceTaintRule:
+      return Only("spec");
+    case Kind::kResourceClaim:
+      return SpecAndStatus(
+          KeptClaimSpec(),
+          Only("reservedFor",
+               {{"allocation", Only("nodeSelector", {{"devices", Only("results")}})}}));
+    case Kind::kResourceClaimTemplate:
+      return SpecAndStatus(Only("", {{"spec", KeptClaimSpec()}}));
     case Kind::kNamespace:
       return Only("");
     case Kind::kService:
@@ -229,8 +247,11 @@ std::string SnapshotOf(const ApiKind& kind, const Field& object) {
           .members.try_emplace("metadata", KeptMetadata());
     return kept;
   }();
+  // DRA's versions differ in shape.
+  const std::string_view written = IsOfDra(kind.kind) ? object["apiVersion"].String() : "";
   std::string out =
-      fmt::format(R"({{"apiVersion":"{}","kind":"{}",)", kind.ApiVersion(), kind.name);
+      fmt::format(R"({{"apiVersion":{},"kind":"{}",)",
+                  JsonString(written.empty() ? kind.ApiVersion() : written), kind.name);
   AppendMembers(out, object, kKept[static_cast<size_t>(kind.kind)]);
   Close(out, '}');
   return out;

@@ -26,6 +26,9 @@ inline const Symbol kControllerRevisionHash{"controller-revision-hash"};
 inline const Symbol kCompletionIndex{"batch.kubernetes.io/job-completion-index"};
 inline const Symbol kDeletionCost{"controller.kubernetes.io/pod-deletion-cost"};
 
+inline const Symbol kExtendedResourceClaim{"resource.kubernetes.io/extended-resource-claim"};
+inline const Symbol kAdminAccess{"resource.kubernetes.io/admin-access"};
+
 inline const Symbol kGroup{"berth.dev/group"};
 inline const Symbol kSpread{"berth.dev/spread"};
 inline const Symbol kOtherReplicas{"berth.dev/other-replicas"};
@@ -35,6 +38,7 @@ inline const Symbol kGpuTopology{"berth.dev/gpu-topology"};
 inline const Symbol kGpusInUse{"berth.dev/gpus-in-use"};
 inline const Symbol kWaitingGate{"berth.dev/waiting-for-room"};
 inline const Symbol kWokenAt{"berth.dev/woken-at"};
+inline const Symbol kReservedAt{"berth.dev/reserved-at"};
 inline const Symbol kPreemptedAt{"berth.dev/preempted-at"};
 
 }  // namespace berth::names

@@ -21,6 +21,11 @@ enum class Kind : uint8_t {
   kVolumeReplica,
   kCsiNode,
   kVolumeAttachment,
+  kDeviceClass,
+  kResourceSlice,
+  kResourceClaim,
+  kResourceClaimTemplate,
+  kDeviceTaintRule,
   kNamespace,
   kService,
   kReplicaSet,
@@ -39,6 +44,10 @@ enum class Kind : uint8_t {
   kPodGroup,  // Several kinds of the API are read as this one.
   kCount,
 };
+
+constexpr bool IsOfDra(Kind kind) {
+  return kind >= Kind::kDeviceClass && kind <= Kind::kDeviceTaintRule;
+}
 
 struct ObjectKey {
   Symbol ns;  // Empty for kinds that have no namespace.

@@ -13,11 +13,24 @@
 
 namespace berth {
 
+namespace dra {
+struct PodDevices;
+}
+
 struct PodClaim {
   Symbol name;
   ClaimPtr ephemeral;  // For a generic ephemeral volume, the claim that will be made for it.
 
   bool operator==(const PodClaim&) const = default;
+};
+
+// An entry of resourceClaims. One of the last two is set.
+struct ResourceClaimRef {
+  Symbol name;
+  Symbol claim;
+  Symbol claim_template;
+
+  bool operator==(const ResourceClaimRef&) const = default;
 };
 
 // All that a pod asks of a node. Two pods with equal specs, namespaces, labels, annotations and
@@ -43,6 +56,7 @@ struct PodSpec {
   std::vector<Symbol> images;  // One for each container, with its tag.
   std::vector<PodClaim> claims;
   std::vector<InlineDisk> disks;
+  std::vector<ResourceClaimRef> resource_claims;
   std::vector<Symbol> gates;          // Other than Berth's.
   std::vector<Symbol> node_features;  // That a node must declare.
   Symbol pod_group;                   // Kubernetes' own PodGroup, from 1.36 on.
@@ -72,6 +86,9 @@ struct Pod : ObjectOf<Kind::kPod>, PodSpec {
   std::optional<uint16_t> appended_tolerations;
   Symbol start_error;  // Why a container is waiting, such as ImagePullBackOff, if that is a fault.
   Symbol nominated_node;
+  Labels generated_claims;  // By the name of a ResourceClaimRef, the claim made from its template.
+  // Set on the copy that a scheduling cycle places. Its claims hold these until they are stored.
+  std::shared_ptr<const dra::PodDevices> devices;
   Symbol unschedulable_message;  // Why kube-scheduler last found no node for it.
   absl::Time scheduled_at = absl::InfiniteFuture();
   absl::Time started_at = absl::InfiniteFuture();

@@ -101,9 +101,10 @@ PodRequest PodRequest::From(const RequestSpec& spec) {
   }
 
   for (const ContainerRequest& container : spec.containers) {
+    const auto position = static_cast<int32_t>(&container - spec.containers.data());
     for (const auto& [name, quantity] : container.requests) {
       if (name.view().find('/') == std::string_view::npos || quantity.Units() == 0) continue;
-      request.devices.push_back({name, quantity.Units(), container.role});
+      request.devices.push_back({name, quantity.Units(), container.role, position});
     }
   }
   return request;

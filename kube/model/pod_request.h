@@ -28,6 +28,7 @@ struct DeviceRequest {
   Symbol resource;
   int64_t count = 0;
   ContainerRole role = ContainerRole::kApp;
+  int32_t container = 0;  // In starting order.
 
   bool operator==(const DeviceRequest&) const = default;
 };

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "kube/model/cluster_state.h"
+#include "kube/model/device_state.h"
 
 namespace berth {
 
@@ -19,6 +20,9 @@ WhatIf::~WhatIf() {
 
 template <typename Change>
 void WhatIf::Record(Change change) {
+  // It must see each pod that a what-if removes, which it could not tell from one that is unknown.
+  if (!first_new_tracker_ && !cluster_.objects(Kind::kResourceClaim).empty())
+    cluster_.Track<dra::DeviceState>();
   cluster_.change_ = {.undo_log = &undo_log_};
   const absl::Cleanup reset = [this] { cluster_.change_ = {}; };
   if (!first_new_tracker_) {

@@ -45,7 +45,7 @@ std::vector<Member> GroupMembers::OthersOf(const Pod& pod, const PodGroupSpec& s
 
 std::tuple<int64_t, int64_t, int64_t> RequestSize(const Pod& pod) {
   const Resources& asked = pod.request.total;
-  int64_t devices = 0;
+  int64_t devices = std::ssize(pod.resource_claims);
   for (const auto& [resource, amount] : asked.others) devices = SaturatingAdd(devices, amount);
   return {devices, asked.cpu, asked.memory};
 }

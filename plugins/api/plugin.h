@@ -11,6 +11,7 @@
 
 #include "base/status.h"
 #include "kube/model/cluster_view.h"
+#include "kube/model/pod_claims.h"
 #include "plugins/api/finding.h"
 
 // The plugin API. A scheduling cycle for one pod runs these steps, each for all of the profile's
@@ -85,6 +86,10 @@ struct Stages {
   // If they are unset, Prepare is called again.
   PodUpdate add_pod;
   PodUpdate remove_pod;
+
+  // For the node that was chosen, the devices of the pod's claims. Null leaves the choice to the
+  // next plugin, and in the end to the first fit.
+  std::function<dra::PodDevicesPtr(const NodeInfo&)> allocate;
 };
 
 // It is valid for as long as the Stages that were prepared from it.
@@ -97,6 +102,7 @@ struct CycleInput {
   std::span<const std::shared_ptr<const Plugin>> group_room_filters;
   // The engine is placing all of the pod's group in one step, and so proves that the rest fit.
   bool whole_group = false;
+  dra::AllocatedBy allocated_by = dra::AllocatedBy::kSimulation;
 };
 
 struct AnnotationPatch {

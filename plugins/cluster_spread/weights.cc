@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "kube/model/device_state.h"
 #include "kube/model/pod_volumes.h"
 
 namespace berth::spread {
@@ -31,10 +32,13 @@ bool CouldEverRun(const Pod& pod, const PodVolumes& volumes, const NodeInfo& inf
          });
 }
 
-// An extended resource that no node has is one that kube-scheduler was told to ignore.
+// An extended resource that no node has is one that kube-scheduler was told to ignore. One that a
+// DeviceClass backs need not be listed by a node.
 std::vector<std::pair<Symbol, int64_t>> CountedExtras(const Pod& pod, const ClusterView& cluster) {
   auto extras = pod.request.total.others;
-  std::erase_if(extras, [&](const auto& extra) { return !cluster.Offers(extra.first); });
+  std::erase_if(extras, [&](const auto& extra) {
+    return !cluster.Offers(extra.first) || dra::ClassBacking(extra.first, cluster) != nullptr;
+  });
   return extras;
 }
 

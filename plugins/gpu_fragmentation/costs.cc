@@ -16,46 +16,78 @@ double AsDouble(Number number) {
   return static_cast<double>(number);
 }
 
+double InGpus(int64_t thousandths) { return AsDouble(thousandths) / kWholeGpu; }
+
+Ask AskToWeigh(const Pod& pod, const ClusterView& cluster, const Symbol& resource) {
+  std::vector<Ask> asks = AsksOf(pod, cluster);
+  std::erase_if(asks, [&](const Ask& ask) {
+    return ask.resource != resource && dra::ClassBacking(ask.resource, cluster) == nullptr;
+  });
+  if (!asks.empty()) {
+    return std::ranges::max(asks, {}, [&](const Ask& ask) {
+      return std::pair(ask.resource == resource,
+                       ask.resource.view().find("gpu") != std::string_view::npos);
+    });
+  }
+  // The pod may still take the CPU that GPUs need.
+  const auto& mixes = cluster.Track<Mixes>();
+  const Symbol other = mixes.Of(resource).totals().gpus == 0 ? mixes.LargestOfDra() : Symbol();
+  return {other.empty() ? resource : other};
+}
+
 }  // namespace
 
-Costs::Costs(const Pod& pod, const ClusterView& cluster, const Symbol& resource, size_t max_shapes)
-    : asked_(Shape::AskedBy(pod, resource)) {
-  const Mix& mix = cluster.Track<Mixes>().Of(resource);
+Costs::Costs(const Pod& pod, const ClusterView& cluster, const Symbol& resource,
+             size_t max_shapes) {
+  const Ask ask = AskToWeigh(pod, cluster, resource);
+  Supply supply(ask.resource, cluster);
+  ScanNodes(pod, ask, supply, cluster);
+
+  const Mix& mix = cluster.Track<Mixes>().Of(ask.resource);
   demand_ = mix.totals();
   if (asked_.gpus > 0) demand_.Add(asked_, 1);
   if (demand_.gpus > 0) {
-    cpu_per_gpu_ = AsDouble(demand_.cpu) / AsDouble(demand_.gpus);
-    memory_per_gpu_ = AsDouble(demand_.memory) / AsDouble(demand_.gpus);
+    cpu_per_gpu_ = AsDouble(demand_.cpu) / InGpus(demand_.gpus);
+    memory_per_gpu_ = AsDouble(demand_.memory) / InGpus(demand_.gpus);
   }
-  ScanNodes(cluster, resource);
   for (const SizeDemand& demand : mix.LeadingSizes(max_shapes)) WeighSize(demand);
   if (asked_.gpus > 0) {
     WeighSize({asked_, asked_.gpus});
-    for (const PoolDemand& demand : mix.LeadingPools(max_shapes, cluster)) WeighPool(demand);
+    for (const PoolDemand& demand : mix.LeadingPools(max_shapes, cluster, supply))
+      WeighPool(demand);
   }
   for (State& state : states_) {
-    state.cost = Worth(state.free) - Worth(state.free.Without(asked_)) +
-                 kPerFreeGpu * AsDouble(state.free.gpus) +
+    state.cost = Worth(state.free) -
+                 Worth(state.free.Without({state.asked_gpus, asked_.cpu, asked_.memory})) +
+                 kPerFreeGpu * InGpus(state.free.gpus()) +
                  kPerFreeMillicore * AsDouble(state.free.cpu);
   }
 }
 
 double Costs::On(const NodeInfo& node) const {
   const Slot& slot = slots_[node.index()];
-  return states_[slot.state].cost + kPoolWeight * slot.pressure * AsDouble(asked_.gpus);
+  const State& state = states_[slot.state];
+  return state.cost + kPoolWeight * slot.pressure * InGpus(state.asked_gpus);
 }
 
-void Costs::ScanNodes(const ClusterView& cluster, const Symbol& resource) {
-  absl::flat_hash_map<Shape, size_t> known;
+void Costs::ScanNodes(const Pod& pod, const Ask& ask, Supply& supply, const ClusterView& cluster) {
+  absl::flat_hash_map<std::pair<Room, int64_t>, size_t> known;
   slots_.resize(cluster.node_slots());
+  asked_ = ask.ShapeOn(nullptr, pod);
   for (const NodeInfo* node : cluster.nodes()) {
-    const Shape free = Shape::FreeOn(*node, resource);
-    const auto [entry, added] = known.try_emplace(free, states_.size());
-    if (added) states_.push_back({free});
-    const int64_t supply = node->node().unschedulable ? 0 : free.gpus;
-    slots_[node->index()] = {.state = entry->second, .supply = supply};
-    states_[entry->second].supply += supply;
-    supply_ += supply;
+    const Supply::Gpus& gpus = supply.On(*node);
+    const int64_t asked = ask.ShapeOn(gpus.shareable ? gpus.first : nullptr, pod).gpus;
+    asked_.gpus = std::min(asked_.gpus, asked);
+    Room free{gpus.whole, std::max<int64_t>(node->allocatable().cpu - node->requested().cpu, 0),
+              std::max<int64_t>(node->allocatable().memory - node->requested().memory, 0),
+              gpus.remainders};
+    const bool open = !node->tainted_or_cordoned() || !node->node().unschedulable;
+    const int64_t offered = open ? free.gpus() : 0;
+    const auto [entry, added] = known.try_emplace({std::move(free), asked}, states_.size());
+    if (added) states_.push_back({entry->first.first, asked});
+    slots_[node->index()] = {.state = entry->second, .supply = offered};
+    states_[entry->second].open_nodes += open ? 1 : 0;
+    supply_ += offered;
   }
 }
 
@@ -69,7 +101,7 @@ double Costs::Pressure(int64_t demand, int64_t supply) const {
 
 void Costs::WeighSize(const SizeDemand& demand) {
   int64_t supply = 0;
-  for (const State& state : states_) supply += state.free.Holds(demand.shape) ? state.supply : 0;
+  for (const State& state : states_) supply += state.open_nodes * state.free.UsableBy(demand.shape);
   sizes_.push_back({demand.shape, Pressure(demand.gpus, supply)});
 }
 
@@ -80,15 +112,15 @@ void Costs::WeighPool(const PoolDemand& demand) {
   for (const NodeInfo* node : demand.nodes) slots_[node->index()].pressure += pressure;
 }
 
-double Costs::Worth(const Shape& free) const {
-  if (free.gpus == 0) return 0;
-  double pressure = 0;
-  for (const Size& size : sizes_) pressure += free.Holds(size.shape) ? size.pressure : 0;
-  double usable =
-      AsDouble(free.gpus);  // Those with enough CPU and memory beside them for a mean pod.
+double Costs::Worth(const Room& free) const {
+  // Those with enough CPU and memory beside them for a mean pod.
+  double usable = InGpus(free.gpus());
+  if (usable == 0) return 0;
+  double worth = 0;
+  for (const Size& size : sizes_) worth += size.pressure * AsDouble(free.UsableBy(size.shape));
   if (cpu_per_gpu_ > 0) usable = std::min(usable, AsDouble(free.cpu) / cpu_per_gpu_);
   if (memory_per_gpu_ > 0) usable = std::min(usable, AsDouble(free.memory) / memory_per_gpu_);
-  return pressure * AsDouble(free.gpus) + kBalanceWeight * usable;
+  return worth / kWholeGpu + kBalanceWeight * usable;
 }
 
 }  // namespace berth::fragmentation

@@ -10,6 +10,7 @@ namespace berth::fragmentation {
 // placed and this one. Only the differences between nodes mean anything.
 class Costs {
  public:
+  // A pod with claims is about their resource, unless it also asks for `resource`.
   Costs(const Pod& pod, const ClusterView& cluster, const Symbol& resource, size_t max_shapes);
 
   double On(const NodeInfo& node) const;
@@ -17,8 +18,9 @@ class Costs {
  private:
   // One state that some nodes are in. Large clusters have far fewer states than nodes.
   struct State {
-    Shape free;
-    int64_t supply = 0;  // The free GPUs of those that are not cordoned.
+    Room free;
+    int64_t asked_gpus = 0;  // A share is a larger part of a smaller GPU.
+    int64_t open_nodes = 0;  // Those that are not cordoned.
     double cost = 0;
   };
   struct Size {
@@ -31,13 +33,13 @@ class Costs {
     double pressure = 0;  // From the pods that insist on this node or its like.
   };
 
-  void ScanNodes(const ClusterView& cluster, const Symbol& resource);
+  void ScanNodes(const Pod& pod, const Ask& ask, Supply& supply, const ClusterView& cluster);
   double Pressure(int64_t demand, int64_t supply) const;
   void WeighSize(const SizeDemand& demand);
   void WeighPool(const PoolDemand& demand);
-  double Worth(const Shape& free) const;
+  double Worth(const Room& free) const;
 
-  const Shape asked_;
+  Shape asked_;
   Totals demand_;
   double cpu_per_gpu_ = 0;
   double memory_per_gpu_ = 0;

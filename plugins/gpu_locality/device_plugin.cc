@@ -35,8 +35,8 @@ class Search {
 
   std::vector<GpuSet> Outcomes(GpuSet free, GpuRequest request) {
     std::vector<GpuSet> outcomes;
-    const bool preferred =
-        request.preferred && request.count > 1 && !ShortGroupCanWin(free, request.count);
+    const bool preferred = request.preferred && !topology_.arbitrary_pick && request.count > 1 &&
+                           !ShortGroupCanWin(free, request.count);
     Subsets(free, request.count, 0, [&](GpuSet group) {
       if (!preferred || CanWin(group, free, request.count)) outcomes.push_back(group);
     });

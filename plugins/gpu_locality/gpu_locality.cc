@@ -1,53 +1,15 @@
-#include <absl/container/node_hash_map.h>
-
 #include <algorithm>
 #include <bit>
 
 #include "base/text.h"
 #include "plugins/api/registry.h"
-#include "plugins/gpu_locality/device_plugin.h"
+#include "plugins/gpu_locality/claim_fit.h"
 #include "plugins/gpu_locality/numa_policy.h"
 #include "plugins/gpu_locality/requests.h"
 #include "proto/plugin_args.pb.h"
 
 namespace berth::gpu {
 namespace {
-
-// Each distinct topology annotation in the cluster, parsed once.
-class Topologies final : public Tracker {
- public:
-  explicit Topologies(const ClusterView& cluster) {
-    cluster.ForEach<Node>([this](const Node& node) { ObjectChanged(Kind::kNode, nullptr, &node); });
-  }
-
-  // The annotation must be on a node of the cluster.
-  const absl::StatusOr<DevicePlugin>& Of(const Symbol& annotation) const {
-    return by_text_.at(annotation).plugin;
-  }
-
-  void ObjectChanged(Kind kind, const Object* before, const Object* after) override {
-    if (kind != Kind::kNode) return;
-    if (after != nullptr) Count(after->annotations[names::kGpuTopology], 1);
-    if (before != nullptr) Count(before->annotations[names::kGpuTopology], -1);
-  }
-
- private:
-  struct Entry {
-    absl::StatusOr<DevicePlugin> plugin;
-    int nodes = 0;
-  };
-
-  void Count(const Symbol& annotation, int change) {
-    if (annotation.empty()) return;
-    const auto [entry, added] = by_text_.try_emplace(annotation);
-    if (added)
-      entry->second.plugin = absl::StatusOr<DevicePlugin>(Topology::Parse(annotation.view()));
-    entry->second.nodes += change;
-    if (entry->second.nodes == 0) by_text_.erase(entry);
-  }
-
-  absl::node_hash_map<Symbol, Entry> by_text_;
-};
 
 // The requests behind the `unannotated` GPUs that pods hold beyond those annotated: the newest
 // pods'.
@@ -95,7 +57,8 @@ class GpuFit {
         topologies_(input.cluster.Track<Topologies>()),
         resource_(std::move(resource)),
         count_(input.pod.Request(resource_)),
-        required_(count_ > 1 ? required : RequiredLink{}) {}
+        required_(count_ > 1 ? required : RequiredLink{}),
+        has_class_(dra::ClassBacking(resource_, input.cluster) != nullptr) {}
 
   struct Result {
     Verdict verdict;
@@ -104,6 +67,7 @@ class GpuFit {
 
   Result On(const NodeInfo& node) {
     const int64_t usable = node.Allocatable(resource_);
+    if (usable == 0 && has_class_) return {};
     if (count_ > usable) return {Verdict::Unresolvable(kTooFew)};
     const Symbol& text = node.node().annotations[names::kGpuTopology];
     if (text.empty()) return WithoutTopology(node);
@@ -236,6 +200,7 @@ class GpuFit {
   const Symbol resource_;
   const int64_t count_;
   const RequiredLink required_;
+  const bool has_class_;
   std::vector<Symbol> reasons_;  // Keeps their text alive for the verdicts.
 };
 
@@ -243,6 +208,67 @@ class GpuFit {
 int64_t ScoreOf(std::optional<Closeness> worst) {
   if (!worst) return 0;
   return *worst >= kNvLink ? kMaxScore - (kClosest - *worst) : int64_t{10} * (*worst + 1);
+}
+
+Stages StagesForDevicePlugin(const CycleInput& input, const Symbol& resource,
+                             RequiredLink required) {
+  const auto fit = std::make_shared<GpuFit>(input, resource, required);
+  Stages stages{.filter = EachNode([fit](const NodeInfo& n) { return fit->On(n).verdict; }),
+                .explain = [fit](const NodeInfo& n) { return Findings{fit->Explain(n)}; }};
+  if (input.pod.Request(resource) > 1)
+    stages.score = EachNode([fit](const NodeInfo& n) { return ScoreOf(fit->On(n).worst); });
+  return stages;
+}
+
+// Adds berth.dev/gpu-link for the GPUs that come through DRA. Without `fit` they are not known.
+void RequireLinkOfClaims(const std::shared_ptr<ClaimFit>& fit, bool by_berth, RequiredLink required,
+                         Stages& stages) {
+  const std::string_view reason =
+      by_berth ? required.unmet
+               : "kube-scheduler picks its GPUs and may not keep berth.dev/gpu-link; use a profile "
+                 "that allocates devices, such as berth-dra";
+  const auto worst_on = [fit](const NodeInfo& node) {
+    return fit ? fit->WorstLinkOn(node).value_or(kClosest) : kAcrossSockets;
+  };
+  stages.filter = [=, first = stages.filter](NodeSpan nodes, std::span<Verdict> verdicts) {
+    if (first) BERTH_RETURN_IF_ERROR(first(nodes, verdicts));
+    for (size_t i = 0; i < nodes.size(); ++i) {
+      if (verdicts[i].fits() && worst_on(*nodes[i]) < required.least)
+        verdicts[i] = {reason, by_berth};
+    }
+    return absl::OkStatus();
+  };
+  stages.explain = [=, first = stages.explain](const NodeInfo& node) {
+    const Closeness worst = worst_on(node);
+    if (worst >= required.least) return first(node);
+    const Remedy to_berth = EditPod("set schedulerName to berth-dra", Effort::kEditPod,
+                                    [](Pod& pod) { pod.scheduler_name = Symbol("berth-dra"); });
+    const Remedies remedies = by_berth ? Remedies{Relax(worst)} : Remedies{to_berth, Relax(worst)};
+    return Findings{{std::string(reason),
+                     by_berth ? fmt::format("{}: the best that are free are linked as {}", reason,
+                                            NameOf(worst))
+                              : std::string(reason),
+                     1 - static_cast<double>(worst) / static_cast<double>(kClosest),
+                     [remedies] { return remedies; }}};
+  };
+}
+
+void AddClaimStages(const CycleInput& input, RequiredLink required, Stages& stages) {
+  const bool by_berth = input.allocated_by == dra::AllocatedBy::kBerth;
+  if (!by_berth && required.least == kAcrossSockets) return;
+  const std::shared_ptr<ClaimFit> fit = ClaimFit::For(input);
+  // Only live does DynamicResources pass claims that it cannot judge.
+  if (required.least > kAcrossSockets &&
+      (fit || input.allocated_by == dra::AllocatedBy::kScheduler))
+    RequireLinkOfClaims(fit, by_berth, required, stages);
+  if (!by_berth || !fit) return;
+  stages.allocate = [fit](const NodeInfo& node) { return fit->Allocate(node); };
+  stages.score = [fit, first = stages.score](NodeSpan nodes, std::span<int64_t> scores) {
+    if (first) BERTH_RETURN_IF_ERROR(first(nodes, scores));
+    for (size_t i = 0; i < nodes.size(); ++i)
+      scores[i] = std::max(scores[i], ScoreOf(fit->WorstLinkOn(*nodes[i])));
+    return absl::OkStatus();
+  };
 }
 
 class GpuLocality final : public Plugin {
@@ -262,13 +288,8 @@ class GpuLocality final : public Plugin {
     const absl::StatusOr<RequiredLink> required = RequiredLinkOf(input.pod);
     if (!required.ok()) return RefuseAnnotation(names::kGpuLink, required.status());
     const int64_t count = input.pod.Request(resource_);
-    if (count == 0) return Stages{};
-    const auto fit = std::make_shared<GpuFit>(input, resource_, *required);
-    Stages stages{.filter = EachNode([fit](const NodeInfo& n) { return fit->On(n).verdict; }),
-                  .explain = [fit](const NodeInfo& n) { return Findings{fit->Explain(n)}; }};
-    if (count > 1) {
-      stages.score = EachNode([fit](const NodeInfo& n) { return ScoreOf(fit->On(n).worst); });
-    }
+    Stages stages = count > 0 ? StagesForDevicePlugin(input, resource_, *required) : Stages{};
+    if (dra::MayUseDevices(input.pod, input.cluster)) AddClaimStages(input, *required, stages);
     return stages;
   }
 

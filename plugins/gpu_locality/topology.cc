@@ -41,13 +41,15 @@ absl::StatusOr<Topology> ParseJson(std::string_view json) {
     return Invalid("not the JSON that the agent writes");
   }
   if (annotation.version() != 1) return Invalid("version must be 1");
-  Topology topology{.nvswitch = annotation.nvswitch()};
+  Topology topology{.nvswitch = annotation.nvswitch(),
+                    .arbitrary_pick = annotation.arbitrary_pick()};
   for (const Annotation::Gpu& gpu : annotation.gpus()) {
     const int index = static_cast<int>(topology.size());
     BERTH_ASSIGN_OR_RETURN(
         topology.links.emplace_back(),
         Within(fmt::format("gpus[{}]", index), ReadRow(gpu, index, annotation.gpus_size())));
     topology.numa_nodes.push_back(gpu.has_numa_node() ? gpu.numa_node() : -1);
+    topology.uuids.emplace_back(gpu.uuid());
   }
   return topology;
 }
@@ -74,8 +76,10 @@ std::string Topology::ToJson() const {
   Annotation annotation;
   annotation.set_version(1);
   annotation.set_nvswitch(nvswitch);
+  annotation.set_arbitrary_pick(arbitrary_pick);
   for (size_t a = 0; a < size(); ++a) {
     Annotation::Gpu& gpu = *annotation.add_gpus();
+    if (a < uuids.size()) gpu.set_uuid(uuids[a].str());
     if (numa_nodes[a] >= 0) gpu.set_numa_node(numa_nodes[a]);
     for (size_t b = 0; b < size(); ++b) {
       const Link& link = links[a][b];

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "base/status.h"
+#include "kube/model/symbol.h"
 
 namespace berth::gpu {
 
@@ -39,6 +40,8 @@ struct Topology {
   std::vector<std::vector<Link>> links;  // Symmetric.
   std::vector<int> numa_nodes;           // -1 where unknown.
   bool nvswitch = false;
+  std::vector<Symbol> uuids;    // Empty unless the agent wrote it.
+  bool arbitrary_pick = false;  // The device plugin hands out any free GPUs.
 
   // Takes the agent's JSON or the output of `nvidia-smi topo -m`.
   static absl::StatusOr<Topology> Parse(std::string_view annotation);

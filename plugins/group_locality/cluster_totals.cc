@@ -4,7 +4,7 @@
 
 namespace berth::group {
 
-ClusterTotals::ClusterTotals(const ClusterView& cluster) {
+ClusterTotals::ClusterTotals(const ClusterView& cluster) : cluster_(cluster) {
   cluster.ForEach<Node>([this](const Node& node) { Count(node, 1); });
 }
 

@@ -3,7 +3,7 @@
 #include <absl/container/flat_hash_map.h>
 #include <absl/numeric/int128.h>
 
-#include "kube/model/cluster_view.h"
+#include "kube/model/device_state.h"
 
 namespace berth::group {
 
@@ -13,7 +13,11 @@ class ClusterTotals final : public Tracker {
   explicit ClusterTotals(const ClusterView& cluster);
 
   bool HasLabel(const Symbol& key) const { return labelled_.contains(key); }
-  bool Offers(const Symbol& resource) const { return totals_.contains(resource); }
+  // Whether the node's allocatable amount is the limit. kube-scheduler was told to ignore an
+  // extended resource that no node has, and one may come through DRA.
+  bool IsCounted(const Symbol& resource, const NodeInfo& node) const {
+    return totals_.contains(resource) && !dra::Serves(node, resource, cluster_);
+  }
   // The pod's largest share of any one resource, from 0 to 1.
   double ShareOf(const Pod& pod) const;
 
@@ -22,6 +26,7 @@ class ClusterTotals final : public Tracker {
  private:
   void Count(const Node& node, int sign);
 
+  const ClusterView& cluster_;
   absl::flat_hash_map<Symbol, absl::int128> labelled_;
   absl::flat_hash_map<Symbol, absl::int128> totals_;
 };

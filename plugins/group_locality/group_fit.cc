@@ -119,10 +119,10 @@ absl::Status GroupFit::CountRoom(NodeSpan nodes) {
   areas_.resize(network_.tree().size() + cluster.node_slots());
   CountMembers(groups.SizedMembers(spec_.group));
   CountMembers(groups.UnsizedMembers(spec_.group));
-  BERTH_ASSIGN_OR_RETURN(
-      const std::vector<int64_t> rooms,
-      CountRoomPerNode({*template_, cluster, input_.evicted, input_.group_room_filters}, nodes,
-                       holds_.held()));
+  BERTH_ASSIGN_OR_RETURN(const std::vector<int64_t> rooms,
+                         CountRoomPerNode({*template_, cluster, input_.evicted,
+                                           input_.group_room_filters, false, input_.allocated_by},
+                                          nodes, holds_.held()));
   for (size_t i = 0; i < nodes.size(); ++i) {
     for (size_t level = 0; level <= network_.depth(); ++level)
       areas_[AreaAt(*nodes[i], level)].room += rooms[i];

@@ -17,7 +17,8 @@ bool CouldEverTake(NodeSpan nodes, const Pod& pod, int64_t count, const ClusterT
   for (const NodeInfo* node : nodes) {
     int64_t copies = count;
     pod.request.total.ForEach([&](const Symbol& resource, int64_t amount) {
-      if (totals.Offers(resource)) copies = std::min(copies, node->Allocatable(resource) / amount);
+      if (totals.IsCounted(resource, *node))
+        copies = std::min(copies, node->Allocatable(resource) / amount);
     });
     count -= copies;
   }
@@ -168,7 +169,7 @@ absl::Status HeldRoom::AssignNodes(const Hold& hold, const CycleInput& input) {
   const NodeSpan nodes = hold.domain;
   BERTH_ASSIGN_OR_RETURN(const std::vector<int64_t> rooms,
                          CountRoomPerNode({*group.largest_member, input.cluster, input.evicted,
-                                           input.group_room_filters},
+                                           input.group_room_filters, false, input.allocated_by},
                                           nodes, all_));
   // Room beyond the cap is held only for a group that could complete in its domain.
   const bool could_complete = CouldEverTake(nodes, *group.largest_member, hold.missing,

@@ -56,8 +56,7 @@ int64_t CopiesThatFit(const Pod& pod, const NodeInfo& node, std::span<const Held
   int64_t copies = kMaxCopies;
   pod.request.total.ForEach([&](const Symbol& resource, int64_t amount) {
     int64_t free = node.Free(resource);
-    // An extended resource that no node has is one that kube-scheduler was told to ignore.
-    if (free <= 0 && !totals.Offers(resource)) return;
+    if (free <= 0 && !totals.IsCounted(resource, node)) return;
     for (const HeldSlots& slots : held)
       free -= slots.count * slots.group->largest_member->Request(resource);
     copies = std::clamp<int64_t>(free / amount, 0, copies);
@@ -77,8 +76,12 @@ absl::StatusOr<std::vector<int64_t>> CountRoomPerNode(const CycleInput& input, N
         pod, *nodes[i], here != held.end() ? here->second : std::span<const HeldSlots>(), totals);
   }
   for (const auto& filter : input.group_room_filters)
-    BERTH_RETURN_IF_ERROR(
-        LimitByFilter(*filter, {pod, input.cluster, input.evicted}, nodes, rooms));
+    BERTH_RETURN_IF_ERROR(LimitByFilter(*filter,
+                                        {.pod = pod,
+                                         .cluster = input.cluster,
+                                         .evicted = input.evicted,
+                                         .allocated_by = input.allocated_by},
+                                        nodes, rooms));
   for (const PodAffinityTerm& term : pod.pod_affinity) {
     if (ExcludesItsCopies(term, pod)) KeepOnePerValue(term.topology_key, nodes, rooms);
   }

@@ -37,7 +37,7 @@ bool HasRoomElsewhere(const Pod& pod, const NodeInfo& from, const ClusterView& c
   return std::ranges::any_of(cluster.nodes(), [&](const NodeInfo* node) {
     bool fits = node != &from;
     pod.request.total.ForEach([&](const Symbol& resource, int64_t amount) {
-      fits = fits && amount <= node->Free(resource);
+      fits = fits && (amount <= node->Free(resource) || dra::Serves(*node, resource, cluster));
     });
     return fits && pod.MayUse(node->node());
   });
@@ -104,14 +104,15 @@ ResourceNeeds::ResourceNeeds(const CycleInput& input,
     if (ignored(resource)) return;
     needs_.push_back(
         {resource, amount,
-         resource == names::kPods ? "too many pods" : fmt::format("insufficient {}", resource)});
+         resource == names::kPods ? "too many pods" : fmt::format("insufficient {}", resource),
+         dra::ClassBacking(resource, input.cluster) != nullptr});
   });
 }
 
 Verdict ResourceNeeds::Refuse(const NodeInfo& node) const {
   Verdict verdict;
   for (const Need& need : needs_) {
-    if (need.amount <= node.Free(need.resource)) continue;
+    if (need.amount <= node.Free(need.resource) || need.IsLeftToDra(node)) continue;
     if (need.amount > node.Allocatable(need.resource)) return Verdict::Unresolvable(need.reason);
     if (verdict.fits()) verdict = Verdict::Refused(need.reason);
   }
@@ -120,7 +121,9 @@ Verdict ResourceNeeds::Refuse(const NodeInfo& node) const {
 
 int64_t ResourceNeeds::Room(const NodeInfo& node) const {
   int64_t copies = kMaxAmount;
-  for (const Need& need : needs_) copies = std::min(copies, node.Free(need.resource) / need.amount);
+  for (const Need& need : needs_) {
+    if (!need.IsLeftToDra(node)) copies = std::min(copies, node.Free(need.resource) / need.amount);
+  }
   return copies;
 }
 
@@ -129,7 +132,7 @@ Findings ResourceNeeds::Explain(const NodeInfo& node) const {
   for (const Need& need : needs_) {
     const Symbol& resource = need.resource;
     const int64_t free = std::max<int64_t>(node.Free(resource), 0);
-    if (need.amount <= free) continue;
+    if (need.amount <= free || need.IsLeftToDra(node)) continue;
     findings.push_back(
         {need.reason,
          node.Allocatable(resource) == 0
@@ -200,6 +203,7 @@ Remedies ResourceNeeds::Propose(const Need& need, const NodeInfo& node) const {
 std::vector<std::string> ResourceNeeds::Notes() const {
   std::vector<std::string> notes;
   for (const Need& need : needs_) {
+    if (need.has_class) continue;
     const Supply supply = SupplyOf(need);
     const auto amount = [&](int64_t value) { return FormatAmount(need.resource, value); };
     if (!input_.cluster.Offers(need.resource)) {

@@ -15,7 +15,8 @@ class ResourceNeeds {
 
   Verdict Check(const NodeInfo& node) const {
     for (const Need& need : needs_) {
-      if (need.amount > need.of(node.allocatable()) - need.of(node.requested()))
+      if (need.amount > need.of(node.allocatable()) - need.of(node.requested()) &&
+          !need.IsLeftToDra(node))
         return Refuse(node);
     }
     return Verdict::Fits();
@@ -29,7 +30,12 @@ class ResourceNeeds {
     Symbol resource;
     int64_t amount = 0;
     std::string reason;
+    bool has_class = false;
     ResourceReader of{resource};
+
+    bool IsLeftToDra(const NodeInfo& node) const {
+      return has_class && of(node.allocatable()) == 0;
+    }
   };
   // Over the nodes that the pod's selectors and tolerations allow.
   struct Supply {

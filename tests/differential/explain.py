@@ -27,6 +27,12 @@ def explain(config: Path, *dumps: Path) -> dict[str, Answer]:
     return {entry["pod"]: _answer(entry) for entry in reply["pods"]}
 
 
+def allocate(dump: Path) -> list[str]:
+    """The devices that the one unbound pod gets, in order."""
+    placed = json.loads(_berth("simulate", "-f", dump, "-o", "json"))["placed"]
+    return sorted(device for pod in placed for device in pod["devices"])
+
+
 def _answer(entry: Json) -> Answer:
     answer = Answer()
     for node in entry["nodes"]:

@@ -15,6 +15,7 @@ _EXPECTED = (
 
 @dataclass
 class Tally:
+    expected: tuple[str, ...] = _EXPECTED
     counts: Counter[str] = field(default_factory=Counter)
     differences: list[str] = field(default_factory=list)
 
@@ -32,10 +33,10 @@ class Tally:
             counts[f"rankings by {plugin}"] += len(set(scores.values())) > 1
 
     def blind_spots(self) -> list[str]:
-        return [name for name in _EXPECTED if not self.counts[name]]
+        return [name for name in self.expected if not self.counts[name]]
 
     def report(self) -> str:
-        names = ("clusters", "pods", "node verdicts", "scores", *_EXPECTED)
-        rows = [(self.counts[name], name) for name in names]
+        names = ("clusters", "pods", "node verdicts", "scores", *self.expected)
+        rows = [(self.counts[name], name) for name in names if name in self.counts]
         rows.append((len(self.differences), "pods that differ"))
         return "\n".join(f"{count:9,} {name}" for count, name in rows)

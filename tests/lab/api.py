@@ -12,6 +12,7 @@ from tests.lab import Json
 
 _ADMISSION = "/apis/admissionregistration.k8s.io/v1"
 _RBAC = "/apis/rbac.authorization.k8s.io/v1"
+_RESOURCE = "/apis/resource.k8s.io/v1"
 _STORAGE = "/apis/storage.k8s.io/v1"
 _FEDERATED = "/apis/types.kubefed.io/v1beta1/namespaces/{}"
 _POLICIES = "/apis/scheduling.karmada.io/v1alpha1/namespaces/{}"
@@ -30,6 +31,8 @@ _COLLECTIONS = {
     "CustomResourceDefinition": "/apis/apiextensions.k8s.io/v1/customresourcedefinitions",
     "DaemonSet": "/apis/apps/v1/namespaces/{}/daemonsets",
     "Deployment": "/apis/apps/v1/namespaces/{}/deployments",
+    "DeviceClass": f"{_RESOURCE}/deviceclasses",
+    "DeviceTaintRule": "/apis/resource.k8s.io/v1alpha3/devicetaintrules",
     "Event": "/api/v1/namespaces/{}/events",
     "FederatedDeployment": f"{_FEDERATED}/federateddeployments",
     "FederatedJob": f"{_FEDERATED}/federatedjobs",
@@ -58,7 +61,10 @@ _COLLECTIONS = {
     "/namespaces/{}/replicaschedulingpreferences",
     "ReplicaSet": "/apis/apps/v1/namespaces/{}/replicasets",
     "ReplicationController": "/api/v1/namespaces/{}/replicationcontrollers",
+    "ResourceClaim": f"{_RESOURCE}/namespaces/{{}}/resourceclaims",
+    "ResourceClaimTemplate": f"{_RESOURCE}/namespaces/{{}}/resourceclaimtemplates",
     "ResourceQuota": "/api/v1/namespaces/{}/resourcequotas",
+    "ResourceSlice": f"{_RESOURCE}/resourceslices",
     "Role": f"{_RBAC}/namespaces/{{}}/roles",
     "RoleBinding": f"{_RBAC}/namespaces/{{}}/rolebindings",
     "RuntimeClass": "/apis/node.k8s.io/v1/runtimeclasses",

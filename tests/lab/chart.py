@@ -88,11 +88,11 @@ class ShippedScheduler:
         """The flags replace the chart's of the same name."""
         return Berth(self._plane.sandbox, *self._pod().flags("berth", *flags)).wait_ready()
 
-    def start_kube_scheduler(self, berth: Berth) -> Process:
+    def start_kube_scheduler(self, berth: Berth, *flags: str) -> Process:
         """It leads at once, even if its predecessor was killed."""
         lease = {"kind": "Lease", "metadata": {"name": "berth-scheduler", "namespace": NAMESPACE}}
         with suppress(ApiError):
             self._plane.api.delete(lease)
         pod = self._pod()
         pod.ports[8888] = int(berth.url.rpartition(":")[2])
-        return pod.spawn("kube-scheduler", "--secure-port=0")
+        return pod.spawn("kube-scheduler", "--secure-port=0", *flags)

@@ -34,11 +34,15 @@ _CLEARED_KINDS = (
 
 
 class Cluster:
+    control_plane = ControlPlane
+    controllers: tuple[str, ...] = _CONTROLLERS
+    cleared_kinds: tuple[str, ...] = _CLEARED_KINDS
+
     def __init__(self) -> None:
         with ExitStack() as stack:
             self.sandbox = stack.enter_context(Sandbox())
-            self.plane = plane = ControlPlane(self.sandbox)
-            plane.start_controllers(*_CONTROLLERS)
+            self.plane = plane = self.control_plane(self.sandbox)
+            plane.start_controllers(*self.controllers)
             self.kubeconfig = plane.kubeconfig
             self.api = stack.enter_context(closing(plane.api))
             stack.enter_context(closing(Kubelet(self.api)))
@@ -72,7 +76,8 @@ class Cluster:
             process.kill()
             self.sandbox.processes.remove(process)
         self.provisioner.reset()
-        wait_for(lambda: not sum(map(self.api.delete_all, _CLEARED_KINDS)), "an empty cluster", 120)
+        kinds = self.cleared_kinds
+        wait_for(lambda: not sum(map(self.api.delete_all, kinds)), "an empty cluster", 120)
         for priority_class in self.api.items("PriorityClass"):
             if not priority_class["metadata"]["name"].startswith("system-"):
                 self.api.delete(priority_class)

@@ -27,6 +27,9 @@ def write_kubeconfig(sandbox: Sandbox, cluster: Json, user: Json) -> Path:
 class ControlPlane:
     """Runs until its sandbox closes. A sandbox holds one."""
 
+    # Each waits for something that does not run here: a token, a kubelet, a finalizer.
+    disabled_admission = "ServiceAccount,TaintNodesByCondition,StorageObjectInUseProtection"
+
     def __init__(self, sandbox: Sandbox) -> None:
         self.sandbox = sandbox
         client_port, peer_port, port = free_ports(3)
@@ -103,9 +106,7 @@ class ControlPlane:
             # The API server dials a webhook's Service, and that must not leave this machine.
             "--service-cluster-ip-range=127.96.0.0/24",
             "--delete-collection-workers=8",
-            # Each waits for something that does not run here: a token, a kubelet, a finalizer.
-            "--disable-admission-plugins="
-            "ServiceAccount,TaintNodesByCondition,StorageObjectInUseProtection",
+            f"--disable-admission-plugins={self.disabled_admission}",
             *flags,
         )
 

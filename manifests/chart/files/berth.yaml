@@ -70,3 +70,25 @@ profiles:
         weight: 10
       - name: ClusterSpread
         weight: 4
+
+  # The same, and Berth picks the devices of ResourceClaims. It needs Kubernetes 1.34.
+  - schedulerName: berth-dra
+    mode: decide
+    preemption: true
+    allocateDevices: true
+    plugins:
+      - {name: TaintToleration, weight: 3}
+      - {name: NodeAffinity, weight: 2}
+      - {name: InterPodAffinity, weight: 2}
+      - {name: PodTopologySpread, weight: 2, args: {defaultingType: List}}
+      - {name: ImageLocality}
+      # One place in a firstAvailable list outweighs any link.
+      - {name: DynamicResources, weight: 40}
+      - name: GpuFragmentation
+      - name: VolumeTopology
+      - name: GpuLocality
+        weight: 5
+      - name: GroupLocality
+        weight: 10
+      - name: ClusterSpread
+        weight: 4

@@ -1,5 +1,5 @@
 # Copied from profiles/kube-scheduler.yaml.
-# A second kube-scheduler that serves Berth's three profiles, with Berth on the same host or in the
+# A second kube-scheduler that serves Berth's four profiles, with Berth on the same host or in the
 # same pod. It has no default-scheduler profile, so Berth's own pod never waits for Berth.
 apiVersion: kubescheduler.config.k8s.io/v1
 kind: KubeSchedulerConfiguration
@@ -33,6 +33,19 @@ profiles:
               - {name: nvidia.com/gpu, weight: 8}
               - {name: cpu, weight: 1}
               - {name: memory, weight: 1}
+      - name: PodTopologySpread
+        args: {defaultingType: List, defaultConstraints: []}
+  # Berth allocates the claims. DynamicResources only holds a pod back until they exist.
+  - schedulerName: berth-dra
+    plugins:
+      multiPoint:
+        disabled: [{name: NodeResourcesBalancedAllocation}, {name: DynamicResources}]
+      preEnqueue:
+        enabled: [{name: DynamicResources}]
+    pluginConfig:
+      - name: NodeResourcesFit
+        args:
+          scoringStrategy: {type: MostAllocated}
       - name: PodTopologySpread
         args: {defaultingType: List, defaultConstraints: []}
 extenders:

@@ -11,7 +11,16 @@
   {{- if eq $name "default-scheduler" }}
     {{- fail "config: the profile default-scheduler would compete with the cluster's own scheduler" }}
   {{- end }}
-  {{- $profiles = append $profiles (get $shipped $name | default (dict "schedulerName" $name)) }}
+  {{- $profile := get $shipped $name | default (dict "schedulerName" $name) | deepCopy }}
+  {{- /* Exactly one of Berth and kube-scheduler allocates the profile's claims. */}}
+  {{- $dra := dict "name" "DynamicResources" }}
+  {{- $disabled := without (dig "plugins" "multiPoint" "disabled" list $profile) $dra }}
+  {{- if and .allocateDevices (not $.Values.scheduler.bypass) }}
+    {{- $_ := set $profile "plugins" (dict "multiPoint" (dict "disabled" (append $disabled $dra)) "preEnqueue" (dict "enabled" (list $dra))) }}
+  {{- else if $disabled }}
+    {{- $_ := set $profile "plugins" (dict "multiPoint" (dict "disabled" $disabled)) }}
+  {{- end }}
+  {{- $profiles = append $profiles $profile }}
 {{- end }}
 {{- if not $profiles }}{{ fail "config: it has no profiles" }}{{ end }}
 {{- $_ := set $config "profiles" $profiles }}

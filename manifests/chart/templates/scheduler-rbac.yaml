@@ -28,6 +28,16 @@ rules:
   - apiGroups: [longhorn.io]
     resources: [replicas]
     verbs: [list, watch]
+  - apiGroups: [resource.k8s.io]
+    resources: [deviceclasses, devicetaintrules, resourceclaims, resourceclaimtemplates, resourceslices]
+    verbs: [list, watch]
+  # For allocateDevices. It creates and deletes only the claims of extended resources.
+  - apiGroups: [resource.k8s.io]
+    resources: [resourceclaims]
+    verbs: [get, create, patch, delete]
+  - apiGroups: [resource.k8s.io]
+    resources: [resourceclaims/binding, resourceclaims/status]
+    verbs: [update, patch]
   # These give the size of a group.
   - apiGroups: [batch]
     resources: [jobs]

@@ -121,6 +121,28 @@ data:
             weight: 10
           - name: ClusterSpread
             weight: 4
+
+      # The same, and Berth picks the devices of ResourceClaims. It needs Kubernetes 1.34.
+      - schedulerName: berth-dra
+        mode: decide
+        preemption: true
+        allocateDevices: true
+        plugins:
+          - {name: TaintToleration, weight: 3}
+          - {name: NodeAffinity, weight: 2}
+          - {name: InterPodAffinity, weight: 2}
+          - {name: PodTopologySpread, weight: 2, args: {defaultingType: List}}
+          - {name: ImageLocality}
+          # One place in a firstAvailable list outweighs any link.
+          - {name: DynamicResources, weight: 40}
+          - name: GpuFragmentation
+          - name: VolumeTopology
+          - name: GpuLocality
+            weight: 5
+          - name: GroupLocality
+            weight: 10
+          - name: ClusterSpread
+            weight: 4
   kube-scheduler.yaml: |-
     apiVersion: kubescheduler.config.k8s.io/v1
     kind: KubeSchedulerConfiguration
@@ -164,6 +186,20 @@ data:
           disabled:
           - name: NodeResourcesBalancedAllocation
       schedulerName: berth-gpu
+    - pluginConfig:
+      - args:
+          scoringStrategy:
+            type: MostAllocated
+        name: NodeResourcesFit
+      - args:
+          defaultConstraints: []
+          defaultingType: List
+        name: PodTopologySpread
+      plugins:
+        multiPoint:
+          disabled:
+          - name: NodeResourcesBalancedAllocation
+      schedulerName: berth-dra
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
@@ -212,6 +248,34 @@ rules:
   verbs:
   - list
   - watch
+- apiGroups:
+  - resource.k8s.io
+  resources:
+  - deviceclasses
+  - devicetaintrules
+  - resourceclaims
+  - resourceclaimtemplates
+  - resourceslices
+  verbs:
+  - list
+  - watch
+- apiGroups:
+  - resource.k8s.io
+  resources:
+  - resourceclaims
+  verbs:
+  - get
+  - create
+  - patch
+  - delete
+- apiGroups:
+  - resource.k8s.io
+  resources:
+  - resourceclaims/binding
+  - resourceclaims/status
+  verbs:
+  - update
+  - patch
 - apiGroups:
   - batch
   resources:
@@ -404,7 +468,7 @@ spec:
         app.kubernetes.io/name: berth-scheduler
         app.kubernetes.io/part-of: berth
       annotations:
-        berth.dev/config-checksum: 676e83dfe4382bb11143d1c96790662bd8e1f788c069efbb944b7a7a758c8e41
+        berth.dev/config-checksum: 91461bd77d85331f1b5e93ed4b3f49c02203d0fbc93479fdea854c74f0f4032f
     spec:
       serviceAccountName: berth-scheduler
       priorityClassName: berth-scheduler

@@ -121,6 +121,28 @@ data:
             weight: 10
           - name: ClusterSpread
             weight: 4
+
+      # The same, and Berth picks the devices of ResourceClaims. It needs Kubernetes 1.34.
+      - schedulerName: berth-dra
+        mode: decide
+        preemption: true
+        allocateDevices: true
+        plugins:
+          - {name: TaintToleration, weight: 3}
+          - {name: NodeAffinity, weight: 2}
+          - {name: InterPodAffinity, weight: 2}
+          - {name: PodTopologySpread, weight: 2, args: {defaultingType: List}}
+          - {name: ImageLocality}
+          # One place in a firstAvailable list outweighs any link.
+          - {name: DynamicResources, weight: 40}
+          - name: GpuFragmentation
+          - name: VolumeTopology
+          - name: GpuLocality
+            weight: 5
+          - name: GroupLocality
+            weight: 10
+          - name: ClusterSpread
+            weight: 4
   kube-scheduler.yaml: |-
     apiVersion: kubescheduler.config.k8s.io/v1
     extenders:
@@ -174,6 +196,24 @@ data:
           disabled:
           - name: NodeResourcesBalancedAllocation
       schedulerName: berth-gpu
+    - pluginConfig:
+      - args:
+          scoringStrategy:
+            type: MostAllocated
+        name: NodeResourcesFit
+      - args:
+          defaultConstraints: []
+          defaultingType: List
+        name: PodTopologySpread
+      plugins:
+        multiPoint:
+          disabled:
+          - name: NodeResourcesBalancedAllocation
+          - name: DynamicResources
+        preEnqueue:
+          enabled:
+          - name: DynamicResources
+      schedulerName: berth-dra
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
@@ -222,6 +262,34 @@ rules:
   verbs:
   - list
   - watch
+- apiGroups:
+  - resource.k8s.io
+  resources:
+  - deviceclasses
+  - devicetaintrules
+  - resourceclaims
+  - resourceclaimtemplates
+  - resourceslices
+  verbs:
+  - list
+  - watch
+- apiGroups:
+  - resource.k8s.io
+  resources:
+  - resourceclaims
+  verbs:
+  - get
+  - create
+  - patch
+  - delete
+- apiGroups:
+  - resource.k8s.io
+  resources:
+  - resourceclaims/binding
+  - resourceclaims/status
+  verbs:
+  - update
+  - patch
 - apiGroups:
   - batch
   resources:
@@ -414,7 +482,7 @@ spec:
         app.kubernetes.io/name: berth-scheduler
         app.kubernetes.io/part-of: berth
       annotations:
-        berth.dev/config-checksum: 2b6fa1d8bafc741cd8044d6efbc02c24407d6b77c4974c90556d114b3efacb20
+        berth.dev/config-checksum: 4b829b7c5c38816e08c398ea683a6917815715873aa86617ed52dd8cc05fdd6b
         prometheus.io/scrape: 'true'
         prometheus.io/port: '8890'
     spec:
