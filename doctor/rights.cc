@@ -48,7 +48,7 @@ void AddRightsOfFeatures(absl::FunctionRef<bool(const ApiKind&)> serves, Rights&
       NeedFor("counting DRA devices", rights, "list watch", kind);
   }
   if (const ApiKind& claims = ApiKindOf(Kind::kResourceClaim); serves(claims)) {
-    NeedFor("allocateDevices", rights, "get create patch delete", claims);
+    NeedFor("allocateDevices", rights, "get create update patch delete", claims);
     for (const char* part : {"status", "binding"})
       NeedFor("allocateDevices", rights, "patch", claims, part);
   }

@@ -9,6 +9,7 @@
 #include "engine/filter_result.h"
 #include "extender/claim_json.h"
 #include "kube/client/pod_writes.h"
+#include "proto/kube_object.pb.h"
 
 namespace berth {
 namespace {
@@ -52,6 +53,28 @@ void MarkAsOurs(json& metadata) {
   if (std::ranges::count(metadata["finalizers"], json(kFinalizer)) == 0)
     metadata["finalizers"].push_back(kFinalizer);
   metadata["annotations"][names::kReservedAt.str()] = TimeStamp();
+}
+
+// A write in JSON reformats a driver's opaque parameters. If they were stored with spaces, as
+// Python's client sends them, the API server then refuses it as a change of the spec.
+absl::StatusOr<Document> UpdateMetadata(const Client& client, const Document& claim,
+                                        const json& changed) {
+  if (!claim["spec"]["devices"]["config"].present())
+    return PatchClaim(client, claim, {{"metadata", changed}});
+  constexpr size_t kMagicSize = 4;
+  const ObjectKey key{claim["metadata"]["namespace"].Name(), claim["metadata"]["name"].Name()};
+  BERTH_ASSIGN_OR_RETURN(const std::string bytes, client.GetProtobuf(ClaimKind(), key));
+  kube::Envelope envelope;
+  if (bytes.size() < kMagicSize || !envelope.ParseFromString(bytes.substr(kMagicSize)))
+    return Invalid("the API server's answer is not in protobuf");
+  kube::Envelope::Metadata& metadata = *envelope.mutable_object()->mutable_metadata();
+  metadata.set_resource_version(claim["metadata"]["resourceVersion"].Text());
+  metadata.clear_finalizers();
+  for (const json& each : changed["finalizers"]) metadata.add_finalizers(each.get<std::string>());
+  for (const auto& each : changed["annotations"].items())
+    (*metadata.mutable_annotations())[each.key()] = each.value().get<std::string>();
+  return client.UpdateProtobuf(ClaimKind(), key,
+                               bytes.substr(0, kMagicSize) + envelope.SerializeAsString());
 }
 
 absl::Status DeleteExtendedClaim(const Client& client, const Document& claim, const Pod& pod) {
@@ -114,9 +137,9 @@ class ClaimWriter::Attempt {
       if (now->allocation ? now->allocation->devices != claim.allocation->devices
                           : *now->spec != *claim.spec)
         return Refuse("it has changed since its devices were chosen");
-      json patch = {{"metadata", {{"finalizers", ListIn(stored["metadata"]["finalizers"])}}}};
-      MarkAsOurs(patch["metadata"]);
-      BERTH_ASSIGN_OR_RETURN(stored, PatchClaim(client(), stored, std::move(patch)));
+      json metadata = {{"finalizers", ListIn(stored["metadata"]["finalizers"])}};
+      MarkAsOurs(metadata);
+      BERTH_ASSIGN_OR_RETURN(stored, UpdateMetadata(client(), stored, metadata));
       return now->IsReservedFor(pod_.uid) ? absl::OkStatus() : WriteStatus(claim, stored);
     });
   }

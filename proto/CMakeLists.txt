@@ -23,6 +23,7 @@ function(berth_proto target)
 endfunction()
 
 berth_proto(berth_proto config gpu_topology plugin_args stock_args strategy_args)
+berth_proto(berth_proto_kube kube_object)
 berth_proto(berth_proto_grpc GRPC extender plugin)
 
 # gRPC's health service brings no descriptors, and reflection needs them.
@@ -32,8 +33,8 @@ add_custom_command(
   COMMAND protobuf::protoc -I${GRPC_PROTO_DIR} --cpp_out=${generated} ${health}.proto)
 target_sources(berth_proto_grpc PRIVATE ${generated}/${health}.pb.cc)
 
-set_target_properties(berth_proto berth_proto_grpc PROPERTIES UNITY_BUILD OFF)
+set_target_properties(berth_proto berth_proto_kube berth_proto_grpc PROPERTIES UNITY_BUILD OFF)
 
 # All generated headers, which the linter needs.
 add_custom_target(berth_protos)
-add_dependencies(berth_protos berth_proto berth_proto_grpc)
+add_dependencies(berth_protos berth_proto berth_proto_kube berth_proto_grpc)

@@ -7,6 +7,7 @@ import sys
 
 from hack.demo import (
     background,
+    claimed_pair,
     nvlink,
     scale_down,
     stuck_upgrade,
@@ -27,6 +28,7 @@ SCENES = (
     three_causes.SCENE,
     stuck_upgrade.SCENE,
     urgent_job.SCENE,
+    claimed_pair.SCENE,
 )
 
 

@@ -76,23 +76,30 @@ Value Concatenate(const Call& call) {
       call.context.Keep(fmt::format("{}{}", call.operands[0].text, call.operands[1].text)));
 }
 
-// CEL counts code points, which in ASCII are bytes.
-bool IsAscii(std::string_view text) { return std::ranges::all_of(text, absl::ascii_isascii); }
+// Where each code point starts, and then the end. CEL counts those, and not bytes.
+std::vector<size_t> CodePointsOf(std::string_view text) {
+  std::vector<size_t> starts;
+  for (size_t i = 0; i <= text.size(); ++i) {
+    if (i == text.size() || (text[i] & 0xC0) != 0x80) starts.push_back(i);
+  }
+  return starts;
+}
 
 Value Size(const Call& call) {
   const Value& value = call.operands[0];
   if (IsMap(value.type)) return Value::Int(std::ssize(call.context.KeysOf(value)));
   if (value.type == Type::kList) return Value::Int(value.number);
-  return IsAscii(value.text) ? Value::Int(std::ssize(value.text)) : call.context.GiveUp();
+  return Value::Int(std::ssize(CodePointsOf(value.text)) - 1);
 }
 
 Value Substring(const Call& call) {
   const std::string_view text = call.operands[0].text;
-  if (!IsAscii(text)) return call.context.GiveUp();
+  const std::vector<size_t> starts = CodePointsOf(text);
+  const int64_t size = std::ssize(starts) - 1;
   const int64_t from = call.operands[1].number;
-  const int64_t to = call.operands.size() > 2 ? call.operands[2].number : std::ssize(text);
-  if (from < 0 || from > to || to > std::ssize(text)) return Value::Error("index out of range");
-  return Value::String(text.substr(from, to - from));
+  const int64_t to = call.operands.size() > 2 ? call.operands[2].number : size;
+  if (from < 0 || from > to || to > size) return Value::Error("index out of range");
+  return Value::String(text.substr(starts[from], starts[to] - starts[from]));
 }
 
 Value StartsWith(const Call& call) {

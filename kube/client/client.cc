@@ -8,6 +8,8 @@
 namespace berth {
 namespace {
 
+constexpr const char* kProtobuf = "application/vnd.kubernetes.protobuf";
+
 constexpr std::string_view kNotAnApiServer = "the answer is not a Kubernetes API server's";
 
 std::string WritePath(const ApiKind& kind, const ObjectKey& key, const WriteOptions& options,
@@ -119,6 +121,15 @@ absl::StatusOr<Document> Client::Delete(const ApiKind& kind, const ObjectKey& ke
                                         const WriteOptions& options) const {
   return CallForJson(
       {"DELETE", WritePath(kind, key, {.dry_run = options.dry_run}), std::move(json)});
+}
+
+absl::StatusOr<std::string> Client::GetProtobuf(const ApiKind& kind, const ObjectKey& key) const {
+  return Call({.path = ObjectPath(kind, key), .accept = kProtobuf});
+}
+
+absl::StatusOr<Document> Client::UpdateProtobuf(const ApiKind& kind, const ObjectKey& key,
+                                                std::string bytes) const {
+  return CallForJson({"PUT", ObjectPath(kind, key), std::move(bytes), kProtobuf});
 }
 
 absl::StatusOr<std::string> Client::ServerVersion() const {

@@ -62,6 +62,11 @@ class Client {
     return std::static_pointer_cast<const T>(object);
   }
 
+  // The same in Kubernetes' protobuf encoding, but for the reply to the update.
+  absl::StatusOr<std::string> GetProtobuf(const ApiKind& kind, const ObjectKey& key) const;
+  absl::StatusOr<Document> UpdateProtobuf(const ApiKind& kind, const ObjectKey& key,
+                                          std::string bytes) const;
+
   // Any other path, such as /readyz.
   absl::StatusOr<std::string> GetText(std::string path) const;
   absl::StatusOr<Document> GetJson(std::string path) const;

@@ -83,7 +83,7 @@ void Transfer::SetConnection() {
 
 absl::Status Transfer::SetHeaders() {
   auto fields = target_.connection.impersonation;
-  fields.emplace_back("Accept", "application/json");
+  fields.emplace_back("Accept", request_->accept);
   fields.emplace_back("Content-Type", request_->content_type);
   if (!credentials_->token.empty())
     fields.emplace_back("Authorization", "Bearer " + credentials_->token);
@@ -118,7 +118,10 @@ absl::Status Transfer::Prepare(const ApiRequest& request, absl::Time deadline) {
   Set(CURLOPT_ERRORBUFFER, error_.data());
   Set(CURLOPT_WRITEFUNCTION, &Receive);
   Set(CURLOPT_WRITEDATA, this);
-  if (!request.body.empty()) Set(CURLOPT_POSTFIELDS, request.body.c_str());
+  if (!request.body.empty()) {
+    Set(CURLOPT_POSTFIELDS, request.body.data());
+    Set(CURLOPT_POSTFIELDSIZE_LARGE, static_cast<curl_off_t>(request.body.size()));
+  }
   return SetHeaders();
 }
 

@@ -19,6 +19,7 @@ struct ApiRequest {
   std::string path;  // With its query, escaped.
   std::string body;
   std::string content_type = "application/json";
+  std::string accept = "application/json";
   // Both cover the wait for credentials. Nothing is sent once either has ended the request.
   absl::Duration timeout = absl::Seconds(60);
   std::stop_token stop;

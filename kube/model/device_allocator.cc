@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <numeric>
 
+#include "kube/model/version.h"
+
 namespace berth::dra {
 namespace {
 
@@ -39,6 +41,8 @@ Allocator::Allocator(const PodClaims& claims, const NodeInfo& node, const Cluste
     : claims_(claims),
       node_(node.node()),
       extended_(claims.ExtendedOn(node, cluster)),
+      leaks_counters_(!claims.by_berth && KubernetesMinor(cluster) > 0 &&
+                      KubernetesMinor(cluster) <= 36),
       budget_(budget),
       devices_(cluster.Track<DeviceState>().On(node_, claims.up_to_134 && !claims.by_berth)),
       every_device_(devices_.entries.size()) {
@@ -187,6 +191,19 @@ bool Allocator::IsHopeless() {
   return *hopeless_;
 }
 
+// Up to 1.36, kube-scheduler does not give back the counters of a partition that a taint or a
+// constraint refuses (kubernetes/kubernetes#140436), and so may refuse a node that has room.
+void Allocator::LeakCounters(Slot& slot, size_t device) {
+  const NodeDevices::Entry& entry = devices_.entries[device];
+  if (!leaks_counters_ || entry.counters.empty() || entry.sharers > 0 ||
+      !devices_.IsAvailable(entry) || ObstacleTo(slot, device) < Obstacle::kTaint)
+    return;
+  for (size_t i = 0; i < entry.counters.size(); ++i) {
+    devices_.counters_left[entry.first_counter + entry.counters[i]] -=
+        entry.device->consumes[i].value;
+  }
+}
+
 bool Allocator::Fill(size_t request, Slot& slot, int64_t needed, std::span<const size_t> order) {
   if (needed == 0) return Serve(request + 1);
   // As in kube-scheduler, no selector runs on a device that is in use.
@@ -195,7 +212,10 @@ bool Allocator::Fill(size_t request, Slot& slot, int64_t needed, std::span<const
            ObstacleTo(slot, device) == Obstacle::kNone && MeetsConstraints(slot, device);
   };
   for (size_t i = 0; i < order.size() && !stopped_; ++i) {
-    if (!will_do(order[i])) continue;
+    if (!will_do(order[i])) {
+      LeakCounters(slot, order[i]);
+      continue;
+    }
     const std::span<const size_t> rest = order.subspan(i + 1);
     Push({&slot, order[i]});
     const bool served = Fill(request, slot, needed - 1, rest);
@@ -244,7 +264,11 @@ bool Allocator::Serve(size_t request) {
 bool Allocator::Search() {
   steps_ = 0;
   stopped_.reset();
-  return Serve(0);
+  if (!leaks_counters_) return Serve(0);
+  std::vector<int64_t> counters = devices_.counters_left;
+  const bool served = Serve(0);
+  devices_.counters_left = std::move(counters);
+  return served;
 }
 
 // The checks that kube-scheduler makes before it searches.

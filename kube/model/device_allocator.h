@@ -83,6 +83,7 @@ class Allocator {
   bool Serve(size_t request);
   bool ServeAll(size_t request, Slot& slot);
   bool Fill(size_t request, Slot& slot, int64_t needed, std::span<const size_t> order);
+  void LeakCounters(Slot& slot, size_t device);
   bool IsHopeless();
   bool IsWithinLimits();
 
@@ -99,6 +100,7 @@ class Allocator {
   const PodClaims& claims_;
   const Node& node_;
   const std::optional<PodClaims::Use> extended_;
+  const bool leaks_counters_;
   int64_t& budget_;
   int64_t steps_ = 0;  // Of the current search.
   NodeDevices devices_;

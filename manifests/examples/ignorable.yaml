@@ -5,6 +5,10 @@ profiles:
   - schedulerName: berth
   - schedulerName: berth-binpack
   - schedulerName: berth-gpu
+  - schedulerName: berth-dra
+    plugins:
+      multiPoint: {disabled: [{name: DynamicResources}]}
+      preEnqueue: {enabled: [{name: DynamicResources}]}
 extenders:
   - urlPrefix: http://127.0.0.1:8888
     filterVerb: filter

@@ -35,6 +35,19 @@ tests:
           - exp_labels: {severity: critical, instance: cut-off}
             exp_annotations: {summary: cut-off has not heard from the API server for 3m 0s.}
 
+  - name: two replicas count a duplicate device once
+    interval: 1m
+    input_series:
+      - {series: 'berth_duplicate_devices{instance="a"}', values: 0 1x5}
+      - {series: 'berth_duplicate_devices{instance="b"}', values: 0 1x5}
+    alert_rule_test:
+      - {alertname: BerthDeviceAllocatedTwice, eval_time: 1m}
+      - alertname: BerthDeviceAllocatedTwice
+        eval_time: 2m
+        exp_alerts:
+          - exp_labels: {severity: critical}
+            exp_annotations: {summary: "Devices that are allocated to more than one claim: 1."}
+
   - name: two replicas count a Pending pod once, and a burst that drains is no trouble
     interval: 1m
     input_series:

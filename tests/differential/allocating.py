@@ -55,7 +55,9 @@ class _Bench:
         scene = DeviceScene(seed, gated=gated)
         for obj in scene.objects:
             if obj["kind"] == "Node":
-                obj["status"]["nodeInfo"] = {"kubeletVersion": api.request("GET", "/version")["gitVersion"]}
+                obj["status"]["nodeInfo"] = {
+                    "kubeletVersion": api.request("GET", "/version")["gitVersion"]
+                }
         fixed = [self._namespace, *api.create_all(scene.objects)]
         config = stock_config() | {"extenders": [self._recorder.config()]}
         flags = [GATES] if gated else []

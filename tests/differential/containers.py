@@ -1,26 +1,16 @@
 """Random containers: their requests, ports and images."""
 
-import functools
-import subprocess
-
 from tests.differential import vocabulary as v
 from tests.differential.dice import Dice
 from tests.lab import Json
 from tests.lab.objects import GPU
+from tests.lab.scheduler import minor_version
 
 _SMALL = {"cpu": ("0", "50m", "333m", "0.5", "1"), "memory": ("0", "100M", "256Mi", "1Gi", "1.5Gi")}
 _LARGE = {"cpu": ("1500m", "2", "3", "7"), "memory": ("3Gi", "6G", "12Gi")}
 _DEVICES = {GPU: ("0", "1", "2"), v.FPGA: ("1", "2"), v.HUGE_PAGES: ("512Mi",)}
 # An image without a tag means :latest.
 _IMAGES = (*v.IMAGES, "app", "db", "registry:5000/ml", "absent")
-
-
-@functools.cache
-def _heeds_sidecar_ports() -> bool:
-    """kube-scheduler 1.33.4 overlooks them, a bug that Berth does not copy."""
-    return not subprocess.check_output(["kube-scheduler", "--version"]).startswith(
-        b"Kubernetes v1.33."
-    )
 
 
 def random_containers(dice: Dice, *, large: bool) -> Json:
@@ -57,7 +47,8 @@ def random_containers(dice: Dice, *, large: bool) -> Json:
         ],
         **dice.maybe(0.12, runtimeClassName=v.SANDBOXED),
     }
-    if not _heeds_sidecar_ports():
+    # kube-scheduler 1.33.4 overlooks them, a bug that Berth does not copy.
+    if minor_version() == 33:
         for each in spec["initContainers"]:
             each["ports"] = []
     if pod_level:

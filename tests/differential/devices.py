@@ -2,6 +2,7 @@
 
 kube-scheduler 1.34 visits pools and slices in no fixed order, so a class has one slice on a node.
 It miscounts the shares of several devices (kubernetes/kubernetes#133706), so a node has one.
+To `All` in a later alternative it gives too few devices, so only a first alternative asks for that.
 """
 
 from collections.abc import Iterator
@@ -21,7 +22,9 @@ from tests.lab.devices import (
 from tests.lab.objects import GPU, node, pod
 from tests.lab.scheduler import STOCK
 
-_NIC, _MIG, _SHARED, _FABRIC = (f"{each}.example.com" for each in ("nic", "mig", "shared", "fabric"))
+_NIC, _MIG, _SHARED, _FABRIC = (
+    f"{each}.example.com" for each in ("nic", "mig", "shared", "fabric")
+)
 _TAINTS = ("example.com/hot", "example.com/repair")
 
 
@@ -88,7 +91,8 @@ class DeviceScene:
         places = [(first, size) for size in (1, 2, 4) for first in range(0, 4, size)]
         self._dice.shuffle(places)
         devices = [
-            self._device(i) | {"consumesCounters": [{"counterSet": "gpu", "counters": counters(*at)}]}
+            self._device(i)
+            | {"consumesCounters": [{"counterSet": "gpu", "counters": counters(*at)}]}
             for i, at in enumerate(places)
         ]
         shared = [{"name": "gpu", "counters": counters(0, 4)}]
@@ -120,7 +124,10 @@ class DeviceScene:
     def _request(self, name: str) -> Json:
         dice = self._dice
         if dice.chance(0.2):
-            return {"name": name, "firstAvailable": [{"name": n, **self._asked()} for n in "ab"]}
+            first, second = self._asked(), self._asked()
+            second.pop("allocationMode", None)
+            both = [{"name": "first", **first}, {"name": "second", **second}]
+            return {"name": name, "firstAvailable": both}
         return {"name": name, "exactly": self._asked() | dice.maybe(0.08, adminAccess=True)}
 
     def _asked(self) -> Json:
@@ -133,4 +140,6 @@ class DeviceScene:
             memory = {"requests": {"memory": dice.pick("5Gi", "25Gi", "50Gi")}}
             return asked | dice.maybe(0.8, capacity=memory)
         asked |= dice.maybe(0.6, selectors=selectors(random_selector(dice)))
-        return asked | dice.pick({"allocationMode": "All"}, *({"count": n} for n in (1, 1, 1, 2, 3)))
+        return asked | dice.pick(
+            {"allocationMode": "All"}, *({"count": n} for n in (1, 1, 1, 2, 3))
+        )

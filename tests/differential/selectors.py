@@ -45,7 +45,7 @@ def _of_ints(dice: Dice) -> str:
         f"{index} {_compare(dice)} {number}",
         f"{index} % 2 == {number % 2}",
         f"({index} - 3) * 5 / 2 {_compare(dice)} -{number}",
-        f"{index} in [1, 2, 0x5]",
+        f"{index} in [1, 2, 5]",
         f"{index} == '1'",
         f"int('{number}') {_compare(dice)} {index}",
         f"12 / ({index} - {dice.pick(4, 9, 9)}) < -1",

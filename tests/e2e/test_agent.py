@@ -130,6 +130,17 @@ def test_it_outlasts_a_sick_nvidia_smi(api, machine, start):
     assert agent.metric("berth_agent_source_up", source="nvidia-smi") == 0
 
 
+def test_it_asks_for_a_restart_only_once_it_has_lost_the_gpus(machine, start):
+    machine.answer(QUERY, None)
+    agent = start("--topology-interval=20ms")
+    agent.wait_metric("berth_agent_syncs_total", 1)
+    assert agent.probe("/livez").status == 200
+    machine.fit(4, island=2)
+    agent.wait_ready()
+    machine.answer(QUERY, None)
+    wait_for(lambda: agent.probe("/livez").status != 200, "/livez to fail")
+
+
 def test_it_counts_pods_whose_gpus_are_worse_than_predicted(api, machine, start):
     agent = start().wait_ready()
 

@@ -6,7 +6,7 @@ import pytest
 
 from tests.e2e.offline import cli_fixture  # noqa: F401
 from tests.lab.gpu_machine import QUERY, GpuMachine, uuid
-from tests.lab.objects import GPU_TOPOLOGY, GPUS_IN_USE
+from tests.lab.objects import GPU_LINK, GPU_TOPOLOGY, GPUS_IN_USE, node, pod
 
 
 @pytest.fixture
@@ -27,6 +27,7 @@ def test_the_topology_has_the_pcie_level_under_each_nvlink(cli, machine):
         "numaNode": 0,
         "links": ["NV4", "X", "NV4", "NV4"],
         "pcie": ["PXB", "X", "SYS", "SYS"],
+        "uuid": uuid(1),
     }
     assert in_use == ""
 
@@ -50,6 +51,22 @@ def test_slices_count_as_their_gpu_and_other_devices_as_none(cli, machine):
     _, in_use, warning = dry_run(cli, machine)
     assert in_use == "1,3"
     assert "2 of the devices in use name no whole GPU" in warning
+
+
+def test_a_plugin_that_picks_arbitrarily_names_gpus_by_their_minor_number(cli, machine):
+    sections = [f"GPU 0\n    GPU UUID : {uuid(i)}\n    Minor Number : {3 - i}\n" for i in range(4)]
+    machine.answer("-q", "".join(sections))
+    machine.grant("gke", ["nvidia0", "nvidia2/vgpu1"])
+    machine.flags += ("--device-plugin=arbitrary",)
+    topology, in_use, _ = dry_run(cli, machine)
+    assert (topology["arbitraryPick"], in_use) == (True, "1,3")
+
+    def fits(**fields):
+        host = node("a", gpus=4, annotations={GPU_TOPOLOGY: json.dumps(topology | fields)})
+        job = pod("job", scheduler="berth-gpu", gpus=2, annotations={GPU_LINK: "nvlink"})
+        return cli.explain([host, job], status=0 if fields else 1)["schedulable"]
+
+    assert (fits(), fits(arbitraryPick=False)) == (False, True)
 
 
 def test_without_a_socket_only_the_topology_is_printed(cli, machine):

@@ -1,8 +1,11 @@
 """A short run of what `make differential` does at length."""
 
+import pytest
+
 from tests.differential import allocating
 from tests.differential.run import run
 from tests.lab import ROOT
+from tests.lab.scheduler import minor_version
 
 
 def test_explain_agrees_with_kube_scheduler():
@@ -13,6 +16,8 @@ def test_explain_agrees_with_kube_scheduler():
 
 
 def test_first_fit_agrees_with_kube_scheduler():
+    if minor_version() < 34:
+        pytest.skip("DRA needs Kubernetes 1.34")
     tally = allocating.run(pods=90, seed=2, keep=ROOT / "build/differential")
     assert tally.differences == []
     assert tally.blind_spots() == []

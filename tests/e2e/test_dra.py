@@ -28,6 +28,7 @@ from tests.lab.devices import (
 from tests.lab.groups import GROUP, SIZE, TOGETHER
 from tests.lab.objects import GPU, GPU_LINK, pod, priority_class
 from tests.lab.placement import node_of, wait_bound, wait_node, wait_refusal
+from tests.lab.scheduler import minor_version
 from tests.lab.wait import wait_for
 
 ONE, TWO = template("one", request()), template("two", request(2))
@@ -36,6 +37,8 @@ CROSSED = bridged((0, 2), (1, 3))
 
 @pytest.fixture(scope="module")
 def shared_cluster():
+    if minor_version() < 34:
+        pytest.skip("DRA needs Kubernetes 1.34")
     with DeviceCluster() as cluster:
         yield cluster
 

@@ -7,6 +7,7 @@
 namespace berth::fuzz {
 
 void FuzzAnnotations(std::string_view text);
+void FuzzCel(std::string_view text);
 void FuzzConfiguration(std::string_view text);
 void FuzzHttp(std::string_view text);
 void FuzzObjects(std::string_view text);
@@ -24,6 +25,7 @@ struct Target {
 
 inline constexpr auto kTargets = std::to_array<Target>({
     {"annotations", FuzzAnnotations},
+    {"cel", FuzzCel},
     {"configuration", FuzzConfiguration},
     {"http", FuzzHttp},
     {"objects", FuzzObjects},

@@ -140,6 +140,14 @@ class Api:
         reply: Json = json.loads(text)
         return reply
 
+    def serves(self, kind: str) -> bool:
+        try:
+            return bool(self.request("GET", f"{collection(kind)}?limit=1"))
+        except ApiError as error:
+            if error.status != 404:
+                raise
+            return False
+
     def create(self, obj: Json) -> Json:
         return self.request("POST", path_of(obj).rpartition("/")[0], obj)
 

@@ -19,6 +19,7 @@ _CONTROLLERS = (
     "garbagecollector",
     "persistentvolume-binder",
     "ephemeral-volume",
+    "resourceclaim-controller",
 )
 # Owners come first, or they would replace what is deleted.
 _CLEARED_KINDS = (
@@ -30,19 +31,22 @@ _CLEARED_KINDS = (
     "PersistentVolume",
     "CSIStorageCapacity",
     "Node",
+    "ResourceClaim",
+    "ResourceClaimTemplate",
+    "ResourceSlice",
+    "DeviceClass",
 )
 
 
 class Cluster:
     control_plane = ControlPlane
-    controllers: tuple[str, ...] = _CONTROLLERS
     cleared_kinds: tuple[str, ...] = _CLEARED_KINDS
 
     def __init__(self) -> None:
         with ExitStack() as stack:
             self.sandbox = stack.enter_context(Sandbox())
             self.plane = plane = self.control_plane(self.sandbox)
-            plane.start_controllers(*self.controllers)
+            plane.start_controllers(*_CONTROLLERS)
             self.kubeconfig = plane.kubeconfig
             self.api = stack.enter_context(closing(plane.api))
             stack.enter_context(closing(Kubelet(self.api)))
@@ -76,7 +80,7 @@ class Cluster:
             process.kill()
             self.sandbox.processes.remove(process)
         self.provisioner.reset()
-        kinds = self.cleared_kinds
+        kinds = [kind for kind in self.cleared_kinds if self.api.serves(kind)]
         wait_for(lambda: not sum(map(self.api.delete_all, kinds)), "an empty cluster", 120)
         for priority_class in self.api.items("PriorityClass"):
             if not priority_class["metadata"]["name"].startswith("system-"):

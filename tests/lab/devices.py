@@ -31,15 +31,7 @@ class GatedControlPlane(ControlPlane):
 
 class DeviceCluster(Cluster):
     control_plane = GatedControlPlane
-    controllers = (*Cluster.controllers, "resourceclaim-controller")
-    cleared_kinds = (
-        *Cluster.cleared_kinds,
-        "ResourceClaim",
-        "ResourceClaimTemplate",
-        "ResourceSlice",
-        "DeviceClass",
-        "DeviceTaintRule",
-    )
+    cleared_kinds = (*Cluster.cleared_kinds, "DeviceTaintRule")
 
 
 def _object(kind: str, name: str, spec: Json) -> Json:
@@ -107,7 +99,9 @@ def dra_node(
     labels: Strings | None = None,
 ) -> list[Json]:
     """A Node and its ResourceSlice."""
-    count, annotations = (gpus, None) if isinstance(gpus, int) else (len(gpus), topology(name, gpus))
+    count, annotations = (
+        (gpus, None) if isinstance(gpus, int) else (len(gpus), topology(name, gpus))
+    )
     devices = [gpu(name, i, shareable=shareable) for i in range(count)]
     return [node(name, labels=labels, annotations=annotations), resource_slice(name, devices)]
 

@@ -1,6 +1,8 @@
 """kube-scheduler and its configuration."""
 
+import functools
 import json
+import subprocess
 from pathlib import Path
 
 import yaml
@@ -9,6 +11,11 @@ from tests.lab import ROOT, Json
 from tests.lab.sandbox import Process, Sandbox
 
 STOCK = "default-scheduler"
+
+
+@functools.cache
+def minor_version() -> int:
+    return int(subprocess.check_output(["kube-scheduler", "--version"]).split(b".")[1])
 
 
 def stock_config() -> Json:

@@ -32,6 +32,12 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: "{{ $labels.plugin }} refuses {{ $value | humanize }} nodes a second, over three times its earlier rate."
+      - alert: BerthDeviceAllocatedTwice
+        expr: max(berth_duplicate_devices) > 0
+        for: 1m
+        labels: {severity: critical}
+        annotations:
+          summary: "Devices that are allocated to more than one claim: {{ $value }}."
 
   - name: berth-federation
     rules:

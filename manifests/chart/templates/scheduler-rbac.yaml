@@ -34,7 +34,7 @@ rules:
   # For allocateDevices. It creates and deletes only the claims of extended resources.
   - apiGroups: [resource.k8s.io]
     resources: [resourceclaims]
-    verbs: [get, create, patch, delete]
+    verbs: [get, create, update, patch, delete]
   - apiGroups: [resource.k8s.io]
     resources: [resourceclaims/binding, resourceclaims/status]
     verbs: [update, patch]

@@ -266,6 +266,7 @@ rules:
   verbs:
   - get
   - create
+  - update
   - patch
   - delete
 - apiGroups:

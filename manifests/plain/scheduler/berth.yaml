@@ -280,6 +280,7 @@ rules:
   verbs:
   - get
   - create
+  - update
   - patch
   - delete
 - apiGroups:

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from tests.lab import Json
+from tests.lab.devices import claiming
 from tests.lab.objects import GPU, node, pod
 
 POD_LISTS = ("default", "multigpu50", "gpuspec33")
@@ -67,4 +68,11 @@ def pod_from(name: str, row: Row) -> Json:
         made["spec"]["affinity"] = {
             "nodeAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": required}
         }
+    return made
+
+
+def claiming_for(name: str, row: Row, *sources: Json) -> Json:
+    """The same pod under berth-dra, with these claims or templates in place of its GPUs."""
+    made, claims = pod_from(name, row | {"num_gpu": "0"}), claiming(name, *sources)["spec"]
+    made["spec"] |= {key: claims[key] for key in ("schedulerName", "resourceClaims")}
     return made

@@ -4,7 +4,7 @@ import argparse
 from pathlib import Path
 
 from tests.bench.chart import bar_chart
-from tests.bench.speed import backlog, federating, planning, serving, simulating, throughput
+from tests.bench.speed import backlog, claims, federating, planning, serving, simulating, throughput
 from tests.lab.sandbox import Sandbox
 
 BENCHMARKS = {
@@ -14,6 +14,7 @@ BENCHMARKS = {
     "stock": simulating.stock_costs,
     "growth": simulating.growth,
     "serve": serving.run,
+    "claims": claims.run,
     "gated": backlog.gated,
     "ungated": backlog.ungated,
     "holds": backlog.half_placed,
