@@ -36,6 +36,7 @@ absl::StatusOr<Answer> RunCapacity(const CapacityFlags& flags) {
   BERTH_ASSIGN_OR_RETURN(const OfflineInput loaded, LoadOffline(flags.offline));
   BERTH_ASSIGN_OR_RETURN(const ObjectPtr object,
                          FindNamed(kind, target.substr(slash + 1), flags.offline, loaded));
+  if (const auto note = NoteOnMissingClaims(*loaded.offline)) Warn(*note);
   if (const auto note = NoteOnMissingPods(*loaded.offline)) Warn(*note);
   BERTH_ASSIGN_OR_RETURN(const Capacity capacity, CapacityOf(object, *loaded.offline));
   Print(flags.output == "json"

@@ -23,17 +23,19 @@ struct SimulateFlags {
   std::string output;
 };
 
-absl::StatusOr<NodePtr> ReadNode(const std::string& path) {
+absl::Status ReadNode(const std::string& path, Scenario& scenario) {
   std::vector<NodePtr> nodes;
   BERTH_RETURN_IF_ERROR(
       VisitFiles({.source = {.files = {path}}}, [&](ObjectPtr object, const Field&) {
+        if (object->kind == Kind::kResourceSlice) scenario.like_slices.push_back(object);
         if (object->kind == Kind::kNode)
           nodes.push_back(std::static_pointer_cast<const Node>(std::move(object)));
       }));
   if (nodes.size() != 1) return Invalid("{} must hold one Node, not {}", path, nodes.size());
   if (nodes[0]->allocatable[names::kPods] == 0)
     return Invalid("{}: the Node needs status.allocatable, with cpu, memory and pods", path);
-  return nodes[0];
+  scenario.like_node = nodes[0];
+  return absl::OkStatus();
 }
 
 absl::StatusOr<Scenario> ScenarioOf(const SimulateFlags& flags, const ClusterView& cluster) {
@@ -45,7 +47,7 @@ absl::StatusOr<Scenario> ScenarioOf(const SimulateFlags& flags, const ClusterVie
   std::error_code ignored;
   if (cluster.FindNode(scenario.like) == nullptr &&
       std::filesystem::exists(scenario.like, ignored)) {
-    BERTH_ASSIGN_OR_RETURN(scenario.like_node, Within("--like", ReadNode(scenario.like)));
+    BERTH_RETURN_IF_ERROR(Within("--like", ReadNode(scenario.like, scenario)));
   }
   return scenario;
 }

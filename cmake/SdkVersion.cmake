@@ -21,6 +21,6 @@ set(BERTH_SDK_TEST_HEADERS plugins/testing/builders.h plugins/testing/matchers.h
 # inline function changes. tests/e2e/test_sdk.py asks for that decision, and for a new digest,
 # whenever the code in the headers changes.
 set(BERTH_SDK_ABI 4)
-set(BERTH_SDK_REVIEWED_DIGEST 24dba32e44b8)
+set(BERTH_SDK_REVIEWED_DIGEST 2314b8467caa)
 
 set(BERTH_SDK_VERSION ${PROJECT_VERSION}+abi.${BERTH_SDK_ABI})

@@ -85,9 +85,9 @@ SchedulingUnit SchedulingUnit::Of(const PodPtr& pod, const Profile& profile,
     if (unit.within.empty() && its.within != group::kWholeCluster) unit.within = its.within;
     unit.members.push_back({member, !its.within.empty() && its.within == unit.within});
   }
-  std::ranges::sort(unit.members, [](const Member& a, const Member& b) {
-    return std::pair(group::RequestSize(*b.pod), a.pod->key) <
-           std::pair(group::RequestSize(*a.pod), b.pod->key);
+  std::ranges::sort(unit.members, [&](const Member& a, const Member& b) {
+    return std::pair(group::RequestSize(*b.pod, cluster), a.pod->key) <
+           std::pair(group::RequestSize(*a.pod, cluster), b.pod->key);
   });
   unit.absent = absent;
   if (unit.is_group()) {

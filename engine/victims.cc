@@ -43,12 +43,12 @@ struct Victim {
 using Victims = std::vector<const Victim*>;
 
 // The order in which victims are reprieved. Among equals the small stay, so that few pods go.
-void SortForReprieve(Victims& victims) {
-  std::ranges::sort(victims, {}, [](const Victim* victim) {
+void SortForReprieve(Victims& victims, const ClusterView& cluster) {
+  std::ranges::sort(victims, {}, [&](const Victim* victim) {
     const Pod& first = *victim->pods.front().pod;
     return std::tuple(victim->going, -int64_t{victim->priority}, !victim->budgeted,
-                      -std::ssize(victim->pods), group::RequestSize(first), first.started_at,
-                      first.key);
+                      -std::ssize(victim->pods), group::RequestSize(first, cluster),
+                      first.started_at, first.key);
   });
 }
 
@@ -185,7 +185,7 @@ class VictimFinder {
     CycleWhatIf what_if(cycle, cluster_);
     for (const PlacedPod& placed : PodsOf(all)) what_if.RemovePod(placed.pod->uid);
     if (!fits()) return {};
-    SortForReprieve(all);
+    SortForReprieve(all, cluster_);
     std::erase_if(all, [&](const Victim* victim) {
       for (const auto& [pod, on] : victim->pods) what_if.AddPod(pod, *on);
       if (fits()) return true;
@@ -210,7 +210,7 @@ class VictimFinder {
     };
     const std::vector<const NodeInfo*> inside = involved_of(domain);
     const std::vector<const NodeInfo*> anywhere = involved_of(cluster_.nodes());
-    SortForReprieve(chosen_);
+    SortForReprieve(chosen_, cluster_);
     for (const Victim* spared : Victims(chosen_)) {
       Victims rest = chosen_;
       std::erase(rest, spared);

@@ -198,6 +198,18 @@ absl::Status ClaimWriter::WithClaims(const Pod& pod, absl::FunctionRef<absl::Sta
   return result;
 }
 
+absl::Status ClaimWriter::DryRun(const Pod& pod) {
+  const dra::PodDevicesPtr devices = engine_.BookedDevices(pod.uid).devices;
+  if (!devices || !engine_.AllocatesFor(pod)) return absl::OkStatus();
+  for (const dra::PodDevices::Claim& claim : devices->claims) {
+    if (claim.mappings.empty()) continue;
+    const std::string manifest = ExtendedClaimJson(claim, pod).dump();
+    BERTH_RETURN_IF_ERROR(
+        client_.Create(ClaimKind(), {.ns = pod.key.ns}, manifest, {.dry_run = true}).status());
+  }
+  return absl::OkStatus();
+}
+
 absl::Status ClaimWriter::Release(const Client& client, const ObjectKey& claim, const Pod& pod,
                                   std::string_view if_version) {
   const MutexLock lock(MutexOf(claim));

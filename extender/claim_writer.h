@@ -21,8 +21,10 @@ class ClaimWriter {
 
   // Reserves the claims, waits until the watch shows that no other claim has their devices, and
   // then calls `bind`. After a FailedPrecondition the claims have been released, if that could be
-  // done. ReleaseAbandoned mends the rest.
+  // done. Monitor mends the rest.
   absl::Status WithClaims(const Pod& pod, absl::FunctionRef<absl::Status()> bind);
+  // Fails if the claim for the pod's extended resources could not be created, as under a quota.
+  absl::Status DryRun(const Pod& pod);
   // Releases the claims that the engine finds abandoned, and reports duplicates.
   void Monitor(const std::stop_token& stop);
 

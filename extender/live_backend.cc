@@ -209,6 +209,11 @@ absl::Duration LiveBackend::EvictPods(const std::stop_token& /*stop*/) {
   if (informers_.IsFailing(Kind::kPod)) return kIdlePause;
   const std::optional<EvictionRequest> request = engine_.NextEvictions();
   if (!request) return kRequeuePause;
+  if (const absl::Status tried = claim_writer_.DryRun(*request->preemptor); !tried.ok()) {
+    Log(LogLevel::kWarning, "not evicting", {{"for", request->name}, {"why", Message(tried)}});
+    engine_.EvictionsEnded(request->unit, EvictionOutcome::kRefused);
+    return absl::ZeroDuration();
+  }
   // A stop does not cut it short, which could leave a victim group half evicted.
   Evict(*request, client_, engine_, metrics_);
   return absl::ZeroDuration();

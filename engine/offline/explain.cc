@@ -283,7 +283,7 @@ absl::StatusOr<Explanation> Explainer::FindCauses(PodPtr pod,
 }
 
 absl::StatusOr<Explanation> Explainer::AdmitAndFindCauses(const PodPtr& pod) {
-  if ((!pod->unadmitted && pod->resource_claims.empty()) || !pod->node_name.empty())
+  if ((!pod->unadmitted && !dra::MayUseDevices(*pod, cluster_)) || !pod->node_name.empty())
     return FindCauses(pod, std::nullopt);
   if (!quotas_) quotas_.emplace(cluster_);
   if (!pod->unadmitted) return FindCauses(pod, quotas_->RejectionOfClaims(*pod));

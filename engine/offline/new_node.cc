@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "kube/model/device_allocator.h"
 #include "kube/model/devices.h"
 #include "kube/model/pod_volumes.h"
 
@@ -99,6 +100,14 @@ NodePtr NodeMadeFor(const Pod& pod, const Node* beside, const ClusterView& clust
   return node;
 }
 
+dra::PodDevicesPtr FirstFitOnItsNode(const Pod& pod, const ClusterView& cluster) {
+  const auto claims = dra::PodClaims::Of(pod, cluster, dra::AllocatedBy::kSimulation);
+  if (claims.empty() || !claims.errors.empty()) return nullptr;
+  int64_t budget = dra::Allocator::kBudget;
+  dra::Allocator allocator(claims, *cluster.FindNode(pod.node_name.view()), cluster, budget);
+  return allocator.FirstFit() == dra::Allocator::Outcome::kAllocated ? allocator.Result() : nullptr;
+}
+
 Symbol NewNodeName(const Symbol& like, const ClusterView& cluster, int& number) {
   while (true) {
     const std::string name = fmt::format("{}-new-{}", like, number++);
@@ -132,6 +141,8 @@ void AddNodeLike(const Symbol& like, const Symbol& name, WhatIf& what_if) {
     if (!pod->BelongsToNode() || pod->deleting) continue;
     const auto copy = CopyAs(*pod, fmt::format("{}-{}", pod->key.name, name));
     copy->node_name = name;
+    copy->generated_claims = {};
+    copy->devices = FirstFitOnItsNode(*copy, what_if.cluster());
     what_if.Apply(copy);
   }
 }

@@ -6,10 +6,25 @@
 #include <tuple>
 
 #include "engine/offline/extended_resource_toleration.h"
-#include "kube/model/device_allocator.h"
+#include "engine/offline/new_node.h"
+#include "kube/decode/kinds.h"
+#include "kube/model/pod_claims.h"
 #include "kube/model/policies.h"
 
 namespace berth {
+namespace {
+
+bool ChangesDevices(const Object& before, const Object& after) {
+  const auto spec_of = [](const Object& object) -> const dra::ClaimSpec* {
+    if (const auto* claim = object.As<dra::ResourceClaim>()) return claim->spec.get();
+    const auto* claim_template = object.As<dra::ResourceClaimTemplate>();
+    return claim_template != nullptr ? claim_template->spec.get() : nullptr;
+  };
+  return spec_of(before) != nullptr && spec_of(after) != nullptr &&
+         *spec_of(before) != *spec_of(after);
+}
+
+}  // namespace
 
 void OfflineCluster::Add(ObjectPtr object) {
   const ObjectPtr earlier = cluster_.Get(object->kind, object->key);
@@ -20,6 +35,11 @@ void OfflineCluster::Add(ObjectPtr object) {
     return;
   }
   const Pod* pod = object->As<Pod>();
+  if (earlier && earlier->stored && !object->stored && ChangesDevices(*earlier, *object)) {
+    unjudged_.push_back({fmt::format("{} {}", ApiKindOf(object->kind).name, object->key.ToString()),
+                         "its spec differs from the stored one, and the API server refuses that; "
+                         "give it a new name"});
+  }
   // A manifest of a claim says nothing of the volume or the devices that the claim has already.
   const bool is_claim = object->kind == Kind::kClaim || object->kind == Kind::kResourceClaim;
   if (is_claim && earlier && earlier->stored && !object->stored) return;
@@ -128,14 +148,9 @@ void OfflineCluster::AssumeDevicesOfBoundPods() {
     if (claims.errors.empty() && !claims.ExtendedOn(node, cluster_) &&
         std::ranges::all_of(claims.uses, is_stored))
       continue;
-    int64_t budget = dra::Allocator::kBudget;
-    dra::Allocator allocator(claims, node, cluster_, budget);
-    if (!claims.errors.empty() || allocator.FirstFit() != dra::Allocator::Outcome::kAllocated) {
-      if (!pod_with_unknown_devices_) pod_with_unknown_devices_ = pod->key;
-      continue;
-    }
     auto copy = std::make_shared<Pod>(*pod);
-    copy->devices = allocator.Result();
+    copy->devices = FirstFitOnItsNode(*pod, cluster_);
+    if (!copy->devices && !pod_with_unknown_devices_) pod_with_unknown_devices_ = pod->key;
     cluster_.Apply(std::move(copy));
   }
 }

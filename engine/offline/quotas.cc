@@ -5,6 +5,7 @@
 #include "engine/offline/admission.h"
 #include "kube/decode/kinds.h"
 #include "kube/model/describe.h"
+#include "kube/model/pod_claims.h"
 #include "kube/model/pod_volumes.h"
 #include "kube/model/workload.h"
 
@@ -87,15 +88,21 @@ int64_t UsageOfSpec(std::string_view name, const dra::ClaimSpec& spec) {
   return usage;
 }
 
-// Of the claims that are made from its templates, which go when it does.
-int64_t UsageOfTemplates(std::string_view name, const Pod& pod, const ClusterView& cluster) {
+// Of the claims that are made for it, which go when it does: from its templates, and for the
+// extended resources that a class backs.
+int64_t UsageOfGeneratedClaims(std::string_view name, const Pod& pod, const ClusterView& cluster) {
   int64_t usage = 0;
   for (const ResourceClaimRef& ref : pod.resource_claims) {
     if (const auto* from =
             cluster.Find<dra::ResourceClaimTemplate>({pod.key.ns, ref.claim_template}))
       usage += UsageOfSpec(name, *from->spec);
   }
-  return usage;
+  dra::ClaimSpec extended;
+  for (const DeviceRequest& request : pod.request.devices) {
+    if (const dra::DeviceClass* backing = dra::ClassBacking(request.resource, cluster))
+      extended.requests.push_back({{.device_class = backing->key.name, .count = request.count}});
+  }
+  return extended.requests.empty() ? usage : usage + UsageOfSpec(name, extended);
 }
 
 }  // namespace
@@ -143,7 +150,8 @@ int64_t Quotas::UsageOf(const Entry& entry, const Object& object) const {
     return entry.name.view() == "count/" + ApiKindOf(object.kind).FullResource() ? 1 : 0;
   const auto& pod = static_cast<const Pod&>(object);
   if (entry.name.view().find(".resource.k8s.io") != std::string_view::npos)
-    return entry.quota->scopes.empty() ? UsageOfTemplates(entry.name.view(), pod, *cluster_) : 0;
+    return entry.quota->scopes.empty() ? UsageOfGeneratedClaims(entry.name.view(), pod, *cluster_)
+                                       : 0;
   if (!Covers(*entry.quota, pod)) return 0;
   const auto [resource, limit] = MeteredBy(entry.name.view());
   return (limit ? pod.request.limits : pod.request.total)[resource];
@@ -191,13 +199,14 @@ int64_t Quotas::Room(const Pod& pod) const {
 
 std::optional<Reason> Quotas::RejectionOfClaims(const Pod& pod) const {
   const auto entries = by_namespace_.find(pod.key.ns);
-  if (entries == by_namespace_.end()) return std::nullopt;
+  if (entries == by_namespace_.end() || !dra::MayUseDevices(pod, *cluster_)) return std::nullopt;
   Pod lacking = pod;
   std::erase_if(lacking.resource_claims,
                 [&](auto& ref) { return pod.generated_claims.Has(ref.name); });
   for (const Entry& entry : entries->second) {
-    const int64_t usage =
-        entry.quota->scopes.empty() ? UsageOfTemplates(entry.name.view(), lacking, *cluster_) : 0;
+    const int64_t usage = entry.quota->scopes.empty()
+                              ? UsageOfGeneratedClaims(entry.name.view(), lacking, *cluster_)
+                              : 0;
     if (usage == 0 || usage <= entry.hard - entry.used) continue;
     return Rejection(kQuotaPlugin,
                      fmt::format("its claim would exceed ResourceQuota {} in {}",

@@ -137,7 +137,8 @@ Replicator::Replicator(WorkloadPtr workload, const Pod* sibling, const ClusterVi
   }
   if (kind == Kind::kDaemonSet) TolerateAsDaemon(model_);
   // Such pods meet no scheduler, but the kubelet rejects one that does not fit.
-  if (!model_.node_name.empty()) model_.PinTo(std::exchange(model_.node_name, {}));
+  names_node_ = !model_.node_name.empty();
+  if (names_node_) model_.PinTo(std::exchange(model_.node_name, {}));
   model_.MergeLabelKeys();
 }
 
@@ -155,7 +156,7 @@ ObjectPtr Replicator::MissingOwner() const {
 }
 
 Replica Replicator::Named(std::string_view name) const {
-  Replica replica{std::make_shared<Pod>(model_)};
+  Replica replica{.pod = std::make_shared<Pod>(model_), .names_node = names_node_};
   Pod& pod = *replica.pod;
   pod.key.name = Symbol(name);
   pod.uid = Symbol(pod.key.ToString());

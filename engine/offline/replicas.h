@@ -44,6 +44,7 @@ std::optional<std::string> WhyNotReplaced(const Pod& pod, const ClusterView& clu
 struct Replica {
   std::shared_ptr<Pod> pod;
   std::vector<ClaimPtr> claims;
+  bool names_node = false;  // As written. `pod` is pinned to that node instead.
 };
 
 // Makes a workload's pods as its controller does.
@@ -71,6 +72,7 @@ class Replicator {
   const WorkloadPtr workload_;
   const ClusterView& cluster_;
   Pod model_;
+  bool names_node_ = false;
   std::string prefix_;  // Of the names.
   int64_t number_;
 };

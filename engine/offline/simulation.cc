@@ -64,6 +64,11 @@ std::optional<Reason> Simulation::AdmitReplica(const Replica& replica) {
   }
   for (const ResourceClaimRef& ref : replica.pod->resource_claims) {
     const auto* claim = cluster_.Find<dra::ResourceClaim>({replica.pod->key.ns, ref.claim});
+    if (replica.names_node && (claim == nullptr || !claim->allocation)) {
+      return Rejection(
+          kDynamicResources,
+          "it has a nodeName, so no scheduler allocates its claims; use a nodeSelector");
+    }
     if (claim == nullptr || claim->stored || charged_claims_.contains(claim->key)) continue;
     if (auto rejection = quotas_.Charge(*claim)) return rejection;
     charged_claims_.insert(claim->key);
@@ -83,6 +88,13 @@ void Simulation::Submit(Replica replica, bool may_retry) {
   }
   what_if_.Apply(replica.pod);
   queue_.push_back(std::move(replica.pod));
+}
+
+void Simulation::Enqueue(PodPtr pod) {
+  std::optional<Reason> rejection = quotas_.RejectionOfClaims(*pod);
+  if (!rejection) return queue_.push_back(std::move(pod));
+  rejection->plugin = Symbol(kDynamicResources);  // The pod itself is admitted, and stays.
+  unscheduled_.push_back({std::move(pod), std::move(rejection)});
 }
 
 void Simulation::Delete(const PodPtr& pod) {
@@ -176,6 +188,9 @@ std::optional<std::string> Simulation::Evict(const PodPtr& pod) {
     if (use.ephemeral)
       what_if_.Remove(Kind::kClaim, {pod->key.ns, use.name});  // It is deleted with its pod.
   }
+  // Its template may have changed since they were made.
+  for (const auto& [entry, name] : std::exchange(again->generated_claims, {}))
+    what_if_.Remove(Kind::kResourceClaim, {pod->key.ns, name});
   what_if_.Apply(again);
   for (const PodClaim& use : pod->claims) {
     if (use.ephemeral) ProvisionImmediate(*use.ephemeral, what_if_);

@@ -50,7 +50,7 @@ class Simulation {
   // pods of `workload`.
   void CreateOwner(const Object& owner, const WorkloadId& workload);
   // Queues a pod that the cluster has, unbound.
-  void Enqueue(PodPtr pod) { queue_.push_back(std::move(pod)); }
+  void Enqueue(PodPtr pod);
   void Delete(const PodPtr& pod);
   // Deletes a pod, and queues its replacement under the same name. Returns why there is none, if
   // so.

@@ -140,6 +140,7 @@ class Trial {
     BERTH_ASSIGN_OR_RETURN(
         const Symbol like,
         model ? model->name() : Within("--like", RequireNode(scenario_.like, cluster_)));
+    for (const ObjectPtr& slice : scenario_.like_slices) simulation_.what_if().Apply(slice);
     for (int number = 1; std::ssize(added_) < scenario_.add_nodes;) {
       const Symbol& name = *added_.insert(NewNodeName(like, cluster_, number)).first;
       model ? AddNodeLike(*model, name, simulation_.what_if())

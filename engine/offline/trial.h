@@ -16,7 +16,8 @@ struct Scenario {
   int add_nodes = 0;
   bool add_fewest_nodes = false;  // In place of `add_nodes`.
   std::string like;
-  NodePtr like_node;  // In place of a node of the cluster.
+  NodePtr like_node;                   // In place of a node of the cluster.
+  std::vector<ObjectPtr> like_slices;  // Its devices.
   std::string lose_nodes;
   std::string drain;
   std::string survive;  // A node label. Each of its domains is lost in turn, and given back.

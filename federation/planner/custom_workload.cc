@@ -4,6 +4,7 @@
 
 #include "engine/offline/pod_kinds.h"
 #include "federation/policy/manifest.h"
+#include "kube/model/cluster_state.h"
 #include "plugins/api/group_members.h"
 
 namespace berth::federation {
@@ -22,12 +23,20 @@ absl::StatusOr<CustomReplica> CustomReplica::Of(std::string_view json,
     if (set->replicas == 0) continue;
     replica.pods += set->replicas;
     if (set->selector) replica.selectors.push_back(*set->selector);
-    if (!replica.largest ||
-        group::RequestSize(*replica.largest->pod_template) < group::RequestSize(*set->pod_template))
-      replica.largest = set;
+    replica.sets.push_back(set);
   }
-  if (!replica.largest) return Invalid("it has no pod template");
+  if (replica.sets.empty()) return Invalid("it has no pod template");
+  replica.FindLargest(ClusterState());
   return replica;
+}
+
+void CustomReplica::FindLargest(const ClusterView& claims) {
+  // Where their claims are not known, the workers probably have more than their leader.
+  largest = *std::ranges::max_element(sets, {}, [&](const WorkloadPtr& set) {
+    const Pod& pod = *set->pod_template;
+    return std::pair(group::RequestSize(pod, claims),
+                     pod.resource_claims.empty() ? 0 : &set - sets.data());
+  });
 }
 
 std::vector<PodPtr> CustomReplica::PodsIn(const ClusterView& cluster) const {

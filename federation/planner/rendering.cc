@@ -81,12 +81,38 @@ absl::StatusOr<ModelledWorkload> ModelPods(std::string_view manifest, const Reso
       CustomReplica replica,
       Within(fmt::format("{}: {}", workload.location.ToString(), workload.Describe()),
              CustomReplica::Of(manifest, workload.custom_count_path, hub.pod_kinds)));
-  // In the model it is a workload that has no pods yet.
+  return ModelledWorkload{.custom = std::move(replica)};
+}
+
+// The ResourceClaims and templates that the pods name and the policy selects.
+std::vector<const Resource*> DeviceClaimsOf(std::span<const WorkloadPtr> sets,
+                                            const PolicyBinding& binding, const Hub& hub) {
+  std::vector<const Resource*> found;
+  for (const WorkloadPtr& set : sets) {
+    if (!set->pod_template) continue;
+    for (const ResourceClaimRef& ref : set->pod_template->resource_claims) {
+      const ApiKind& kind =
+          ApiKindOf(ref.claim.empty() ? Kind::kResourceClaimTemplate : Kind::kResourceClaim);
+      const Resource* source = hub.FindResource(
+          QualifiedKind(kind.ApiVersion(), kind.name),
+          {binding.workload.key.ns, ref.claim.empty() ? ref.claim_template : ref.claim});
+      if (source != nullptr && binding.policy().Strength(*source) > 0) found.push_back(source);
+    }
+  }
+  return found;
+}
+
+// In the model it is a workload that has no pods yet.
+std::shared_ptr<Workload> ModelLargestPod(CustomReplica& replica,
+                                          std::span<const ObjectPtr> device_claims) {
+  ClusterState claims;
+  for (const ObjectPtr& each : device_claims) claims.Apply(each);
+  replica.FindLargest(claims);
   auto added = std::make_shared<Workload>(*replica.largest);
   added->key.name = Symbol(fmt::format("{}.{}", added->key.name, added->custom_kind));
   added->uid = added->key.name;
   added->custom_kind = {};
-  return ModelledWorkload{.workload = std::move(added), .custom = std::move(replica)};
+  return added;
 }
 
 }  // namespace
@@ -150,19 +176,16 @@ absl::StatusOr<ModelledWorkload> ModelWorkloadFor(const Member& member,
                            DecodeManifest(json, *dependency, member));
     modelled.claims.push_back(std::static_pointer_cast<const Claim>(claim));
   }
-  const PodPtr& pod = modelled.workload->pod_template;
-  for (const ResourceClaimRef& ref : pod ? pod->resource_claims : std::vector<ResourceClaimRef>()) {
-    const ApiKind& kind =
-        ApiKindOf(ref.claim.empty() ? Kind::kResourceClaimTemplate : Kind::kResourceClaim);
-    const Resource* source = sources.FindResource(
-        QualifiedKind(kind.ApiVersion(), kind.name),
-        {binding.workload.key.ns, ref.claim.empty() ? ref.claim_template : ref.claim});
-    if (source == nullptr || binding.policy().Strength(*source) == 0) continue;
+  const std::vector<WorkloadPtr> sets =
+      modelled.custom ? modelled.custom->sets : std::vector<WorkloadPtr>{modelled.workload};
+  for (const Resource* source : DeviceClaimsOf(sets, binding, sources)) {
     BERTH_ASSIGN_OR_RETURN(const std::string json,
                            ManifestFor(member, *source, sources.overrides, problems));
     BERTH_ASSIGN_OR_RETURN(modelled.resource_claims.emplace_back(),
                            DecodeManifest(json, *source, member));
   }
+  if (modelled.custom)
+    modelled.workload = ModelLargestPod(*modelled.custom, modelled.resource_claims);
   return modelled;
 }
 

@@ -1,5 +1,6 @@
 // The kinds of resource.k8s.io, in v1 and the two betas before it.
 #include <algorithm>
+#include <set>
 
 #include "base/text.h"
 #include "kube/cel/selector.h"
@@ -105,7 +106,16 @@ dra::Selectors DecodeSelectors(const Field& list) {
   })};
 }
 
+// To pass over them would give a pod fewer devices, or others, than it was written to get.
+void RefuseKeys(const Field& field, std::initializer_list<std::string_view> keys,
+                std::string_view why) {
+  for (const std::string_view key : keys) {
+    if (field[key].present()) field[key].Fail(why);
+  }
+}
+
 dra::Request DecodeRequest(const Field& field, const Symbol& name, const Symbol& parent) {
+  RefuseKeys(field, {"selector", "cel"}, "belongs in the list `selectors`");
   dra::Request request{
       .name = name,
       .parent = parent,
@@ -116,6 +126,7 @@ dra::Request DecodeRequest(const Field& field, const Symbol& name, const Symbol&
       .admin_access = field["adminAccess"].Bool(),
       .capacity = DecodeAmounts(field["capacity"]["requests"])};
   if (request.count < 0) field["count"].Fail("must be above 0");
+  if (request.all && field["count"].Int() != 0) field["count"].Fail("must not be set with All");
   request.count = std::max<int64_t>(request.count, 1);
   field["tolerations"].ForEach([&](Field each) {
     if (each["effect"].String() != "None") request.tolerations.push_back(DecodeToleration(each));
@@ -125,6 +136,12 @@ dra::Request DecodeRequest(const Field& field, const Symbol& name, const Symbol&
 
 std::vector<dra::Request> DecodeAlternatives(const Field& field, bool is_v1beta1) {
   const Symbol name = field.Require("name").Name();
+  if (!is_v1beta1) {
+    RefuseKeys(field,
+               {"deviceClassName", "count", "allocationMode", "selectors", "adminAccess",
+                "tolerations", "capacity"},
+               "belongs under `exactly`, from v1beta2 on");
+  }
   if (field["firstAvailable"].ListSize() == 0)
     return {DecodeRequest(is_v1beta1 ? field : field.Require("exactly"), name, name)};
   return DecodeList(field["firstAvailable"], [&](const Field& each) {
@@ -133,22 +150,35 @@ std::vector<dra::Request> DecodeAlternatives(const Field& field, bool is_v1beta1
   });
 }
 
-dra::Constraint DecodeConstraint(const Field& field) {
+dra::Constraint DecodeConstraint(const Field& field, const std::set<Symbol>& requests) {
   const bool distinct = field["distinctAttribute"].present();
   const Field name = field.Require(distinct ? "distinctAttribute" : "matchAttribute");
   if (name.String().find('/') == std::string_view::npos) name.Fail("must be DOMAIN/NAME");
+  field["requests"].ForEach([&](Field each) {
+    if (!requests.contains(each.Name())) each.Fail("must name one of the claim's requests");
+  });
   return {dra::QualifiedName::Parse(name.String(), {}), distinct, DecodeNames(field["requests"])};
 }
 
 dra::ClaimSpecPtr DecodeClaimSpec(const Field& object, const Field& spec) {
   constexpr size_t kMaxRequests = 32;
-  const bool is_v1beta1 = object["apiVersion"].String().ends_with("/v1beta1");
+  const std::string_view version = object["apiVersion"].String();
+  if (version.find("/v1alpha") != std::string_view::npos)
+    object["apiVersion"].Fail("is no longer served; write the claim for resource.k8s.io/v1");
+  RefuseKeys(spec, {"requests", "constraints"}, "belongs under `devices`");
   const Field devices = spec["devices"];
   if (devices["requests"].ListSize() > kMaxRequests)
     devices["requests"].Fail(fmt::format("must have at most {} items", kMaxRequests));
-  return std::make_shared<dra::ClaimSpec>(dra::ClaimSpec{
-      DecodeList(devices["requests"], [&](auto& f) { return DecodeAlternatives(f, is_v1beta1); }),
-      DecodeList(devices["constraints"], DecodeConstraint)});
+  auto decoded = std::make_shared<dra::ClaimSpec>();
+  std::set<Symbol> names;
+  devices["requests"].ForEach([&](Field each) {
+    if (!names.insert(each["name"].Name()).second) each["name"].Fail("is that of another request");
+    decoded->requests.push_back(DecodeAlternatives(each, version.ends_with("/v1beta1")));
+    for (const dra::Request& request : decoded->requests.back()) names.insert(request.name);
+  });
+  decoded->constraints =
+      DecodeList(devices["constraints"], [&](auto& f) { return DecodeConstraint(f, names); });
+  return decoded;
 }
 
 dra::AllocatedDevice DecodeResult(const Field& field) {

@@ -120,6 +120,15 @@ ResourceClaimRef DecodeResourceClaimRef(const Field& entry) {
   return ref;
 }
 
+void CheckClaimsOfContainers(const Field& containers, const Pod& pod) {
+  containers.ForEach([&](Field container) {
+    container["resources"]["claims"].ForEach([&](Field use) {
+      if (std::ranges::count(pod.resource_claims, use["name"].Name(), &ResourceClaimRef::name) == 0)
+        use["name"].Fail("must name an entry of the pod's resourceClaims");
+    });
+  });
+}
+
 // As kube-scheduler's NodeDeclaredFeatures infers them.
 std::vector<Symbol> DecodeNodeFeatures(const Field& spec) {
   bool restarts_all = false;
@@ -197,6 +206,10 @@ void DecodeBody(const Field& object, Pod& pod) {
   pod.has_deadline = spec["activeDeadlineSeconds"].present();
   pod.resource_claims = DecodeList(spec["resourceClaims"], DecodeResourceClaimRef);
   pod.has_resource_claims = !pod.resource_claims.empty();
+  if (!pod.stored) {
+    CheckClaimsOfContainers(spec["initContainers"], pod);
+    CheckClaimsOfContainers(spec["containers"], pod);
+  }
   pod.gates =
       DecodeList(spec["schedulingGates"], [](const Field& gate) { return gate["name"].Name(); });
   pod.gated_by_berth = std::erase(pod.gates, names::kWaitingGate) > 0;

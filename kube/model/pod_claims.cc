@@ -33,10 +33,10 @@ class Resolver {
     if (generated != nullptr && generated->empty()) return;  // The pod needs none.
     ObjectKey key{pod_.key.ns, generated != nullptr ? *generated : Symbol()};
     const auto claim = cluster_.Get<ResourceClaim>(key);
-    // A copy of a pod gets a claim like the original's.
-    if (generated == nullptr || (claim && !claim->owner.empty() && claim->owner.uid != pod_.uid))
-      key.name = Symbol(fmt::format("{}/{}", pod_.uid, ref.name));
-    if (claim) return Add({.name = ref.name, .key = key, .source = claim, .spec = claim->spec});
+    if (claim && (claim->owner.empty() || claim->owner.uid == pod_.uid))
+      return Add({.name = ref.name, .key = key, .source = claim, .spec = claim->spec});
+    // A copy of a pod gets a claim of its own.
+    if (generated == nullptr || claim) key.name = Symbol(fmt::format("{}/{}", pod_.uid, ref.name));
     const auto from = cluster_.Get<ResourceClaimTemplate>({pod_.key.ns, ref.claim_template});
     if (!from) return Fail(Fault::kNoTemplate, ref.claim_template);
     Add({.name = ref.name, .key = key, .source = from, .spec = from->spec});

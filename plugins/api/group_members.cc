@@ -1,6 +1,23 @@
 #include "plugins/api/group_members.h"
 
+#include "kube/model/devices.h"
+
 namespace berth::group {
+namespace {
+
+// By each request's first alternative. One, if the claim is not known.
+int64_t CountDevices(const ResourceClaimRef& ref, const Pod& pod, const ClusterView& cluster) {
+  const auto* claim = cluster.Find<dra::ResourceClaim>({pod.key.ns, ref.claim});
+  const auto* from = cluster.Find<dra::ResourceClaimTemplate>({pod.key.ns, ref.claim_template});
+  if (claim == nullptr && from == nullptr) return 1;
+  int64_t count = 0;
+  for (const std::vector<dra::Request>& alternatives :
+       (claim != nullptr ? claim->spec : from->spec)->requests)
+    count += alternatives[0].all ? int64_t{dra::ResourceClaim::kMaxDevices} : alternatives[0].count;
+  return count;
+}
+
+}  // namespace
 namespace {
 
 const Pod* AsLiveMember(const Object* object) {
@@ -43,9 +60,11 @@ std::vector<Member> GroupMembers::OthersOf(const Pod& pod, const PodGroupSpec& s
   return members;
 }
 
-std::tuple<int64_t, int64_t, int64_t> RequestSize(const Pod& pod) {
+std::tuple<int64_t, int64_t, int64_t> RequestSize(const Pod& pod, const ClusterView& cluster) {
   const Resources& asked = pod.request.total;
-  int64_t devices = std::ssize(pod.resource_claims);
+  int64_t devices = 0;
+  for (const ResourceClaimRef& ref : pod.resource_claims)
+    devices += CountDevices(ref, pod, cluster);
   for (const auto& [resource, amount] : asked.others) devices = SaturatingAdd(devices, amount);
   return {devices, asked.cpu, asked.memory};
 }

@@ -31,6 +31,6 @@ class GroupMembers final : public Tracker {
 };
 
 // Orders pods by their devices, then CPU, then memory.
-std::tuple<int64_t, int64_t, int64_t> RequestSize(const Pod& pod);
+std::tuple<int64_t, int64_t, int64_t> RequestSize(const Pod& pod, const ClusterView& cluster);
 
 }  // namespace berth::group

@@ -9,6 +9,9 @@ constexpr double kPoolWeight = 2;
 constexpr double kBalanceWeight = 0.5;
 // Breaks ties by best fit, which keeps the largest nodes for sizes not yet seen.
 constexpr double kPerFreeGpu = 0.01;
+// Whole GPUs from DRA are packed harder, so that nodes empty as pods leave. With shares, that
+// strands more than it saves.
+constexpr double kPerFreeGpuOfDra = 0.1;
 constexpr double kPerFreeMillicore = 1e-11;
 
 template <typename Number>
@@ -56,10 +59,11 @@ Costs::Costs(const Pod& pod, const ClusterView& cluster, const Symbol& resource,
     for (const PoolDemand& demand : mix.LeadingPools(max_shapes, cluster, supply))
       WeighPool(demand);
   }
+  const double per_free_gpu = has_devices_ && !has_shares_ ? kPerFreeGpuOfDra : kPerFreeGpu;
   for (State& state : states_) {
     state.cost = Worth(state.free) -
                  Worth(state.free.Without({state.asked_gpus, asked_.cpu, asked_.memory})) +
-                 kPerFreeGpu * InGpus(state.free.gpus()) +
+                 per_free_gpu * InGpus(state.free.gpus()) +
                  kPerFreeMillicore * AsDouble(state.free.cpu);
   }
 }
@@ -77,6 +81,8 @@ void Costs::ScanNodes(const Pod& pod, const Ask& ask, Supply& supply, const Clus
   for (const NodeInfo* node : cluster.nodes()) {
     const Supply::Gpus& gpus = supply.On(*node);
     const int64_t asked = ask.ShapeOn(gpus.shareable ? gpus.first : nullptr, pod).gpus;
+    has_devices_ |= gpus.first != nullptr;
+    has_shares_ |= gpus.shareable;
     asked_.gpus = std::min(asked_.gpus, asked);
     Room free{gpus.whole, std::max<int64_t>(node->allocatable().cpu - node->requested().cpu, 0),
               std::max<int64_t>(node->allocatable().memory - node->requested().memory, 0),

@@ -44,6 +44,8 @@ class Costs {
   double cpu_per_gpu_ = 0;
   double memory_per_gpu_ = 0;
   int64_t supply_ = 0;
+  bool has_devices_ = false;  // Some node has the GPUs through DRA.
+  bool has_shares_ = false;
   std::vector<State> states_;
   std::vector<Size> sizes_;
   std::vector<Slot> slots_;  // By NodeIndex.

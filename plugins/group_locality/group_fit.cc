@@ -30,9 +30,9 @@ int64_t CountOnNodes(const NodeCounts& counts) {
   return total;
 }
 
-const Member& Largest(std::span<const Member> members) {
-  return *std::ranges::max_element(members, {}, [](const Member& member) {
-    return std::tuple(RequestSize(*member.pod), member.spec.size, member.pod->key);
+const Member& Largest(std::span<const Member> members, const ClusterView& cluster) {
+  return *std::ranges::max_element(members, {}, [&](const Member& member) {
+    return std::tuple(RequestSize(*member.pod, cluster), member.spec.size, member.pod->key);
   });
 }
 
@@ -87,7 +87,8 @@ void GroupFit::ComputeNeed() {
   if (input_.whole_group) return;
 
   starts_ = !current_domain_;
-  if (spec_.sized) starts_ |= counted == 0 || own == nullptr || own->OutgrownBy(input_.pod, spec_);
+  if (spec_.sized)
+    starts_ |= counted == 0 || own == nullptr || own->OutgrownBy(input_.pod, spec_, input_.cluster);
   if (starts_ && (counted == 0 || !spec_.within.empty())) ModelOnLargestMember(counted);
   if (!spec_.sized) return;
   share_ = static_cast<double>(need_ - 1) * cluster.Track<ClusterTotals>().ShareOf(*template_);
@@ -101,14 +102,14 @@ void GroupFit::ComputeNeed() {
 void GroupFit::ModelOnLargestMember(int64_t counted) {
   const std::vector<Member> waiting = WaitingMembers(input_, spec_);
   if (waiting.empty()) return;
-  const Member& largest = Largest(waiting);
-  if (!spec_.sized || RequestSize(*largest.pod) > RequestSize(input_.pod)) {
+  const Member& largest = Largest(waiting, input_.cluster);
+  const auto size_of = [&](const Pod& pod) { return RequestSize(pod, input_.cluster); };
+  if (!spec_.sized || size_of(*largest.pod) > size_of(input_.pod)) {
     template_ = largest.pod.get();
     need_ = largest.spec.size - counted - (spec_.sized ? 1 : 0);
   }
-  need_ -= std::ranges::count_if(waiting, [&](const Member& member) {
-    return RequestSize(*member.pod) < RequestSize(*template_);
-  });
+  need_ -= std::ranges::count_if(
+      waiting, [&](const Member& member) { return size_of(*member.pod) < size_of(*template_); });
   need_ = std::max<int64_t>(need_, 1);
 }
 

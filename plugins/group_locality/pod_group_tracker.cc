@@ -12,9 +12,10 @@ bool IsKnown(absl::Time time) { return time > absl::UnixEpoch() && time < absl::
 
 }  // namespace
 
-bool Group::OutgrownBy(const Pod& pod, const PodGroupSpec& asked) const {
+bool Group::OutgrownBy(const Pod& pod, const PodGroupSpec& asked,
+                       const ClusterView& cluster) const {
   return asked.size > spec.size || (spec.within.empty() && !asked.within.empty()) ||
-         (!was_complete && RequestSize(pod) > RequestSize(*largest_member));
+         (!was_complete && RequestSize(pod, cluster) > RequestSize(*largest_member, cluster));
 }
 
 PodGroupTracker::PodGroupTracker(const ClusterView& cluster, int64_t retention_ns)
@@ -161,12 +162,12 @@ Group& PodGroupTracker::AddMember(const Pod& pod, const PodGroupSpec& spec) {
   if (added || (group.abandoned && IsExpired(group))) {
     group = {};
     RestartHold(group);
-  } else if (group.OutgrownBy(pod, spec) &&
+  } else if (group.OutgrownBy(pod, spec, cluster_) &&
              (group.complete || (pod.node_name.empty() && IsExpired(group)))) {
     RestartHold(group);
   }
   group.abandoned = false;
-  if (first || RequestSize(pod) >= RequestSize(*group.largest_member))
+  if (first || RequestSize(pod, cluster_) >= RequestSize(*group.largest_member, cluster_))
     group.largest_member = cluster_.FindPlacement(pod.uid)->pod;
   if (first || spec.size > group.spec.size) {
     group.spec.size = spec.size;

@@ -15,7 +15,7 @@ using NodeCounts = absl::flat_hash_map<const NodeInfo*, int64_t>;
 struct Group {
   // Whether the pod asks for more than the members so far: a larger size, larger requests, or
   // berth.dev/group-within.
-  bool OutgrownBy(const Pod& pod, const PodGroupSpec& asked) const;
+  bool OutgrownBy(const Pod& pod, const PodGroupSpec& asked, const ClusterView& cluster) const;
 
   PodGroupSpec spec;      // With the largest size that a member has stated, and the first `within`.
   PodPtr largest_member;  // The missing members are assumed to be like it.

@@ -133,10 +133,19 @@ class Shortage {
     std::vector<std::string> parts;
     for (const auto& [name, amount] : slot_.request->capacity) {
       const auto has = std::ranges::find(capacities, name, &Capacity::spelling);
-      parts.push_back(fmt::format("{} of {}, which has {}", FormatCapacity(amount), name,
-                                  has == capacities.end() ? "none" : FormatCapacity(has->value)));
+      if (has == capacities.end()) {
+        parts.push_back(fmt::format("has no {}", name));
+      } else if (amount > has->value) {
+        parts.push_back(fmt::format("has {} of {}, not {}", FormatCapacity(has->value), name,
+                                    FormatCapacity(amount)));
+      } else if (!has->ConsumedBy(slot_.request->capacity)) {
+        parts.push_back(
+            fmt::format("has a requestPolicy that forbids {} of {}", FormatCapacity(amount), name));
+      }
     }
-    return fmt::format("{} cannot give {}", NamesOfBlocked(), Join(parts, "; "));
+    return fmt::format("{}: {}", NamesOfBlocked(),
+                       parts.empty() ? "its requestPolicy rounds the request beyond its capacity"
+                                     : Join(parts, ", and "));
   }
 
   std::vector<Holder> Holders() const {

@@ -100,17 +100,30 @@ class FirstFit {
   }
 
   Verdict Check(const NodeInfo& node) {
-    if (has_allocated_ && claims_.UnavailableOn(node.node()) != nullptr)
+    // kube-scheduler tries the other claims even there, and may meet an error.
+    if (has_allocated_ && claims_.UnavailableOn(node.node()) != nullptr &&
+        (input_.allocated_by != AllocatedBy::kSimulation || On(node).outcome != Outcome::kError))
       return Verdict::Unresolvable(kElsewhere);
     const Answer answer = On(node);
     if (answer.outcome == Outcome::kAllocated) return Verdict::Fits();
     // kube-scheduler preempts nothing for devices.
-    if (answer.outcome == Outcome::kUnavailable)
+    if (answer.outcome == Outcome::kUnavailable && !MayHaveUnseenDevices())
       return {kUnavailable, claims_.by_berth && answer.held_by_others};
     if (input_.allocated_by == AllocatedBy::kScheduler) return Verdict::Fits();
     if (answer.outcome == Outcome::kTooCostly) return Verdict::Unresolvable(kTooCostly);
     if (failed_on_ == nullptr && IsReached(node)) failed_on_ = &node;
     return Verdict::Unresolvable(kFailed);
+  }
+
+  // kube-scheduler may be able to read a slice that Berth cannot.
+  bool MayHaveUnseenDevices() {
+    if (input_.allocated_by != AllocatedBy::kScheduler) return false;
+    if (!has_unreadable_slice_) {
+      has_unreadable_slice_ =
+          std::ranges::any_of(input_.cluster.objects(Kind::kResourceSlice),
+                              [](const auto& entry) { return !entry.second->unreadable.empty(); });
+    }
+    return *has_unreadable_slice_;
   }
 
   // `explain` runs this filter even on nodes that an earlier one refuses.
@@ -127,6 +140,7 @@ class FirstFit {
   const std::shared_ptr<NodeAnswers<PodClaims, Answer>::Table> answers_;
   int64_t budget_ = Allocator::kBudget;
   const NodeInfo* failed_on_ = nullptr;
+  std::optional<bool> has_unreadable_slice_;
 };
 
 // For claims that no node can serve, or that Berth cannot judge.

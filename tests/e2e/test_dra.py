@@ -5,6 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from tests.lab.api import ApiError, collection
 from tests.lab.berth import write_config
 from tests.lab.devices import (
     DRIVER,
@@ -199,6 +200,33 @@ def test_preemption_frees_a_linked_pair(api, start):
     urgent["spec"]["priorityClassName"] = "high"
     assert place(api, urgent) in (["a/gpu-0", "a/gpu-2"], ["a/gpu-1", "a/gpu-3"])
     assert len(api.items("Pod")) == 3
+
+
+def test_nothing_is_evicted_for_a_pod_whose_claim_a_quota_refuses(api, start):
+    api.create_all([*dra_node("a", 1), priority_class("high", 1000)])
+    berth = start()
+    place(api, claiming("low", ONE))
+    hard = {"hard": {f"{DRIVER}.deviceclass.resource.k8s.io/devices": "1"}}
+    quota = api.create({"kind": "ResourceQuota", "metadata": {"name": "gpus"}, "spec": hard})
+    try:
+        api.patch(quota, {"status": hard | {"used": hard["hard"]}}, "status")
+
+        def is_enforced():
+            try:
+                api.request(
+                    "POST",
+                    f"{collection('ResourceClaim')}?dryRun=All",
+                    resource_claim("x", request()),
+                )
+            except ApiError as error:
+                return "exceeded quota" in str(error)
+
+        wait_for(is_enforced, "the quota")
+        api.create(pod("urgent", scheduler=PROFILE, gpus=1, priorityClassName="high"))
+        assert "exceeded quota" in berth.wait_event("not evicting")["why"]
+        assert devices_by_pod(api) == {"low": ["a/gpu-0"]}
+    finally:
+        api.delete(quota)
 
 
 def test_a_group_takes_no_device_until_all_of_it_fits(api, start):

@@ -21,7 +21,7 @@ from tests.lab.devices import (
     template,
 )
 from tests.lab.groups import GROUP, SIZE, TOGETHER
-from tests.lab.objects import GPU, GPU_LINK, node
+from tests.lab.objects import GPU, GPU_LINK, HOST, node
 from tests.lab.scheduler import STOCK
 
 CLASS = device_class(extendedResourceName=GPU)
@@ -212,3 +212,101 @@ def test_a_quota_counts_the_devices_of_a_class(cli):
     limit = o.quota({f"{DRIVER}.deviceclass.resource.k8s.io/devices": "3"})
     report = cli.simulate([CLASS, *dra_node("a", 8), limit], replicas(3, request(2)), status=1)
     assert len(report["placed"]) == 1
+
+
+def test_a_quota_counts_an_extended_resource_that_the_class_backs(cli):
+    cluster = [
+        CLASS,
+        *dra_node("a", 8),
+        o.quota({f"{DRIVER}.deviceclass.resource.k8s.io/devices": "1"}),
+    ]
+    waiting = o.running(o.pod(gpus=2), "") | {"status": {"phase": "Pending"}}
+    for pod in (o.pod(gpus=2), waiting):
+        assert "ResourceQuota" in o.why_pending(cli.simulate([*cluster, pod], status=1))[0]
+        assert not cli.explain("web", [*cluster, pod])["schedulable"]
+
+
+def test_a_replacement_gets_a_claim_from_the_template_as_it_is_now(cli):
+    source, *held = holding("x", "a", "gpu-0")
+    cluster = [CLASS, *dra_node("a", 2), *dra_node("b", 1), *held]
+    cli.simulate([*cluster, source], "--drain", "a")
+    cli.simulate([*cluster, template("x-gpus", request(2))], "--drain", "a", status=1)
+    cli.simulate(cluster, "--drain", "a", status=1)
+
+
+def test_a_group_is_placed_from_its_largest_claim_down(cli):
+    more = {"labels": {GROUP: "train"}, "annotations": TOGETHER | {SIZE: "3"}}
+    sources = [template(f"t{n}", request(n)) for n in (1, 2, 4)]
+    group = [claiming(f"w{i}", source, **more) for i, source in enumerate(sources)]
+    cluster = [CLASS, *dra_node("a", 4), *dra_node("b", 2), *dra_node("c", 1)]
+    for pod in group:
+        pod["spec"]["affinity"] = {
+            "nodeAffinity": {o.PREFERRED: [{"weight": 100, "preference": o.one_of(HOST, "a")}]}
+        }
+    assert o.placed(cli.simulate(cluster, [*sources, *group])) == {"w0": "c", "w1": "b", "w2": "a"}
+
+
+def test_a_new_node_has_devices_and_daemons_that_take_some(cli):
+    source, daemon, claim = holding("x", "a", "gpu-0")
+    cluster = [CLASS, *dra_node("a", 2), source, o.owned(daemon, "DaemonSet", "x"), claim]
+    more = ("--add-nodes", "auto", "--like")
+    assert cli.simulate(cluster, replicas(3, request()), *more, "a")["nodesAdded"] == 2
+    large = cli.write("large.json", dra_node("large", 8))
+    assert cli.simulate(cluster, replicas(2, request(8)), *more, large)["nodesAdded"] == 2
+
+
+@pytest.mark.parametrize("make", [template, resource_claim])
+def test_a_release_cannot_change_the_devices_of_a_stored_object(cli, make):
+    stored = make("gpus", request())
+    stored["metadata"] |= {"uid": "uid-gpus", "resourceVersion": "1"}
+    cluster = [CLASS, *dra_node("a", 4), stored]
+    cli.simulate(cluster, [make("gpus", request()), claiming("web", stored)])
+    report = cli.simulate(cluster, [make("gpus", request(2)), claiming("web", stored)], status=1)
+    assert "give it a new name" in report["unjudged"][0]["reason"]
+
+
+def test_a_template_with_a_node_name_never_gets_its_devices(cli):
+    source, web = replicas(1, request())
+    web["spec"]["template"]["spec"]["nodeName"] = "a"
+    report = cli.simulate([CLASS, *dra_node("a", 1)], [source, web], status=1)
+    assert "no scheduler allocates its claims" in o.why_pending(report)[0]
+
+
+@pytest.mark.parametrize(
+    ("spec", "error"),
+    [
+        ({"requests": [request()]}, "spec.requests: belongs under `devices`"),
+        ({"devices": {"requests": [request() | {"count": 8}]}}, "count: belongs under `exactly`"),
+        ({"devices": {"requests": [request(selector=[])]}}, "belongs in the list `selectors`"),
+        ({"devices": {"requests": [request(2, allocationMode="All")]}}, "must not be set with All"),
+        ({"devices": {"requests": [request(), request()]}}, "is that of another request"),
+        (
+            {"devices": {"constraints": [{"matchAttribute": PCIE_ROOT, "requests": ["gpus"]}]}},
+            "must name one of the claim's requests",
+        ),
+    ],
+)
+def test_a_claim_that_the_api_server_refuses_is_an_error(cli, spec, error):
+    assert error in cli.error("simulate", [node("a"), resource_claim("c") | {"spec": spec}])
+
+
+def test_a_container_must_name_a_claim_of_its_pod(cli):
+    web = o.pod(resources={"claims": [{"name": "gpu"}]})
+    assert "claims[0].name: must name an entry" in cli.error("simulate", [node("a"), web])
+
+
+def test_plan_counts_a_leader_worker_set_by_its_workers_claims(cli):
+    sources = [template("leader", request()), template("worker", request(4))]
+    leader, worker = ({"spec": claiming("", each, scheduler=STOCK)["spec"]} for each in sources)
+    pods = {"size": 2, "leaderTemplate": leader, "workerTemplate": worker}
+    spec = {"replicas": 2, "leaderWorkerTemplate": pods}
+    lws = o.obj("leaderworkerset.x-k8s.io/v1", "LeaderWorkerSet", "llm", spec=spec)
+    selected = [
+        {"apiVersion": each["apiVersion"], "kind": each["kind"]} for each in (lws, sources[0])
+    ]
+    placement = {"replicaScheduling": {"replicaSchedulingType": "Divided"}}
+    rules = {"resourceSelectors": selected, "placement": placement}
+    policy = o.obj("policy.karmada.io/v1alpha1", "PropagationPolicy", "llm", spec=rules)
+    for gpus, status in ((8, 1), (16, 0)):
+        east = cli.write("east.json", [CLASS, *dra_node("a", gpus)])
+        cli.run("plan", [*sources, lws, policy], "--cluster", f"east={east}", status=status)

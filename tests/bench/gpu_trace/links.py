@@ -45,7 +45,9 @@ _WARM_UP = 2  # In mean lifetimes.
 
 class Contender(StrEnum):
     FIRST_FIT = "first fit"
-    MATCHING = "first fit, matchAttribute"
+    # The usual setting for GPU nodes, since the default spreads pods over all of them.
+    PACKING = "first fit, MostAllocated"
+    MATCHING = "the same, with matchAttribute"
     BERTH = "berth-dra"
 
 
@@ -156,12 +158,9 @@ def replay(
         plane = ControlPlane(sandbox)
         with closing(plane.api) as api:
             api.create_all([device_class(), *(o for row in nodes for o in _objects_of(row, links))])
-            # The usual setting for GPU nodes, since the default spreads pods over all of them.
-            packing = {
-                "name": "NodeResourcesFit",
-                "args": {"scoringStrategy": {"type": "MostAllocated"}},
-            }
-            config: Json = {"profiles": [{"schedulerName": PROFILE, "pluginConfig": [packing]}]}
+            strategy = "LeastAllocated" if contender == Contender.FIRST_FIT else "MostAllocated"
+            scoring = {"name": "NodeResourcesFit", "args": {"scoringStrategy": {"type": strategy}}}
+            config: Json = {"profiles": [{"schedulerName": PROFILE, "pluginConfig": [scoring]}]}
             if contender == Contender.BERTH:
                 berth = Berth(sandbox, "--kubeconfig", plane.kubeconfig).wait_ready()
                 config = shipped_config(berth.url)
