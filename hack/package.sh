@@ -2,11 +2,17 @@
 # Packs what build/ holds as a .deb and an OCI image archive. Needs neither root nor a container
 # engine. Run it through `make package`.
 #
-#   hack/package.sh [FOLDER]    default: build/packages
+#   hack/package.sh [FOLDER]                      default: build/packages
+#   hack/package.sh --image-of PROGRAM [FOLDER]   only the image, of a berth that is already built
 set -euo pipefail
 umask 022
 export LC_ALL=C
 
+program=
+if [[ ${1:-} == --image-of ]]; then
+  program=${2:?give the path of a berth program}
+  shift 2
+fi
 source=$(realpath "$(dirname "$0")/..")
 out=$(realpath -m "${1:-$source/build/packages}")
 work=$(mktemp -d)
@@ -130,12 +136,18 @@ make_image() {
   archive -f "$1" --mode=a+rX -C "$work/image" oci-layout index.json blobs
 }
 
-install_berth
+if [[ -n $program ]]; then
+  install -D --strip "$program" "$installed/usr/bin/berth"
+else
+  install_berth
+fi
 version=$("$installed/usr/bin/berth" --version)
 version=${version#berth }
 name=berth_${version}_$architecture
-make_deb "$work/$name.deb"
+[[ -n $program ]] || make_deb "$work/$name.deb"
 make_image "$work/$name.oci.tar"
 mkdir -p "$out"
-mv "$work/$name".{deb,oci.tar} "$out"
-printf '%s\n' "$out/$name".{deb,oci.tar}
+for file in "$work/$name".*; do
+  mv "$file" "$out"
+  echo "$out/${file##*/}"
+done
