@@ -10,7 +10,7 @@ PYTHON ?= /usr/bin/python3
 JOBS ?= $(shell nproc)
 
 .PHONY: bench build clean compile-alone configure demo demo-federation differential faults format \
-	fuzz install lint manifests package rollouts sanitize soak test
+	fuzz install lint manifests package rollouts sanitize soak test test-node
 .NOTPARALLEL:
 
 build: configure
@@ -47,6 +47,11 @@ test: configure
 	cmake --build build -j $(JOBS)
 	ctest --test-dir build -j $(JOBS) --output-on-failure
 	$(PYTHON) -m pytest
+
+# BERTH names a program to pack, or BERTH_IMAGE an image's archive, in place of this tree's.
+test-node: $(if $(BERTH)$(BERTH_IMAGE),,build)
+	@hack/setup.sh control-plane node package
+	JOBS=$(JOBS) $(PYTHON) -m pytest -v tests/node
 
 bench: build
 	@hack/setup.sh control-plane
