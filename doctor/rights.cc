@@ -50,7 +50,7 @@ void AddRightsOfFeatures(absl::FunctionRef<bool(const ApiKind&)> serves, Rights&
   if (const ApiKind& claims = ApiKindOf(Kind::kResourceClaim); serves(claims)) {
     NeedFor("allocateDevices", rights, "get create update patch delete", claims);
     for (const char* part : {"status", "binding"})
-      NeedFor("allocateDevices", rights, "patch", claims, part);
+      NeedFor("allocateDevices", rights, "update patch", claims, part);
   }
   constexpr std::string_view kPreemption = "Berth's own preemption";
   NeedFor(kPreemption, rights, "list watch", ApiKindOf(Kind::kDisruptionBudget));

@@ -35,16 +35,17 @@ void OfflineCluster::Add(ObjectPtr object) {
     return;
   }
   const Pod* pod = object->As<Pod>();
-  if (earlier && earlier->stored && !object->stored && ChangesDevices(*earlier, *object)) {
+  const bool is_update = earlier && earlier->stored && !object->stored;
+  if (is_update && ChangesDevices(*earlier, *object)) {
     unjudged_.push_back({fmt::format("{} {}", ApiKindOf(object->kind).name, object->key.ToString()),
                          "its spec differs from the stored one, and the API server refuses that; "
                          "give it a new name"});
   }
   // A manifest of a claim says nothing of the volume or the devices that the claim has already.
   const bool is_claim = object->kind == Kind::kClaim || object->kind == Kind::kResourceClaim;
-  if (is_claim && earlier && earlier->stored && !object->stored) return;
-  if (earlier && earlier->stored && !object->stored) updates_.insert(object.get());
-  if (pod != nullptr && earlier && earlier->stored && !object->stored)
+  if (is_claim && is_update) return;
+  if (is_update) updates_.insert(object.get());
+  if (pod != nullptr && is_update)
     replaced_pods_.push_back(std::static_pointer_cast<const Pod>(earlier));
   if (IsWorkload(object->kind)) {
     const auto before = std::static_pointer_cast<const Workload>(earlier);

@@ -81,7 +81,7 @@ int64_t UsageOfSpec(std::string_view name, const dra::ClaimSpec& spec) {
     for (const dra::Request& request : alternatives) {
       if (name == fmt::format("{}.deviceclass.resource.k8s.io/devices", request.device_class))
         most =
-            std::max<int64_t>(most, request.all ? dra::ResourceClaim::kMaxDevices : request.count);
+            std::max(most, request.all ? int64_t{dra::ResourceClaim::kMaxDevices} : request.count);
     }
     usage += most;
   }

@@ -2,7 +2,7 @@
 
 kube-scheduler 1.34 visits pools and slices in no fixed order, so a class has one slice on a node.
 It miscounts the shares of several devices (kubernetes/kubernetes#133706), so a node has one.
-To `All` in a later alternative it gives too few devices, so only a first alternative asks for that.
+It passes `All` in a later alternative though a device is taken, so only a first one asks for that.
 """
 
 from collections.abc import Iterator

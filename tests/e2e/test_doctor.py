@@ -23,6 +23,7 @@ from tests.lab.scheduler import shipped_config
 from tests.lab.site import Site
 from tests.lab.wait import wait_for
 
+DRA = [{"name": "DynamicResources"}]
 SHIPPED = ROOT / "profiles/kube-scheduler.yaml"
 HUB = "kube-federation-system"
 
@@ -72,6 +73,24 @@ def test_a_trap_is_shown_with_its_line_and_its_fix(cli):
 def test_a_warning_alone_exits_with_0(cli):
     path = cli.write("mine.yaml", SHIPPED.read_text().replace("preemptVerb: preempt", ""))
     assert rules(cli.json("doctor", "--offline", "--scheduler-config", path)) == ["verb"]
+
+
+@pytest.mark.parametrize(
+    ("name", "plugins", "status", "said"),
+    [
+        ("berth-dra", {}, 1, "kube-scheduler takes the first devices that fit"),
+        ("berth-dra", {"multiPoint": {"disabled": DRA}}, 0, "before their claims exist"),
+        ("berth", {"multiPoint": {"disabled": DRA}, "preEnqueue": {"enabled": DRA}}, 1, "neither"),
+    ],
+)
+def test_one_side_must_allocate_a_profiles_claims(cli, name, plugins, status, said):
+    config = shipped_config()
+    next(p for p in config["profiles"] if p["schedulerName"] == name)["plugins"] = plugins
+    path = cli.write("mine.json", config)
+    (finding,) = cli.json("doctor", "--offline", "--scheduler-config", path, status=status)[
+        "findings"
+    ]
+    assert (finding["rule"], said in finding["message"]) == ("dra-wiring", True)
 
 
 def test_bad_input_exits_with_2(cli):
@@ -227,8 +246,8 @@ def test_a_removed_rule_is_found(site, doctor, role, resource, lost):
 
 
 # Like Longhorn's replicas, they are asked for only where they are installed.
-GROUP_KINDS = re.compile(
-    "podgroups|jobsets|leaderworkersets|rayclusters|(jax|mpi|paddle|pytorch|tf|xgboost)jobs"
+OPTIONAL_KINDS = re.compile(
+    "devicetaintrules|podgroups|jobsets|leaderworkersets|rayclusters|(jax|mpi|paddle|pytorch|tf|xgboost)jobs"
 )
 
 
@@ -259,7 +278,7 @@ def test_it_asks_for_exactly_what_the_chart_grants(site, doctor, command, part):
         for group in rule["apiGroups"]
         for resource, slash, subresource in (each.partition("/") for each in rule["resources"])
         for verb in rule["verbs"]
-        if group != "longhorn.io" and not GROUP_KINDS.search(resource)
+        if group != "longhorn.io" and not OPTIONAL_KINDS.search(resource)
     }
     # A policy may select any kind. Of those, it asks for the ones that it always watches.
     everywhere = {verb for verb, target in granted if target == "*.*"}

@@ -4,6 +4,7 @@ import pytest
 
 from tests.e2e import offline as o
 from tests.e2e.offline import cli_fixture, fixes, pod, reasons, running  # noqa: F401
+from tests.lab.devices import claiming, device_class, dra_node, request, resource_claim, selectors
 from tests.lab.objects import GPU_LINK, gpu_node, node
 
 
@@ -79,13 +80,13 @@ def test_bad_usage_exits_with_2_and_a_hint(cli, arguments, hint):
     assert hint in cli.error("explain", *arguments, [node("a"), pod()])
 
 
-def test_a_dra_claim_is_flagged(cli):
-    objects = [node("a"), pod(resourceClaims=[{"name": "gpu", "resourceClaimName": "gpu"}])]
+def test_a_selector_that_cannot_be_evaluated_is_flagged(cli):
+    odd = resource_claim("gpu", request(selectors=selectors("device.driver.split('.') == []")))
+    objects = [device_class(), *dra_node("a", 1), odd, claiming("web", odd)]
     answer = cli.explain(objects)
     assert answer["unmodelled"] and not answer["schedulable"] and not answer["fixes"]
-    assert "DRA" in cli.text("explain", objects, status=1)
-    assert "DRA" in o.why_pending(cli.simulate(objects, status=1))[0]
-    assert "DRA" in cli.json("capacity", "pod/web", objects, status=1)["limitedBy"]
+    assert "split" in cli.text("explain", objects, status=1)
+    assert "split" in cli.json("capacity", "pod/web", objects, status=1)["limitedBy"]
 
 
 def test_a_refusal_that_only_berth_makes_is_named_as_such(cli):

@@ -26,7 +26,7 @@ def test_the_shipped_configuration_avoids_the_known_traps():
     for verb in ("filter", "prioritize", "bind", "preempt"):
         assert extender[f"{verb}Verb"] == verb
     names = {profile["schedulerName"] for profile in config["profiles"]}
-    assert names == {"berth", "berth-binpack", "berth-gpu"}
+    assert names == {"berth", "berth-binpack", "berth-gpu", "berth-dra"}
 
 
 # https://github.com/kubernetes/kubernetes/issues/141781

@@ -64,14 +64,14 @@ def gpu(host: str, index: int, *, shareable: bool = False, **fields: object) -> 
         "productName": "NVIDIA A100 80GB PCIe",
         PCIE_ROOT: f"pci0000:{index // 2:02}",
     }
-    sharing = {"allowMultipleAllocations": True} if shareable else {}
-    capacity = {"memory": {"value": "80Gi"}}
-    return device(f"gpu-{index}", attributes, **{"capacity": capacity, **sharing, **fields})
+    usual: Json = {"capacity": {"memory": {"value": "80Gi"}}}
+    usual |= {"allowMultipleAllocations": True} if shareable else {}
+    return device(f"gpu-{index}", attributes, **usual | fields)
 
 
 def resource_slice(host: str, devices: list[Json], driver: str = DRIVER, **spec: object) -> Json:
     pool = {"name": host, "generation": 1, "resourceSliceCount": 1}
-    whole = {"driver": driver, "nodeName": host, "pool": pool, "devices": devices, **spec}
+    whole: Json = {"driver": driver, "nodeName": host, "pool": pool, "devices": devices, **spec}
     return _object("ResourceSlice", f"{host}-{driver}", whole)
 
 

@@ -5,7 +5,7 @@ kind: PodMonitor
 metadata: {name: berth, namespace: {{ quote .Release.Namespace }}, labels: {{ toJson $labels }}}
 spec:
   namespaceSelector:
-    matchNames: [{{ quote .Release.Namespace }}, kube-federation-system, berth-agent]
+    matchNames: [{{ quote .Release.Namespace }}, kube-federation-system, {{ include "berth.agentNamespace" . | quote }}]
   selector:
     matchLabels: {app.kubernetes.io/part-of: berth}
   podMetricsEndpoints:

@@ -62,7 +62,7 @@ def allocated(trace: Path, pod_list: str, seed: int) -> dict[int, float]:
     pods = arrivals(read_rows(trace / f"openb_pod_list_{pod_list}.csv"), _LOADS[-1] * percent, seed)
     templates = {milli: _template_for(milli) for milli in map(milli_of, pods) if milli}
     objects = [device_class(), *templates.values(), *(o for n in nodes for o in _objects_of(n))]
-    asked, given, figures = 0, 0, {}
+    asked, given, figures = 0, 0, dict[int, float]()
     with Sandbox() as sandbox:
         extender = Berth(sandbox, "-f", write_dump(sandbox, objects)).wait_ready().extender
         for i, row in enumerate(pods):
