@@ -79,8 +79,7 @@ absl::StatusOr<Document> UpdateMetadata(const Client& client, const Document& cl
 
 absl::Status DeleteExtendedClaim(const Client& client, const Document& claim, const Pod& pod) {
   json finalizers = ListIn(claim["metadata"]["finalizers"]);
-  finalizers.erase(std::remove(finalizers.begin(), finalizers.end(), json(kFinalizer)),
-                   finalizers.end());
+  std::erase(finalizers.get_ref<json::array_t&>(), json(kFinalizer));
   BERTH_RETURN_IF_ERROR(
       PatchClaim(client, claim, {{"metadata", {{"finalizers", finalizers}}}}).status());
   BERTH_RETURN_IF_ERROR(

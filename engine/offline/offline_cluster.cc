@@ -14,6 +14,12 @@
 namespace berth {
 namespace {
 
+bool IsClaim(Kind kind) { return kind == Kind::kClaim || kind == Kind::kResourceClaim; }
+
+bool IsUpdate(const Object* earlier, const Object& object) {
+  return earlier != nullptr && earlier->stored && !object.stored;
+}
+
 bool ChangesDevices(const Object& before, const Object& after) {
   const auto spec_of = [](const Object& object) -> const dra::ClaimSpec* {
     if (const auto* claim = object.As<dra::ResourceClaim>()) return claim->spec.get();
@@ -35,15 +41,14 @@ void OfflineCluster::Add(ObjectPtr object) {
     return;
   }
   const Pod* pod = object->As<Pod>();
-  const bool is_update = earlier && earlier->stored && !object->stored;
+  const bool is_update = IsUpdate(earlier.get(), *object);
   if (is_update && ChangesDevices(*earlier, *object)) {
     unjudged_.push_back({fmt::format("{} {}", ApiKindOf(object->kind).name, object->key.ToString()),
                          "its spec differs from the stored one, and the API server refuses that; "
                          "give it a new name"});
   }
   // A manifest of a claim says nothing of the volume or the devices that the claim has already.
-  const bool is_claim = object->kind == Kind::kClaim || object->kind == Kind::kResourceClaim;
-  if (is_claim && is_update) return;
+  if (is_update && IsClaim(object->kind)) return;
   if (is_update) updates_.insert(object.get());
   if (pod != nullptr && is_update)
     replaced_pods_.push_back(std::static_pointer_cast<const Pod>(earlier));

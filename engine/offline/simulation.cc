@@ -92,7 +92,10 @@ void Simulation::Submit(Replica replica, bool may_retry) {
 
 void Simulation::Enqueue(PodPtr pod) {
   std::optional<Reason> rejection = quotas_.RejectionOfClaims(*pod);
-  if (!rejection) return queue_.push_back(std::move(pod));
+  if (!rejection) {
+    queue_.push_back(std::move(pod));
+    return;
+  }
   rejection->plugin = Symbol(kDynamicResources);  // The pod itself is admitted, and stays.
   unscheduled_.push_back({std::move(pod), std::move(rejection)});
 }

@@ -145,6 +145,8 @@ class Checker {
       return Fail(fmt::format("the function {}() is not supported", expr.text));
     std::vector<StaticType> types;
     std::vector<std::string> names;
+    types.reserve(expr.operands.size());
+    names.reserve(expr.operands.size());
     for (Expr& operand : expr.operands)
       names.emplace_back(NameOf(types.emplace_back(Of(operand)).type));
     std::optional<Type> result;

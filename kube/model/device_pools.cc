@@ -75,7 +75,7 @@ void DeviceState::Pool::Rebuild() {
     }
   }
   std::ranges::sort(nodes);
-  nodes.erase(std::unique(nodes.begin(), nodes.end()), nodes.end());
+  nodes.erase(std::ranges::unique(nodes).begin(), nodes.end());
   std::erase(nodes, Symbol());
 }
 

@@ -18,14 +18,17 @@ class Resolver {
   void AddNamed(const ResourceClaimRef& ref) {
     const ObjectKey key{pod_.key.ns, ref.claim};
     const auto claim = cluster_.Get<ResourceClaim>(key);
-    if (!claim) return Fail(Fault::kNoClaim, ref.claim);
     if (std::ranges::count(claims_.uses, key, &PodClaims::Use::key) > 0) return;
-    if (!claim->IsReservedFor(pod_.uid)) {
-      if (claim->deleting) return Fail(Fault::kDeleting, ref.claim);
-      if (state_.CountConsumers(key) >= ResourceClaim::kMaxConsumers)
-        return Fail(Fault::kFull, ref.claim);
+    const bool joins = claim && !claim->IsReservedFor(pod_.uid);
+    if (!claim) {
+      Fail(Fault::kNoClaim, ref.claim);
+    } else if (joins && claim->deleting) {
+      Fail(Fault::kDeleting, ref.claim);
+    } else if (joins && state_.CountConsumers(key) >= ResourceClaim::kMaxConsumers) {
+      Fail(Fault::kFull, ref.claim);
+    } else {
+      Add({.name = ref.name, .key = key, .source = claim, .spec = claim->spec, .is_shared = true});
     }
-    Add({.name = ref.name, .key = key, .source = claim, .spec = claim->spec, .is_shared = true});
   }
 
   void AddGenerated(const ResourceClaimRef& ref) {
@@ -33,12 +36,17 @@ class Resolver {
     if (generated != nullptr && generated->empty()) return;  // The pod needs none.
     ObjectKey key{pod_.key.ns, generated != nullptr ? *generated : Symbol()};
     const auto claim = cluster_.Get<ResourceClaim>(key);
-    if (claim && (claim->owner.empty() || claim->owner.uid == pod_.uid))
-      return Add({.name = ref.name, .key = key, .source = claim, .spec = claim->spec});
+    if (claim && (claim->owner.empty() || claim->owner.uid == pod_.uid)) {
+      Add({.name = ref.name, .key = key, .source = claim, .spec = claim->spec});
+      return;
+    }
     // A copy of a pod gets a claim of its own.
     if (generated == nullptr || claim) key.name = Symbol(fmt::format("{}/{}", pod_.uid, ref.name));
     const auto from = cluster_.Get<ResourceClaimTemplate>({pod_.key.ns, ref.claim_template});
-    if (!from) return Fail(Fault::kNoTemplate, ref.claim_template);
+    if (!from) {
+      Fail(Fault::kNoTemplate, ref.claim_template);
+      return;
+    }
     Add({.name = ref.name, .key = key, .source = from, .spec = from->spec});
   }
 
@@ -53,7 +61,10 @@ class Resolver {
     claims_.extended_key = ExtendedClaimKey(pod_.key.ns, pod_.uid);
     AllocationPtr earlier = state_.AllocationOf(claims_.extended_key);
     if (!earlier) return;
-    if (claims_.by_berth) return Fail(Fault::kStale, {});
+    if (claims_.by_berth) {
+      Fail(Fault::kStale, {});
+      return;
+    }
     claims_.extended.clear();
     claims_.uses.push_back({.key = claims_.extended_key,
                             .spec = std::make_shared<ClaimSpec>(),

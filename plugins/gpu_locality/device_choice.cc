@@ -236,7 +236,10 @@ class Chooser {
   }
 
   void RankSubsets(Devices& set, size_t from) {
-    if (set.size() == count_) return Keep(set);
+    if (set.size() == count_) {
+      Keep(set);
+      return;
+    }
     for (size_t i = from; i + count_ - set.size() <= candidates_.size(); ++i) {
       set.push_back(candidates_[i]);
       RankSubsets(set, i + 1);

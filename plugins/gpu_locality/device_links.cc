@@ -6,20 +6,25 @@
 
 namespace berth::gpu {
 
-DeviceLinks::DeviceLinks(const dra::NodeDevices& devices, const Topology* topology) {
-  for (const dra::NodeDevices::Entry& entry : devices.entries) {
-    Place& place = places_.emplace_back();
-    for (const auto& [name, type, value] : entry.device->attributes) {
-      if (name.id == "pcieRoot") place.pcie_root = &value;
-      if (name.id == "numaNode" || name.id == "numa")
-        place.numa_node = ParseInt(value.view()).value_or(-1);
-      if (name.id != "uuid" || value.empty() || topology == nullptr) continue;
-      const auto found = std::ranges::find(topology->uuids, value);
-      if (found != topology->uuids.end())
-        place.gpu = static_cast<int>(found - topology->uuids.begin());
-    }
-    if (place.numa_node < 0 && place.gpu >= 0) place.numa_node = topology->numa_nodes[place.gpu];
+DeviceLinks::Place DeviceLinks::PlaceOf(const dra::Device& device, const Topology* topology) {
+  Place place;
+  for (const auto& [name, type, value] : device.attributes) {
+    if (name.id == "pcieRoot") place.pcie_root = &value;
+    if (name.id == "numaNode" || name.id == "numa")
+      place.numa_node = ParseInt(value.view()).value_or(-1);
+    if (name.id != "uuid" || value.empty() || topology == nullptr) continue;
+    const auto found = std::ranges::find(topology->uuids, value);
+    if (found == topology->uuids.end()) continue;
+    place.gpu = static_cast<int>(found - topology->uuids.begin());
   }
+  if (place.numa_node < 0 && place.gpu >= 0) place.numa_node = topology->numa_nodes[place.gpu];
+  return place;
+}
+
+DeviceLinks::DeviceLinks(const dra::NodeDevices& devices, const Topology* topology) {
+  places_.reserve(devices.entries.size());
+  for (const dra::NodeDevices::Entry& entry : devices.entries)
+    places_.push_back(PlaceOf(*entry.device, topology));
   matrix_.reserve(places_.size() * places_.size());
   for (const Place& a : places_) {
     for (const Place& b : places_) {

@@ -28,6 +28,8 @@ class DeviceLinks {
     const Symbol* pcie_root = nullptr;
   };
 
+  static Place PlaceOf(const dra::Device& device, const Topology* topology);
+
   std::vector<Place> places_;
   std::vector<Closeness> matrix_;
 };

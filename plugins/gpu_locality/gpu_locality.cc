@@ -243,13 +243,13 @@ void RequireLinkOfClaims(const std::shared_ptr<ClaimFit>& fit, bool by_berth, Re
     if (worst >= required.least) return first(node);
     const Remedy to_berth = EditPod("set schedulerName to berth-dra", Effort::kEditPod,
                                     [](Pod& pod) { pod.scheduler_name = Symbol("berth-dra"); });
-    const Remedies remedies = by_berth ? Remedies{Relax(worst)} : Remedies{to_berth, Relax(worst)};
+    Remedies remedies = by_berth ? Remedies{Relax(worst)} : Remedies{to_berth, Relax(worst)};
     return Findings{{std::string(reason),
                      by_berth ? fmt::format("{}: the best that are free are linked as {}", reason,
                                             NameOf(worst))
                               : std::string(reason),
                      1 - static_cast<double>(worst) / static_cast<double>(kClosest),
-                     [remedies] { return remedies; }}};
+                     [remedies = std::move(remedies)] { return remedies; }}};
   };
 }
 

@@ -50,6 +50,21 @@ Remedies CorrectClass(const Symbol& written, const CycleInput& input) {
   return remedies;
 }
 
+// For the pod's entries that have `name` in the field `written`.
+Remedy Rename(Symbol ResourceClaimRef::* written, const Symbol& name, Kind kind,
+              const Symbol& meant) {
+  const bool is_claim = kind == Kind::kResourceClaim;
+  const auto edit = [written, is_claim, meant, name](Pod& pod) {
+    for (ResourceClaimRef& ref : pod.resource_claims) {
+      if (ref.*written == name)
+        ref = {ref.name, is_claim ? meant : Symbol(), is_claim ? Symbol() : meant};
+    }
+  };
+  return EditPod(fmt::format("in resourceClaims, write resourceClaim{}Name: {}",
+                             is_claim ? "" : "Template", meant),
+                 Effort::kTypo, edit);
+}
+
 // Its strings, and its names outside them.
 std::vector<std::string_view> WordsIn(std::string_view text) {
   std::vector<std::string_view> words;
@@ -101,7 +116,10 @@ Remedy EditClaim(const PodClaims::Use& use, const CycleInput& input, std::string
               edit(*spec);
               edited.spec = std::move(spec);
             };
-            if (kind == Kind::kResourceClaim) return what_if.Edit<ResourceClaim>(key, respecify);
+            if (kind == Kind::kResourceClaim) {
+              what_if.Edit<ResourceClaim>(key, respecify);
+              return;
+            }
             what_if.Edit<ResourceClaimTemplate>(key, respecify);
             pod.generated_claims.Erase(name);
           }};
@@ -126,21 +144,10 @@ Remedies CorrectName(const PodClaims::Error& error, const CycleInput& input) {
   const auto written =
       error.fault == Fault::kNoClaim ? &ResourceClaimRef::claim : &ResourceClaimRef::claim_template;
   for (const Kind kind : {Kind::kResourceClaim, Kind::kResourceClaimTemplate}) {
-    const bool is_claim = kind == Kind::kResourceClaim;
     std::vector<Symbol> names = NearNames(error.name, kind, input.pod.key.ns, input.cluster);
     // The name may be right, and under the wrong field.
     if (input.cluster.Get(kind, {input.pod.key.ns, error.name})) names = {error.name};
-    for (const Symbol& meant : names) {
-      const auto edit = [written, is_claim, meant, name = error.name](Pod& pod) {
-        for (ResourceClaimRef& ref : pod.resource_claims) {
-          if (ref.*written == name)
-            ref = {ref.name, is_claim ? meant : Symbol(), is_claim ? Symbol() : meant};
-        }
-      };
-      remedies.push_back(EditPod(fmt::format("in resourceClaims, write resourceClaim{}Name: {}",
-                                             is_claim ? "" : "Template", meant),
-                                 Effort::kTypo, edit));
-    }
+    for (const Symbol& meant : names) remedies.push_back(Rename(written, error.name, kind, meant));
   }
   return remedies;
 }
@@ -150,7 +157,7 @@ Remedies ChangeSelector(const Allocator::Slot& slot, const Selector& selector, c
   const Symbol& expression = selector.expression();
   const std::string_view text = expression.view();
   const auto replace = [&](std::string_view change, Effort effort,
-                           std::shared_ptr<const Selector> with) {
+                           const std::shared_ptr<const Selector>& with) {
     return EditRequest(slot, input, change, effort, [expression, with](Request& request) {
       std::erase_if(request.selectors.all, [&](auto& s) { return s->expression() == expression; });
       if (with) request.selectors.all.push_back(with);

@@ -71,7 +71,7 @@ class FirstFit {
   struct Answer {
     Outcome outcome = Outcome::kTooCostly;
     bool held_by_others = false;  // Some of the node's devices are in use.
-    int16_t preference = 0;
+    int64_t preference = 0;
     int64_t room = 0;  // 0 until it is asked for.
   };
 
@@ -93,7 +93,7 @@ class FirstFit {
     for (const auto& [slot, device] : allocator.picks()) {
       if (std::exchange(last, slot) != slot && slot->request->name != slot->request->parent)
         answer.preference +=
-            static_cast<int16_t>(kMaxAlternatives - std::min(slot->rank, kMaxAlternatives));
+            static_cast<int64_t>(kMaxAlternatives - std::min(slot->rank, kMaxAlternatives));
     }
     // The next cycle has a new budget, and goes on from here.
     return budget_ < 0 ? Answer() : answers_->Set(node, answer);

@@ -310,3 +310,10 @@ def test_plan_counts_a_leader_worker_set_by_its_workers_claims(cli):
     for gpus, status in ((8, 1), (16, 0)):
         east = cli.write("east.json", [CLASS, *dra_node("a", gpus)])
         cli.run("plan", [*sources, lws, policy], "--cluster", f"east={east}", status=status)
+
+
+def test_a_template_under_the_wrong_field_is_corrected(explain):
+    source, web = asking(request())
+    web["spec"]["resourceClaims"] = [{"name": "gpu", "resourceClaimName": "gpus"}]
+    answer = explain([*dra_node("a", 1), source, web])
+    assert "write resourceClaimTemplateName: gpus" in o.fixes(answer)[0]
