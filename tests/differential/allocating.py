@@ -1,6 +1,7 @@
 """Lets kube-scheduler place pods with claims one by one, and asks Berth before each."""
 
 import json
+import shutil
 from collections.abc import Callable
 from contextlib import closing, suppress
 from pathlib import Path
@@ -12,6 +13,7 @@ from tests.differential.recorder import Recorder
 from tests.differential.tally import Tally
 from tests.lab import Json
 from tests.lab.api import ApiError
+from tests.lab.berth import write_dump
 from tests.lab.devices import GATES, GatedControlPlane, results_of
 from tests.lab.objects import HOST
 from tests.lab.placement import node_of, refusal_of
@@ -33,7 +35,7 @@ def run(pods: int, seed: int, keep: Path, say: Callable[[str], None] = print) ->
             for name, difference, dump in bench.play(own_seed, min(_PODS_PER_CLUSTER, pods - done)):
                 keep.mkdir(parents=True, exist_ok=True)
                 saved = keep / f"claims-{own_seed}-{name}.json"
-                saved.write_text(dump)
+                shutil.copy(dump, saved)
                 tally.differences.append(f"seed {own_seed}, {name}: {difference}. See {saved}")
                 say(tally.differences[-1])
     return tally
@@ -46,18 +48,17 @@ class _Bench:
         self._counts = tally.counts
         self._plane = GatedControlPlane(sandbox)
         self._api = self._plane.api
+        self._version = self._api.request("GET", "/version")["gitVersion"]
         self._namespace = self._api.patch(_NAMESPACE, {"metadata": {"labels": _ADMIN}})
         self._config = sandbox.write("config.json", json.dumps(_kube_scheduler_config()))
 
-    def play(self, seed: int, count: int) -> list[tuple[str, str, str]]:
+    def play(self, seed: int, count: int) -> list[tuple[str, str, Path]]:
         """Each pod that differs, how, and the dump that Berth was given."""
         api, gated = self._api, seed % 2 == 0
         scene = DeviceScene(seed, gated=gated)
         for obj in scene.objects:
             if obj["kind"] == "Node":
-                obj["status"]["nodeInfo"] = {
-                    "kubeletVersion": api.request("GET", "/version")["gitVersion"]
-                }
+                obj["status"]["nodeInfo"] = {"kubeletVersion": self._version}
         fixed = [self._namespace, *api.create_all(scene.objects)]
         config = stock_config() | {"extenders": [self._recorder.config()]}
         flags = [GATES] if gated else []
@@ -75,7 +76,7 @@ class _Bench:
                 continue
             before = [*fixed, *claims, *own, *api.items("Pod")]
             if difference := self._compare(pod, before):
-                found.append((f"probe-{i}", difference, _dump([*before, pod])))
+                found.append((f"probe-{i}", difference, write_dump(self._sandbox, [*before, pod])))
             claims = list(filter(results_of, api.items("ResourceClaim")))
         scheduler.kill()
         stage.clear(api, [*scene.objects, pod, *api.items("ResourceClaim")])
@@ -85,8 +86,7 @@ class _Bench:
         uid = self._api.create(pod)["metadata"]["uid"]
         host, error = self._wait_tried(pod)
         real = set(self._recorder.feasible.pop(uid, []))
-        dump = self._sandbox.write("dump.json", _dump([*before, pod]))
-        (ours,) = explain(self._config, dump).values()
+        (ours,) = explain(self._config, write_dump(self._sandbox, [*before, pod])).values()
         self._counts["pods"] += 1
         self._counts["node verdicts"] += len(ours.feasible) + len(ours.refusals)
         self._counts["claims allocated" if host else "claims refused"] += 1
@@ -105,8 +105,7 @@ class _Bench:
             for each in results_of(claim)
         )
         pinned = pod | {"spec": pod["spec"] | {"nodeSelector": {HOST: host}}}
-        dump.write_text(_dump([*before, pinned]))
-        mine = allocate(dump)
+        mine = allocate(write_dump(self._sandbox, [*before, pinned]))
         return "" if mine == theirs else f"on {host}, kube-scheduler takes {theirs}, Berth {mine}"
 
     def _wait_tried(self, pod: Json) -> tuple[str, str]:
@@ -121,7 +120,3 @@ class _Bench:
 def _kube_scheduler_config() -> Json:
     version = "kubescheduler.config.k8s.io/v1"
     return {"apiVersion": version, "kind": "KubeSchedulerConfiguration", **stock_config()}
-
-
-def _dump(objects: list[Json]) -> str:
-    return json.dumps({"apiVersion": "v1", "kind": "List", "items": objects})
