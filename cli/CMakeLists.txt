@@ -1,4 +1,5 @@
-berth_library(report FOLDER report LINK berth_host berth_planner berth_members berth_reconcile)
+berth_library(report FOLDER report LINK berth_host berth_planner berth_members berth_rebalance
+  berth_reconcile)
 target_link_libraries(berth_report PRIVATE nlohmann_json::nlohmann_json)
 
 berth_library(completion FOLDER completion LINK berth_base)

@@ -61,12 +61,13 @@ int Run(int argc, char** argv) {
   berth.set_version_flag("--version", "berth " BERTH_VERSION);
   berth.require_subcommand(0, 1);
   const std::vector<Command> commands = {
-      AddExplain(berth), AddSimulate(berth), AddCapacity(berth),  AddSnapshot(berth),
-      AddPlan(berth),    AddLint(berth),     AddConvert(berth),   AddFederate(berth),
-      AddJoin(berth),    AddUnjoin(berth),   AddCordon(berth),    AddUncordon(berth),
-      AddDrain(berth),   AddPrune(berth),    AddGet(berth),       AddEvents(berth),
-      AddLogs(berth),    AddRollout(berth),  AddServe(berth),     AddAgent(berth),
-      AddPlugins(berth), AddDoctor(berth),   AddCompletion(berth)};
+      AddExplain(berth),   AddSimulate(berth), AddCapacity(berth), AddCompare(berth),
+      AddRebalance(berth), AddSnapshot(berth), AddPlan(berth),     AddLint(berth),
+      AddConvert(berth),   AddFederate(berth), AddJoin(berth),     AddUnjoin(berth),
+      AddCordon(berth),    AddUncordon(berth), AddDrain(berth),    AddPrune(berth),
+      AddGet(berth),       AddEvents(berth),   AddLogs(berth),     AddRollout(berth),
+      AddServe(berth),     AddAgent(berth),    AddPlugins(berth),  AddDoctor(berth),
+      AddCompletion(berth)};
   // Last, or a command with no examples of its own would inherit these.
   berth.footer(
       "Exits with 0 for yes, 1 for no, and 2 for bad usage or input.\n\n"

@@ -22,6 +22,8 @@ Command AddAgent(CLI::App& berth);
 Command AddExplain(CLI::App& berth);
 Command AddSimulate(CLI::App& berth);
 Command AddCapacity(CLI::App& berth);
+Command AddCompare(CLI::App& berth);
+Command AddRebalance(CLI::App& berth);
 Command AddSnapshot(CLI::App& berth);
 Command AddPlan(CLI::App& berth);
 Command AddLint(CLI::App& berth);

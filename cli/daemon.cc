@@ -25,6 +25,24 @@ void AddAddressFlag(CLI::App& app, const std::string& name, std::string& value,
   app.add_option(name, value, help)->type_name("HOST:PORT")->capture_default_str();
 }
 
+void WebhookFlags::AddTo(CLI::App& app, const std::string& prefix, const std::string& help) {
+  AddAddressFlag(app, "--webhook-listen", listen, help + ". Default: no webhook");
+  for (const auto& [name, path] :
+       {std::pair("-cert-file", &tls.certificate), {"-key-file", &tls.key}}) {
+    app.get_option("--webhook-listen")
+        ->needs(app.add_option(prefix + name, *path,
+                               "The webhook's, in PEM; read again when it changes")
+                    ->type_name("FILE")
+                    ->needs("--webhook-listen"));
+  }
+}
+
+absl::StatusOr<std::unique_ptr<HttpServer>> WebhookFlags::Start(
+    std::vector<HttpRoute> routes) const {
+  BERTH_ASSIGN_OR_RETURN(const Address address, Within("--webhook-listen", Address::Parse(listen)));
+  return HttpServer::Start(address, std::move(routes), tls);
+}
+
 void StartDaemon(LogLevel level) {
   SetLogLevel(level);
   rlimit limit{};
@@ -43,6 +61,11 @@ StopSignals::StopSignals() {
 
 void StopSignals::Await() const {
   Await(absl::Hours(1), [](bool) {});
+}
+
+bool StopSignals::AwaitFor(absl::Duration time) const {
+  const timespec timeout = absl::ToTimespec(time);
+  return sigtimedwait(&signals_, nullptr, &timeout) > 0;
 }
 
 void StopSignals::Await(absl::Duration period, absl::FunctionRef<void(bool hung_up)> tick) const {

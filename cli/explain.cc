@@ -8,10 +8,14 @@
 #include "cli/terminal.h"
 #include "engine/offline/dump_gaps.h"
 #include "engine/offline/simulate.h"
+#include "engine/rebalance/rebalance.h"
 #include "federation/policy/hub_kinds.h"
 
 namespace berth::cli {
 namespace {
+
+// Each search for moves reads all the pods.
+constexpr int kMaxMoveSearches = 10;
 
 struct ExplainFlags {
   OfflineFlags offline;
@@ -57,9 +61,13 @@ absl::StatusOr<bool> PrintAsJson(std::span<const PodPtr> pods, OfflineCluster& o
                                  const std::string& member, bool& first) {
   bool all_fit = true;
   absl::Status rollouts;
+  int searches = 0;
   BERTH_RETURN_IF_ERROR(
       Explainer(offline).ExplainEach(pods, [&](const Pod& pod, Explanation& explanation) {
-        if (explanation.pod->key == pod.key) rollouts.Update(ExplainRollout(offline, explanation));
+        if (explanation.pod->key == pod.key) {
+          rollouts.Update(ExplainRollout(offline, explanation));
+          if (searches++ < kMaxMoveSearches) rebalance::OfferMoves(offline, explanation);
+        }
         all_fit = all_fit && explanation.schedulable();
         std::string item = report::Json(pod.key, explanation);
         if (!member.empty()) item.insert(1, fmt::format(R"("cluster":{},)", JsonString(member)));
@@ -76,7 +84,9 @@ absl::StatusOr<bool> PrintByCause(std::span<const PodPtr> pods, OfflineCluster& 
   BERTH_ASSIGN_OR_RETURN(std::vector<PodsByCause> groups,
                          explainer.GroupByCause(pods, std::ref(progress)));
   for (PodsByCause& group : groups) {
-    if (group.explanation) BERTH_RETURN_IF_ERROR(ExplainRollout(offline, *group.explanation));
+    if (!group.explanation) continue;
+    BERTH_RETURN_IF_ERROR(ExplainRollout(offline, *group.explanation));
+    rebalance::OfferMoves(offline, *group.explanation);
   }
   progress.Clear();
   const auto is_manifest = [](const ObjectPtr& object) {
@@ -154,8 +164,8 @@ absl::StatusOr<Answer> RunExplain(const ExplainFlags& flags) {
 }  // namespace
 
 Command AddExplain(CLI::App& berth) {
-  CLI::App& app =
-      *berth.add_subcommand("explain", "Say why a pod is Pending, and what would let it run");
+  CLI::App& app = *berth.add_subcommand(
+      "explain", "Say why a pod is Pending and what would let it run, or why it is on its node");
   app.footer(
       "Exits with 1 if a pod fits nowhere.\n\n"
       "Examples:\n"

@@ -27,8 +27,7 @@ struct FederateFlags {
   absl::Duration lease_duration = LeaseOptions().duration;
   std::string rules;
   std::string metrics_listen = "127.0.0.1:8891";
-  std::string webhook_listen;
-  TlsFiles tls;
+  WebhookFlags webhook;
   LogLevel log_level{};
   bool dry_run = false;
   std::string output;
@@ -55,14 +54,11 @@ LeaseOptions LeaseOfThisProcess(absl::Duration duration) {
 
 HttpRoute ValidateRoute(federation::HubCache& cache, const Client& hub,
                         const federation::Gate& gate) {
-  return {"POST", "/validate", [&](std::string_view body) -> HttpReply {
-            absl::StatusOr<std::string> reply = Review(
-                body, [&](const Symbol& ns) { return cache.Read(ns); }, gate,
-                std::bind_front(federation::ReadKindAccess, hub));
-            if (reply.ok()) return {200, *std::move(reply)};
-            return {absl::IsInvalidArgument(reply.status()) ? 400 : 503,
-                    ErrorBody(Message(reply.status()))};
-          }};
+  return WebhookRoute("/validate", [&](std::string_view body) {
+    return Review(
+        body, [&](const Symbol& ns) { return cache.Read(ns); }, gate,
+        std::bind_front(federation::ReadKindAccess, hub));
+  });
 }
 
 absl::StatusOr<Answer> ShowWrites(const FederateFlags& flags) {
@@ -88,12 +84,9 @@ absl::StatusOr<Answer> Federate(const FederateFlags& flags) {
 
   std::optional<federation::HubCache> cache;
   std::unique_ptr<HttpServer> webhook;
-  if (!flags.webhook_listen.empty()) {
-    BERTH_ASSIGN_OR_RETURN(const Address address,
-                           Within("--webhook-listen", Address::Parse(flags.webhook_listen)));
+  if (!flags.webhook.listen.empty()) {
     BERTH_ASSIGN_OR_RETURN(
-        webhook, HttpServer::Start(address, {ValidateRoute(cache.emplace(hub), hub, settings.gate)},
-                                   flags.tls));
+        webhook, flags.webhook.Start({ValidateRoute(cache.emplace(hub), hub, settings.gate)}));
   }
   federation::Controller controller(hub, settings);
   BERTH_ASSIGN_OR_RETURN(
@@ -148,15 +141,7 @@ Command AddFederate(CLI::App& berth) {
       ->check(NotEmpty);
   AddAddressFlag(app, "--metrics-listen", flags->metrics_listen,
                  "For /metrics, /livez and /readyz");
-  AddAddressFlag(app, "--webhook-listen", flags->webhook_listen,
-                 "For /validate, over TLS. Default: no webhook");
-  for (const auto& [name, path] : {std::pair("--tls-cert-file", &flags->tls.certificate),
-                                   {"--tls-key-file", &flags->tls.key}}) {
-    app.get_option("--webhook-listen")
-        ->needs(app.add_option(name, *path, "The webhook's, in PEM; read again when it changes")
-                    ->type_name("FILE")
-                    ->needs("--webhook-listen"));
-  }
+  flags->webhook.AddTo(app, "--tls", "For /validate, over TLS");
   AddLogLevelFlag(app, flags->log_level);
   CLI::Option* dry_run = app.add_flag(
       "--dry-run", flags->dry_run, "Prints every write that it would make, makes none, and ends");

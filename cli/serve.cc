@@ -7,11 +7,11 @@
 #include "cli/command.h"
 #include "cli/daemon.h"
 #include "cli/flags.h"
-#include "extender/gate_webhook.h"
 #include "extender/grpc_server.h"
 #include "extender/http_routes.h"
 #include "extender/live_backend.h"
 #include "extender/memory_backend.h"
+#include "extender/webhooks.h"
 #include "host/file_watch.h"
 
 namespace berth::cli {
@@ -25,8 +25,7 @@ struct ServeFlags {
   std::string grpc_listen = "127.0.0.1:8889";
   std::string metrics_listen = "127.0.0.1:8890";
   TlsFiles tls;
-  std::string webhook_listen;
-  TlsFiles webhook_tls;
+  WebhookFlags webhook;
   bool allow_unauthenticated = false;
   absl::Duration max_cache_age = absl::Seconds(30);
   LogLevel log_level{};
@@ -141,11 +140,8 @@ absl::StatusOr<Answer> Serve(const ServeFlags& flags) {
   BERTH_ASSIGN_OR_RETURN(auto monitoring,
                          HttpServer::Start(metrics_address, MonitoringRoutes(render, ready)));
   std::unique_ptr<HttpServer> webhook;
-  if (!flags.webhook_listen.empty()) {
-    BERTH_ASSIGN_OR_RETURN(const Address address,
-                           Within("--webhook-listen", Address::Parse(flags.webhook_listen)));
-    BERTH_ASSIGN_OR_RETURN(
-        webhook, HttpServer::Start(address, {GateRoute(engine, *backend)}, flags.webhook_tls));
+  if (!flags.webhook.listen.empty()) {
+    BERTH_ASSIGN_OR_RETURN(webhook, flags.webhook.Start(WebhookRoutes(engine, *backend)));
   }
   Log(LogLevel::kInfo, "listening",
       {{"http", http->address().ToString()},
@@ -186,18 +182,6 @@ void AddTlsFlags(CLI::App& app, ServeFlags& flags) {
       ->excludes(authority);
 }
 
-void AddWebhookFlags(CLI::App& app, ServeFlags& flags) {
-  AddAddressFlag(app, "--webhook-listen", flags.webhook_listen,
-                 "For /mutate, which gates the pods that may wait for room. Default: no webhook");
-  for (const auto& [name, path] : {std::pair("--webhook-cert-file", &flags.webhook_tls.certificate),
-                                   {"--webhook-key-file", &flags.webhook_tls.key}}) {
-    app.get_option("--webhook-listen")
-        ->needs(app.add_option(name, *path, "The webhook's, in PEM; read again when it changes")
-                    ->type_name("FILE")
-                    ->needs("--webhook-listen"));
-  }
-}
-
 }  // namespace
 
 Command AddServe(CLI::App& berth) {
@@ -217,7 +201,8 @@ Command AddServe(CLI::App& berth) {
   AddAddressFlag(app, "--metrics-listen", flags->metrics_listen,
                  "For /metrics, /livez and /readyz");
   AddTlsFlags(app, *flags);
-  AddWebhookFlags(app, *flags);
+  flags->webhook.AddTo(app, "--webhook",
+                       "For /profile and /mutate, which switch and gate new pods");
   AddDurationFlag(app, "--max-cache-age", flags->max_cache_age,
                   "How long a watch may be dead before Berth turns unready");
   AddLogLevelFlag(app, flags->log_level);

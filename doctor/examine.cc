@@ -86,6 +86,7 @@ class ClusterChecks {
     if (request_.caller_runs || installation_.workloads.empty())
       AskForRights(request_.caller_runs.value_or(Program::kServe), std::nullopt, std::nullopt);
     AskAboutFederation();
+    AskAboutLabels();
     if (const absl::StatusOr<Queues> queues = ReadQueues(api_); Has(queues, "unbound pods")) {
       report_.checked.emplace_back("unbound pods");
       report_.Add(CheckQueues(*queues, installation_, absl::Now()));
@@ -156,6 +157,32 @@ class ClusterChecks {
     if (!Has(denied, subject, account ? Severity::kWarning : Severity::kError)) return;
     report_.checked.push_back(subject);
     report_.Add(CheckRights(who, program, *denied));
+  }
+
+  void AskAboutLabels() {
+    const auto labelled = ReadLabelledNamespaces(api_);
+    if (!Has(labelled, "namespaces' labels")) return;
+    const auto webhook = ReadProfileWebhook(api_);
+    if (labelled->empty() && !webhook.value_or(std::nullopt)) return;
+    if (Has(webhook, "the webhook for namespaces' labels"))
+      report_.Add(CheckProfileWebhook(*webhook, !labelled->empty()));
+    if (labelled->empty())
+      report_.checked.emplace_back(
+          "namespaces' labels: none is labelled, so no new pod is switched");
+    for (const LabelledNamespace& ns : *labelled) {
+      report_.checked.push_back(fmt::format("Namespace {}, labelled for {}", ns.name, ns.profile));
+      const Findings findings = CheckLabel(ns, installation_);
+      report_.Add(findings);
+      if (!findings.empty() || (webhook.ok() && !*webhook)) continue;
+      if (const absl::StatusOr<std::string> scheduler = TryPodIn(api_, ns.name); scheduler.ok()) {
+        report_.Add(CheckTrial(ns, *scheduler));
+      } else {
+        // A policy of the namespace may refuse the pod, which says nothing of the webhook.
+        report_.findings.push_back({"not-checked", Severity::kWarning, "Namespace " + ns.name,
+                                    Message(scheduler.status()),
+                                    "see which schedulerName a new pod gets there"});
+      }
+    }
   }
 
   // A controller outside the cluster is known by its Lease.

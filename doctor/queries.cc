@@ -1,5 +1,6 @@
 #include "doctor/queries.h"
 
+#include "engine/namespace_label.h"
 #include "federation/policy/hub_kinds.h"
 #include "kube/client/client.h"
 
@@ -56,6 +57,45 @@ absl::StatusOr<Queues> ReadQueues(const Client& api) {
     queue.was_ever_served = bound["items"].ListSize() > 0;
   }
   return queues;
+}
+
+absl::StatusOr<std::vector<LabelledNamespace>> ReadLabelledNamespaces(const Client& api) {
+  std::vector<LabelledNamespace> labelled;
+  BERTH_RETURN_IF_ERROR(api.List(
+      ApiKindOf(Kind::kNamespace), {.labels = names::kProfile.str()}, [&](const Field& item) {
+        const Field metadata = item["metadata"];
+        if (!metadata["deletionTimestamp"].present())
+          labelled.push_back(
+              {metadata["name"].Text(), metadata["labels"][names::kProfile.view()].Text()});
+      }));
+  return labelled;
+}
+
+absl::StatusOr<std::optional<ProfileWebhook>> ReadProfileWebhook(const Client& api) {
+  constexpr ApiKind kConfigurations{.group = "admissionregistration.k8s.io",
+                                    .version = "v1",
+                                    .resource = "mutatingwebhookconfigurations"};
+  std::optional<ProfileWebhook> found;
+  BERTH_RETURN_IF_ERROR(api.List(kConfigurations, {}, [&](const Field& item) {
+    item["webhooks"].ForEach([&](Field webhook) {
+      if (webhook["name"].String() == kProfileWebhook)
+        found = {item["metadata"]["name"].Text(), webhook["failurePolicy"].String() == "Ignore"};
+    });
+  }));
+  return found;
+}
+
+absl::StatusOr<std::string> TryPodIn(const Client& api, const std::string& ns) {
+  // It meets the restricted Pod Security Standard, and a quota that wants requests.
+  constexpr std::string_view kPod = R"({"apiVersion":"v1","kind":"Pod",
+    "metadata":{"generateName":"berth-doctor-"},
+    "spec":{"containers":[{"name":"probe","image":"probe",
+      "resources":{"limits":{"cpu":"100m","memory":"128Mi"}},
+      "securityContext":{"allowPrivilegeEscalation":false,"runAsNonRoot":true,
+        "capabilities":{"drop":["ALL"]},"seccompProfile":{"type":"RuntimeDefault"}}}]}})";
+  BERTH_ASSIGN_OR_RETURN(const Document made, api.Create(ApiKindOf(Kind::kPod), {.ns = Symbol(ns)},
+                                                         std::string(kPod), {.dry_run = true}));
+  return made["spec"]["schedulerName"].Text();
 }
 
 absl::StatusOr<Document> ReadLease(const Client& api, const ObjectKey& lease) {

@@ -3,6 +3,7 @@
 #include <span>
 
 #include "doctor/installation.h"
+#include "doctor/labelled_namespaces.h"
 #include "doctor/rights.h"
 #include "doctor/waiting_pods.h"
 #include "kube/client/client.h"
@@ -17,6 +18,11 @@ absl::StatusOr<std::map<ConfigKey, std::string>> ReadConfigMaps(
     const Client& api, std::span<const Deployed> workloads);
 
 absl::StatusOr<Queues> ReadQueues(const Client& api);
+
+absl::StatusOr<std::vector<LabelledNamespace>> ReadLabelledNamespaces(const Client& api);
+absl::StatusOr<std::optional<ProfileWebhook>> ReadProfileWebhook(const Client& api);
+// The schedulerName that admission gives a new pod there, by a dry run.
+absl::StatusOr<std::string> TryPodIn(const Client& api, const std::string& ns);
 
 // Absent if there is none.
 absl::StatusOr<Document> ReadLease(const Client& api, const ObjectKey& lease);

@@ -10,6 +10,12 @@ constexpr absl::Duration kMaxUnconfirmed = absl::Minutes(5);
 
 }  // namespace
 
+Labels Booking::BindingAnnotations() const {
+  Labels all = annotations;
+  if (record) all.Set(names::kDecision, Symbol(record->ToJson()));
+  return all;
+}
+
 const Booking* Bookings::Find(const Symbol& uid) const {
   const auto found = by_uid_.find(uid);
   return found != by_uid_.end() ? &found->second : nullptr;
@@ -19,9 +25,13 @@ void Bookings::Book(Decision decision, bool reserved) {
   if (const Booking* earlier = Find(decision.pod->uid)) freed_.Add(earlier->node);
   const PodPtr pod = Commit(decision, cluster_);
   const absl::Time now = cluster_.now();
-  by_uid_[decision.pod->uid] = {pod, decision.node, std::move(decision.annotations), now,
-                                now + ttl_};
-  by_uid_[decision.pod->uid].reserved = reserved;
+  by_uid_[decision.pod->uid] = {.pod = pod,
+                                .node = decision.node,
+                                .annotations = std::move(decision.annotations),
+                                .made = now,
+                                .expires = now + ttl_,
+                                .reserved = reserved,
+                                .record = std::move(decision.record)};
 }
 
 void Bookings::SetDevices(const Symbol& uid, dra::PodDevicesPtr devices) {

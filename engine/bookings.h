@@ -21,8 +21,11 @@ struct Booking {
   absl::Time expires;
   int binds_in_flight = 0;
   bool bound = false;  // The API server accepted the Binding, and the watch has not shown it yet.
-  bool reserved = false;  // A Reservation ends it, and no TTL or failed Bind does.
+  bool reserved = false;  // A Reservation or a move ends it, and no TTL or failed Bind does.
+  DecisionRecordPtr record;
 
+  // Its annotations, and its record as one more.
+  Labels BindingAnnotations() const;
   // Whether the pod may still go elsewhere.
   bool can_move() const { return binds_in_flight == 0 && !bound; }
 };

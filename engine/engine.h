@@ -15,6 +15,7 @@
 #include "engine/bookings.h"
 #include "engine/claim_monitor.h"
 #include "engine/extender_types.h"
+#include "engine/moves.h"
 #include "engine/requeuer.h"
 #include "kube/model/cluster_state.h"
 #include "kube/model/object_sink.h"
@@ -51,6 +52,8 @@ class Engine final : public ObjectSink {
 
   // Whether the pod names one of our profiles. Any other passes every node and gets no score.
   bool Serves(const Pod& pod);
+  // For a pod that is being created, the profile that its namespace's label names. Else empty.
+  Symbol ProfileByLabel(const Pod& pod);
 
   absl::StatusOr<FilterResult> Filter(const ExtenderArgs& args, const FilterOptions& options = {});
   absl::StatusOr<PrioritizeResult> Prioritize(const ExtenderArgs& args);
@@ -96,6 +99,7 @@ class Engine final : public ObjectSink {
   std::optional<std::vector<AnnotationPatch>> NextPatches();
   void PatchFailed(const ObjectKey& pod);
   ClaimMonitor::Batch NextClaimFaults();
+  std::vector<MoveAnswer> NextMoveAnswers();
 
   size_t CountBookings();
   size_t CountPartlyStarted();
@@ -110,6 +114,11 @@ class Engine final : public ObjectSink {
     absl::Time at;
     Symbol last_choice;
     bool refused = false;
+    // For the record of kube-scheduler's choice. `scored` has the table's nodes.
+    int32_t candidates = 0;
+    int32_t feasible = 0;
+    ScoreTable scores;
+    std::vector<std::pair<Symbol, int64_t>> scored;
   };
   // A plan or a search for victims that failed. The next member need not repeat it.
   struct Failure {
@@ -148,6 +157,12 @@ class Engine final : public ObjectSink {
   Symbol AssignedNode(const Pod& pod) const ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
   FilterResult FilterAlone(const ExtenderArgs& args, const Profile& profile,
                            const RemoteResults& remote_results, const FilterOptions& options)
+      ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+  DecisionRecordPtr RecordChoiceOfScheduler(const Pod& pod, const Symbol& node) const
+      ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+  // Unset unless a node is held for the pod, as the replacement of one that is being moved.
+  std::optional<FilterResult> FilterReplacement(const ExtenderArgs& args, const Profile& profile,
+                                                const RemoteResults& remote_results)
       ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
   // Unset for a pod that is scheduled alone, in room that is not reserved for it.
   std::optional<FilterResult> FilterPlanned(const ExtenderArgs& args, const Profile& profile,
@@ -191,6 +206,7 @@ class Engine final : public ObjectSink {
   Planner planner_ ABSL_GUARDED_BY(mutex_){cluster_, reservations_, freed_};
   Requeuer requeuer_ ABSL_GUARDED_BY(mutex_){config_,  cluster_, reservations_,
                                              planner_, freed_,   clock_};
+  Moves moves_ ABSL_GUARDED_BY(mutex_){config_, cluster_, bookings_};
   AnnotationSync annotation_sync_ ABSL_GUARDED_BY(mutex_){config_, cluster_};
   ClaimMonitor claim_monitor_ ABSL_GUARDED_BY(mutex_){cluster_, bookings_};
   absl::flat_hash_map<Symbol, Attempt> attempts_ ABSL_GUARDED_BY(mutex_);  // By UID.

@@ -34,7 +34,9 @@ absl::StatusOr<FilterResult> Engine::Filter(const ExtenderArgs& args,
   const Symbol assigned = AssignedNode(*pod);
   if (assigned.empty()) {
     if (!options.dry_run) OnCall();
-    auto planned = FilterPlanned(args, *profile, *remote_results, options.dry_run);
+    std::optional<FilterResult> planned;
+    if (!options.dry_run) planned = FilterReplacement(args, *profile, *remote_results);
+    if (!planned) planned = FilterPlanned(args, *profile, *remote_results, options.dry_run);
     FilterResult result =
         planned ? *std::move(planned) : FilterAlone(args, *profile, *remote_results, options);
     NotifyBarriers();
@@ -56,6 +58,7 @@ FilterResult Engine::FilterAlone(const ExtenderArgs& args, const Profile& profil
   Attempt& attempt = options.dry_run ? unrecorded : attempts_[pod->uid];
   attempt.pod = pod;
   attempt.at = cluster_.now();
+  attempt.scored = {};
   const Reservation* own = reservations_.OfPod(pod->uid);
   if (!options.dry_run && own == nullptr) bookings_.Release(pod->uid);
 
@@ -69,6 +72,7 @@ FilterResult Engine::FilterAlone(const ExtenderArgs& args, const Profile& profil
     ScheduleOptions how{.nodes = NodeSpan(nodes.known), .remote_results = &remote_results};
     // The pod is being retried after we chose that node, so its bind there may fail again.
     if (!attempt.last_choice.empty()) how.avoid = {&attempt.last_choice, 1};
+    how.record = !options.dry_run;
     // kube-scheduler chooses in advise mode, so there is nothing to score yet.
     if (profile.mode == Mode::kAdvise) how.pick = PickFirst;
     ScheduleTrace trace;
@@ -79,6 +83,8 @@ FilterResult Engine::FilterAlone(const ExtenderArgs& args, const Profile& profil
         decision = Schedule(pod, profile, cluster_, how, &trace);
     }
     attempt.refused = decision.node.empty();
+    attempt.candidates = static_cast<int32_t>(nodes.known.size());
+    attempt.feasible = static_cast<int32_t>(trace.filtered.passed.size());
     result.work = trace.cycle.work();
     if (attempt.refused ||
         trace.filtered.refused.size() + nodes.unknown.size() <= options.max_failures_if_any_pass) {
@@ -115,7 +121,8 @@ absl::StatusOr<PrioritizeResult> Engine::Prioritize(const ExtenderArgs& args) {
   const CandidateNodes nodes = FindNodes(args, what_if);
   Cycle cycle = Cycle::Prepare(*profile, {*args.pod, cluster_}, remote_results.get());
   const Cycle::Filtered filtered = cycle.Filter(nodes.known);
-  BERTH_ASSIGN_OR_RETURN(const std::vector<int64_t> totals, cycle.Score(filtered.passed));
+  BERTH_ASSIGN_OR_RETURN(ScoreTable table, ScoreTable::Of(cycle, filtered.passed));
+  const std::vector<int64_t>& totals = table.totals();
 
   PrioritizeResult result{.work = cycle.work()};
   const int64_t top = std::max<int64_t>(cycle.max_total_score(), 1);
@@ -123,7 +130,29 @@ absl::StatusOr<PrioritizeResult> Engine::Prioritize(const ExtenderArgs& args) {
     result.scores.emplace_back(filtered.passed[i]->name(),
                                (totals[i] * kMaxPriority + top / 2) / top);
   }
+  if (const auto attempt = attempts_.find(args.pod->uid); attempt != attempts_.end()) {
+    attempt->second.scores = std::move(table);
+    attempt->second.scored = result.scores;
+  }
   return result;
+}
+
+DecisionRecordPtr Engine::RecordChoiceOfScheduler(const Pod& pod, const Symbol& node) const {
+  DecisionRecord record{
+      .profile = pod.scheduler_name, .basis = DecisionRecord::Basis::kScheduler, .nodes = {node}};
+  if (const auto found = attempts_.find(pod.uid); found != attempts_.end()) {
+    const Attempt& attempt = found->second;
+    record.candidates = attempt.candidates;
+    record.feasible = attempt.feasible;
+    const auto winner =
+        std::ranges::find(attempt.scored, node, [](const auto& each) { return each.first; });
+    if (winner != attempt.scored.end()) {
+      attempt.scores.Summarize(
+          winner - attempt.scored.begin(),
+          [&](size_t i) -> const Symbol& { return attempt.scored[i].first; }, record);
+    }
+  }
+  return std::make_shared<const DecisionRecord>(std::move(record));
 }
 
 absl::StatusOr<std::optional<Labels>> Engine::BeginBind(const PodPtr& pod,
@@ -157,6 +186,7 @@ absl::StatusOr<std::optional<Labels>> Engine::BeginBind(const PodPtr& pod,
     Decision decision{pod, args.node};
     if (const Profile* profile = config_.Find(pod->scheduler_name)) {
       BERTH_ASSIGN_OR_RETURN(decision, CheckNode(pod, *profile, *remote_results, args.node));
+      decision.record = RecordChoiceOfScheduler(*pod, args.node);
     }
     if (!args.dry_run) bookings_.Book(std::move(decision));
   }
@@ -168,7 +198,7 @@ absl::StatusOr<std::optional<Labels>> Engine::BeginBind(const PodPtr& pod,
     return renewed;
   }
   bookings_.BindStarted(pod->uid);
-  return bookings_.Find(pod->uid)->annotations;
+  return bookings_.Find(pod->uid)->BindingAnnotations();
 }
 
 absl::StatusOr<Decision> Engine::CheckNode(const PodPtr& pod, const Profile& profile,
@@ -206,6 +236,7 @@ absl::StatusOr<std::vector<PreemptionCandidate>> Engine::Preempt(const Preemptio
   OnCall();
   const Reservation* own = reservations_.OfPod(pod.uid);
   std::vector<PreemptionCandidate> kept;
+  if (!moves_.NodeFor(args.pod).empty()) return kept;
   if (own != nullptr && own->phase != Reservation::Phase::kDraining &&
       (own->is_group || own->preempted))
     return kept;

@@ -28,15 +28,14 @@ bool IsReady(const Reservation* reservation) {
   return reservation != nullptr && reservation->phase >= Reservation::Phase::kReady;
 }
 
-FilterResult PassOnly(const Symbol& node, std::span<const Symbol> offered, std::string refusal) {
-  FilterResult result;
-  if (std::ranges::count(offered, node) > 0) {
-    result.passed = {node};
-  } else {
-    if (refusal.empty()) refusal = ReasonText("reservation", "its place is on another node");
-    AddFailures(offered, std::move(refusal), result);
-  }
-  return result;
+// The plan's scores, if the member keeps the node that the plan gave it.
+DecisionRecordPtr RecordOfMember(const Decision& decision, const Booking& planned,
+                                 const Reservation& reservation) {
+  DecisionRecord record =
+      planned.record && planned.node == decision.node ? *planned.record : *decision.record;
+  if (reservation.is_group) record.basis = DecisionRecord::Basis::kGroup;
+  if (reservation.preempted) record.basis = DecisionRecord::Basis::kPreemption;
+  return std::make_shared<const DecisionRecord>(std::move(record));
 }
 
 }  // namespace
@@ -125,7 +124,8 @@ Symbol Engine::TakeReservedNode(const ExtenderArgs& args, const Profile& profile
     ScheduleOptions how{.nodes = NodeSpan(&reserved, reserved != nullptr ? 1 : 0),
                         .remote_results = &remote_results,
                         .evicted = departed,
-                        .whole_group = own.is_group};
+                        .whole_group = own.is_group,
+                        .record = true};
     decision = Schedule(pod, profile, cluster_, how);
     // Any other node is as good if the filters keep it near the rest. Otherwise it is the last
     // resort, after kube-scheduler has been sent to the reserved node.
@@ -137,6 +137,7 @@ Symbol Engine::TakeReservedNode(const ExtenderArgs& args, const Profile& profile
   }
   Symbol node = decision.node;
   if (!node.empty()) {
+    decision.record = RecordOfMember(decision, *bookings_.Find(pod->uid), own);
     reservations_.Filtered(std::move(decision));
   } else if (on_offer) {
     reservations_.Release(own.key);

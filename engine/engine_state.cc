@@ -36,6 +36,7 @@ void Engine::AdvanceTime() {
     absl::erase_if(attempts_, [&](const auto& a) { return now - a.second.at > kMaxAttempt; });
     absl::erase_if(failures_, [&](const auto& failure) { return failure.second.until <= now; });
     reservations_.Expire();
+    moves_.Expire();
   }
   NotifyBarriers();
 }
@@ -81,7 +82,7 @@ void Engine::Replace(Kind kind, std::vector<ObjectPtr> objects, absl::Time as_of
     // A pod can be booked, and then deleted, without the watch ever having shown it.
     std::vector<Symbol> unseen;
     for (const auto& [uid, booking] : bookings_.all()) {
-      if (booking.made < as_of && !uids.contains(uid)) unseen.push_back(uid);
+      if (booking.made < as_of && !uids.contains(uid) && !moves_.Books(uid)) unseen.push_back(uid);
     }
     for (const Symbol& uid : unseen) ForgetPod(uid);
   }
@@ -123,6 +124,7 @@ void Engine::OnPodChanged(const PodPtr& before, const PodPtr& pod) {
     if (booking->node != pod->node_name) freed_.Add(booking->node);
     bookings_.Confirm(pod->uid);
   }
+  moves_.OnPod(pod, /*is_new=*/!before || before->uid != pod->uid);
   if (bound || pod->deleting || pod->finished) ForgetPod(pod->uid, bound);
   requeuer_.OnPod(pod);
   annotation_sync_.PodChanged(before, pod);
@@ -150,6 +152,7 @@ void Engine::RemoveObject(const ObjectPtr& object) {
 void Engine::ForgetPod(const Symbol& uid, bool bound) {
   if (const Booking* booking = bookings_.Find(uid)) annotation_sync_.MarkDirty(booking->pod);
   reservations_.Forget(uid, bound);
+  moves_.Forget(uid);
   NotifyBarriers();
   bookings_.Release(uid);
   attempts_.erase(uid);
@@ -183,6 +186,7 @@ Requeuer::Batch Engine::NextRequeues() {
     if (batch.more_due) break;
   }
   requeuer_.AddNominations(batch);
+  moves_.AddNominations(batch);
   return batch;
 }
 

@@ -1,5 +1,7 @@
 #include "engine/filter_result.h"
 
+#include <algorithm>
+
 #include "engine/requeuer.h"
 
 namespace berth {
@@ -24,6 +26,17 @@ void AddFailures(std::span<const Cycle::Refusal> refused,
 void AddFailures(std::span<const Symbol> nodes, std::string text, FilterResult& result) {
   for (const Symbol& node : nodes) result.failures.push_back({node, result.reasons.size()});
   if (!nodes.empty()) result.reasons.push_back(std::move(text));
+}
+
+FilterResult PassOnly(const Symbol& node, std::span<const Symbol> offered, std::string refusal) {
+  FilterResult result;
+  if (std::ranges::count(offered, node) > 0) {
+    result.passed = {node};
+  } else {
+    if (refusal.empty()) refusal = ReasonText("reservation", "its place is on another node");
+    AddFailures(offered, std::move(refusal), result);
+  }
+  return result;
 }
 
 }  // namespace berth

@@ -21,6 +21,9 @@ void AddFailures(std::span<const Cycle::Refusal> refused,
 // As unresolvable, with the whole text given.
 void AddFailures(std::span<const Symbol> nodes, std::string text, FilterResult& result);
 
+// Passes `node` if it is on offer. Otherwise all fail, with `refusal` if that is not empty.
+FilterResult PassOnly(const Symbol& node, std::span<const Symbol> offered, std::string refusal);
+
 template <typename... Args>
 absl::Status Refuse(fmt::format_string<Args...> format, Args&&... args) {
   return absl::FailedPreconditionError(fmt::format(format, std::forward<Args>(args)...));

@@ -62,7 +62,8 @@ Plan PlanAlone(const SchedulingUnit& unit, const Profile& profile, ClusterState&
                                {.nodes = options.changed_nodes,
                                 .remote_results = options.remote_results,
                                 .evicted = options.evicted,
-                                .avoid = options.avoid},
+                                .avoid = options.avoid,
+                                .record = options.record},
                                &trace);
   if (!decision.node.empty()) return {.decisions = {std::move(decision)}};
   return {.unplaced = unit.pod, .refusals_are_local = trace.cycle.RefusalsAreLocal()};
@@ -159,6 +160,7 @@ Plan PlaceIn(NodeSpan domain, NodeSpan elsewhere, const SchedulingUnit& unit,
                         .whole_group = unit.is_group(),
                         .avoid = options.avoid,
                         .tie_seed = options.tie_seed,
+                        .record = options.record,
                         .pick = options.score ? NodePicker() : PickFirst};
     Decision decision = Schedule(member.pod, profile, cluster, how);
     if (decision.node.empty() && options.make_room) {

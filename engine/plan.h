@@ -34,7 +34,8 @@ struct PlanOptions {
   std::span<const PlacedPod> evicted;
   std::span<const Symbol> avoid;
   uint64_t tie_seed = 0;
-  bool score = true;  // Otherwise each member takes the first node that passes.
+  bool score = true;    // Otherwise each member takes the first node that passes.
+  bool record = false;  // As in ScheduleOptions.
 
   // For a member that fits on none of `nodes`: the pods to evict so that it fits on one, or none.
   // `left` members still lack a node.

@@ -66,6 +66,7 @@ Plan Planner::FindFreeRoom(const SchedulingUnit& unit, const Profile& profile, P
 Plan Planner::ReserveFreeRoom(const SchedulingUnit& unit, const Profile& profile,
                               PlanOptions options) {
   bool displaces = false;
+  options.record = true;
   Plan plan = FindFreeRoom(unit, profile, std::move(options), &displaces);
   if (!plan.ok()) return plan;
   const Reservation* earlier = reservations_.Find(unit.key);

@@ -44,9 +44,20 @@ void DropAvoided(std::span<const Symbol> avoid, NodeList& nodes) {
   if (!avoid.empty() && !std::ranges::all_of(nodes, avoided)) std::erase_if(nodes, avoided);
 }
 
+absl::StatusOr<const NodeInfo*> SelectAndRecord(Cycle& cycle, NodeSpan nodes,
+                                                DecisionRecord& record) {
+  BERTH_ASSIGN_OR_RETURN(const ScoreTable table, ScoreTable::Of(cycle, nodes));
+  const NodeInfo* best = Highest(nodes, [&](size_t i) { return table.totals()[i]; });
+  table.Summarize(
+      std::ranges::find(nodes, best) - nodes.begin(),
+      [&](size_t i) -> const Symbol& { return nodes[i]->name(); }, record);
+  return best;
+}
+
 // Null if no node passes. It is an error if a plugin fails to score.
 absl::StatusOr<const NodeInfo*> FindNode(Cycle& cycle, NodeSpan candidates,
-                                         const ScheduleOptions& options, ScheduleTrace* trace) {
+                                         const ScheduleOptions& options, ScheduleTrace* trace,
+                                         DecisionRecord& record) {
   const EquivalenceCache::Entry* cached = nullptr;
   NodeList nodes;
   if (options.cache != nullptr) {
@@ -63,8 +74,11 @@ absl::StatusOr<const NodeInfo*> FindNode(Cycle& cycle, NodeSpan candidates,
     cycle.FilterInPlace(nodes);
   }
   if (nodes.empty()) return nullptr;
+  record.candidates = static_cast<int32_t>(candidates.size());
+  record.feasible = static_cast<int32_t>(nodes.size());
   DropAvoided(options.avoid, nodes);
   if (options.pick) return options.pick(nodes);
+  if (options.record && nodes.size() > 1) return SelectAndRecord(cycle, nodes, record);
   if (options.tie_seed == 0) return SelectNode(cycle, nodes, cached);
   BERTH_ASSIGN_OR_RETURN(const std::vector<int64_t> scores, cycle.Score(nodes));
   return Highest(nodes, [&](size_t i) {
@@ -105,7 +119,8 @@ Decision Schedule(const PodPtr& pod, const Profile& profile, ClusterState& clust
                          options.remote_results);
   const NodeSpan candidates = options.nodes ? *options.nodes : cluster.nodes();
 
-  const absl::StatusOr<const NodeInfo*> node = FindNode(cycle, candidates, options, trace);
+  DecisionRecord record;
+  const absl::StatusOr<const NodeInfo*> node = FindNode(cycle, candidates, options, trace, record);
   if (!node.ok()) {
     if (options.cache != nullptr) options.cache->Clear();
     // The plugin that failed now refuses every node, which gives the caller a reason to report.
@@ -114,6 +129,11 @@ Decision Schedule(const PodPtr& pod, const Profile& profile, ClusterState& clust
   const NodeInfo* chosen = node.value_or(nullptr);
   Decision decision{pod, chosen != nullptr ? chosen->name() : Symbol(), cycle.annotations()};
   if (chosen != nullptr) decision.devices = cycle.Allocate(*chosen);
+  if (chosen != nullptr && options.record) {
+    record.profile = profile.scheduler_name;
+    if (record.nodes.empty()) record.nodes = {chosen->name()};
+    decision.record = std::make_shared<const DecisionRecord>(std::move(record));
+  }
   if (chosen != nullptr || !options.budgets_for_preemption) return decision;
 
   if (auto preemption = FindPreemption(pod, profile, options.budgets_for_preemption(), cluster)) {

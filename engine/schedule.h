@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "engine/cycle.h"
+#include "engine/decision_record.h"
 #include "engine/equivalence_cache.h"
 #include "kube/model/budgets.h"
 #include "kube/model/cluster_state.h"
@@ -21,6 +22,7 @@ struct Decision {
   Labels annotations;           // For its Binding.
   std::vector<PodPtr> victims;  // To be evicted first, the most important first.
   dra::PodDevicesPtr devices;   // Of its ResourceClaims.
+  DecisionRecordPtr record;     // Only if ScheduleOptions asks for it.
 };
 
 // Gets the nodes that passed the filters, of which there is at least one.
@@ -39,6 +41,8 @@ struct ScheduleOptions {
   std::span<const Symbol> avoid;
   // Unless it is 0, ties are broken by a hash with this seed, as if at random. Not with `cache`.
   uint64_t tie_seed = 0;
+  // Keeps the best nodes' scores. Not with `cache` or `tie_seed`.
+  bool record = false;
   // Chooses in place of the scores.
   NodePicker pick;
   // If set, a pod that fits nowhere may preempt, and this is called for the budgets to respect.

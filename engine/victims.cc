@@ -246,7 +246,7 @@ class VictimFinder {
       may_go &=
           victim.going || (!member->node_name.empty() && rules_.may_go(*member) && budgets < 2);
       victim.budgeted |= budgets > 0;
-      victim.priority = std::max(victim.priority, member->priority);
+      if (rules_.by_priority) victim.priority = std::max(victim.priority, member->priority);
       nodes.insert(node);
     }
     victim.nodes = nodes.size();

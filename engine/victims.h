@@ -15,6 +15,7 @@ struct VictimRules {
   std::function<bool(const Pod&)> is_going;
   const Budgets* budgets = nullptr;  // If set, none is exceeded.
   bool whole_groups = true;          // An indivisible group goes whole or stays.
+  bool by_priority = true;           // Otherwise only the number of victims counts.
 };
 
 // Whether Berth may evict for the unit, and some pod has a lower priority.

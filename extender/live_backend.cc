@@ -38,6 +38,20 @@ std::optional<BindOutcome> OutcomeShownBy(const absl::StatusOr<PodPtr>& read, co
   return there ? BindOutcome::kBound : BindOutcome::kRefused;
 }
 
+// If the pod has changed meanwhile, the watch shows that, and it is answered again.
+void Answer(const MoveAnswer& answer, const Client& client) {
+  const absl::Status told = PatchMove(client, *answer.pod, answer.state, answer.message);
+  const std::string pod = answer.pod->key.ToString();
+  if (!told.ok()) {
+    if (!LostARace(told))
+      Log(LogLevel::kWarning, "could not answer a move", {{"pod", pod}, {"error", Message(told)}});
+  } else if (answer.state == MoveState::kHeld) {
+    Log(LogLevel::kInfo, "holding a node", {{"pod", pod}, {"node", answer.message}});
+  } else {
+    Log(LogLevel::kInfo, "refused a move", {{"pod", pod}, {"why", answer.message}});
+  }
+}
+
 }  // namespace
 
 LiveBackend::LiveBackend(const Client& client, Engine& engine, Metrics& metrics,
@@ -199,6 +213,7 @@ absl::Duration LiveBackend::RequeuePods(const std::stop_token& stop) {
   const Requeuer::Batch batch = engine_.NextRequeues();
   const absl::Duration held = SteadyNow() - start;
   for (const Requeue& requeue : batch.requeues) Send(requeue, stop);
+  for (const MoveAnswer& answer : engine_.NextMoveAnswers()) Answer(answer, client_.WithStop(stop));
   for (const PartlyStarted& group : batch.partly_started) Report(group, stop);
   // Within a pass, the engine's lock is free for at least half the time.
   return batch.more_due ? held : kRequeuePause;

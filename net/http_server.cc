@@ -120,6 +120,17 @@ std::vector<HttpRoute> MonitoringRoutes(std::function<std::string()> metrics,
           {"GET", "/readyz", route(std::move(ready))}};
 }
 
+HttpRoute WebhookRoute(std::string path,
+                       std::function<absl::StatusOr<std::string>(std::string_view body)> answer) {
+  return {"POST", std::move(path),
+          [answer = std::move(answer)](std::string_view body) -> HttpReply {
+            absl::StatusOr<std::string> reply = answer(body);
+            if (reply.ok()) return {200, *std::move(reply)};
+            return {absl::IsInvalidArgument(reply.status()) ? 400 : 503,
+                    ErrorBody(Message(reply.status()))};
+          }};
+}
+
 absl::StatusOr<std::unique_ptr<HttpServer>> HttpServer::Start(const Address& address,
                                                               std::vector<HttpRoute> routes,
                                                               std::optional<TlsFiles> tls) {

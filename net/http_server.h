@@ -37,6 +37,10 @@ std::vector<HttpRoute> MonitoringRoutes(std::function<std::string()> metrics,
                                         std::function<absl::Status()> ready,
                                         std::function<absl::Status()> alive = absl::OkStatus);
 
+// A POST whose failure is a 400 if the body is at fault, and otherwise a 503.
+HttpRoute WebhookRoute(std::string path,
+                       std::function<absl::StatusOr<std::string>(std::string_view body)> answer);
+
 // Serves routes with a thread for each connection, so that a slow call delays no other.
 class HttpServer {
  public:

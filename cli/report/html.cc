@@ -4,6 +4,7 @@
 #include <array>
 
 #include "base/text.h"
+#include "cli/report/fill.h"
 #include "cli/report/page.h"
 #include "cli/report/phrases.h"
 #include "kube/model/describe.h"
@@ -13,17 +14,6 @@ namespace {
 
 constexpr std::array<std::string_view, 6> kCauseStyles = {"cause0", "cause1", "cause2",
                                                           "cause3", "cause4", "cause5"};
-
-struct FillStep {
-  int64_t below = 0;
-  std::string_view style;
-  std::string_view meaning;
-};
-constexpr std::array<FillStep, 5> kFillSteps = {{{25, "fill0", "under 25%"},
-                                                 {50, "fill1", "under 50%"},
-                                                 {75, "fill2", "under 75%"},
-                                                 {95, "fill3", "under 95%"},
-                                                 {kMaxAmount, "fill4", "95% or more"}}};
 
 const auto kPhrase = [](const auto& item) { return Phrase(item); };
 
@@ -35,21 +25,17 @@ void AddAdvice(std::span<const std::string> notes, std::span<const Fix> fixes, P
       "ol");
 }
 
-void AddScores(std::span<const NodeReport> best, Page& page) {
-  const auto row = [&](std::string_view tag, std::string_view label, auto cell) {
-    page.Open("tr");
-    page.Add(tag, label);
-    for (const NodeReport& node : best) page.Add(tag, fmt::to_string(cell(node)));
-    page.Close();
-  };
-  page.Add("h3", "Scores of the best nodes");
+void AddScores(std::string_view title, const std::vector<std::vector<std::string>>& rows,
+               Page& page) {
+  if (rows.empty()) return;
+  page.Add("h3", title);
   page.Open("table");
-  row("th", "", [](const NodeReport& node) { return node.name; });
-  for (size_t i = 0; i < best.front().scores.size(); ++i) {
-    row("td", best.front().scores[i].first.view(),
-        [i](const NodeReport& node) { return node.scores[i].second; });
+  for (const std::vector<std::string>& row : rows) {
+    page.Open("tr");
+    for (const std::string& cell : row)
+      page.Add(&row == &rows.front() || &row == &rows.back() ? "th" : "td", cell);
+    page.Close();
   }
-  row("th", "total", [](const NodeReport& node) { return node.total; });
   page.Close();
 }
 
@@ -101,20 +87,12 @@ void AddCauseMap(const Diagnosis& diagnosis, Page& page) {
 
 Page::Tile TileOf(const SimulationReport::Fill& node) {
   if (node.lost) return {node.name.str(), node.name.str() + "\nlost", "lost"};
-  std::string tooltip = fmt::format("{}{}\n{} placed here", node.name, node.added ? " (added)" : "",
-                                    Count(node.placed, "pod"));
-  int64_t fullest = 0;
-  node.allocatable.ForEach([&](const Symbol& resource, int64_t total) {
-    const int64_t used = node.requested[resource];
-    fullest = std::max(fullest, ShareOf(std::min(used, total), total, 100));
-    tooltip += fmt::format("\n{}: {} of {}", resource, FormatAmount(resource, used),
-                           FormatAmount(resource, total));
-  });
-  const FillStep& step =
-      *std::ranges::find_if(kFillSteps, [&](const FillStep& s) { return fullest < s.below; });
-  return {fmt::format("{} {}%{}", node.name, fullest,
-                      node.placed > 0 ? fmt::format(" +{}", node.placed) : ""),
-          tooltip, step.style};
+  Page::Tile tile = FillTile(node.name.str(),
+                             fmt::format("{}{}\n{} placed here", node.name,
+                                         node.added ? " (added)" : "", Count(node.placed, "pod")),
+                             node.allocatable, node.requested);
+  if (node.placed > 0) tile.label += fmt::format(" +{}", node.placed);
+  return tile;
 }
 
 void AddFillMap(const SimulationReport& report, Page& page) {
@@ -123,7 +101,7 @@ void AddFillMap(const SimulationReport& report, Page& page) {
     zones[node.zone.str()].push_back(TileOf(node));
   page.Add("h2", "Nodes by their fullest resource, with the pods placed");
   page.Open("div", "keys");
-  for (const FillStep& step : kFillSteps) page.Key(step.style, step.meaning);
+  AddFillKeys(page);
   if (std::ranges::any_of(report.nodes, &SimulationReport::Fill::lost)) page.Key("lost", "lost");
   page.Close();
   page.Map(zones);
@@ -163,10 +141,14 @@ std::string Html(std::span<const PodsByCause> groups) {
     if (!group.explanation) continue;
     if (groups.size() > 1) page.Add("h2", Headline(group));
     const Diagnosis& diagnosis = group.explanation->diagnosis;
+    if (const std::optional<PastDecision>& past = group.explanation->past_decision;
+        past && group.pods.size() == 1) {
+      page.Add("p", Phrase(*group.explanation->pod, *past), "note");
+      AddScores("Scores at that time", ScoreRows(*past), page);
+    }
     AddCauses(diagnosis, page);
     AddAdvice(group.explanation->notes, group.explanation->fixes, page);
-    if (diagnosis.feasible > 0)
-      AddScores(std::span(diagnosis.nodes).first(std::min(diagnosis.feasible, kMaxScored)), page);
+    AddScores("Scores of the best nodes", ScoreRows(diagnosis, kMaxScored), page);
     AddCauseMap(diagnosis, page);
   }
   return page.Finish();

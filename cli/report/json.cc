@@ -1,5 +1,6 @@
 #include "cli/report/json.h"
 
+#include "cli/report/phrases.h"
 #include "cli/report/value.h"
 
 namespace berth::report {
@@ -31,6 +32,20 @@ Value NodeValue(const NodeReport& node) {
           {"reasons", ListOf(node.reasons, ReasonValue)},
           {"scores", std::move(scores)},
           {"total", node.total}};
+}
+
+Value DecisionValue(const PastDecision& past) {
+  Value value = {{"node", past.node.view()}, {"recorded", past.record.has_value()}};
+  if (!past.record) {
+    value["reason"] = past.why_gone;
+    return value;
+  }
+  value["profile"] = past.record->profile.view();
+  value["basis"] = past.record->BasisName();
+  value["candidates"] = past.record->candidates;
+  value["feasible"] = past.record->feasible;
+  value["nodes"] = ListOf(BestNodesOf(past), NodeValue);
+  return value;
 }
 
 Value PendingValue(std::span<const SimulationReport::Pending> groups) {
@@ -117,6 +132,7 @@ std::string Json(const ObjectKey& pod, const Explanation& explanation) {
                  {"nodes", ListOf(explanation.diagnosis.nodes, NodeValue)},
                  {"fixes", ListOf(explanation.fixes, FixValue)},
                  {"notes", explanation.notes}};
+  if (explanation.past_decision) value["decision"] = DecisionValue(*explanation.past_decision);
   if (explanation.held_by) value["heldBy"] = *explanation.held_by;
   if (const std::optional<Preemption>& preemption = explanation.preemption) {
     value["preemption"] = {{"node", preemption->node.view()},

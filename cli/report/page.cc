@@ -32,6 +32,9 @@ td:first-child, th:first-child { text-align: left; }
 .fill0 { background: #dcebf5; color: #000; } .fill1 { background: #9ecae1; color: #000; }
 .fill2 { background: #4a98c9; color: #000; } .fill3 { background: #1764ab; color: #fff; }
 .fill4 { background: #d55e00; color: #000; }
+.empty { outline: 1px dashed #888; outline-offset: -1px; }
+.sides { display: grid; grid-template-columns: 1fr 1fr; gap: 1.2rem; } .sides .map { grid-template-columns: 1fr; }
+.better { background: #009e7340; } .worse { background: #d55e0050; font-weight: 600; }
 .lost { background: #999; color: #000; text-decoration: line-through; }
 )css";
 

@@ -134,6 +134,68 @@ std::string Phrase(const Diagnosis::Cause& cause) {
   return fmt::format("{}{}: {}", Nodes(cause.nodes), whose, cause.reason.message);
 }
 
+std::string Phrase(const Pod& pod, const PastDecision& past) {
+  if (!past.record) {
+    return fmt::format("{} is on {}. There is no record of why: {}.", pod.key.ToString(), past.node,
+                       past.why_gone);
+  }
+  using Basis = DecisionRecord::Basis;
+  const DecisionRecord& record = *past.record;
+  const std::string passed =
+      fmt::format("{} that passed the filters, of {} tried", record.feasible, record.candidates);
+  std::string why = record.scores.empty() ? fmt::format("there was no other choice among {} tried",
+                                                        Nodes(record.candidates))
+                                          : "it scored highest of the " + passed;
+  if (record.basis == Basis::kScheduler) {
+    why = "kube-scheduler chose it" + (record.feasible > 0 ? " from the " + passed : "") +
+          (record.scores.empty() ? "" : ", adding its own scores to these");
+  } else if (record.basis == Basis::kGroup) {
+    why = "that was its place in the plan for its group";
+  } else if (record.basis == Basis::kPreemption) {
+    why = "pods were preempted to make room for it";
+  } else if (record.basis == Basis::kMove) {
+    why = "`berth rebalance` moved the pod that it replaces there";
+  }
+  const bool dated = past.at != absl::InfiniteFuture() && past.at != absl::InfinitePast();
+  return fmt::format(
+      "{} went to {}{} under the profile {}: {}.", pod.key.ToString(), past.node,
+      dated ? absl::FormatTime(" at %Y-%m-%dT%H:%M:%SZ", past.at, absl::UTCTimeZone()) : "",
+      record.profile, why);
+}
+
+std::vector<std::vector<std::string>> ScoreRows(const Diagnosis& diagnosis, size_t most_nodes) {
+  const auto best = std::span(diagnosis.nodes).first(std::min(diagnosis.feasible, most_nodes));
+  if (best.empty()) return {};
+  std::vector<std::vector<std::string>> rows = {{""}};
+  for (const auto& [plugin, score] : best.front().scores) rows.push_back({plugin.str()});
+  rows.push_back({"total"});
+  for (const NodeReport& node : best) {
+    rows.front().push_back(node.name.str());
+    for (size_t i = 0; i < node.scores.size(); ++i)
+      rows[i + 1].push_back(std::to_string(node.scores[i].second));
+    rows.back().push_back(std::to_string(node.total));
+  }
+  return rows;
+}
+
+std::vector<std::vector<std::string>> ScoreRows(const PastDecision& past) {
+  if (!past.record || past.record->scores.empty()) return {};
+  const size_t count = past.record->nodes.size();
+  return ScoreRows({.nodes = BestNodesOf(past), .feasible = count}, count);
+}
+
+std::vector<NodeReport> BestNodesOf(const PastDecision& past) {
+  std::vector<NodeReport> nodes;
+  for (size_t i = 0; past.record && i < past.record->nodes.size(); ++i) {
+    NodeReport& node = nodes.emplace_back(NodeReport{.name = past.record->nodes[i]});
+    for (const auto& [plugin, scores] : past.record->scores) {
+      node.scores.emplace_back(plugin, scores[i]);
+      node.total += scores[i];
+    }
+  }
+  return nodes;
+}
+
 std::string Phrase(const Fix& fix) {
   if (fix.nodes == 0) return "the rollout then finishes";
   std::string text = "it then fits on " + Nodes(fix.nodes);

@@ -24,6 +24,7 @@ std::string Headline(const SimulationReport::Survival& survival);
 // The node's reasons, without those that a second plugin repeats.
 std::vector<std::string> DistinctMessages(const NodeReport& node);
 std::string Phrase(const Diagnosis::Cause& cause);
+std::string Phrase(const Pod& pod, const PastDecision& past);
 std::string Phrase(const Fix& fix);
 std::string Phrase(const PodMessage& entry);
 std::string Phrase(const Unjudged& unjudged);
@@ -31,6 +32,12 @@ std::string Phrase(const SimulationReport::Rollout& rollout);
 std::string Phrase(const WorkloadOutage& outage);
 std::string Phrase(const Simulation::Eviction& eviction);
 std::string Phrase(const SimulationReport::Spread& spread);
+
+// The winner, and then the runners-up.
+std::vector<NodeReport> BestNodesOf(const PastDecision& past);
+// The nodes' names, a row for each plugin, and the totals. Empty if there are no scores.
+std::vector<std::vector<std::string>> ScoreRows(const Diagnosis& diagnosis, size_t most_nodes);
+std::vector<std::vector<std::string>> ScoreRows(const PastDecision& past);
 
 // The workloads that fail, and then those that are down for a while.
 std::vector<const WorkloadOutage*> WorthShowing(const SimulationReport::Survival& survival);

@@ -14,24 +14,18 @@ constexpr size_t kMaxNodeGroups = 6;
 constexpr size_t kMaxScoredNodes = 4;
 constexpr size_t kMaxItems = 20;
 
-void ShowScores(const Diagnosis& diagnosis, Screen& screen) {
-  const auto best = std::span(diagnosis.nodes).first(std::min(diagnosis.feasible, kMaxScoredNodes));
-  size_t width = std::string_view("total").size();
-  for (const auto& [plugin, score] : best.front().scores)
-    width = std::max(width, plugin.view().size());
-  const auto row = [&](std::string_view label, auto cell) {
-    std::string line = fmt::format("{:<{}}", label, width);
-    for (const NodeReport& node : best)
-      line += fmt::format("  {:>{}}", cell(node), std::max<size_t>(node.name.view().size(), 4));
-    screen.Line(2, line);
-  };
+void ShowScores(const std::vector<Screen::Row>& rows, Screen& screen) {
+  constexpr size_t kMinWidth = 4;
+  if (rows.empty()) return;
+  size_t width = 0;
+  for (const Screen::Row& row : rows) width = std::max(width, row[0].size());
   screen.Gap();
-  row("", [](const NodeReport& node) { return node.name.view(); });
-  for (size_t i = 0; i < best.front().scores.size(); ++i) {
-    row(best.front().scores[i].first.view(),
-        [i](const NodeReport& node) { return node.scores[i].second; });
+  for (const Screen::Row& row : rows) {
+    std::string line = fmt::format("{:<{}}", row[0], width);
+    for (size_t i = 1; i < row.size(); ++i)
+      line += fmt::format("  {:>{}}", row[i], std::max(rows[0][i].size(), kMinWidth));
+    screen.Line(2, line);
   }
-  row("total", [](const NodeReport& node) { return node.total; });
 }
 
 void ShowCauses(std::span<const Diagnosis::Cause> causes, size_t indent, Screen& screen) {
@@ -110,11 +104,16 @@ std::string Text(std::span<const PodsByCause> groups) {
   Screen screen;
   if (groups.size() != 1) screen.Line(0, Headline(groups));
   for (const PodsByCause& group : groups) {
+    if (groups.size() == 1 && group.pods.size() == 1 && group.explanation->past_decision) {
+      const PastDecision& past = *group.explanation->past_decision;
+      screen.Line(0, Phrase(*group.explanation->pod, past));
+      ShowScores(ScoreRows(past), screen);
+    }
     screen.Heading(Headline(group));
     if (!group.explanation) continue;
     const Explanation& explanation = *group.explanation;
     if (explanation.schedulable() && !explanation.held_by)
-      ShowScores(explanation.diagnosis, screen);
+      ShowScores(ScoreRows(explanation.diagnosis, kMaxScoredNodes), screen);
     if (!explanation.schedulable() || !explanation.held_by)
       ShowNodeGroups(explanation.diagnosis, screen);
     ShowAdvice(explanation.notes, explanation.fixes, screen);

@@ -97,6 +97,29 @@ std::optional<std::string> NoteOnState(const Pod& pod, bool schedulable,
   return std::nullopt;
 }
 
+std::optional<PastDecision> PastDecisionOf(const Pod& pod, const Profiles& profiles) {
+  if (pod.node_name.empty() || !pod.stored) return std::nullopt;
+  PastDecision past{pod.node_name, pod.scheduled_at};
+  const Symbol* text = pod.annotations.Find(names::kDecision);
+  if (text == nullptr) {
+    past.why_gone =
+        profiles.IsBerths(pod.scheduler_name)
+            ? fmt::format("its annotation {} is gone, or was never written", names::kDecision)
+            : fmt::format("its scheduler is {}, and not Berth", pod.scheduler_name);
+    return past;
+  }
+  absl::StatusOr<DecisionRecord> record = DecisionRecord::Parse(text->view());
+  if (!record.ok()) {
+    past.why_gone = fmt::format("its annotation {} cannot be read: {}", names::kDecision,
+                                Message(record.status()));
+  } else if (record->nodes[0] != pod.node_name || record->profile != pod.scheduler_name) {
+    past.why_gone = fmt::format("its annotation {} was copied from another pod", names::kDecision);
+  } else {
+    past.record = *std::move(record);
+  }
+  return past;
+}
+
 std::optional<std::string> HolderOf(const Explanation& explanation, const ClusterView& cluster) {
   const Pod& pod = *explanation.pod;
   if (pod.started || pod.finished) return std::nullopt;
@@ -239,6 +262,7 @@ absl::StatusOr<Explanation> Explainer::FindCauses(PodPtr pod,
   WhatIf what_if(cluster_);
   what_if.RemovePod(pod->uid);
   const std::optional<std::string> bound_note = NoteOnState(*pod, false, cluster_);
+  std::optional<PastDecision> past_decision = PastDecisionOf(*pod, profiles_);
   if (pod->started && !pod->BelongsToNode()) {
     auto again = std::make_shared<Pod>(*pod);
     again->node_name = {};
@@ -247,6 +271,7 @@ absl::StatusOr<Explanation> Explainer::FindCauses(PodPtr pod,
   const Profile& profile = profiles_.For(*pod);
   Explanation explanation{.pod = pod,
                           .profile = profile.scheduler_name,
+                          .past_decision = std::move(past_decision),
                           .rejected = rejection.has_value(),
                           .not_judged = WhyNotJudgedOffline(*pod, cluster_)};
   explanation.unmodelled_feature =

@@ -13,10 +13,19 @@
 
 namespace berth {
 
+// Why a bound pod is on its node.
+struct PastDecision {
+  Symbol node;
+  absl::Time at;  // Infinite if it is not known.
+  std::optional<DecisionRecord> record;
+  std::string why_gone;  // If there is no record.
+};
+
 // Why one pod is Pending, and what to change. Plain data: it does not point into the cluster.
 struct Explanation {
   PodPtr pod;
   Symbol profile;
+  std::optional<PastDecision> past_decision;
   Diagnosis diagnosis;
   std::optional<Preemption> preemption;
   std::vector<Fix> fixes;

@@ -103,12 +103,15 @@ absl::StatusOr<Profile> StockProfile() {
 
 absl::StatusOr<Profiles> Profiles::Make(Config berth, const SchedulerConfig& scheduler,
                                         std::string_view only) {
-  for (Profile& profile : berth.profiles) FollowScheduler(scheduler, profile);
+  Profiles profiles;
+  for (Profile& profile : berth.profiles) {
+    FollowScheduler(scheduler, profile);
+    profiles.berths_.push_back(profile.scheduler_name);
+  }
   std::vector<Profile> all = std::move(berth.profiles);
   all.insert(all.end(), scheduler.profiles.begin(), scheduler.profiles.end());
   BERTH_ASSIGN_OR_RETURN(all.emplace_back(), StockProfile());
 
-  Profiles profiles;
   std::vector<std::string> known;
   for (Profile& profile : all) {
     if (std::ranges::count(known, profile.scheduler_name.view()) > 0) continue;
@@ -169,6 +172,10 @@ Findings MultiAttachErrors(const Pod& pod, const ClusterView& cluster) {
 
 bool Profiles::Knows(const Symbol& scheduler_name) const {
   return std::ranges::count(known_, scheduler_name, &Profile::scheduler_name) > 0;
+}
+
+bool Profiles::IsBerths(const Symbol& scheduler_name) const {
+  return std::ranges::count(berths_, scheduler_name) > 0;
 }
 
 void Profiles::TakeUnknownAsStock() {

@@ -17,12 +17,15 @@ class Profiles {
   // For a name that is not known, a profile that refuses every node and says so.
   const Profile& For(const Pod& pod) const;
   bool Knows(const Symbol& scheduler_name) const;
+  // Whether `berth serve` would answer for it.
+  bool IsBerths(const Symbol& scheduler_name) const;
   // Has default-scheduler's filters judge such a pod instead, for an estimate of room.
   void TakeUnknownAsStock();
   const PodKinds& pod_kinds() const { return pod_kinds_; }
 
  private:
   std::vector<Profile> known_;
+  std::vector<Symbol> berths_;
   Profile unknown_;
   Symbol only_;
   PodKinds pod_kinds_;

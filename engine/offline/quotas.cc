@@ -197,6 +197,15 @@ int64_t Quotas::Room(const Pod& pod) const {
   return room;
 }
 
+bool Quotas::WouldReplace(const Pod& pod) const {
+  const auto entries = by_namespace_.find(pod.key.ns);
+  return entries == by_namespace_.end() ||
+         std::ranges::none_of(entries->second, [&](const Entry& entry) {
+           return (Covers(*entry.quota, pod) && LeavesUnset(pod, MeteredBy(entry.name.view()))) ||
+                  (entry.used > entry.hard && UsageOf(entry, pod) > 0);
+         });
+}
+
 std::optional<Reason> Quotas::RejectionOfClaims(const Pod& pod) const {
   const auto entries = by_namespace_.find(pod.key.ns);
   if (entries == by_namespace_.end() || !dra::MayUseDevices(pod, *cluster_)) return std::nullopt;

@@ -23,6 +23,8 @@ class Quotas {
   std::optional<Reason> RejectionOfClaims(const Pod& pod) const;
   // How many more such pods would be let in.
   int64_t Room(const Pod& pod) const;
+  // Whether one like this pod, which exists, would be let in once it has gone.
+  bool WouldReplace(const Pod& pod) const;
 
  private:
   struct Entry {

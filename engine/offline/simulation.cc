@@ -7,6 +7,7 @@
 #include "engine/offline/admission.h"
 #include "engine/offline/diagnosis.h"
 #include "engine/offline/provisioning.h"
+#include "engine/replacement.h"
 #include "engine/victims.h"
 
 namespace berth {
@@ -21,6 +22,18 @@ std::vector<PodPtr> ByPriority(std::vector<PodPtr> pods) {
 }
 
 }  // namespace
+
+void Recreate(const Pod& pod, PodPtr again, WhatIf& what_if) {
+  for (const PodClaim& use : pod.claims) {
+    if (use.ephemeral) what_if.Remove(Kind::kClaim, {pod.key.ns, use.name});
+  }
+  for (const auto& [entry, name] : pod.generated_claims)
+    what_if.Remove(Kind::kResourceClaim, {pod.key.ns, name});
+  what_if.Apply(std::move(again));
+  for (const PodClaim& use : pod.claims) {
+    if (use.ephemeral) ProvisionImmediate(*use.ephemeral, what_if);
+  }
+}
 
 std::optional<Reason> Simulation::CreateClaim(const ClaimPtr& claim) {
   if (auto rejection = Admit(*claim, cluster_)) return rejection;
@@ -183,22 +196,8 @@ std::optional<std::string> Simulation::Evict(const PodPtr& pod) {
       if (job.retries_left) --*job.retries_left;
     });
   }
-  auto again = std::make_shared<Pod>(*pod);
-  again->node_name = again->nominated_node = {};
-  again->started = again->unready = false;
-  again->started_at = again->scheduled_at = absl::InfiniteFuture();
-  for (const PodClaim& use : pod->claims) {
-    if (use.ephemeral)
-      what_if_.Remove(Kind::kClaim, {pod->key.ns, use.name});  // It is deleted with its pod.
-  }
-  // Its template may have changed since they were made.
-  for (const auto& [entry, name] : std::exchange(again->generated_claims, {}))
-    what_if_.Remove(Kind::kResourceClaim, {pod->key.ns, name});
-  what_if_.Apply(again);
-  for (const PodClaim& use : pod->claims) {
-    if (use.ephemeral) ProvisionImmediate(*use.ephemeral, what_if_);
-  }
-  queue_.push_back(std::move(again));
+  queue_.push_back(UnboundCopyOf(*pod));
+  Recreate(*pod, queue_.back(), what_if_);
   return std::nullopt;
 }
 

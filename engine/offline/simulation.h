@@ -17,6 +17,9 @@ namespace berth {
 // Told how many pods have been tried, of how many known so far.
 using Progress = std::function<void(size_t done, size_t total)>;
 
+// Puts `again`, an UnboundCopyOf the pod, in its place. The claims that were made for the pod go.
+void Recreate(const Pod& pod, PodPtr again, WhatIf& what_if);
+
 // Simulates the API server and a scheduler on a cluster. All is undone when it goes out of scope,
 // so one simulation can run inside another.
 class Simulation {

@@ -8,6 +8,7 @@
 #include "federation/lint/kinds.h"
 #include "federation/policy/hub_kinds.h"
 #include "federation/policy/json.h"
+#include "kube/decode/admission_review.h"
 
 namespace berth::federation {
 namespace {
@@ -128,41 +129,31 @@ absl::Status CheckAccess(const ApiKind& kind, const Field& request, const Access
   return absl::OkStatus();
 }
 
-std::string ReplyWith(std::string_view uid, const Problems& problems) {
-  Json response = {{"uid", uid}};
+AdmissionResponse ResponseTo(const Problems& problems) {
+  AdmissionResponse response;
   std::vector<std::string> errors;
   for (const auto& [location, rule, severity, message, misspelt] : problems) {
-    const std::string line = Printable(fmt::format("{}: {} [{}]", location.file, message, rule));
-    if (severity == Severity::kWarning) {
-      response["warnings"].push_back(line);
-    } else {
-      errors.push_back(line);
-    }
+    (severity == Severity::kWarning ? response.warnings : errors)
+        .push_back(Printable(fmt::format("{}: {} [{}]", location.file, message, rule)));
   }
-  response["allowed"] = errors.empty();
-  if (!errors.empty()) {
-    const std::string head = errors.size() > 1 ? fmt::format("{} errors:\n", errors.size()) : "";
-    response["status"] = {
-        {"code", 403}, {"reason", "Forbidden"}, {"message", head + Join(errors, "\n")}};
-  }
-  return Dump(
-      {{"apiVersion", "admission.k8s.io/v1"}, {"kind", "AdmissionReview"}, {"response", response}});
+  const std::string head = errors.size() > 1 ? fmt::format("{} errors:\n", errors.size()) : "";
+  response.denial = head + Join(errors, "\n");
+  return response;
 }
 
 }  // namespace
 
 absl::StatusOr<std::string> Review(std::string_view admission_review, const HubReader& read_hub,
                                    const Gate& gate, const AccessReader& read_access) {
-  Document document;
-  BERTH_ASSIGN_OR_RETURN(const Field review, document.ParseAnyDepth(admission_review));
-  const Field request = review.Require("request");
-  const std::string_view uid = request.Require("uid").String();
-  const ApiKind* kind = KindUnderReview(request);
-  BERTH_RETURN_IF_ERROR(document.status());
-  if (kind == nullptr) return ReplyWith(uid, {});
-  BERTH_ASSIGN_OR_RETURN(Problems problems, FindingsOfRequest(*kind, request, read_hub, gate));
-  BERTH_RETURN_IF_ERROR(CheckAccess(*kind, request, read_access, problems));
-  return ReplyWith(uid, problems);
+  return AnswerAdmissionReview(
+      admission_review, [&](const Field& request) -> absl::StatusOr<AdmissionResponse> {
+        const ApiKind* kind = KindUnderReview(request);
+        if (kind == nullptr) return AdmissionResponse{};
+        BERTH_ASSIGN_OR_RETURN(Problems problems,
+                               FindingsOfRequest(*kind, request, read_hub, gate));
+        BERTH_RETURN_IF_ERROR(CheckAccess(*kind, request, read_access, problems));
+        return ResponseTo(problems);
+      });
 }
 
 }  // namespace berth::federation

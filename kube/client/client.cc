@@ -26,6 +26,7 @@ std::string WritePath(const ApiKind& kind, const ObjectKey& key, const WriteOpti
 
 const char* ContentTypeOf(PatchType type) {
   if (type == PatchType::kApply) return "application/apply-patch+yaml";
+  if (type == PatchType::kStrategic) return "application/strategic-merge-patch+json";
   return type == PatchType::kJson ? "application/json-patch+json" : "application/merge-patch+json";
 }
 

@@ -14,6 +14,7 @@ namespace berth {
 
 enum class PatchType : uint8_t {
   kMerge,
+  kStrategic,
   kJson,
   kApply  // Server-side, taking the fields from any other manager.
 };

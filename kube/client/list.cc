@@ -2,6 +2,7 @@
 
 #include "base/log.h"
 #include "kube/client/paths.h"
+#include "kube/model/names.h"
 
 namespace berth {
 
@@ -31,7 +32,9 @@ absl::Status ListPager::Read(std::string_view page, Visitor visit) {
 }
 
 ObjectPtr DecodeAndLog(const ApiKind& kind, const Field& object) {
-  ObjectPtr decoded = DecodeFromServer(kind, object);
+  const std::shared_ptr<Object> decoded = DecodeFromServer(kind, object);
+  // Every pod has its own, and no cache is asked for it.
+  decoded->annotations.Erase(names::kDecision);
   LogIfUnreadable(kind, *decoded);
   return decoded->key.name.empty() ? nullptr : decoded;
 }

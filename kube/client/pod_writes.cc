@@ -1,5 +1,7 @@
 #include "kube/client/pod_writes.h"
 
+#include <array>
+
 #include "base/clock.h"
 #include "base/text.h"
 
@@ -17,6 +19,10 @@ std::string LabelsJson(const Labels& labels) {
 std::string MetadataPatch(std::string_view if_version, const Labels& annotations) {
   return fmt::format(R"("metadata":{{"resourceVersion":{},"annotations":{}}})",
                      JsonString(if_version), LabelsJson(annotations));
+}
+
+std::string NowInSeconds() {
+  return absl::FormatTime("%Y-%m-%dT%H:%M:%SZ", SteadyNow(), absl::UTCTimeZone());
 }
 
 }  // namespace
@@ -48,7 +54,6 @@ absl::Status PostEviction(const Client& client, const Pod& pod, bool dry_run) {
 absl::Status PostEvent(const Client& client, const Pod& pod, bool warning, std::string_view reason,
                        std::string_view message) {
   constexpr size_t kMaxPrefix = 200;
-  const std::string now = absl::FormatTime("%Y-%m-%dT%H:%M:%SZ", SteadyNow(), absl::UTCTimeZone());
   std::string event = fmt::format(
       R"({{"apiVersion":"v1","kind":"Event","metadata":{{"generateName":{0}}},)"
       R"("involvedObject":{{"apiVersion":"v1","kind":"Pod","namespace":{1},"name":{2},"uid":{3}}},)"
@@ -56,7 +61,7 @@ absl::Status PostEvent(const Client& client, const Pod& pod, bool warning, std::
       R"("count":1,"firstTimestamp":"{7}","lastTimestamp":"{7}"}})",
       JsonString(pod.key.name.str().substr(0, kMaxPrefix) + '-'), JsonString(pod.key.ns.view()),
       JsonString(pod.key.name.view()), JsonString(pod.uid.view()), warning ? "Warning" : "Normal",
-      JsonString(reason), JsonString(message), now);
+      JsonString(reason), JsonString(message), NowInSeconds());
   return client
       .Create({.version = "v1", .resource = "events"}, {.ns = pod.key.ns}, std::move(event))
       .status();
@@ -74,6 +79,23 @@ absl::Status PatchNomination(const Client& client, const Pod& pod, const Symbol&
                                   MetadataPatch(pod.version, annotations), JsonString(node.view()));
   return client
       .Patch(ApiKindOf(Kind::kPod), pod.key, PatchType::kMerge, std::move(patch), {"status"})
+      .status();
+}
+
+absl::Status PatchMove(const Client& client, const Pod& pod, MoveState state,
+                       std::string_view message) {
+  constexpr std::array<std::string_view, 4> kReasons = {"", "Requested", "Held", "Refused"};
+  const std::string fields =
+      state == MoveState::kNone
+          ? R"("$patch":"delete")"
+          : fmt::format(R"("status":"{}","reason":"{}","message":{},"lastTransitionTime":"{}")",
+                        state == MoveState::kRefused ? "False" : "True",
+                        kReasons.at(static_cast<size_t>(state)), JsonString(message),
+                        NowInSeconds());
+  std::string patch = fmt::format(R"({{{},"status":{{"conditions":[{{"type":"{}",{}}}]}}}})",
+                                  MetadataPatch(pod.version, {}), names::kMoveCondition, fields);
+  return client
+      .Patch(ApiKindOf(Kind::kPod), pod.key, PatchType::kStrategic, std::move(patch), {"status"})
       .status();
 }
 

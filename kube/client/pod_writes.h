@@ -22,6 +22,9 @@ absl::Status PatchAnnotations(const Client& client, const ObjectKey& pod,
 // An empty `node` clears status.nominatedNodeName.
 absl::Status PatchNomination(const Client& client, const Pod& pod, const Symbol& node,
                              const Labels& annotations);
+// kNone removes the condition.
+absl::Status PatchMove(const Client& client, const Pod& pod, MoveState state,
+                       std::string_view message);
 // Removes Berth's scheduling gate, and no other.
 absl::Status LiftGate(const Client& client, const Pod& pod);
 

@@ -103,6 +103,7 @@ void DecodeVolume(const Field& volume, Pod& pod) {
     use.ephemeral = std::move(claim);
   } else {
     pod.has_empty_dir |= volume["emptyDir"].present();
+    pod.has_host_path |= volume["hostPath"].present();
     DecodeInlineDisks(volume, pod.disks);
     return;
   }
@@ -143,6 +144,14 @@ std::vector<Symbol> DecodeNodeFeatures(const Field& spec) {
   return features;
 }
 
+void DecodeMove(const Field& condition, Pod& pod) {
+  if (!condition.present()) return;
+  const std::string_view reason = condition["reason"].String();
+  pod.move_state = reason == "Held" ? MoveState::kHeld : MoveState::kRefused;
+  if (reason == "Requested") pod.move_state = MoveState::kRequested;
+  pod.move_message = condition["message"].Name();
+}
+
 void DecodeStatus(const Field& status, Pod& pod) {
   const std::string_view phase = status["phase"].String();
   pod.finished = phase == "Succeeded" || phase == "Failed";
@@ -163,6 +172,7 @@ void DecodeStatus(const Field& status, Pod& pod) {
   status["resourceClaimStatuses"].ForEach([&](Field each) {
     pod.generated_claims.Set(each["name"].Name(), each["resourceClaimName"].Name());
   });
+  DecodeMove(FindByKey(status["conditions"], "type", names::kMoveCondition.view()), pod);
   const Field scheduled = FindByKey(status["conditions"], "type", "PodScheduled");
   if (!pod.node_name.empty()) {
     pod.scheduled_at = scheduled["lastTransitionTime"].Time(pod.created);

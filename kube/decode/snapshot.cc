@@ -28,7 +28,9 @@ bool IsKeptAnnotation(std::string_view key) {
       std::to_array<std::string_view>({"alpha.jobset.sigs.k8s.io/exclusive-topology",
                                        "batch.kubernetes.io/job-completion-index",
                                        "cluster-autoscaler.kubernetes.io/safe-to-evict",
+                                       "cluster-autoscaler.kubernetes.io/scale-down-disabled",
                                        "controller.kubernetes.io/pod-deletion-cost",
+                                       "descheduler.alpha.kubernetes.io/prefer-no-eviction",
                                        "helm.sh/hook",
                                        "helm.sh/hook-weight",
                                        "karpenter.sh/do-not-disrupt",
@@ -80,7 +82,8 @@ Keep KeptPod() {
                                      {{"state", Only("", {{"waiting", Only("reason")}})}});
   const Keep volume =
       WithDisks(Only("name persistentVolumeClaim emptyDir",
-                     {{"ephemeral", Only("", {{"volumeClaimTemplate", KeptClaim()}})}}));
+                     {{"ephemeral", Only("", {{"volumeClaimTemplate", KeptClaim()}})},
+                      {"hostPath", Only("path")}}));
   Keep metadata = KeptMetadata();
   metadata.members.try_emplace("generation");
   return Only(
@@ -137,7 +140,7 @@ Keep KeptBody(Kind kind) {
     case Kind::kVolume:
       return SpecAndStatus(
           WithDisks(Only("storageClassName capacity accessModes volumeMode claimRef nodeAffinity",
-                         {{"csi", Only("driver volumeHandle")}})),
+                         {{"csi", Only("driver volumeHandle")}, {"hostPath", Only("path")}})),
           Only("phase"));
     case Kind::kStorageClass:
       return Only("provisioner volumeBindingMode allowedTopologies");

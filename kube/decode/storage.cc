@@ -75,6 +75,7 @@ void DecodeBody(const Field& object, Volume& volume) {
   volume.claim = {claim["namespace"].Name(), claim["name"].Name()};
   volume.claim_uid = claim["uid"].Name();
   volume.node_affinity = DecodeNodeSelector(spec["nodeAffinity"]["required"]);
+  volume.host_path = spec["hostPath"].present();
   volume.csi_driver = spec["csi"]["driver"].Name();
   volume.csi_handle = spec["csi"]["volumeHandle"].Name();
   std::vector<InlineDisk> disks;

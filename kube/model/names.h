@@ -40,5 +40,8 @@ inline const Symbol kWaitingGate{"berth.dev/waiting-for-room"};
 inline const Symbol kWokenAt{"berth.dev/woken-at"};
 inline const Symbol kReservedAt{"berth.dev/reserved-at"};
 inline const Symbol kPreemptedAt{"berth.dev/preempted-at"};
+inline const Symbol kDecision{"berth.dev/decision"};
+inline const Symbol kProfile{"berth.dev/profile"};
+inline const Symbol kMoveCondition{"berth.dev/Move"};
 
 }  // namespace berth::names

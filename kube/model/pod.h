@@ -42,6 +42,7 @@ struct PodSpec {
   bool preempts = true;
   bool has_deadline = false;
   bool has_empty_dir = false;
+  bool has_host_path = false;
   bool has_resource_claims = false;
   bool stays_when_unreachable = false;  // It tolerates that taint with no time limit.
   PodRequest request;
@@ -72,6 +73,10 @@ struct Unadmitted {
   Symbol runtime_class;
 };
 
+// The reason of the pod condition by which `berth rebalance` asks `berth serve` to hold a node for
+// the pod's replacement.
+enum class MoveState : uint8_t { kNone, kRequested, kHeld, kRefused };
+
 struct Pod : ObjectOf<Kind::kPod>, PodSpec {
   Symbol node_name;                              // Empty until it is bound.
   std::shared_ptr<const Unadmitted> unadmitted;  // Set for a manifest or a template.
@@ -81,6 +86,8 @@ struct Pod : ObjectOf<Kind::kPod>, PodSpec {
   bool unready = false;              // Its status says so.
   bool gated_by_berth = false;       // Berth lifts that gate once the pod fits.
   bool requests_unreadable = false;  // It may hold more than `request` says.
+  MoveState move_state = MoveState::kNone;
+  Symbol move_message;  // The node, or why it was refused.
   // How many of a stored pod's tolerations follow the two that the API server adds by default, and
   // so came from admission. Unset if an edit or a RuntimeClass may have added some.
   std::optional<uint16_t> appended_tolerations;

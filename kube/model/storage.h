@@ -50,6 +50,7 @@ struct Volume : ObjectOf<Kind::kVolume> {
   std::optional<NodeSelector> node_affinity;
   Symbol csi_driver;
   Symbol csi_handle;
+  bool host_path = false;
   bool in_tree = false;  // csi_driver is the one that its built-in type migrates to.
 
   bool AffinityAllows(const Node& node) const;

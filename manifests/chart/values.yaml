@@ -3,10 +3,10 @@ image: berth:0.1.0
 imagePullSecrets: []
 # Berth's configuration, as text: --set-file config=berth.yaml. Empty means the shipped profiles.
 config: ""
-# Where the scheduler and the federation controller may run.
+# Where the scheduler, the federation controller and the CronJob may run.
 nodeSelector: {}
 tolerations: []
-# For the same two. Empty means the user and groups 65532, or on OpenShift those that it assigns.
+# For the same three. Empty means the user and groups 65532, or on OpenShift those that it assigns.
 podSecurityContext: {}
 
 scheduler:
@@ -19,10 +19,13 @@ scheduler:
   resources:
     requests: {cpu: 100m, memory: 128Mi}
     limits: {memory: 1Gi}
+  # A webhook by which the label berth.dev/profile sends a namespace's new pods to that profile.
+  namespaceLabel:
+    enabled: false
   # A webhook that keeps waiting groups behind a scheduling gate, where they cost kube-scheduler nothing.
   gate:
     enabled: false
-    # With false, you supply the Secret berth-scheduler-tls and the webhook's caBundle.
+    # For both webhooks. With false, you supply the Secret berth-scheduler-tls and the caBundle.
     generateCertificate: true
   # Containers that start before Berth and run beside it, such as a plugin service.
   sidecars: []
@@ -32,6 +35,19 @@ scheduler:
     resources:
       requests: {cpu: 100m, memory: 256Mi}
       limits: {memory: 4Gi}
+
+# A CronJob that runs `berth rebalance --apply`. It evicts pods.
+rebalance:
+  enabled: false
+  schedule: "17 * * * *"
+  # spread or free-nodes.
+  goal: spread
+  maxMoves: 10
+  # More flags for `berth rebalance`.
+  args: []
+  resources:
+    requests: {cpu: 100m, memory: 128Mi}
+    limits: {memory: 1Gi}
 
 federation:
   # Apply manifests/crds/ first.

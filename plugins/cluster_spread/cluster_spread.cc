@@ -66,7 +66,7 @@ Findings ExplainLimits(const Balance& balance, const NodeInfo& node) {
   return findings;
 }
 
-class ClusterSpread final : public Plugin {
+class ClusterSpread final : public Plugin, public LevelSource {
  public:
   static absl::StatusOr<std::unique_ptr<Plugin>> Create(const v1::ClusterSpreadArgs& args) {
     BERTH_ASSIGN_OR_RETURN(Levels defaults,
@@ -125,8 +125,7 @@ class ClusterSpread final : public Plugin {
     return UpdateDeletionCosts(*revision, Balance(pod, cluster, *std::move(levels), weight_by_));
   }
 
- private:
-  absl::StatusOr<Levels> LevelsOf(const Pod& pod) const {
+  absl::StatusOr<Levels> LevelsOf(const Pod& pod) const override {
     const Symbol* annotation = pod.annotations.Find(names::kSpread);
     // A pod with topologySpreadConstraints, or one that GroupLocality packs, gets no default.
     if (annotation == nullptr)
@@ -136,6 +135,7 @@ class ClusterSpread final : public Plugin {
     return Within(names::kSpread.view(), ParseLevels(annotation->view()));
   }
 
+ private:
   const Levels defaults_;
   const Symbol weight_by_;
 };

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "base/status.h"
-#include "kube/model/symbol.h"
+#include "kube/model/pod.h"
 
 namespace berth::spread {
 
@@ -21,5 +21,13 @@ using Levels = std::vector<Level>;
 // "topology.kubernetes.io/zone=1,kubernetes.io/hostname". Empty text gives no levels.
 absl::StatusOr<Levels> ParseLevels(std::string_view text);
 std::string FormatLevels(const Levels& levels);
+
+// The side of ClusterSpread from which `rebalance` and `compare` learn what it is aiming for.
+class LevelSource {
+ public:
+  virtual ~LevelSource() = default;
+  // By the pod's annotation, or else the profile's default.
+  virtual absl::StatusOr<Levels> LevelsOf(const Pod& pod) const = 0;
+};
 
 }  // namespace berth::spread

@@ -95,7 +95,7 @@ def test_a_walk_through_has_a_file_and_an_output_that_are_checked(name):
 
 
 # Output from a live cluster is in `console` blocks. It has random names, so the tests below follow
-# the walk-throughs' steps and check the counts.
+# the walk-throughs' steps and check the counts. test_switching.py runs those of switching.md.
 
 
 def test_the_placed_workload_stays_even(cluster, schedule):

@@ -56,6 +56,17 @@ def test_markup_in_objects_stays_text(cli, command):
     assert MARKUP in hostile.text
 
 
+def test_markup_stays_text_in_a_comparison(cli):
+    def page(text):
+        objects = [o.zoned(f"a{text}"), o.zoned("b"), *o.replicas_on([f"a{text}"] * 2, text)]
+        return Page(cli.text("compare", "--profile=berth", objects, "-o", "html"))
+
+    plain, hostile = page("x"), page(MARKUP)
+    assert hostile.tags == plain.tags
+    assert dict(hostile.attributes).keys() == dict(plain.attributes).keys()
+    assert MARKUP in hostile.text
+
+
 @pytest.mark.parametrize(
     ("status", "command"),
     [

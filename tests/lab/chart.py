@@ -69,7 +69,7 @@ def grant(api: Api, part: str) -> None:
 
 def denials(processes: Iterable[Process]) -> list[str]:
     """What the API server denied the chart's accounts. A program may well go on without it."""
-    denial = r'serviceaccount:[\w-]+:berth-(?:scheduler|federate|agent)\\*" cannot .*'
+    denial = r'serviceaccount:[\w-]+:berth-(?:scheduler|federate|agent|rebalance)\\*" cannot .*'
     return [found for process in processes for found in re.findall(denial, process.log())]
 
 

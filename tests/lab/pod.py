@@ -30,7 +30,7 @@ def containers(spec: Json) -> dict[str, Json]:
 
 
 class Pod:
-    """Of the Deployment or DaemonSet `name`. With `node`, its token names that node."""
+    """Of the workload `name`. With `node`, its token names that node."""
 
     def __init__(
         self,
@@ -40,11 +40,12 @@ class Pod:
         *,
         ip: str = "127.0.0.1",
         node: str = "",
+        kind: str = "Deployment",
     ) -> None:
         self._plane, self._objects, self._ip = plane, objects, ip
-        workload = find(objects, "DaemonSet" if node else "Deployment", name)
+        workload = find(objects, "DaemonSet" if node else kind, name)
         self.namespace = workload["metadata"]["namespace"]
-        self.spec = workload["spec"]["template"]["spec"]
+        self.spec = workload["spec"].get("jobTemplate", workload)["spec"]["template"]["spec"]
         self.containers = containers(self.spec)
         self._fields = {"status.podIP": ip, "spec.nodeName": node}
         # From the template's to the real ones.
@@ -64,7 +65,7 @@ class Pod:
 
     def port(self, container: str, port: int | str) -> int:
         """The real port for one of the template's, or for its name."""
-        named = {p["name"]: p["containerPort"] for p in self.containers[container]["ports"]}
+        named = {p["name"]: p["containerPort"] for p in self.containers[container].get("ports", [])}
         number = named[port] if isinstance(port, str) else port
         while number not in self.ports:
             # One that was handed out may not be bound yet.
@@ -103,7 +104,7 @@ class Pod:
         swaps = {
             f"$({e['name']})": e.get("value")
             or self._fields[e["valueFrom"]["fieldRef"]["fieldPath"]]
-            for e in spec["env"]
+            for e in spec.get("env", [])
         } | {
             f"={mount['mountPath']}/": f"={self._mount(container, volumes[mount['name']])}/"
             for mount in spec["volumeMounts"]

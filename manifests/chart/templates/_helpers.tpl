@@ -85,13 +85,18 @@ imagePullSecrets:
 {{- end }}
 {{- end }}
 
-{{/* The same for a Deployment, whose replicas keep apart. */}}
-{{- define "berth.replica" -}}
-{{ include "berth.pod" . }}
-nodeSelector: {{ merge (dict "kubernetes.io/os" "linux") ((last .).nodeSelector | default dict) | toJson }}
-{{- with (last .).tolerations }}
+{{/* Where a part other than the agent may run. Takes the values. */}}
+{{- define "berth.nodes" -}}
+nodeSelector: {{ merge (dict "kubernetes.io/os" "linux") (.nodeSelector | default dict) | toJson }}
+{{- with .tolerations }}
 tolerations: {{ toJson . }}
 {{- end }}
+{{- end }}
+
+{{/* Both, for a Deployment, whose replicas keep apart. */}}
+{{- define "berth.replica" -}}
+{{ include "berth.pod" . }}
+{{ include "berth.nodes" (last .) }}
 topologySpreadConstraints:
   {{- range list "topology.kubernetes.io/zone" "kubernetes.io/hostname" }}
   - topologyKey: {{ . }}
@@ -196,7 +201,15 @@ type: kubernetes.io/tls
 data: {{ toJson $data }}
 {{- end }}
 
-{{/* Not empty if the gate's webhook runs. `helm upgrade --reuse-values` may bring no such value. */}}
-{{- define "berth.gates" -}}
-{{- with .Values.scheduler }}{{ if and .enabled (not .bypass) (.gate | default dict).enabled }}true{{ end }}{{ end }}
+{{/*
+Takes the values and the name of one of the scheduler's webhooks. Not empty if it runs.
+`helm upgrade --reuse-values` may bring no such value.
+*/}}
+{{- define "berth.runsWebhook" -}}
+{{- $values := (first .).scheduler }}
+{{- if and $values.enabled (not $values.bypass) (dig (last .) "enabled" false $values) }}true{{ end }}
+{{- end }}
+
+{{- define "berth.hasWebhook" -}}
+{{- range list "namespaceLabel" "gate" }}{{ include "berth.runsWebhook" (list $.Values .) }}{{ end }}
 {{- end }}

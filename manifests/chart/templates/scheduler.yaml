@@ -42,7 +42,7 @@ spec:
             - --listen=127.0.0.1:8888
             - --grpc-listen=127.0.0.1:8889
             - --metrics-listen=[$(POD_IP)]:8890
-            {{- if include "berth.gates" . }}
+            {{- if include "berth.hasWebhook" . }}
             - --webhook-listen=[$(POD_IP)]:8443
             - --webhook-cert-file=/etc/berth-tls/tls.crt
             - --webhook-key-file=/etc/berth-tls/tls.key
@@ -53,7 +53,7 @@ spec:
           env: {{- include "berth.podIP" . | nindent 12 }}
           ports:
             - {name: metrics, containerPort: 8890}
-            {{- if include "berth.gates" . }}
+            {{- if include "berth.hasWebhook" . }}
             - {name: webhook, containerPort: 8443}
             {{- end }}
           startupProbe:
@@ -65,7 +65,7 @@ spec:
           {{- include "berth.confined" . | nindent 10 }}
           volumeMounts:
             - {name: config, mountPath: /etc/berth, readOnly: true}
-            {{- if include "berth.gates" . }}
+            {{- if include "berth.hasWebhook" . }}
             - {name: tls, mountPath: /etc/berth-tls, readOnly: true}
             {{- end }}
       {{- end }}
@@ -100,7 +100,7 @@ spec:
       volumes:
         - name: config
           configMap: {name: berth-scheduler}
-        {{- if include "berth.gates" . }}
+        {{- if include "berth.hasWebhook" . }}
         - name: tls
           secret: {secretName: berth-scheduler-tls}
         {{- end }}

@@ -260,24 +260,6 @@ rules:
   - list
   - watch
 - apiGroups:
-  - resource.k8s.io
-  resources:
-  - resourceclaims
-  verbs:
-  - get
-  - create
-  - update
-  - patch
-  - delete
-- apiGroups:
-  - resource.k8s.io
-  resources:
-  - resourceclaims/binding
-  - resourceclaims/status
-  verbs:
-  - update
-  - patch
-- apiGroups:
   - batch
   resources:
   - jobs
@@ -333,6 +315,24 @@ rules:
   verbs:
   - list
   - watch
+- apiGroups:
+  - resource.k8s.io
+  resources:
+  - resourceclaims
+  verbs:
+  - get
+  - create
+  - update
+  - patch
+  - delete
+- apiGroups:
+  - resource.k8s.io
+  resources:
+  - resourceclaims/binding
+  - resourceclaims/status
+  verbs:
+  - update
+  - patch
 - apiGroups:
   - ''
   resources:

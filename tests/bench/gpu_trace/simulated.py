@@ -4,19 +4,28 @@ import json
 import subprocess
 
 from tests.bench.gpu_trace.workload import PROFILE, Workload
+from tests.lab import Json
 from tests.lab.berth import binary
 
 
-def simulate(workload: Workload, *flags: str) -> float:
-    """The percentage of GPUs allocated."""
-    dump = {"apiVersion": "v1", "kind": "List", "items": workload.nodes + workload.pods}
+def ask(command: str, objects: list[Json], *flags: str) -> Json:
     result = subprocess.run(
-        [binary(), "simulate", "--profile", PROFILE, "-f", "-", "-o", "json", *flags],
-        input=json.dumps(dump),
+        [binary(), command, "-f", "-", "-o", "json", *flags],
+        input=json.dumps({"apiVersion": "v1", "kind": "List", "items": objects}),
         capture_output=True,
         text=True,
     )
     if result.returncode not in (0, 1):  # 1 says that some pods are pending.
-        raise RuntimeError(f"berth simulate exited with {result.returncode}: {result.stderr}")
-    placed = json.loads(result.stdout)["placed"]
-    return workload.allocated(each["pod"].removeprefix("default/") for each in placed)
+        raise RuntimeError(f"berth {command} exited with {result.returncode}: {result.stderr}")
+    return dict(json.loads(result.stdout))
+
+
+def place(workload: Workload, *flags: str, profile: str = PROFILE) -> dict[str, str]:
+    """The node of each pod that gets one, by the pod's name."""
+    report = ask("simulate", workload.nodes + workload.pods, "--profile", profile, *flags)
+    return {each["pod"].removeprefix("default/"): each["node"] for each in report["placed"]}
+
+
+def simulate(workload: Workload, *flags: str) -> float:
+    """The percentage of GPUs allocated."""
+    return workload.allocated(place(workload, *flags))

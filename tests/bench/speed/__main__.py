@@ -4,7 +4,16 @@ import argparse
 from pathlib import Path
 
 from tests.bench.chart import bar_chart
-from tests.bench.speed import backlog, claims, federating, planning, serving, simulating, throughput
+from tests.bench.speed import (
+    backlog,
+    claims,
+    federating,
+    planning,
+    rebalancing,
+    serving,
+    simulating,
+    throughput,
+)
 from tests.lab.sandbox import Sandbox
 
 BENCHMARKS = {
@@ -18,6 +27,7 @@ BENCHMARKS = {
     "gated": backlog.gated,
     "ungated": backlog.ungated,
     "holds": backlog.half_placed,
+    "rebalance": rebalancing.run,
     "plan": planning.run,
     "federate": federating.measure,
 }
