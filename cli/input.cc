@@ -6,8 +6,10 @@
 #include "base/text.h"
 #include "cli/terminal.h"
 #include "engine/offline/extended_resource_toleration.h"
+#include "host/offline_inputs.h"
 #include "kube/client/client.h"
 #include "kube/client/kubeconfig.h"
+#include "kube/decode/bodies.h"
 #include "kube/decode/group_kinds.h"
 #include "kube/decode/manifests.h"
 
@@ -59,6 +61,25 @@ absl::Status AddStoredVersions(std::span<const CustomObjectName> names, const In
       Warn(CannotRead(name.kind, name.key, Message(stored.status())) + "; it counts as changed");
     }
   }
+  return absl::OkStatus();
+}
+
+// A drain or a preemption schedules a bound pod again, and a service is then sent all of it.
+ObjectPtr ForServices(ObjectPtr object, const Field& source, const Profiles& profiles) {
+  const Pod* pod = object->As<Pod>();
+  if (pod == nullptr || pod->json || !profiles.inputs().has_services) return object;
+  auto whole = std::make_shared<Pod>(*pod);
+  whole->json = JsonOfPod(source);
+  return whole;
+}
+
+absl::Status FetchPluginInputs(const InputFlags& flags, const ConfiguredInputs& configured,
+                               OfflineInputs& inputs) {
+  // The configuration's Prometheus is not a member's.
+  if ((configured.watches.empty() && configured.queries.empty()) || !flags.source.member.empty())
+    return absl::OkStatus();
+  BERTH_ASSIGN_OR_RETURN(const Client client, flags.source.Connect());
+  inputs.Fetch(client);
   return absl::OkStatus();
 }
 
@@ -204,12 +225,18 @@ absl::StatusOr<OfflineInput> LoadOffline(const OfflineFlags& flags) {
   OfflineInput loaded{absl::IgnoreLeak(new OfflineCluster(std::move(profiles), absl::Now())),
                       input.Namespace()};
   std::vector<ObjectPtr> from_files;
-  const auto keep = [&](ObjectPtr object, const Field&) {
-    from_files.push_back(std::move(object));
-  };
   OfflineCluster& offline = *loaded.offline;
+  OfflineInputs plugin_inputs(offline.profiles().inputs());
+  const auto keep = [&](ObjectPtr object, const Field& source) {
+    const ApiKind& kind = ApiKindOf(object->kind);
+    // The kinds of groups also come to keep_custom, under their own names.
+    if (object->kind != Kind::kPodGroup)
+      plugin_inputs.Read(kind.ApiVersion(), kind.name, source, loaded.ns.view());
+    from_files.push_back(ForServices(std::move(object), source, offline.profiles()));
+  };
   std::vector<CustomObjectName> custom_manifests;
   const auto keep_custom = [&](const Manifest& manifest) {
+    plugin_inputs.Read(manifest.api_version, manifest.kind, manifest.object, loaded.ns.view());
     CustomPods pods = PodsOfCustomKind(manifest, offline.profiles().pod_kinds(), loaded.ns);
     if (!pods.stored && !pods.workloads.empty() && !pods.workloads[0]->runs_alone)
       custom_manifests.push_back(
@@ -227,14 +254,17 @@ absl::StatusOr<OfflineInput> LoadOffline(const OfflineFlags& flags) {
   const bool named = input.NamesCluster();
   if (named || std::ranges::count(from_files, Kind::kNode, &Object::kind) == 0) {
     loaded.offline->MarkLive();
-    const absl::Status read = VisitCluster(
-        input, [&](ObjectPtr object, const Field&) { loaded.offline->Add(std::move(object)); });
+    const absl::Status read = VisitCluster(input, [&](ObjectPtr object, const Field& source) {
+      offline.Add(ForServices(std::move(object), source, offline.profiles()));
+    });
     BERTH_RETURN_IF_ERROR(named ? read
                                 : Within(Join(input.source.files, ", ") +
                                              ": there is no Node, and no cluster to read them from",
                                          read));
     BERTH_RETURN_IF_ERROR(AddStoredVersions(custom_manifests, input, offline));
+    BERTH_RETURN_IF_ERROR(FetchPluginInputs(input, offline.profiles().inputs(), plugin_inputs));
   }
+  for (ObjectPtr& result : plugin_inputs.Results()) offline.cluster().Apply(std::move(result));
   for (ObjectPtr& object : from_files) loaded.offline->Add(std::move(object));
   loaded.offline->Finish();
   if (!loaded.offline->ResolveExtendedResourceToleration(flags.extended_resource_toleration))

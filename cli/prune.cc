@@ -53,7 +53,7 @@ absl::StatusOr<Answer> RunPrune(const PruneFlags& flags) {
   BERTH_ASSIGN_OR_RETURN(Connection connection, flags.hub.Find());
   BERTH_ASSIGN_OR_RETURN(const Client hub, Client::Open(std::move(connection)));
   federation::Settings settings;
-  BERTH_ASSIGN_OR_RETURN(settings.profiles, LoadProfiles({}));
+  BERTH_ASSIGN_OR_RETURN(settings.profiles, LoadProfiles({flags.config}));
   BERTH_ASSIGN_OR_RETURN(const auto preview, federation::Preview::Load(hub, std::move(settings)));
   report::Pruning pruning{.missing = preview->Missing()};
   if (!flags.cluster.empty())
@@ -93,6 +93,8 @@ Command AddPrune(CLI::App& berth) {
       ->check(NotEmpty);
   CLI::Option* remove = app.add_flag("--delete", flags->remove, "Deletes them");
   app.add_flag("--force", flags->force, "Also those with a bound claim")->needs(remove);
+  app.add_option("--config", flags->config, "The controller's, if policies use its strategies")
+      ->type_name("FILE");
   AddOutputFlag(app, flags->output, {"json"});
   flags->hub.AddTo(app);
   return {&app, [flags] { return RunPrune(*flags); }};

@@ -10,6 +10,7 @@ namespace berth::cli {
 
 struct PruneFlags {
   HubAccessFlags hub;
+  std::string config;
   std::string ns;  // These three narrow the list; empty for all.
   std::string cluster;
   std::vector<std::string> names;  // "KIND/NAME"

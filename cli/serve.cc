@@ -13,6 +13,8 @@
 #include "extender/memory_backend.h"
 #include "extender/webhooks.h"
 #include "host/file_watch.h"
+#include "host/live_inputs.h"
+#include "host/offline_inputs.h"
 
 namespace berth::cli {
 namespace {
@@ -85,19 +87,35 @@ bool CrashesALoader(const std::string& path) {
          absl::IsAborted(RunProgram(argv, {}, absl::Seconds(20)).status());
 }
 
-void Reload(const ServeFlags& flags, Engine& engine, Metrics& metrics) {
+// `live_inputs` is null when it serves from files.
+void Reload(const ServeFlags& flags, Engine& engine, Metrics& metrics, LiveInputs* live_inputs) {
   absl::StatusOr<Config> config =
       CrashesALoader(flags.config.path)
           ? Invalid("{}: a library that it names crashes when it is loaded", flags.config.path)
           : LoadServeConfig(flags, metrics);
   const absl::Status result = config.status();
-  if (config.ok()) engine.Reconfigure(*std::move(config));
+  if (config.ok()) {
+    const ConfiguredInputs inputs = ConfiguredInputs::Of(*config);
+    if (live_inputs != nullptr) live_inputs->Start(inputs);
+    engine.Reconfigure(*std::move(config));
+    if (live_inputs != nullptr) live_inputs->KeepOnly(inputs);
+  }
   metrics.CountReload(result);
   if (result.ok()) {
     Log(LogLevel::kInfo, "reloaded the configuration");
   } else {
     Log(LogLevel::kError, "kept the old configuration", {{"error", Message(result)}});
   }
+}
+
+absl::StatusOr<std::unique_ptr<Backend>> OpenFiles(std::span<const std::string> paths,
+                                                   const ConfiguredInputs& inputs, Engine& engine) {
+  OfflineInputs saved(inputs);
+  auto backend = OpenMemoryBackend(paths, engine, [&](const Manifest& manifest) {
+    saved.Read(manifest.api_version, manifest.kind, manifest.object);
+  });
+  for (ObjectPtr& result : saved.Results()) engine.Apply(std::move(result));
+  return backend;
 }
 
 absl::StatusOr<Answer> Serve(const ServeFlags& flags) {
@@ -115,18 +133,24 @@ absl::StatusOr<Answer> Serve(const ServeFlags& flags) {
   FileWatch files({flags.config.path, flags.config.scheduler_path});
   BERTH_ASSIGN_OR_RETURN(Config config, LoadServeConfig(flags, metrics));
 
+  const ConfiguredInputs inputs = ConfiguredInputs::Of(config);
   Engine engine(std::move(config));
   std::unique_ptr<Backend> backend;
   std::optional<Client> client;
   if (flags.source.files.empty()) {
     BERTH_ASSIGN_OR_RETURN(client, flags.source.Connect());
   } else {
-    BERTH_ASSIGN_OR_RETURN(backend, OpenMemoryBackend(flags.source.files, engine));
+    BERTH_ASSIGN_OR_RETURN(backend, OpenFiles(flags.source.files, inputs, engine));
   }
   // Block signals only now: reading a pipe or running an exec plugin must stay interruptible.
   const StopSignals stop_signals;
-  if (client)
+  std::unique_ptr<LiveInputs> live_inputs;
+  if (client) {
     backend = std::make_unique<LiveBackend>(*client, engine, metrics, flags.max_cache_age);
+    live_inputs = std::make_unique<LiveInputs>(
+        *client, engine, std::bind_front(&Metrics::CountInputFailure, &metrics));
+    live_inputs->Start(inputs);
+  }
   ExtenderService service(engine, *backend, metrics);
   const auto render = [&] {
     return metrics.Render({engine.CountBookings(), backend->CacheAge(), engine.CountPending(),
@@ -151,7 +175,7 @@ absl::StatusOr<Answer> Serve(const ServeFlags& flags) {
 
   stop_signals.Await(absl::Milliseconds(500), [&](bool hung_up) {
     if (hung_up) files.Accept();
-    if (hung_up || files.Poll()) Reload(flags, engine, metrics);
+    if (hung_up || files.Poll()) Reload(flags, engine, metrics, live_inputs.get());
   });
   // It stops being ready, and then both ports stop taking calls at once and drain.
   monitoring.reset();

@@ -11,10 +11,12 @@ set(BERTH_SDK_HEADERS
   kube/model/quantity.h kube/model/resources.h kube/model/selector.h kube/model/storage.h
   kube/model/symbol.h kube/model/tracker.h kube/model/version.h kube/model/what_if.h
   kube/model/workload.h
-  plugins/api/finding.h plugins/api/group_members.h plugins/api/plugin.h plugins/api/pod_group.h
-  plugins/api/registry.h plugins/api/volume_findings.h
+  plugins/api/apportion.h plugins/api/finding.h plugins/api/group_members.h plugins/api/inputs.h
+  plugins/api/plugin.h plugins/api/pod_group.h plugins/api/registry.h plugins/api/strategy.h
+  plugins/api/volume_findings.h
   sdk/compat.h)
-set(BERTH_SDK_TEST_HEADERS plugins/testing/builders.h plugins/testing/matchers.h plugins/testing/run.h)
+set(BERTH_SDK_TEST_HEADERS
+  plugins/testing/builders.h plugins/testing/inputs.h plugins/testing/matchers.h plugins/testing/run.h)
 
 # Berth loads only a library of its own release and ABI. Raise the number when a library built
 # against the earlier headers would misbehave: when a field, a virtual function, a signature or an

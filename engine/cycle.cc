@@ -186,16 +186,24 @@ std::vector<std::vector<Cycle::FailedCheck>> Cycle::Explain(NodeSpan nodes) {
   std::vector<Verdict> verdicts;
   for (Step& step : steps_) {
     if (!step.stages.filter) continue;
-    RunFilter(step, nodes, verdicts);
+    // A remote plugin is promised feasible nodes.
+    std::vector<size_t> positions;
+    std::vector<const NodeInfo*> asked;
     for (size_t i = 0; i < nodes.size(); ++i) {
+      if (step.plugin->remote() != nullptr && !failures[i].empty()) continue;
+      positions.push_back(i);
+      asked.push_back(nodes[i]);
+    }
+    RunFilter(step, asked, verdicts);
+    for (size_t i = 0; i < asked.size(); ++i) {
       if (verdicts[i].fits()) continue;
       Findings findings;
       if (step.stages.explain)
-        profile_->Try(*step.plugin, [&] { findings = step.stages.explain(*nodes[i]); });
+        profile_->Try(*step.plugin, [&] { findings = step.stages.explain(*asked[i]); });
       if (findings.empty())
         findings.push_back({std::string(verdicts[i].reason), std::string(verdicts[i].reason)});
       for (Finding& finding : findings)
-        failures[i].push_back({step.plugin, verdicts[i].resolvable, std::move(finding)});
+        failures[positions[i]].push_back({step.plugin, verdicts[i].resolvable, std::move(finding)});
     }
   }
   return failures;

@@ -54,7 +54,8 @@ class Cycle {
   // Which stages are local. Cycles of one profile that differ in this cannot share results.
   std::vector<bool> LocalStages() const;
 
-  // Runs every filter on every node, and returns all that each node fails.
+  // Runs every filter on every node, and returns all that each node fails. A remote plugin gets
+  // only the nodes that have failed nothing.
   std::vector<std::vector<FailedCheck>> Explain(NodeSpan nodes);
   std::vector<std::string> Notes() const;
 

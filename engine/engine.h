@@ -146,8 +146,16 @@ class Engine final : public ObjectSink {
   void NotifyBarriers() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
 
   // Releases the mutex during the calls, so whatever was read before must be read again.
-  std::shared_ptr<const RemoteResults> CallRemotePlugins(const ExtenderArgs& args)
+  // They are asked about the feasible nodes. If none is left, or if `preempting`, they are also
+  // asked about those where the pod could take the place of others.
+  std::shared_ptr<const RemoteResults> CallRemotePlugins(const ExtenderArgs& args,
+                                                         bool preempting = false)
       ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+  // One of those two rounds. Returns whether some node passed them all.
+  bool AskRemotePlugins(const ExtenderArgs& args, bool after_evictions, RemoteResults& results)
+      ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+  // For a pod that the watch shows bound. It tells them only if this replica scheduled the pod.
+  void TellRemotePlugins(const Pod& bound) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
   // Nodes that were sent whole replace the cached ones in `what_if`.
   CandidateNodes FindNodes(const ExtenderArgs& args, WhatIf& what_if) const
       ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);

@@ -1,8 +1,6 @@
 // The part of Engine that answers Filter, Prioritize, Bind and Preempt.
 #include <algorithm>
-#include <functional>
 
-#include "engine/catching.h"
 #include "engine/cycle_what_if.h"
 #include "engine/engine.h"
 #include "engine/filter_result.h"
@@ -229,7 +227,8 @@ void Engine::EndBind(const PodPtr& pod, BindOutcome outcome) {
 absl::StatusOr<std::vector<PreemptionCandidate>> Engine::Preempt(const PreemptionArgs& args) {
   const MutexLock lock(mutex_);
   AdvanceTime();
-  const auto remote_results = CallRemotePlugins({.pod = args.pod, .every_node = true});
+  const auto remote_results =
+      CallRemotePlugins({.pod = args.pod, .every_node = true}, /*preempting=*/true);
   const Pod& pod = *args.pod;
   const Profile* profile = config_.Find(pod.scheduler_name);
   if (profile == nullptr) return args.candidates;
@@ -305,32 +304,6 @@ bool Engine::FitsWithoutEvicting(const PodPtr& pod, const Profile& profile,
       what_if.RemovePod(uid);
   }
   return requeuer_.WouldPlace(pod, profile, remote_results);
-}
-
-std::shared_ptr<const RemoteResults> Engine::CallRemotePlugins(const ExtenderArgs& args) {
-  auto remote_results = std::make_shared<RemoteResults>();
-  const Profile* profile = config_.Find(args.pod->scheduler_name);
-  if (profile == nullptr || !profile->HasRemotePlugins()) return remote_results;
-  // The copy of each ProfilePlugin keeps the plugin alive through a reload.
-  std::vector<std::pair<ProfilePlugin, RemotePlugin::PreparedCall>> calls;
-  {
-    WhatIf what_if(cluster_);
-    what_if.RemovePod(args.pod->uid);
-    const CandidateNodes nodes = FindNodes(args, what_if);
-    for (const ProfilePlugin& plugin : profile->plugins) {
-      if (const RemotePlugin* remote = plugin.remote())
-        calls.emplace_back(plugin, remote->PrepareCall(*args.pod, nodes.known));
-    }
-  }
-  mutex_.unlock();
-  for (const auto& [plugin, call] : std::exchange(calls, {})) {
-    const absl::Time start = clock_();
-    NodeResults results = Catching(std::cref(call));
-    remote_results->by_plugin[plugin.name] = {std::move(results), clock_() - start};
-  }
-  mutex_.lock();
-  AdvanceTime();
-  return remote_results;
 }
 
 Engine::CandidateNodes Engine::FindNodes(const ExtenderArgs& args, WhatIf& what_if) const {

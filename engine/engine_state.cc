@@ -120,6 +120,7 @@ void Engine::OnPodChanged(const PodPtr& before, const PodPtr& pod) {
              !attempts_.contains(pod->uid) && cluster_.now() - last_call_ > kStandbyMemory) {
     standby_until_ = cluster_.now() + kStandbyMemory;
   }
+  if (bound && (!before || before->node_name.empty())) TellRemotePlugins(*pod);
   if (const Booking* booking = bound ? bookings_.Find(pod->uid) : nullptr) {
     if (booking->node != pod->node_name) freed_.Add(booking->node);
     bookings_.Confirm(pod->uid);

@@ -1,9 +1,11 @@
 #include "engine/profile.h"
 
 #include <algorithm>
+#include <set>
 
 #include "base/text.h"
 #include "engine/catching.h"
+#include "engine/configured_inputs.h"
 #include "engine/yaml_message.h"
 #include "kube/decode/yaml.h"
 #include "proto/config.pb.h"
@@ -36,7 +38,7 @@ absl::StatusOr<ProfilePlugin> MakeProfilePlugin(const v1::PluginConfig& config,
   if (absl::IsInternal(made.status())) return Within("args", made.status());
   BERTH_ASSIGN_OR_RETURN(std::unique_ptr<Plugin> plugin, Under("args", std::move(made)));
   if (!plugin) return Invalid("name: {} made no plugin", config.name());
-  return ProfilePlugin{
+  ProfilePlugin listed{
       Symbol(config.name()),
       type.origin,
       weight,
@@ -45,6 +47,8 @@ absl::StatusOr<ProfilePlugin> MakeProfilePlugin(const v1::PluginConfig& config,
       config.has_on_failure() ? config.on_failure() == v1::PluginConfig::skip : config.has_grpc(),
       config.has_grpc() ? config.grpc().address() : config.library(),
       type.default_args};
+  BERTH_RETURN_IF_ERROR(DeclareInputs(config, listed));
+  return listed;
 }
 
 bool Lists(const Profile& profile, std::string_view name) {
@@ -68,6 +72,18 @@ absl::StatusOr<bool> CheckPodKind(const v1::PodKind& kind) {
     }
   }
   return true;
+}
+
+// For a configuration without `prometheus`.
+absl::Status CheckNoQueries(const v1::ProfileConfig& entry, const Profile& profile) {
+  for (const ProfilePlugin& plugin : profile.plugins) {
+    if (!plugin.inputs || plugin.inputs->queries.empty()) continue;
+    const auto listed =
+        std::ranges::find(entry.plugins(), plugin.name.str(), &v1::PluginConfig::name);
+    return Invalid("plugins[{}].name: {} queries Prometheus, so prometheus.url must be set",
+                   listed - entry.plugins().begin(), plugin.name);
+  }
+  return absl::OkStatus();
 }
 
 }  // namespace
@@ -115,11 +131,15 @@ absl::StatusOr<Profile> Profile::From(const v1::ProfileConfig& config, const Plu
                   config.mode() == v1::ProfileConfig::advise ? Mode::kAdvise : Mode::kDecide};
   profile.evicts = config.preemption();
   if (config.allocate_devices()) profile.allocated_by = dra::AllocatedBy::kBerth;
+  std::set<std::string_view> listed;
   for (const v1::PluginConfig& plugin : config.plugins()) {
-    const std::string place = fmt::format("plugins[{}]", profile.plugins.size());
-    if (Lists(profile, plugin.name())) {
+    const std::string place = fmt::format("plugins[{}]", listed.size());
+    if (!listed.insert(plugin.name()).second) {
       return Invalid("{}.name: {} is listed twice", place, Quoted(plugin.name()));
     }
+    if (plugin.disabled() && config.extends().empty())
+      return Invalid("{}.disabled: the profile extends no other, so leave the plugin out", place);
+    if (plugin.disabled()) continue;
     BERTH_ASSIGN_OR_RETURN(ProfilePlugin made, Under(place, MakeProfilePlugin(plugin, find)));
     if (config.allocate_devices() && made.name == kDynamicResources && !made.filters)
       return Invalid("{}.filter: must be true with allocateDevices", place);
@@ -138,11 +158,13 @@ absl::StatusOr<Profile> Profile::From(const v1::ProfileConfig& config, const Plu
 void Profile::Arrange() {
   std::erase_if(plugins, [](const ProfilePlugin& p) { return !p.filters && p.weight == 0; });
   // Berth's own come after the checks of one node, which are cheap and leave them fewer nodes.
+  // Remote plugins come last, so that they are sent only feasible nodes.
   std::ranges::sort(plugins, {}, [](const ProfilePlugin& p) {
     const std::string_view after = p.origin == Origin::kStock ? p.name.view() : "NodeResourcesFit";
     const auto stock =
         std::ranges::find(StockPlugins(), after, [](const auto& entry) { return entry.first; });
-    return std::tuple(stock - StockPlugins().begin(), p.origin != Origin::kStock, p.name, p.weight);
+    return std::tuple(p.remote() != nullptr, stock - StockPlugins().begin(),
+                      p.origin != Origin::kStock, p.name, p.weight);
   });
   group_room_filters.clear();
   group_plugin = nullptr;
@@ -193,6 +215,11 @@ absl::StatusOr<Config> Config::From(const v1::Configuration& message, const Plug
         Under(fmt::format("podKinds[{}]", config.pod_kinds.size()), CheckPodKind(kind)).status());
     config.pod_kinds.push_back(std::make_shared<v1::PodKind>(kind));
   }
+  if (message.has_prometheus()) {
+    BERTH_ASSIGN_OR_RETURN(PrometheusSettings settings,
+                           Under("prometheus", PrometheusSettings::From(message.prometheus())));
+    config.prometheus = std::make_shared<PrometheusSettings>(std::move(settings));
+  }
   if (message.profiles().empty() && config.pod_kinds.empty())
     return Invalid("profiles: must list at least one");
   for (const v1::ProfileConfig& entry : message.profiles()) {
@@ -201,6 +228,9 @@ absl::StatusOr<Config> Config::From(const v1::Configuration& message, const Plug
     if (config.Find(profile.scheduler_name) != nullptr) {
       return Invalid("{}.schedulerName: {} is used twice", place, Quoted(entry.scheduler_name()));
     }
+    const absl::Status queries =
+        config.prometheus ? absl::OkStatus() : CheckNoQueries(entry, profile);
+    if (!queries.ok()) return Invalid("{}.{}", place, Message(queries));
     config.profiles.push_back(std::move(profile));
   }
   return config;

@@ -2,6 +2,7 @@
 
 #include <absl/functional/function_ref.h>
 
+#include <map>
 #include <memory>
 #include <string>
 #include <vector>
@@ -19,6 +20,8 @@ class PodKind;
 class ProfileConfig;
 }  // namespace v1
 
+struct PrometheusSettings;
+
 enum class Mode : uint8_t {
   kDecide,  // Filter books the best node and returns it alone.
   kAdvise,  // Filter returns all that fit, and kube-scheduler picks.
@@ -33,6 +36,9 @@ struct ProfilePlugin {
   bool skipped_on_failure = false;  // Otherwise the pod is refused.
   std::string source;               // Its library or service; empty if it is built in.
   const google::protobuf::Message& (*default_args)() = nullptr;
+  // What it declares, with the entry's `reads`. Null if neither says anything.
+  std::shared_ptr<const PluginInputs> inputs;
+  std::vector<std::string> pod_fields;  // Of `reads`.
 
   const RemotePlugin* remote() const {
     return source.empty() ? nullptr : dynamic_cast<const RemotePlugin*>(plugin.get());
@@ -81,6 +87,8 @@ struct Config {
   absl::Duration booking_ttl = absl::Seconds(10);
   std::vector<Profile> profiles;
   PodKinds pod_kinds;
+  std::shared_ptr<const PrometheusSettings> prometheus;   // Never null if a plugin has a query.
+  std::map<std::string, std::string> strategy_libraries;  // By the strategy's name.
 
   // Checks the meaning and makes the plugins. Errors start with the field's path.
   static absl::StatusOr<Config> From(const v1::Configuration& message,

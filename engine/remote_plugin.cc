@@ -1,7 +1,5 @@
 #include "engine/remote_plugin.h"
 
-#include <optional>
-
 namespace berth {
 namespace {
 
@@ -18,10 +16,10 @@ Stages StagesReading(const std::function<const NodeResults&(NodeSpan)>& get) {
   return {.filter =
               [each](NodeSpan nodes, std::span<Verdict> verdicts) {
                 return each(nodes, [&](size_t i, const NodeResult* result) {
-                  verdicts[i] =
-                      result != nullptr
-                          ? Verdict{result->refusal, result->resolvable}
-                          : Verdict::Unresolvable("the node came after the service was asked");
+                  verdicts[i] = result != nullptr
+                                    ? Verdict{result->refusal, result->resolvable}
+                                    : Verdict::Unresolvable(
+                                          "the node did not fit when the service was asked");
                 });
               },
           .score =
@@ -35,12 +33,30 @@ Stages StagesReading(const std::function<const NodeResults&(NodeSpan)>& get) {
 }  // namespace
 
 absl::StatusOr<Stages> RemotePlugin::Prepare(const CycleInput& input) const {
-  // A later stage sees no node that the first did not.
-  const auto answer = std::make_shared<std::optional<NodeResults>>();
-  return StagesReading([this, &pod = input.pod, answer](NodeSpan nodes) -> const NodeResults& {
-    if (!*answer) *answer = PrepareCall(pod, nodes)();
-    return **answer;
+  struct Answers {
+    NodeResults results{absl::in_place};
+    NodeResults failure{absl::in_place};  // Apart, since earlier verdicts point into `results`.
+  };
+  const auto so_far = std::make_shared<Answers>();
+  return StagesReading([this, input, so_far](NodeSpan nodes) -> const NodeResults& {
+    std::vector<const NodeInfo*> unasked;
+    std::ranges::copy_if(nodes, std::back_inserter(unasked), [&](const NodeInfo* node) {
+      return !so_far->results->contains(node->name());
+    });
+    NodeResults more =
+        PrepareCall(input.pod, unasked, input.cluster)([](const Symbol&) { return true; });
+    if (!more.ok()) return so_far->failure = std::move(more);
+    so_far->results->merge(*more);
+    return so_far->results;
   });
+}
+
+void AddResults(NodeResults more, NodeResults& results) {
+  if (!more.ok()) {
+    results = std::move(more);
+  } else if (results.ok()) {
+    results->merge(*more);
+  }
 }
 
 Stages RemotePlugin::StagesFrom(const NodeResults& results) {

@@ -40,9 +40,11 @@ class MemoryBackend final : public Backend {
 }  // namespace
 
 absl::StatusOr<std::unique_ptr<Backend>> OpenMemoryBackend(std::span<const std::string> paths,
-                                                           Engine& engine) {
+                                                           Engine& engine,
+                                                           ManifestVisitor also_visit) {
   size_t nodes = 0;
   BERTH_RETURN_IF_ERROR(ReadManifestPaths(paths, [&](const Manifest& manifest) {
+    also_visit(manifest);
     const ApiKind* kind = KindOf(manifest);
     if (kind == nullptr) kind = FindGroupKind(manifest.api_version, manifest.kind);
     if (kind == nullptr) return;

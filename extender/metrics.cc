@@ -54,6 +54,11 @@ struct Metrics::Families {
           .Name("berth_plugin_failures_total")
           .Help("Cycles in which a plugin failed, or its service was out of reach.")
           .Register(registry);
+  prometheus::Family<prometheus::Counter>& input_failures =
+      prometheus::BuildCounter()
+          .Name("berth_plugin_input_failures_total")
+          .Help("Polls of Prometheus, and attempts to watch a plugin's kind, that failed.")
+          .Register(registry);
   prometheus::Family<prometheus::Counter>& reloads =
       prometheus::BuildCounter()
           .Name("berth_config_reloads_total")
@@ -114,6 +119,10 @@ bool Metrics::CountFault(const Symbol& plugin) {
   if (SteadyNow() < quiet_until) return false;
   quiet_until = SteadyNow() + absl::Seconds(10);
   return true;
+}
+
+void Metrics::CountInputFailure(std::string_view source) {
+  families_->input_failures.Add({{"source", std::string(source)}}).Increment();
 }
 
 void Metrics::CountReload(const absl::Status& result) {

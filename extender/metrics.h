@@ -24,6 +24,7 @@ class Metrics {
   void CountEviction();
   // Returns whether to log it, which is at most every ten seconds for a plugin.
   bool CountFault(const Symbol& plugin);
+  void CountInputFailure(std::string_view source);
   void CountReload(const absl::Status& result);
 
   // Figures that are read when asked for, not counted as they change.

@@ -2,7 +2,7 @@
 # Installs what is missing: libraries and linters from Debian, the control plane from conda-forge.
 #
 #   hack/setup.sh build            compiler and libraries
-#   hack/setup.sh control-plane    etcd, Kubernetes, helm, promtool, grpcurl, conftest and pytest
+#   hack/setup.sh control-plane    etcd, Kubernetes, helm, Prometheus, grpcurl, conftest and pytest
 #   hack/setup.sh lint             formatters and linters
 #   hack/setup.sh node             QEMU, and what makes the disk of its guest
 #   hack/setup.sh package          what makes the .deb and the image
@@ -87,6 +87,7 @@ for part in "$@"; do
         "kube-controller-manager:$kubernetes" kubectl:kubernetes-client=1.34.3 grpcurl:grpcurl=1.9.3 \
         conftest:conftest=0.68.0 helm:kubernetes-helm=4.2.0
       debian_program promtool prometheus
+      debian_program prometheus prometheus
       [[ -z ${KUBERNETES:-} ]] || other_kubernetes "$KUBERNETES"
       ;;
     lint)

@@ -1,5 +1,5 @@
-berth_library(host LINK berth_engine)
-target_link_libraries(berth_host PRIVATE berth_proto_grpc ${CMAKE_DL_LIBS})
+berth_library(host LINK berth_client berth_engine)
+target_link_libraries(berth_host PRIVATE berth_proto_grpc nlohmann_json::nlohmann_json ${CMAKE_DL_LIBS})
 target_compile_definitions(berth_host PRIVATE BERTH_SDK_VERSION="${BERTH_SDK_VERSION}")
 
 file(GLOB template_files CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/sdk/template/*)

@@ -3,6 +3,7 @@
 #include <grpcpp/completion_queue.h>
 #include <grpcpp/create_channel.h>
 
+#include <functional>
 #include <thread>
 
 #include "base/clock.h"
@@ -28,11 +29,12 @@ std::unique_ptr<v1::Plugin::Stub> NewPluginStub(const std::string& address) {
 }
 
 // All that gRPC refers to until a call ends.
-struct EvaluateCall {
+template <typename Response>
+struct PendingCall {
   grpc::CompletionQueue queue;
   grpc::ClientContext context;
-  std::unique_ptr<grpc::ClientAsyncResponseReader<v1::EvaluateResponse>> reader;
-  v1::EvaluateResponse response;
+  std::unique_ptr<grpc::ClientAsyncResponseReader<Response>> reader;
+  Response response;
   grpc::Status status;
 
   bool EndsWithin(absl::Duration time) {
@@ -44,18 +46,18 @@ struct EvaluateCall {
 
 }  // namespace
 
-grpc::Status PluginClient::Evaluate(const v1::EvaluateRequest& request,
-                                    v1::EvaluateResponse& response, absl::Duration timeout,
-                                    const std::stop_token& stop) {
+template <typename Start, typename Request, typename Response>
+grpc::Status PluginClient::Call(Start start, const Request& request, Response& response,
+                                absl::Duration timeout, const std::stop_token& stop) {
   // Connect at the first call, so that gRPC's threads inherit the running server's signal mask.
   std::call_once(connected_, [&] { connection_->stub = NewPluginStub(address_); });
   // It would only queue behind the write that is blocked.
   if (connection_->abandoned_calls > 0) return {grpc::DEADLINE_EXCEEDED, ""};
 
   const absl::Time give_up = SteadyNow() + timeout + kCallPollInterval;
-  auto call = std::make_unique<EvaluateCall>();
+  auto call = std::make_unique<PendingCall<Response>>();
   call->context.set_deadline(DeadlineIn(timeout));
-  call->reader = connection_->stub->AsyncEvaluate(&call->context, request, &call->queue);
+  call->reader = std::invoke(start, *connection_->stub, &call->context, request, &call->queue);
   call->reader->Finish(&call->response, &call->status, call.get());
   while (!stop.stop_requested() && SteadyNow() < give_up) {
     if (!call->EndsWithin(std::min(kCallPollInterval, give_up - SteadyNow()))) continue;
@@ -73,6 +75,18 @@ grpc::Status PluginClient::Evaluate(const v1::EvaluateRequest& request,
     --connection->abandoned_calls;
   }).detach();
   return {grpc::DEADLINE_EXCEEDED, ""};
+}
+
+grpc::Status PluginClient::Evaluate(const v1::EvaluateRequest& request,
+                                    v1::EvaluateResponse& response, absl::Duration timeout,
+                                    const std::stop_token& stop) {
+  return Call(&v1::Plugin::Stub::AsyncEvaluate, request, response, timeout, stop);
+}
+
+grpc::Status PluginClient::Bound(const v1::BoundRequest& request, absl::Duration timeout,
+                                 const std::stop_token& stop) {
+  v1::BoundResponse response;
+  return Call(&v1::Plugin::Stub::AsyncBound, request, response, timeout, stop);
 }
 
 }  // namespace berth

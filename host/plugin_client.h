@@ -20,6 +20,8 @@ class PluginClient {
 
   grpc::Status Evaluate(const v1::EvaluateRequest& request, v1::EvaluateResponse& response,
                         absl::Duration timeout, const std::stop_token& stop);
+  grpc::Status Bound(const v1::BoundRequest& request, absl::Duration timeout,
+                     const std::stop_token& stop);
 
  private:
   // Shared with the calls that were abandoned, which may outlive the client.
@@ -27,6 +29,11 @@ class PluginClient {
     std::unique_ptr<v1::Plugin::Stub> stub;
     std::atomic<int> abandoned_calls = 0;
   };
+
+  // `start` is the stub's asynchronous method.
+  template <typename Start, typename Request, typename Response>
+  grpc::Status Call(Start start, const Request& request, Response& response, absl::Duration timeout,
+                    const std::stop_token& stop);
 
   const std::string address_;
   std::once_flag connected_;

@@ -65,8 +65,11 @@ std::vector<PluginInfo> ListPlugins(const Config& config) {
   std::vector<PluginInfo> entries;
   entries.reserve(by_name.size() + StrategyTypes().size());
   for (auto& [name, entry] : by_name) entries.push_back(std::move(entry));
-  for (const auto& [name, type] : StrategyTypes())
+  for (const auto& [name, type] : StrategyTypes()) {
     entries.push_back(EntryOf(name, "strategy", type.default_args));
+    if (config.strategy_libraries.contains(name))
+      entries.back().source = config.strategy_libraries.at(name);
+  }
   return entries;
 }
 

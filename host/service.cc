@@ -2,8 +2,10 @@
 
 #include "base/text.h"
 #include "engine/yaml_message.h"
+#include "host/bound_queue.h"
 #include "host/circuit_breaker.h"
 #include "host/plugin_client.h"
+#include "host/service_request.h"
 #include "proto/config.pb.h"
 
 namespace berth {
@@ -17,34 +19,8 @@ constexpr size_t kMaxRefusal = 256;
 // What one call is about, copied from the cluster.
 struct CallInput {
   Pod pod;
-  std::vector<std::pair<NodePtr, Resources>> nodes;
+  std::vector<NodeCopy> nodes;
 };
-
-void Copy(const Labels& labels, google::protobuf::Map<std::string, std::string>* to) {
-  for (const auto& [key, value] : labels) (*to)[key.str()] = value.str();
-}
-
-void Copy(const Resources& amounts, google::protobuf::Map<std::string, int64_t>* to) {
-  amounts.ForEach([&](const Symbol& name, int64_t amount) { (*to)[name.str()] = amount; });
-}
-
-void Encode(const CallInput& input, v1::EvaluateRequest& request) {
-  v1::EvaluateRequest::Pod& pod = *request.mutable_pod();
-  pod.set_namespace_(input.pod.key.ns.str());
-  pod.set_name(input.pod.key.name.str());
-  pod.set_priority(input.pod.priority);
-  Copy(input.pod.labels, pod.mutable_labels());
-  Copy(input.pod.annotations, pod.mutable_annotations());
-  Copy(input.pod.request.total, pod.mutable_requests());
-  for (const auto& [known, requested] : input.nodes) {
-    v1::EvaluateRequest::Node& node = *request.add_nodes();
-    node.set_name(known->name().str());
-    Copy(known->labels, node.mutable_labels());
-    Copy(known->annotations, node.mutable_annotations());
-    Copy(known->allocatable, node.mutable_allocatable());
-    Copy(requested, node.mutable_requested());
-  }
-}
 
 NodeResults Decode(const v1::EvaluateResponse& response, const CallInput& input) {
   if (std::cmp_not_equal(response.results_size(), input.nodes.size()))
@@ -54,7 +30,7 @@ NodeResults Decode(const v1::EvaluateResponse& response, const CallInput& input)
   for (const v1::EvaluateResponse::Result& result : response.results()) {
     if (result.score() < 0 || result.score() > kMaxScore)
       return Invalid("score {} is not from 0 to {}", result.score(), kMaxScore);
-    (*results)[(node++)->first->name()] = {
+    (*results)[(node++)->node->name()] = {
         result.score(), Printable(Prefix(result.refusal(), kMaxRefusal)), result.resolvable()};
   }
   return results;
@@ -69,15 +45,39 @@ class ServicePlugin final : public RemotePlugin {
   ServicePlugin(v1::EvaluateRequest head, std::string address, absl::Duration timeout)
       : head_(std::move(head)), address_(std::move(address)), timeout_(timeout) {}
 
-  PreparedCall PrepareCall(const Pod& pod, NodeSpan nodes) const override {
-    auto input = std::make_shared<CallInput>(CallInput{pod});
-    input->nodes.reserve(nodes.size());
-    for (const NodeInfo* node : nodes)
-      input->nodes.emplace_back(node->shared_node(), node->requested());
-    return [this, input] { return Evaluate(input); };
+  PreparedCall PrepareCall(const Pod& pod, NodeSpan nodes,
+                           const ClusterView& cluster) const override {
+    return [this, all = CallInput{pod, CopyNodes(nodes, cluster)}](const auto& wanted) {
+      auto input = std::make_shared<CallInput>(all);
+      std::erase_if(input->nodes, [&](const NodeCopy& copy) { return !wanted(copy.node->name()); });
+      return input->nodes.empty() ? NodeResults(absl::in_place) : Evaluate(input);
+    };
   }
 
+  void OnBound(const PodPtr& pod, const Symbol& node) const override { bound_.Add(pod, node); }
+
  private:
+  absl::Status SendBound(const Pod& pod, const Symbol& node, const std::stop_token& stop) const {
+    v1::BoundRequest request;
+    request.set_plugin(head_.plugin());
+    *request.mutable_args() = head_.args();
+    EncodePod(pod, *request.mutable_pod());
+    request.set_node(node.str());
+    const grpc::Status status = client_.Bound(request, timeout_, stop);
+    // The method is optional.
+    return status.ok() || status.error_code() == grpc::UNIMPLEMENTED ? absl::OkStatus()
+                                                                     : FaultOf(status);
+  }
+
+  absl::Status FaultOf(const grpc::Status& status) const {
+    if (!IsUnreachable(status))
+      return Invalid("{} answered with an error: {}", address_, Quoted(status.error_message()));
+    return absl::UnavailableError(
+        status.error_code() == grpc::UNAVAILABLE
+            ? fmt::format("{} cannot be reached", address_)
+            : fmt::format("{} did not answer within {}", address_, absl::FormatDuration(timeout_)));
+  }
+
   NodeResults Evaluate(const std::shared_ptr<const CallInput>& input) const {
     const CircuitBreaker::Probe probe = [this, input](const std::stop_token& stop) {
       v1::EvaluateResponse unused;
@@ -87,13 +87,8 @@ class ServicePlugin final : public RemotePlugin {
     v1::EvaluateResponse response;
     const grpc::Status status = Call(*input, response, {});
     if (status.ok()) return Decode(response, *input);
-    if (!IsUnreachable(status))
-      return Invalid("{} answered with an error: {}", address_, Quoted(status.error_message()));
-    absl::Status fault = absl::UnavailableError(
-        status.error_code() == grpc::UNAVAILABLE
-            ? fmt::format("{} cannot be reached", address_)
-            : fmt::format("{} did not answer within {}", address_, absl::FormatDuration(timeout_)));
-    breaker_.Trip(fault, probe);
+    absl::Status fault = FaultOf(status);
+    if (IsUnreachable(status)) breaker_.Trip(fault, probe);
     return fault;
   }
 
@@ -102,7 +97,8 @@ class ServicePlugin final : public RemotePlugin {
     google::protobuf::Arena arena;
     auto& request = *google::protobuf::Arena::CreateMessage<v1::EvaluateRequest>(&arena);
     request = head_;
-    Encode(input, request);
+    EncodePod(input.pod, *request.mutable_pod());
+    for (const NodeCopy& node : input.nodes) EncodeNode(node, *request.add_nodes());
     return client_.Evaluate(request, response, timeout_, stop);
   }
 
@@ -111,6 +107,7 @@ class ServicePlugin final : public RemotePlugin {
   const absl::Duration timeout_;
   mutable PluginClient client_{address_};
   mutable CircuitBreaker breaker_;
+  mutable BoundQueue bound_{head_.plugin(), std::bind_front(&ServicePlugin::SendBound, this)};
 };
 
 }  // namespace

@@ -123,6 +123,7 @@ void AddNodeLike(const Node& model, const Symbol& name, WhatIf& what_if) {
   node->labels.Set(names::kHostname, name);
   node->annotations.Erase(names::kGpusInUse);
   node->images.clear();
+  node->addresses.clear();
   node->unschedulable = node->not_ready = node->deleting = false;
   std::erase_if(node->taints,
                 [](const Taint& taint) { return taint.MeansUnhealthy() || taint.MeansLeaving(); });

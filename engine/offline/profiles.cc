@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "engine/configured_inputs.h"
 #include "engine/unreadable.h"
 #include "kube/model/claim_users.h"
 #include "kube/model/group_object.h"
@@ -108,6 +109,7 @@ absl::StatusOr<Profiles> Profiles::Make(Config berth, const SchedulerConfig& sch
     FollowScheduler(scheduler, profile);
     profiles.berths_.push_back(profile.scheduler_name);
   }
+  profiles.inputs_ = std::make_shared<ConfiguredInputs>(ConfiguredInputs::Of(berth));
   std::vector<Profile> all = std::move(berth.profiles);
   all.insert(all.end(), scheduler.profiles.begin(), scheduler.profiles.end());
   BERTH_ASSIGN_OR_RETURN(all.emplace_back(), StockProfile());
@@ -125,6 +127,11 @@ absl::StatusOr<Profiles> Profiles::Make(Config berth, const SchedulerConfig& sch
                                std::make_shared<NodeDeclaredFeatures>()});
     profile.plugins.push_back(
         {Symbol(kAttachPlugin), Origin::kStock, 0, std::make_shared<AttachDetach>()});
+    // Remote plugins stay last.
+    const auto remote = std::ranges::find_if(profile.plugins, &ProfilePlugin::remote);
+    std::ranges::rotate(
+        remote, std::ranges::find_if_not(remote, profile.plugins.end(), &ProfilePlugin::remote),
+        profile.plugins.end());
     if (profile.scheduler_name == names::kDefaultScheduler) profiles.unknown_ = profile;
     profiles.known_.push_back(std::move(profile));
   }

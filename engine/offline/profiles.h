@@ -6,6 +6,8 @@
 
 namespace berth {
 
+struct ConfiguredInputs;
+
 // Every scheduler that an offline command knows: Berth's profiles, those of a kube-scheduler's
 // configuration, and default-scheduler.
 class Profiles {
@@ -22,6 +24,7 @@ class Profiles {
   // Has default-scheduler's filters judge such a pod instead, for an estimate of room.
   void TakeUnknownAsStock();
   const PodKinds& pod_kinds() const { return pod_kinds_; }
+  const ConfiguredInputs& inputs() const { return *inputs_; }
 
  private:
   std::vector<Profile> known_;
@@ -29,6 +32,7 @@ class Profiles {
   Profile unknown_;
   Symbol only_;
   PodKinds pod_kinds_;
+  std::shared_ptr<const ConfiguredInputs> inputs_;
 };
 
 // The name under which a bound pod is refused whose volume is attached to another node.

@@ -18,7 +18,7 @@ constexpr absl::Duration kFirstAnswerWait = absl::Seconds(5);
 absl::StatusOr<std::vector<const ApiKind*>> ListOnce(const Client& client,
                                                      const WatchSet& watches) {
   std::vector<const ApiKind*> unlisted;
-  for (const auto& [kind, sink] : watches.all()) {
+  for (const auto& [kind, sink, only] : watches.all()) {
     std::vector<ObjectPtr> objects;
     const ApiKind& listing = *kind;
     const absl::Status listed =

@@ -10,8 +10,8 @@ Informers::Informers(const Client& client, std::span<const Feed> feeds, absl::Du
                      LogLevel outage_level)
     : max_age_(max_age), started_(SteadyNow()) {
   std::vector<RequestLoop*> loops;
-  for (const auto& [kind, sink] : feeds)
-    loops.push_back(&reflectors_.emplace_back(*kind, *sink, max_age, outage_level));
+  for (const auto& [kind, sink, only] : feeds)
+    loops.push_back(&reflectors_.emplace_back(*kind, *sink, max_age, outage_level, only));
   thread_ = std::jthread(
       [client, loops](const std::stop_token& stop) { client.transport().Run(loops, stop); });
 }

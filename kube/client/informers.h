@@ -16,6 +16,7 @@ class Informers {
   struct Feed {
     const ApiKind* kind = nullptr;
     ObjectSink* sink = nullptr;
+    std::optional<ListOptions> only;  // In place of ListOptions::Watched.
   };
 
   Informers(const Client& client, std::span<const Feed> feeds, absl::Duration max_age,

@@ -41,9 +41,8 @@ void Reflector::ReportOptional(const absl::Status& failure) {
 }
 
 ApiRequest Reflector::NextRequest() {
-  const ListOptions options = ListOptions::Watched(kind_);
   if (version_.empty()) {
-    if (!list_) list_ = {ListPager(served_, options), SteadyNow()};
+    if (!list_) list_ = {ListPager(served_, options_), SteadyNow()};
     return {.path = list_->pager.NextPath()};
   }
   const absl::Duration length =
@@ -51,7 +50,7 @@ ApiRequest Reflector::NextRequest() {
   watch_ = {version_, SteadyNow(), absl::Ceil(length, absl::Seconds(1))};
   return {.path = fmt::format(
               "{}&watch=1&allowWatchBookmarks=true&resourceVersion={}&timeoutSeconds={}",
-              options.PathOf(served_), UrlEscape(version_), absl::ToInt64Seconds(watch_.length)),
+              options_.PathOf(served_), UrlEscape(version_), absl::ToInt64Seconds(watch_.length)),
           .timeout = watch_.length + kWatchGrace,
           .on_line = [this](std::string_view line) {
             watch_.status = OnEvent(line);

@@ -20,8 +20,12 @@ class Reflector final : public RequestLoop {
   // Watches are kept shorter than `max_age`, so that even a kind without events is confirmed within
   // it. `outage_level` is for a server that does not answer.
   Reflector(const ApiKind& kind, ObjectSink& sink, absl::Duration max_age,
-            LogLevel outage_level = LogLevel::kWarning)
-      : kind_(kind), sink_(sink), max_age_(max_age), outage_level_(outage_level) {}
+            LogLevel outage_level = LogLevel::kWarning, const std::optional<ListOptions>& only = {})
+      : kind_(kind),
+        options_(only.value_or(ListOptions::Watched(kind))),
+        sink_(sink),
+        max_age_(max_age),
+        outage_level_(outage_level) {}
 
   ApiRequest NextRequest() override;
   absl::Duration OnReply(absl::StatusOr<ApiReply> reply) override;
@@ -54,6 +58,7 @@ class Reflector final : public RequestLoop {
   absl::Duration Jittered(absl::Duration most);
 
   const ApiKind& kind_;
+  const ListOptions options_;
   ApiKind served_ = kind_;  // In the version that is being asked for.
   ObjectSink& sink_;
   const absl::Duration max_age_;

@@ -36,4 +36,7 @@ void DecodeBody(const Field& object, Quota& quota);
 void DecodeBody(const Field& object, RuntimeClass& runtime_class);
 void DecodeBody(const Field& object, Autoscaler& autoscaler);
 
+// For Pod::json, which DecodeBody sets only if the pod has no node.
+std::shared_ptr<const std::string> JsonOfPod(const Field& object);
+
 }  // namespace berth

@@ -17,6 +17,11 @@ void DecodeBody(const Field& object, Node& node) {
   const Field allocatable = status["allocatable"];
   node.allocatable =
       Resources::From(DecodeQuantities(allocatable.present() ? allocatable : status["capacity"]));
+  node.capacity = Resources::From(DecodeQuantities(status["capacity"]));
+  status["addresses"].ForEach([&](Field each) {
+    if (Symbol address = each["address"].Name(); !address.empty())
+      node.addresses.push_back(std::move(address));
+  });
   node.declared_features = DecodeNames(status["declaredFeatures"]);
   const std::vector<std::string_view> version =
       Split(status["nodeInfo"]["kubeletVersion"].String(), ".");

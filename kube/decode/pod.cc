@@ -203,13 +203,38 @@ std::optional<uint16_t> CountAppendedTolerations(const Field& object) {
   return appended;
 }
 
+// Without managedFields, which are half of a pod's size.
+void AppendWithoutManagedFields(std::string& json, const Field& object) {
+  json += '{';
+  object.ForEachMember([&](std::string_view key, Field value) {
+    if (key == "managedFields") return;
+    if (json.back() != '{') json += ',';
+    AppendJsonString(json, key);
+    json += ':';
+    if (key == "metadata" && value.IsObject()) {
+      AppendWithoutManagedFields(json, value);
+    } else {
+      json += value.ToJson();
+    }
+  });
+  json += '}';
+}
+
 }  // namespace
+
+std::shared_ptr<const std::string> JsonOfPod(const Field& object) {
+  std::string json;
+  AppendWithoutManagedFields(json, object);
+  json.shrink_to_fit();
+  return std::make_shared<const std::string>(std::move(json));
+}
 
 void DecodeBody(const Field& object, Pod& pod) {
   const Field spec = object["spec"];
   const std::string_view scheduler = spec["schedulerName"].String();
   pod.scheduler_name = scheduler.empty() ? names::kDefaultScheduler : Symbol(scheduler);
   pod.node_name = spec["nodeName"].Name();
+  if (pod.node_name.empty()) pod.json = JsonOfPod(object);
   pod.priority = spec["priority"].Int();
   pod.priority_class = spec["priorityClassName"].Name();
   pod.preempts = spec["preemptionPolicy"].String() != "Never";

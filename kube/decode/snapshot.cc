@@ -13,6 +13,9 @@ namespace {
 struct Keep {
   std::map<std::string, Keep, std::less<>> members;
   bool annotations = false;
+  std::vector<std::string> more_annotations;  // A key may end in "*".
+
+  bool whole() const { return members.empty() && !annotations; }
 };
 
 // `whole` lists, with spaces between, the members that are kept whole.
@@ -23,7 +26,14 @@ Keep Only(std::string_view whole,
   return keep;
 }
 
-bool IsKeptAnnotation(std::string_view key) {
+bool IsKeptAnnotation(std::string_view key, const Keep& keep) {
+  // It repeats the whole manifest, with its environment values.
+  if (key == "kubectl.kubernetes.io/last-applied-configuration") return false;
+  const auto matches = [&](std::string_view pattern) {
+    return pattern.ends_with('*') ? key.starts_with(pattern.substr(0, pattern.size() - 1))
+                                  : key == pattern;
+  };
+  if (std::ranges::any_of(keep.more_annotations, matches)) return true;
   constexpr auto kKept =
       std::to_array<std::string_view>({"alpha.jobset.sigs.k8s.io/exclusive-topology",
                                        "batch.kubernetes.io/job-completion-index",
@@ -171,6 +181,7 @@ Keep KeptBody(Kind kind) {
     case Kind::kResourceClaimTemplate:
       return SpecAndStatus(Only("", {{"spec", KeptClaimSpec()}}));
     case Kind::kNamespace:
+    case Kind::kPluginInput:
       return Only("");
     case Kind::kService:
       return SpecAndStatus(Only("selector"));
@@ -201,6 +212,42 @@ Keep KeptBody(Kind kind) {
   }
 }
 
+void KeepPath(std::string_view path, Keep& root) {
+  Keep* keep = &root;
+  std::string_view last;
+  for (const std::string_view step : Split(path, ".")) {
+    const auto [member, added] = keep->members.try_emplace(std::string(step));
+    if (!added && member->second.whole()) return;
+    keep = &member->second;
+    // An annotation's key has dots of its own, so a path that reaches them keeps them all.
+    if (std::exchange(last, step) == "metadata" && step == "annotations") {
+      *keep = {.annotations = true, .more_annotations = {"*"}};
+      return;
+    }
+  }
+  *keep = {};
+}
+
+void KeepAnnotations(std::span<const std::string> keys, Keep& keep) {
+  if (keep.annotations) std::ranges::copy(keys, std::back_inserter(keep.more_annotations));
+  for (auto& [name, member] : keep.members) KeepAnnotations(keys, member);
+}
+
+Keep WithExtras(Keep keep, Kind kind, const SnapshotExtras& extras) {
+  const auto spec = keep.members.find("spec");
+  const bool has_template = spec != keep.members.end() && spec->second.members.contains("template");
+  for (const std::string& path : extras.pod_fields) {
+    if (kind == Kind::kPod) KeepPath(path, keep);
+    if (has_template) KeepPath("spec.template." + path, keep);
+  }
+  for (const std::string& path : extras.fields) KeepPath(path, keep);
+  KeepAnnotations(extras.annotations, keep);
+  // They are written apart.
+  keep.members.erase("apiVersion");
+  keep.members.erase("kind");
+  return keep;
+}
+
 void AppendKept(std::string& out, const Field& value, const Keep& keep);
 
 // Each with a comma after it.
@@ -208,7 +255,7 @@ void AppendMembers(std::string& out, const Field& object, const Keep& keep) {
   object.ForEachMember([&](std::string_view key, Field value) {
     const auto member = keep.members.find(key);
     if (!value.present() ||
-        (keep.annotations ? !IsKeptAnnotation(key) : member == keep.members.end()))
+        (keep.annotations ? !IsKeptAnnotation(key, keep) : member == keep.members.end()))
       return;
     AppendJsonString(out, key);
     out += ':';
@@ -224,7 +271,7 @@ void Close(std::string& out, char bracket) {
 
 void AppendKept(std::string& out, const Field& value, const Keep& keep) {
   // A value of the wrong type stays, so that an unreadable object is as unreadable in the snapshot.
-  if ((keep.members.empty() && !keep.annotations) || (!value.IsList() && !value.IsObject())) {
+  if (keep.whole() || (!value.IsList() && !value.IsObject())) {
     out += value.ToJson();
   } else if (value.IsList()) {
     out += '[';
@@ -242,7 +289,7 @@ void AppendKept(std::string& out, const Field& value, const Keep& keep) {
 
 }  // namespace
 
-std::string SnapshotOf(const ApiKind& kind, const Field& object) {
+std::string SnapshotOf(const ApiKind& kind, const Field& object, const SnapshotExtras& extras) {
   static const auto kKept = [] {
     std::vector<Keep> kept;
     for (size_t each = 0; each < static_cast<size_t>(Kind::kCount); ++each)
@@ -255,7 +302,21 @@ std::string SnapshotOf(const ApiKind& kind, const Field& object) {
   std::string out =
       fmt::format(R"({{"apiVersion":{},"kind":"{}",)",
                   JsonString(written.empty() ? kind.ApiVersion() : written), kind.name);
-  AppendMembers(out, object, kKept[static_cast<size_t>(kind.kind)]);
+  const Keep& own = kKept[static_cast<size_t>(kind.kind)];
+  if (extras.annotations.empty() && extras.pod_fields.empty() && extras.fields.empty()) {
+    AppendMembers(out, object, own);
+  } else {
+    AppendMembers(out, object, WithExtras(own, kind.kind, extras));
+  }
+  Close(out, '}');
+  return out;
+}
+
+std::string OnlyFields(const Field& object, std::span<const std::string> paths) {
+  Keep keep;
+  for (const std::string& path : paths) KeepPath(path, keep);
+  std::string out = "{";
+  AppendMembers(out, object, keep);
   Close(out, '}');
   return out;
 }

@@ -28,6 +28,8 @@ struct Taint {
 
 struct Node : ObjectOf<Kind::kNode> {
   Resources allocatable;
+  Resources capacity;
+  std::vector<Symbol> addresses;
   std::vector<Taint> taints;
   std::vector<std::pair<Symbol, int64_t>> images;  // Each name of each, with its size.
   std::vector<Symbol> declared_features;

@@ -41,7 +41,8 @@ enum class Kind : uint8_t {
   kQuota,
   kRuntimeClass,
   kAutoscaler,
-  kPodGroup,  // Several kinds of the API are read as this one.
+  kPodGroup,     // Several kinds of the API are read as this one.
+  kPluginInput,  // Not of the API: the result of a plugin's watch or query.
   kCount,
 };
 

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <memory>
 #include <optional>
+#include <string>
 #include <vector>
 
 #include "kube/model/node.h"
@@ -80,6 +81,8 @@ enum class MoveState : uint8_t { kNone, kRequested, kHeld, kRefused };
 struct Pod : ObjectOf<Kind::kPod>, PodSpec {
   Symbol node_name;                              // Empty until it is bound.
   std::shared_ptr<const Unadmitted> unadmitted;  // Set for a manifest or a template.
+  // The object or template that it was read from, for plugin services. Null for most bound pods.
+  std::shared_ptr<const std::string> json;
 
   bool finished = false;             // Succeeded or Failed: it holds nothing.
   bool started = false;              // Its phase is past Pending.

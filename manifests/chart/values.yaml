@@ -29,6 +29,8 @@ scheduler:
     generateCertificate: true
   # Containers that start before Berth and run beside it, such as a plugin service.
   sidecars: []
+  # What plugins may list and watch: [{apiGroups: [karpenter.sh], resources: [nodeclaims]}].
+  watchedResources: []
   kubeScheduler:
     # With no tag, it gets the cluster's version. A newer kube-scheduler may bind nothing.
     image: registry.k8s.io/kube-scheduler

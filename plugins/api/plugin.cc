@@ -1,6 +1,7 @@
 #include "plugins/api/plugin.h"
 
 #include "kube/model/cluster_state.h"
+#include "plugins/api/inputs.h"
 
 namespace berth {
 
@@ -13,5 +14,7 @@ std::vector<AnnotationPatch> Plugin::SyncAnnotations(const Pod& pod,
                                                      const ClusterView& cluster) const {
   return Upkeep(pod, LegacyStateOf(cluster));
 }
+
+PluginInputs Plugin::Inputs() const { return {}; }
 
 }  // namespace berth

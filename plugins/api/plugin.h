@@ -30,6 +30,7 @@
 namespace berth {
 
 class Plugin;
+struct PluginInputs;
 
 inline constexpr int64_t kMaxScore = 100;
 
@@ -135,6 +136,10 @@ class Plugin {
   // a group's pods a node can take. Return true only if a node that is refused now would stay
   // refused as the group's pods are placed, which is not so for a spread constraint.
   virtual bool LimitsGroupRoom() const { return false; }
+
+  // The kinds that the host should watch for it, the Prometheus queries that it should poll, and
+  // the annotations that a snapshot must keep. See inputs.h. It is called once, after the factory.
+  virtual PluginInputs Inputs() const;
 };
 
 // A stage from a function of one node, which returns a Verdict or a score.

@@ -71,13 +71,29 @@ struct StrategyType {
   }
 };
 
-// Filled before main, and not changed after.
+// Filled before main and by the loading of a configuration, before any policy is read.
 const std::map<std::string, StrategyType, std::less<>>& StrategyTypes();
 
 bool RegisterStrategy(const std::string& name, StrategyType type);
 
+// The one thing that a strategy's library exports, as PluginLibrary is for a plugin.
+struct StrategyLibrary {
+  char stamp[160];  // "berth-sdk VERSION strategy NAME"
+  StrategyType (*type)();
+};
+
 }  // namespace berth
 
+// At namespace scope. berth_add_plugin() sets BERTH_LIBRARY_SDK for a library.
+#ifdef BERTH_LIBRARY_SDK
+#define BERTH_REGISTER_STRATEGY(name, Args, create)                                  \
+  extern "C" [[gnu::visibility(                                                      \
+      "default")]] constinit const ::berth::StrategyLibrary berth_strategy_library { \
+    "berth-sdk " BERTH_LIBRARY_SDK " strategy " name,                                \
+        [] { return ::berth::StrategyType::Taking<Args>(create); }                   \
+  }
+#else
 #define BERTH_REGISTER_STRATEGY(name, Args, create)                           \
   [[maybe_unused]] static const bool BERTH_CONCAT(kRegistered, __COUNTER__) = \
       ::berth::RegisterStrategy(name, ::berth::StrategyType::Taking<Args>(create))
+#endif

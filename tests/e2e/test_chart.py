@@ -70,6 +70,21 @@ def test_kube_scheduler_gets_the_profiles_of_your_configuration_and_restarts():
     assert template(objects)["metadata"] != template(shipped("scheduler"))["metadata"]
 
 
+def test_a_profile_that_extends_another_gets_its_kube_scheduler_profile():
+    extending = [
+        {"extends": "berth-binpack"},
+        {"extends": "berth-dra", "schedulerName": "mine"},
+        {"extends": "berth-dra", "allocateDevices": False},
+    ]
+    objects = render({"config": yaml.safe_dump({"profiles": extending})})
+    binpack, mine, plain = scheduler_files(objects)["kube-scheduler.yaml"]["profiles"]
+    theirs = shipped_config()["profiles"]
+    assert (binpack, mine) == (theirs[1], theirs[3] | {"schedulerName": "mine"})
+    assert plain["plugins"] == theirs[2]["plugins"]
+    objects = render({"config": "strategies: [{name: Mine, library: mine.so}]"})
+    assert scheduler_files(objects)["kube-scheduler.yaml"]["profiles"] == theirs
+
+
 @pytest.mark.parametrize(
     ("image", "cluster", "want"),
     [
@@ -276,6 +291,7 @@ def test_only_an_arbitrary_device_plugin_is_named_to_the_agent(plugin, want):
         ({"config": "profiles: ["}, "config: .*line 1"),
         ({"config": "kind: Configuration"}, "config: it has no profiles"),
         ({"config": "profiles: [{mode: advise}]"}, "config: a profile has no schedulerName"),
+        ({"config": "profiles: [{extends: brth}]"}, "extends: brth is not one of the shipped"),
         ({"config": config("berth", STOCK)}, "config: the profile default-scheduler"),
     ],
 )

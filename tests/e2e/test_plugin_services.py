@@ -1,6 +1,7 @@
 """Plugins that are gRPC services."""
 
 import itertools
+import json
 import os
 import sys
 import threading
@@ -32,6 +33,7 @@ class Service:
     def __init__(self, messages, folder):
         self.address = f"unix:{folder}/plugin.sock"
         self.requests = []
+        self.bindings = []
         self.results = lambda request: [{"score": 90 * (n.name == "b")} for n in request.nodes]
         self.awake = threading.Event()
         self.awake.set()
@@ -44,7 +46,11 @@ class Service:
             self._messages.EvaluateRequest.FromString,
             self._messages.EvaluateResponse.SerializeToString,
         )
-        handler = grpc.method_handlers_generic_handler("berth.v1.Plugin", {"Evaluate": method})
+        bound = grpc.unary_unary_rpc_method_handler(
+            self._bound, self._messages.BoundRequest.FromString
+        )
+        methods = {"Evaluate": method, "Bound": bound}
+        handler = grpc.method_handlers_generic_handler("berth.v1.Plugin", methods)
         self._server = grpc.server(ThreadPoolExecutor(64), [handler])
         self._server.add_insecure_port(self.address)
         self._server.start()
@@ -57,6 +63,11 @@ class Service:
         self.requests.append(request)
         self.awake.wait()
         return self._messages.EvaluateResponse(results=self.results(request))
+
+    def _bound(self, request, _context):
+        self.bindings.append(request)
+        self.awake.wait()
+        return b""
 
     def plugin(self, timeout="10s", **more):
         return {"name": "Mine", "grpc": {"address": self.address, "timeout": timeout}, **more}
@@ -107,6 +118,7 @@ def test_the_python_example_serves_offline_and_live(
     berth = schedule("decide", *config)
     assert wait_node(api, api.create(pod("web"))) == "b"
     assert berth.metric("berth_refusals_total", plugin="Maintenance") == 1
+    assert "was not told" not in berth.process.log()
 
 
 def test_one_call_carries_the_pod_its_arguments_and_every_node(served, service):
@@ -118,6 +130,88 @@ def test_one_call_carries_the_pod_its_arguments_and_every_node(served, service):
     assert (request.plugin, request.args["level"], list(request.args["tags"])) == ("Mine", 3, ["x"])
     assert (request.pod.name, request.pod.requests["cpu"]) == ("web", 2000)
     assert {n.name: n.allocatable["cpu"] for n in request.nodes} == {"a": 4000, "b": 16000}
+
+
+def test_it_gets_the_whole_pod_the_feasible_nodes_and_word_of_the_winner(
+    cluster, api, schedule, service
+):
+    spot = o.tainted(node("b", cpu="16"), "spot", "yes", "PreferNoSchedule")
+    api.create_all([node("a", cpu="4"), spot, node("small", cpu="1"), node("no", tainted=True)])
+    limited = {"requests": {"cpu": "1"}, "limits": {"cpu": "3"}}
+    api.create(o.pod("old", resources=limited, nodeName="b"))
+    config = cluster.sandbox.write("berth.yaml", p.config(service.plugin()))
+    schedule("decide", "--config", config)
+    web = pod("web", cpu="2", priorityClassName="system-cluster-critical", hostname="front")
+    web = api.create(web)
+    assert wait_node(api, web) == "b"
+
+    (request,) = service.requests
+    whole = json.loads(request.pod.json)
+    assert (whole["kind"], whole["spec"]) == ("Pod", web["spec"])
+    assert "managedFields" not in whole["metadata"]
+    nodes = {each.name: each for each in request.nodes}
+    assert sorted(nodes) == BOTH
+    b = nodes["b"]
+    assert [(t.key, t.value, t.effect) for t in b.taints] == [("spot", "yes", "PreferNoSchedule")]
+    assert (b.capacity["cpu"], b.requested["cpu"], b.limits["cpu"]) == (16000, 1000, 3000)
+    (bound,) = wait_for(lambda: service.bindings, "word of the binding")
+    assert (bound.plugin, bound.pod.uid, bound.node) == ("Mine", web["metadata"]["uid"], "b")
+
+
+def test_no_bind_waits_for_the_service_to_hear_of_the_one_before(served, service):
+    berth = served(timeout="20s")
+    pods = [fresh(name) for name in ("one", "two", "three")]
+    for each in pods:
+        assert berth.extender.passing(each, BOTH) == ["b"]
+    service.awake.clear()
+    assert [berth.extender.bind(each, "b") for each in pods] == [""] * 3
+    assert len(wait_for(lambda: service.bindings, "word of the first")) == 1
+    service.awake.set()
+    wait_for(lambda: len(service.bindings) == 3, "word of the rest")
+    assert [each.pod.name for each in service.bindings] == ["one", "two", "three"]
+
+
+def test_offline_it_gets_whole_pods_and_feasible_nodes_and_hears_of_no_winner(cli, service):
+    config = "--config", cli.write("c.yaml", p.config(service.plugin()))
+    nodes = [*p.NODES, node("small", cpu="1")]
+    cli.explain("web", [*nodes, p.WEB], *config, status=0)
+    assert {each.name for request in service.requests for each in request.nodes} == set(BOTH)
+
+    service.requests.clear()
+    running = o.replicas_on(["a"], "old", scheduler="berth", hostname="evicted")
+    new = o.workload("Deployment", o.pod("new", scheduler="berth", hostname="made"), 1)
+    cli.simulate([*nodes, *running, new], "--drain", "a", *config)
+    sent = [(request.pod.name, json.loads(request.pod.json)) for request in service.requests]
+    assert {whole["spec"]["hostname"] for _, whole in sent} == {"evicted", "made"}
+    assert all(whole["metadata"]["name"] == name for name, whole in sent)
+    assert not any("nodeName" in whole["spec"] for _, whole in sent)
+    assert service.bindings == []
+
+
+def test_a_snapshot_keeps_what_a_service_reads(cli, service):
+    applied = "kubectl.kubernetes.io/last-applied-configuration"
+    annotations = {"example.com/tier": "gold", "other.org/note": "private", applied: "hunter2"}
+    web = o.pod(annotations=annotations, serviceAccountName="shop", hostname="front")
+    objects = [node("a", annotations=annotations), web, o.workload("Deployment", web, 1)]
+
+    def saved(**entry):
+        config = cli.write("c.yaml", p.config(service.plugin(**entry)))
+        result = cli.run("snapshot", objects, "--config", config, status=0)
+        a, bare, deployment = json.loads(result.stdout)["items"]
+        return result.stderr, a, bare, deployment["spec"]["template"]
+
+    warning, *items = saved()
+    assert "Mine does not say what it reads" in warning
+    for item in items:
+        assert set(item["metadata"]["annotations"]) == {"example.com/tier", "other.org/note"}
+
+    reads = {"annotations": ["example.com/*"], "podFields": ["spec.serviceAccountName"]}
+    warning, *items = saved(reads=reads)
+    assert warning == ""
+    for item in items:
+        assert item["metadata"]["annotations"] == {"example.com/tier": "gold"}
+    for item in items[1:]:
+        assert item["spec"]["serviceAccountName"] == "shop" and "hostname" not in item["spec"]
 
 
 def test_no_lock_is_held_during_the_call_and_the_winner_is_checked_again(served, service):

@@ -46,10 +46,8 @@ def test_the_sdk_version_holds_the_abi_number(cli):
 
 @pytest.mark.parametrize(
     "folder",
-    # A strategy cannot be loaded from a library, so its API is not in the SDK.
     sorted(
-        {path.name for path in (ROOT / "plugins").iterdir() if path.is_dir()}
-        - {"api", "strategies", "testing"}
+        {path.name for path in (ROOT / "plugins").iterdir() if path.is_dir()} - {"api", "testing"}
     ),
 )
 def test_our_plugins_include_only_the_sdk_and_their_own_files(folder):
@@ -136,6 +134,10 @@ def test_a_tracker_and_a_remedy_with_the_released_names_work_in_a_library(cli, p
         "template/berth.yaml",
         "examples/maintenance/maintenance.py",
         "examples/maintenance/berth.yaml",
+        "examples/price_list/price_list.cc",
+        "examples/price_list/berth.yaml",
+        "examples/cheapest/cheapest.cc",
+        "examples/cheapest/berth.yaml",
     ],
 )
 def test_the_manual_shows_the_whole_file(path):

@@ -1,5 +1,6 @@
-{{/* The rules to read all that scheduling depends on. Takes the verbs. */}}
+{{/* The rules to read all that scheduling depends on. Takes the values and the verbs. */}}
 {{- define "berth.schedulingKinds" -}}
+{{- $verbs := last . -}}
 - apiGroups: [""]
   resources:
     - namespaces
@@ -9,39 +10,42 @@
     - pods
     - replicationcontrollers
     - services
-  verbs: {{ . }}
+  verbs: {{ toJson $verbs }}
 - apiGroups: [apps]
   resources: [replicasets, statefulsets]
-  verbs: {{ . }}
+  verbs: {{ toJson $verbs }}
 - apiGroups: [storage.k8s.io]
   resources: [csidrivers, csinodes, csistoragecapacities, storageclasses, volumeattachments]
-  verbs: {{ . }}
+  verbs: {{ toJson $verbs }}
 - apiGroups: [longhorn.io]
   resources: [replicas]
-  verbs: {{ . }}
+  verbs: {{ toJson $verbs }}
 - apiGroups: [resource.k8s.io]
   resources: [deviceclasses, devicetaintrules, resourceclaims, resourceclaimtemplates, resourceslices]
-  verbs: {{ . }}
+  verbs: {{ toJson $verbs }}
 # These give the size of a group.
 - apiGroups: [batch]
   resources: [jobs]
-  verbs: {{ . }}
+  verbs: {{ toJson $verbs }}
 - apiGroups: [scheduling.k8s.io, scheduling.volcano.sh, scheduling.x-k8s.io]
   resources: [podgroups]
-  verbs: {{ . }}
+  verbs: {{ toJson $verbs }}
 - apiGroups: [jobset.x-k8s.io]
   resources: [jobsets]
-  verbs: {{ . }}
+  verbs: {{ toJson $verbs }}
 - apiGroups: [leaderworkerset.x-k8s.io]
   resources: [leaderworkersets]
-  verbs: {{ . }}
+  verbs: {{ toJson $verbs }}
 - apiGroups: [ray.io]
   resources: [rayclusters]
-  verbs: {{ . }}
+  verbs: {{ toJson $verbs }}
 - apiGroups: [kubeflow.org]
   resources: [jaxjobs, mpijobs, paddlejobs, pytorchjobs, tfjobs, xgboostjobs]
-  verbs: {{ . }}
+  verbs: {{ toJson $verbs }}
 - apiGroups: [policy]
   resources: [poddisruptionbudgets]
-  verbs: {{ . }}
+  verbs: {{ toJson $verbs }}
+{{- range (first .).scheduler.watchedResources }}
+- {{ merge (dict "verbs" $verbs) . | toJson }}
+{{- end }}
 {{- end }}

@@ -6,16 +6,26 @@
 {{- $shipped := dict }}
 {{- range $config.profiles }}{{ $_ := set $shipped .schedulerName . }}{{ end }}
 {{- $profiles := list }}
+{{- $bases := dict }}
+{{- range (.Files.Get "files/berth.yaml" | fromYaml).profiles }}{{ $_ := set $bases .schedulerName . }}{{ end }}
+{{- /* A file that only adds strategies keeps the shipped profiles. */}}
+{{- if and $berth.strategies (not $berth.profiles) }}{{ $berth = .Files.Get "files/berth.yaml" | fromYaml }}{{ end }}
 {{- range $berth.profiles }}
-  {{- $name := required "config: a profile has no schedulerName" .schedulerName | toString }}
+  {{- $extends := .extends | default "" | toString }}
+  {{- if and $extends (not (hasKey $bases $extends)) }}
+    {{- fail (printf "config: extends: %s is not one of the shipped profiles: %s" $extends (keys $bases | sortAlpha | join ", ")) }}
+  {{- end }}
+  {{- $name := required "config: a profile has no schedulerName" (.schedulerName | default .extends) | toString }}
+  {{- $allocates := kindIs "invalid" .allocateDevices | ternary (dig $extends "allocateDevices" false $bases) .allocateDevices }}
   {{- if eq $name "default-scheduler" }}
     {{- fail "config: the profile default-scheduler would compete with the cluster's own scheduler" }}
   {{- end }}
-  {{- $profile := get $shipped $name | default (dict "schedulerName" $name) | deepCopy }}
+  {{- $profile := get $shipped ($extends | default $name) | default dict | deepCopy }}
+  {{- $_ := set $profile "schedulerName" $name }}
   {{- /* Exactly one of Berth and kube-scheduler allocates the profile's claims. */}}
   {{- $dra := dict "name" "DynamicResources" }}
   {{- $disabled := without (dig "plugins" "multiPoint" "disabled" list $profile) $dra }}
-  {{- if and .allocateDevices (not $.Values.scheduler.bypass) }}
+  {{- if and $allocates (not $.Values.scheduler.bypass) }}
     {{- $_ := set $profile "plugins" (dict "multiPoint" (dict "disabled" (append $disabled $dra)) "preEnqueue" (dict "enabled" (list $dra))) }}
   {{- else if $disabled }}
     {{- $_ := set $profile "plugins" (dict "multiPoint" (dict "disabled" $disabled)) }}

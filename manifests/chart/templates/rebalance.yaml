@@ -9,7 +9,7 @@ apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 {{ include "berth.metadata" (list (first $self)) }}
 rules:
-  {{- include "berth.schedulingKinds" "[list]" | nindent 2 }}
+  {{- include "berth.schedulingKinds" (list .Values (list "list")) | nindent 2 }}
   - apiGroups: [""]
     resources: [limitranges, resourcequotas]
     verbs: [list]

@@ -9,7 +9,7 @@ apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 {{ include "berth.metadata" (list "berth-serve") }}
 rules:
-  {{- include "berth.schedulingKinds" "[list, watch]" | nindent 2 }}
+  {{- include "berth.schedulingKinds" (list .Values (list "list" "watch")) | nindent 2 }}
   # For allocateDevices. It creates and deletes only the claims of extended resources.
   - apiGroups: [resource.k8s.io]
     resources: [resourceclaims]

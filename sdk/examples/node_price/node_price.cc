@@ -4,6 +4,7 @@
 #include <optional>
 
 #include "node_price_args.pb.h"
+#include "plugins/api/inputs.h"
 #include "plugins/api/registry.h"
 
 namespace node_price {
@@ -39,6 +40,8 @@ class NodePrice final : public berth::Plugin {
     stages.room = berth::AnyNumber;
     return stages;
   }
+
+  berth::PluginInputs Inputs() const override { return {.annotations = {max_price_.str()}}; }
 
  private:
   static std::optional<double> PriceIn(const berth::Symbol& text) {

@@ -1,0 +1,4 @@
+apiVersion: berth.dev/v1
+kind: Configuration
+strategies:
+  - {name: Cheapest, library: build/cheapest.so}
