@@ -117,11 +117,18 @@ absl::StatusOr<SchedulerSetup> ParseSchedulerSetup(std::string_view name, std::s
 
 absl::StatusOr<BerthSide> ParseBerthSide(std::string_view name, std::string_view text) {
   BERTH_ASSIGN_OR_RETURN(const Document yaml, ParseYamlFile(name, text));
+  BERTH_ASSIGN_OR_RETURN(const BerthSide shipped, DefaultBerthSide());
   BerthSide side{std::string(name)};
-  bool has_outside_plugins = false;
+  bool has_outside_plugins = yaml["strategies"].ListSize() > 0;
+  if (has_outside_plugins && yaml["profiles"].ListSize() == 0)
+    side = {side.source, shipped.profiles, shipped.allocating};
   yaml["profiles"].ForEach([&](Field profile) {
-    side.profiles.push_back(profile.Require("schedulerName").Text());
-    if (profile["allocateDevices"].Bool()) side.allocating.push_back(side.profiles.back());
+    const std::string base = profile["extends"].Text();
+    const bool has_own_name = base.empty() || !profile["schedulerName"].Text().empty();
+    side.profiles.push_back(has_own_name ? profile.Require("schedulerName").Text() : base);
+    const Field allocates = profile["allocateDevices"];
+    if (allocates.present() ? allocates.Bool() : std::ranges::count(shipped.allocating, base) > 0)
+      side.allocating.push_back(side.profiles.back());
     profile["plugins"].ForEach([&](Field plugin) {
       has_outside_plugins |= plugin["library"].present() || plugin["grpc"].present();
     });

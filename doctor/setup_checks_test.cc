@@ -114,5 +114,18 @@ TEST(SchedulerSetupTest, ReadsBerthsProfilesWithoutLoadingALibrary) {
               FailsWith("b.yaml:1: profiles[0].mode"));
 }
 
+TEST(SchedulerSetupTest, FollowsWhatAProfileInherits) {
+  const auto side = ParseBerthSide("b.yaml", R"(
+profiles:
+  - {extends: berth}
+  - {extends: berth-dra, schedulerName: mine}
+  - {extends: berth-dra, allocateDevices: false})");
+  ASSERT_THAT(side, IsOk());
+  EXPECT_THAT(side->profiles, testing::ElementsAre("berth", "mine", "berth-dra"));
+  EXPECT_THAT(side->allocating, testing::ElementsAre("mine"));
+  EXPECT_EQ(ParseBerthSide("b.yaml", "strategies: [{name: A, library: gone.so}]")->profiles,
+            DefaultBerthSide()->profiles);
+}
+
 }  // namespace
 }  // namespace berth::doctor

@@ -26,16 +26,16 @@ absl::StatusOr<Config> WithLibrary(const PluginInputs& inputs, std::string_view 
   });
 }
 
-bool IsSkipped(const Config& config) {
+bool SkipsMine(const Config& config) {
   return std::ranges::find(config.profiles[0].plugins, Symbol("Mine"), &ProfilePlugin::name)
       ->skipped_on_failure;
 }
 
-TEST(ConfiguredInputsTest, APluginThatFetchesIsSkippedOnFailureUnlessTheProfileSaysOtherwise) {
+TEST(ConfiguredInputsTest, APluginThatFetchesSkipsMineOnFailureUnlessTheProfileSaysOtherwise) {
   const PluginInputs watching{.watches = {{"v1", "ConfigMap"}}};
-  EXPECT_TRUE(IsSkipped(*WithLibrary(watching)));
-  EXPECT_FALSE(IsSkipped(*WithLibrary(watching, "onFailure: refuse")));
-  EXPECT_FALSE(IsSkipped(*WithLibrary({})));
+  EXPECT_TRUE(SkipsMine(*WithLibrary(watching)));
+  EXPECT_FALSE(SkipsMine(*WithLibrary(watching, "onFailure: refuse")));
+  EXPECT_FALSE(SkipsMine(*WithLibrary({})));
 }
 
 TEST(ConfiguredInputsTest, KnowsWhichPluginsDoNotSayWhatTheyRead) {

@@ -28,9 +28,11 @@ std::unique_ptr<v1::Plugin::Stub> NewPluginStub(const std::string& address) {
       grpc::CreateCustomChannel(address, grpc::InsecureChannelCredentials(), options));
 }
 
+}  // namespace
+
 // All that gRPC refers to until a call ends.
 template <typename Response>
-struct PendingCall {
+struct PluginClient::PendingCall {
   grpc::CompletionQueue queue;
   grpc::ClientContext context;
   std::unique_ptr<grpc::ClientAsyncResponseReader<Response>> reader;
@@ -43,8 +45,6 @@ struct PendingCall {
     return queue.AsyncNext(&tag, &ok, DeadlineIn(time)) == grpc::CompletionQueue::GOT_EVENT;
   }
 };
-
-}  // namespace
 
 template <typename Start, typename Request, typename Response>
 grpc::Status PluginClient::Call(Start start, const Request& request, Response& response,

@@ -30,6 +30,9 @@ class PluginClient {
     std::atomic<int> abandoned_calls = 0;
   };
 
+  template <typename Response>
+  struct PendingCall;
+
   // `start` is the stub's asynchronous method.
   template <typename Start, typename Request, typename Response>
   grpc::Status Call(Start start, const Request& request, Response& response, absl::Duration timeout,

@@ -1,12 +1,17 @@
 """LoadAware, against a real Prometheus."""
 
 import json
+import ssl
+import threading
+from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
 
 from tests.e2e import offline as o
 from tests.e2e.offline import cli_fixture  # noqa: F401
 from tests.e2e.plugging import scores
+from tests.lab.authority import Authority
+from tests.lab.extender import send
 from tests.lab.objects import node, pod, with_uid
 from tests.lab.placement import per_node, wait_bound
 from tests.lab.prometheus import Prometheus
@@ -110,3 +115,44 @@ def test_a_reload_starts_a_query_and_ends_a_bad_one(sandbox, cluster, prometheus
     polls = prometheus.queries_answered()
     wait_for(lambda: prometheus.queries_answered() > polls + 4, "some more polls")
     assert berth.metric(FAILURES) == failures
+
+
+@pytest.fixture
+def guarded(sandbox, prometheus):
+    """A proxy that demands TLS and a token, as kube-rbac-proxy does. Gives its URL and CA."""
+
+    class Handler(BaseHTTPRequestHandler):
+        def do_GET(self):
+            allowed = self.headers["Authorization"] == "Bearer open-sesame"
+            path = self.path.removeprefix("/behind")
+            reply = send(prometheus.url.removeprefix("http://"), "GET", path)
+            self.send_response(reply.status if allowed else 403)
+            self.end_headers()
+            self.wfile.write(reply.body if allowed else b"Forbidden")
+
+    authority = Authority(sandbox)
+    identity = authority.issue("prometheus")
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    context.load_cert_chain(identity.certificate, identity.key)
+    with HTTPServer(("127.0.0.1", 0), Handler) as server:
+        server.socket = context.wrap_socket(server.socket, server_side=True)
+        threading.Thread(target=server.serve_forever, args=[0.05]).start()
+        yield f"https://127.0.0.1:{server.server_port}/behind", str(authority.certificate)
+        server.shutdown()
+
+
+def test_it_logs_in_with_a_token_over_tls(cli, cluster, api, prometheus, guarded):
+    api.create(pod("web"))
+    url, authority = guarded
+    (cli.dir / "etc").mkdir()
+    cli.write("etc/token", "open-sesame\n")
+
+    def warning(**settings):
+        path = cli.write("etc/c.yaml", config(prometheus, url=url, **settings))
+        live = "--kubeconfig", cluster.kubeconfig, "--config", path
+        return cli.run("explain", "web", *live, status=0).stderr
+
+    assert warning(caFile=authority, bearerTokenFile="token") == ""
+    assert "answered 403" in warning(caFile=authority)
+    assert "certificate" in warning(bearerTokenFile="token")
+    assert "etc/absent: No such file" in warning(caFile=authority, bearerTokenFile="absent")

@@ -11,6 +11,7 @@ from tests.e2e import offline as o
 from tests.e2e import plugging as p
 from tests.e2e.offline import cli_fixture  # noqa: F401
 from tests.e2e.plugging import installed_berth_fixture, prefix_fixture  # noqa: F401
+from tests.lab import ROOT
 from tests.lab.berth import Berth
 from tests.lab.objects import node, pod
 from tests.lab.pod import find
@@ -24,14 +25,15 @@ CHEAPEST = {"name": "Cheapest", "args": {"label": "cost"}}
 
 @pytest.fixture(scope="module")
 def examples(prefix, tmp_path_factory):
-    """In one project, so that the two compile side by side."""
+    """In one project, so that they compile side by side."""
     project = tmp_path_factory.mktemp("examples")
     lines = ["cmake_minimum_required(VERSION 3.25)", "project(Examples LANGUAGES CXX)"]
-    for name in "price_list", "cheapest":
-        shutil.copytree(prefix / "share/berth/examples" / name, project / name)
-        lines.append(f"add_subdirectory({name} {project}/{name}/build)")
+    installed = prefix / "share/berth/examples"
+    for source in installed / "price_list", installed / "cheapest", ROOT / "tests/sdk/spot_nodes":
+        shutil.copytree(source, project / source.name)
+        lines.append(f"add_subdirectory({source.name} {project / source.name}/build)")
     (project / "CMakeLists.txt").write_text("\n".join(lines))
-    p.build(project, prefix, "price_list", "cheapest")
+    p.build(project, prefix, "all")
     return project
 
 
@@ -76,6 +78,55 @@ def test_a_watch_starts_once_the_chart_allows_it_and_follows_changes(
         wait_for(lambda: lead_of_b() < 0, "the new price")
     finally:
         api.patch(role, {"rules": shipped})
+
+
+def node_claim(on, capacity_type):
+    made = o.obj("karpenter.sh/v1", "NodeClaim", on, status={"nodeName": on, "providerID": "i-1"})
+    made["metadata"]["labels"] = {"karpenter.sh/capacity-type": capacity_type}
+    return made
+
+
+def test_a_custom_kind_is_watched_from_when_it_is_served_until_it_goes(cli, cluster, api, examples):
+    api.create_all([*NODES, pod("web")])
+    library = str(examples / "spot_nodes/build/spot_nodes.so")
+    config = p.config({"name": "SpotNodes", "library": library, "onFailure": "refuse"})
+    flags = "--config", cluster.sandbox.write("berth.yaml", config)
+    berth = cluster.start_berth(*flags, kubeconfig=cluster.kubeconfig)
+
+    def allowed():
+        return [name for name in "ab" if berth.extender.passing(p.WEB, [name])]
+
+    assert "has no kind" in berth.wait_event("a plugin's input failed")["error"]
+    assert allowed() == []
+
+    schema = {"openAPIV3Schema": {"type": "object", "x-kubernetes-preserve-unknown-fields": True}}
+    spec = {
+        "group": "karpenter.sh",
+        "scope": "Cluster",
+        "names": {"kind": "NodeClaim", "plural": "nodeclaims"},
+        "versions": [{"name": "v1", "served": True, "storage": True, "schema": schema}],
+    }
+    kind = "apiextensions.k8s.io/v1", "CustomResourceDefinition"
+    definition = api.create(o.obj(*kind, "nodeclaims.karpenter.sh", spec=spec))
+    try:
+        wait_for(lambda: allowed() == ["a", "b"], "the kind to be watched")
+        claims = "/apis/karpenter.sh/v1/nodeclaims"
+        api.request("POST", claims, node_claim("b", "on-demand"))
+        api.request("POST", claims, node_claim("a", "spot"))
+        wait_for(lambda: allowed() == ["b"], "the spot claim")
+
+        text = cli.text("snapshot", "--kubeconfig", cluster.kubeconfig, *flags)
+        saved = [item for item in json.loads(text)["items"] if item["kind"] == "NodeClaim"]
+        assert [item["status"] for item in saved] == [{"nodeName": "a"}]
+        answer = cli.explain("web", "-f", cli.write("saved.json", text), *flags, status=0)
+        assert o.reasons(answer) == {"a": ["it is a spot node"], "b": []}
+
+        api.request("DELETE", f"{claims}/a")
+        wait_for(lambda: allowed() == ["a", "b"], "the claim to go")
+    finally:
+        api.delete(definition)
+    wait_for(lambda: allowed() == [], "the kind to go")
+    assert berth.ready()
 
 
 def test_a_snapshot_holds_what_is_watched_and_no_more(cli, cluster, api, serve, priced, prices):
@@ -125,7 +176,9 @@ def test_the_controller_divides_by_a_strategy_from_a_library(federation, example
     federation.hub.create(h.app())
     federation.hub.create(h.policy(replicas=4, strategy=CHEAPEST))
     federation.wait_ready(b=2, c=2)
-    assert json.loads(federation.berth("prune", config, "-o", "json"))["orphans"] == []
+    # Not knowing the strategy is no evidence that the copies are unwanted.
+    for flags in [config], []:
+        assert json.loads(federation.berth("prune", *flags, "-o", "json"))["orphans"] == []
 
 
 def test_a_wrong_strategy_entry_is_named(cli, examples):
