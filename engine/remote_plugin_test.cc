@@ -128,6 +128,22 @@ TEST_F(RemotePluginTest, BerthEvictsOnANodeThatTheyPass) {
   EXPECT_TRUE(engine_.NextEvictions().has_value());
 }
 
+TEST_F(RemotePluginTest, AGroupIsPlannedOnNodesThatOnlyAnotherMemberMayUse) {
+  const auto member = [](std::string_view name) {
+    return Web(name)
+        .Label("berth.dev/group", "g")
+        .Annotation("berth.dev/group-size", "2")
+        .Annotation("berth.dev/group-start", "together");
+  };
+  const PodBuilder worker =
+      member("worker").Tolerate("team").Select(names::kHostname.view(), "tainted");
+  engine_.Apply(member("leader").Shared());
+  engine_.Apply(worker.Shared());
+  first_.answers["b"].refusal = "no";
+  EXPECT_THAT(Passing(member("leader")), ElementsAre("c"));
+  EXPECT_THAT(Passing(worker), ElementsAre("tainted"));
+}
+
 TEST_F(RemotePluginTest, TheyHearOnceOfEachPodThatThisReplicaScheduled) {
   EXPECT_THAT(Passing(Web("tried"), /*dry_run=*/true), ElementsAre("b"));
   EXPECT_THAT(Passing(Web()), ElementsAre("b"));
