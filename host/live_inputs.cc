@@ -102,8 +102,8 @@ class LiveInputs::Source {
   std::jthread thread_;
 };
 
-LiveInputs::LiveInputs(const Client& client, ObjectSink& sink, FailureCounter count_failure)
-    : client_(client), sink_(sink), count_failure_(std::move(count_failure)) {}
+LiveInputs::LiveInputs(Client client, ObjectSink& sink, FailureCounter count_failure)
+    : client_(std::move(client)), sink_(sink), count_failure_(std::move(count_failure)) {}
 
 LiveInputs::~LiveInputs() = default;
 

@@ -19,7 +19,7 @@ class LiveInputs {
   // `source` is "prometheus" or a kind. It is called on those threads.
   using FailureCounter = std::function<void(std::string_view source)>;
 
-  LiveInputs(const Client& client, ObjectSink& sink, FailureCounter count_failure);
+  LiveInputs(Client client, ObjectSink& sink, FailureCounter count_failure);
   ~LiveInputs();
 
   // Before a configuration comes into force: starts what is new or changed, and waits a few seconds

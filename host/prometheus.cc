@@ -79,7 +79,7 @@ absl::StatusOr<std::shared_ptr<const Samples>> PrometheusClient::Ask(const Query
       .timeout = settings_.timeout,
       .stop = stop};
   BERTH_ASSIGN_OR_RETURN(const ApiReply reply, transport_->Send(request));
-  BERTH_ASSIGN_OR_RETURN(const std::shared_ptr<Samples> samples,
+  BERTH_ASSIGN_OR_RETURN(std::shared_ptr<Samples> samples,
                          Within(settings_.url, DecodeQueryReply(reply, time)));
   samples->key = query.key();
   return samples;
