@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.25)
-project(Berth VERSION 0.1.0 LANGUAGES CXX)
+project(Berth VERSION 0.2.0 LANGUAGES CXX)
 
 option(BERTH_WERROR "Treat compiler warnings as errors" OFF)
 include(CTest)

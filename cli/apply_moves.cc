@@ -6,6 +6,7 @@
 #include "engine/filter_result.h"
 #include "engine/replacement.h"
 #include "kube/client/pod_writes.h"
+#include "kube/client/replacement_dry_run.h"
 
 namespace berth::cli {
 namespace {
@@ -52,6 +53,8 @@ absl::StatusOr<PodPtr> MoveApplier::Apply(const rebalance::Move& move) {
   const PodPtr pod = earlier != replacements_.end() ? earlier->second : move.pod;
   BERTH_RETURN_IF_ERROR(CheckWorkload(*pod));
   BERTH_RETURN_IF_ERROR(CheckGoal(move));
+  BERTH_ASSIGN_OR_RETURN(const NodePtr target, CheckNodes(*pod, move));
+  BERTH_ASSIGN_OR_RETURN(const absl::Duration min_ready, CheckReplacement(*pod, *target));
   BERTH_RETURN_IF_ERROR(AwaitBudget(*pod));
   if (const absl::Status evicted = HoldAndEvict(*pod, move); !evicted.ok()) {
     // If the reply to the eviction was lost, `serve` keeps the hold of a pod that is terminating.
@@ -63,7 +66,7 @@ absl::StatusOr<PodPtr> MoveApplier::Apply(const rebalance::Move& move) {
       fmt::format("Evicted from node {} to run on {}: {}", move.from, move.to, move.reason));
   if (!told.ok()) Warn("could not post an event: " + Message(told));
   BERTH_ASSIGN_OR_RETURN(PodPtr replacement,
-                         Within("after its eviction", AwaitReplacement(*pod, move.to)));
+                         Within("after its eviction", AwaitReplacement(*pod, move.to, min_ready)));
   nodes_[replacement->uid] = move.to;
   return replacements_[move.pod->uid] = std::move(replacement);
 }
@@ -151,6 +154,32 @@ absl::Status MoveApplier::CheckGoal(const rebalance::Move& move) const {
   return absl::OkStatus();
 }
 
+absl::StatusOr<NodePtr> MoveApplier::CheckNodes(const Pod& pod, const rebalance::Move& move) const {
+  BERTH_ASSIGN_OR_RETURN(const ObjectPtr from, Read(planned_.FindNode(move.from.view())->node()));
+  BERTH_ASSIGN_OR_RETURN(const ObjectPtr to, Read(planned_.FindNode(move.to.view())->node()));
+  if (!from || !to) return Refuse("node {} has gone", from ? move.to : move.from);
+  if (const std::string_view why = rebalance::WhyNodeKeepsItsPods(*from->As<Node>()); !why.empty())
+    return Refuse("{}", why);
+  if (!rebalance::NodeSuits(pod, *from->As<Node>(), *to->As<Node>()))
+    return Refuse("node {} has changed, and should not get it", move.to);
+  return std::static_pointer_cast<const Node>(to);
+}
+
+absl::StatusOr<absl::Duration> MoveApplier::CheckReplacement(const Pod& pod,
+                                                             const Node& target) const {
+  const Workload& controller = *ControllerOf(pod, planned_);
+  BERTH_ASSIGN_OR_RETURN(const Document stored,
+                         client_.Get(ApiKindOf(controller.kind), controller.key));
+  BERTH_ASSIGN_OR_RETURN(const PodPtr made, Within("a dry run of its replacement failed",
+                                                   DryRunReplacement(client_, stored.root(), pod)));
+  if (made && (!AsksNoMoreThan(*made, pod) || !made->MayUse(target)))
+    return Refuse("{}", rebalance::kAsksForMore);
+  if (made && made->scheduler_name != SchedulerOfReplacement(pod, planned_))
+    return Refuse("its replacement would go to the scheduler {}; run `berth doctor`",
+                  made->scheduler_name);
+  return absl::Seconds(stored["spec"]["minReadySeconds"].Int());
+}
+
 absl::Status MoveApplier::AwaitBudget(const Pod& pod) const {
   const auto allows = [&]() -> absl::StatusOr<bool> {
     const absl::Status tried = PostEviction(client_, pod, /*dry_run=*/true);
@@ -191,7 +220,9 @@ absl::Status MoveApplier::HoldAndEvict(const Pod& pod, const rebalance::Move& mo
   return PostEviction(client_, pod, /*dry_run=*/false);
 }
 
-absl::StatusOr<PodPtr> MoveApplier::AwaitReplacement(const Pod& pod, const Symbol& node) const {
+absl::StatusOr<PodPtr> MoveApplier::AwaitReplacement(const Pod& pod, const Symbol& node,
+                                                     absl::Duration min_ready) const {
+  absl::Time ready_since = absl::InfiniteFuture();
   PodPtr replacement;
   std::string late;
   const auto has_taken_over = [&]() -> absl::StatusOr<bool> {
@@ -210,10 +241,12 @@ absl::StatusOr<PodPtr> MoveApplier::AwaitReplacement(const Pod& pod, const Symbo
                     replacement->node_name, replacement->scheduler_name);
     }
     const bool ready = replacement->started && !replacement->unready;
-    late = ready ? "it is still terminating" : WhyNotReady(*replacement);
-    return ready && std::ranges::count(*pods, pod.uid, &Pod::uid) == 0;
+    ready_since = ready ? std::min(ready_since, SteadyNow()) : absl::InfiniteFuture();
+    const bool available = SteadyNow() - ready_since >= min_ready;
+    late = available ? "it is still terminating" : WhyNotReady(*replacement);
+    return available && std::ranges::count(*pods, pod.uid, &Pod::uid) == 0;
   };
-  BERTH_RETURN_IF_ERROR(Poll(timeout_, has_taken_over, late));
+  BERTH_RETURN_IF_ERROR(Poll(timeout_ + min_ready, has_taken_over, late));
   return replacement;
 }
 

@@ -18,7 +18,8 @@ class MoveApplier {
   MoveApplier(const Client& client, const ClusterView& planned, rebalance::Request request,
               absl::Duration timeout);
 
-  // Returns the replacement once it is ready and the pod has gone. After an error, make no more.
+  // Returns the replacement once it is available and the pod has gone. After an error, make no
+  // more.
   absl::StatusOr<PodPtr> Apply(const rebalance::Move& move);
 
  private:
@@ -34,11 +35,16 @@ class MoveApplier {
   // Each fails if the cluster is not as the plan has it.
   absl::Status CheckWorkload(const Pod& pod) const;
   absl::Status CheckGoal(const rebalance::Move& move) const;
+  // Returns the target.
+  absl::StatusOr<NodePtr> CheckNodes(const Pod& pod, const rebalance::Move& move) const;
+  // Returns how long the replacement must be ready to count as available.
+  absl::StatusOr<absl::Duration> CheckReplacement(const Pod& pod, const Node& target) const;
 
   absl::Status AwaitBudget(const Pod& pod) const;
   absl::Status HoldAndEvict(const Pod& pod, const rebalance::Move& move) const;
   absl::Status SetCondition(const Pod& pod, MoveState state, const Symbol& node) const;
-  absl::StatusOr<PodPtr> AwaitReplacement(const Pod& pod, const Symbol& node) const;
+  absl::StatusOr<PodPtr> AwaitReplacement(const Pod& pod, const Symbol& node,
+                                          absl::Duration min_ready) const;
 
   const StopSignals stop_signals_;
   const Client client_;

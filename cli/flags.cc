@@ -37,7 +37,7 @@ absl::StatusOr<Client> SourceFlags::Connect() const {
 std::string NotEmpty(const std::string& value) { return value.empty() ? "must not be empty" : ""; }
 
 void ConfigFlags::AddTo(CLI::App& app) {
-  app.add_option("--config", path, "Berth's profiles. Default: berth, berth-binpack and berth-gpu")
+  app.add_option("--config", path, "Berth's profiles. Default: the shipped ones")
       ->type_name("FILE");
   app.add_option("--scheduler-config", scheduler_path, "The KubeSchedulerConfiguration to follow")
       ->type_name("FILE");

@@ -62,6 +62,10 @@ absl::StatusOr<rebalance::Request> RequestOf(const RebalanceFlags& flags,
   }
   if (!flags.goal.starts_with(kRoomFor)) {
     request.rules.ns = Symbol(flags.offline.input.ns);
+    const auto is_in_it = [&](const auto& entry) { return entry.first.ns == request.rules.ns; };
+    if (!request.rules.ns.empty() &&
+        std::ranges::none_of(offline.cluster().objects(Kind::kPod), is_in_it))
+      Warn(fmt::format("the namespace {} has no pods", Quoted(request.rules.ns.view())));
     return request;
   }
   BERTH_ASSIGN_OR_RETURN(const ObjectPtr object,

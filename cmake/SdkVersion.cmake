@@ -5,7 +5,7 @@ set(BERTH_SDK_HEADERS
   kube/model/cluster_view.h
   kube/model/cluster_writer.h kube/model/describe.h kube/model/device_allocator.h
   kube/model/device_state.h kube/model/devices.h kube/model/domain_tree.h kube/model/pod_claims.h
-  kube/model/group_object.h kube/model/labels.h
+  kube/model/free_volumes.h kube/model/group_object.h kube/model/labels.h
   kube/model/names.h kube/model/node.h kube/model/node_info.h kube/model/object.h kube/model/pod.h
   kube/model/pod_request.h kube/model/pod_rules.h kube/model/pod_volumes.h kube/model/policies.h
   kube/model/quantity.h kube/model/resources.h kube/model/selector.h kube/model/storage.h
@@ -22,7 +22,7 @@ set(BERTH_SDK_TEST_HEADERS
 # against the earlier headers would misbehave: when a field, a virtual function, a signature or an
 # inline function changes. tests/e2e/test_sdk.py asks for that decision, and for a new digest,
 # whenever the code in the headers changes.
-set(BERTH_SDK_ABI 4)
-set(BERTH_SDK_REVIEWED_DIGEST f6fa97be79fc)
+set(BERTH_SDK_ABI 5)
+set(BERTH_SDK_REVIEWED_DIGEST c56326469b6f)
 
 set(BERTH_SDK_VERSION ${PROJECT_VERSION}+abi.${BERTH_SDK_ABI})

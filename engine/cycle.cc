@@ -61,6 +61,7 @@ Cycle Cycle::Prepare(const Profile& profile, const CycleInput& input,
   cycle.remote_results_ = remote_results;
   cycle.evicted_.assign(input.evicted.begin(), input.evicted.end());
   cycle.whole_group_ = input.whole_group;
+  cycle.wants_hints_ = input.wants_hints;
   cycle.PrepareAll();
   return cycle;
 }
@@ -86,7 +87,7 @@ void Cycle::PrepareStep(Step& step) const {
   absl::StatusOr<Stages> stages =
       StagesOf(*profile_, plugin,
                {*pod_, *cluster_, evicted_, profile_->group_room_filters, whole_group_,
-                profile_->allocated_by},
+                profile_->allocated_by, wants_hints_},
                remote_results_, step.work);
   if (!stages.ok()) {
     Fail(step, stages.status());
@@ -181,6 +182,37 @@ std::vector<bool> Cycle::LocalStages() const {
   return local;
 }
 
+bool Cycle::HasClasses() const {
+  return std::ranges::all_of(steps_, [](const Step& step) {
+    const Stages& s = step.stages;
+    return s.classify || ((!s.filter || s.filter_is_local) && (!s.score || s.score_is_local));
+  });
+}
+
+void Cycle::Classify(const NodeInfo& node, NodeClass& node_class) const {
+  for (const Step& step : steps_) {
+    const Stages& s = step.stages;
+    if ((s.filter && !s.filter_is_local) || (s.score && !s.score_is_local))
+      profile_->Try(*step.plugin, [&] { s.classify(node, node_class); });
+  }
+}
+
+std::function<bool(const Pod&)> Cycle::DependsOn() const {
+  std::vector<std::function<bool(const Pod&)>> hints;
+  for (const Step& step : steps_) {
+    if (!step.plugin->filters) continue;
+    if (step.stages.depends_on) {
+      hints.push_back(step.stages.depends_on);
+    } else if (!step.plugin->source.empty() ||
+               (step.stages.filter && !step.stages.filter_is_local)) {
+      return [](const Pod&) { return true; };
+    }
+  }
+  return [hints = std::move(hints)](const Pod& other) {
+    return std::ranges::any_of(hints, [&](const auto& hint) { return hint(other); });
+  };
+}
+
 std::vector<std::vector<Cycle::FailedCheck>> Cycle::Explain(NodeSpan nodes) {
   std::vector<std::vector<FailedCheck>> failures(nodes.size());
   std::vector<Verdict> verdicts;
@@ -245,15 +277,34 @@ std::optional<std::vector<int64_t>> Cycle::Room(NodeSpan nodes) const {
   return rooms;
 }
 
+std::optional<int64_t> Cycle::TotalRoom(NodeSpan nodes) {
+  const auto across =
+      std::ranges::find_if(steps_, [](const Step& s) { return s.stages.filter && !s.stages.room; });
+  if (across == steps_.end() || !across->stages.total_room) return std::nullopt;
+  // A node that it refuses now may pass later.
+  FilterStage filter = std::exchange(across->stages.filter, nullptr);
+  std::vector<const NodeInfo*> passed(nodes.begin(), nodes.end());
+  FilterInPlace(passed);
+  const std::optional<std::vector<int64_t>> rooms = Room(passed);
+  across->stages.filter = std::move(filter);
+  std::optional<int64_t> total;
+  if (rooms)
+    profile_->Try(*across->plugin, [&] { total = across->stages.total_room(passed, *rooms); });
+  return total;
+}
+
 absl::Status Cycle::Score(
     NodeSpan nodes, absl::FunctionRef<void(const ProfilePlugin&, std::span<const int64_t>)> visit,
-    Part part) {
+    Part part, std::span<const int32_t> sizes) {
   std::vector<int64_t> scores;
   for (Step& step : steps_) {
     if (!step.stages.score || nodes.empty() || !IsIn(part, step.stages.score_is_local)) continue;
     scores.assign(nodes.size(), 0);
-    absl::Status status =
-        Timed(*profile_, step.work, [&] { return step.stages.score(nodes, scores); });
+    absl::Status status = Timed(*profile_, step.work, [&] {
+      return sizes.empty() || !step.stages.score_classes
+                 ? step.stages.score(nodes, scores)
+                 : step.stages.score_classes(nodes, sizes, scores);
+    });
     if (status.ok()) status = CheckRange(scores);
     if (status.ok()) {
       visit(*step.plugin, scores);
@@ -267,7 +318,8 @@ absl::Status Cycle::Score(
   return absl::OkStatus();
 }
 
-absl::StatusOr<std::vector<int64_t>> Cycle::Score(NodeSpan nodes, Part part) {
+absl::StatusOr<std::vector<int64_t>> Cycle::Score(NodeSpan nodes, Part part,
+                                                  std::span<const int32_t> sizes) {
   std::vector<int64_t> totals(nodes.size());
   BERTH_RETURN_IF_ERROR(Score(
       nodes,
@@ -275,7 +327,7 @@ absl::StatusOr<std::vector<int64_t>> Cycle::Score(NodeSpan nodes, Part part) {
         const int64_t weight = plugin.weight;
         for (size_t i = 0; i < scores.size(); ++i) totals[i] += scores[i] * weight;
       },
-      part));
+      part, sizes));
   return totals;
 }
 

@@ -54,6 +54,12 @@ class Cycle {
   // Which stages are local. Cycles of one profile that differ in this cannot share results.
   std::vector<bool> LocalStages() const;
 
+  // Whether each stage that is not local says which nodes it cannot tell apart.
+  bool HasClasses() const;
+  void Classify(const NodeInfo& node, NodeClass& node_class) const;
+  // Stages::depends_on for the whole cycle, which must have been prepared with `wants_hints`.
+  std::function<bool(const Pod&)> DependsOn() const;
+
   // Runs every filter on every node, and returns all that each node fails. A remote plugin gets
   // only the nodes that have failed nothing.
   std::vector<std::vector<FailedCheck>> Explain(NodeSpan nodes);
@@ -66,12 +72,18 @@ class Cycle {
   // Unset if a plugin fails to say.
   std::optional<std::vector<int64_t>> Room(NodeSpan nodes) const;
 
-  // For nodes that passed: each plugin's scores, before its weight.
+  // How many copies of the pod fit on these nodes in all. Unset unless one filter at most depends
+  // on the copies on other nodes, and it can say.
+  std::optional<int64_t> TotalRoom(NodeSpan nodes);
+
+  // For nodes that passed: each plugin's scores, before its weight. With `sizes`, each node stands
+  // for a class of so many.
   absl::Status Score(NodeSpan nodes,
                      absl::FunctionRef<void(const ProfilePlugin&, std::span<const int64_t>)> visit,
-                     Part part = Part::kAll);
+                     Part part = Part::kAll, std::span<const int32_t> sizes = {});
   // The sum of the weighted scores.
-  absl::StatusOr<std::vector<int64_t>> Score(NodeSpan nodes, Part part = Part::kAll);
+  absl::StatusOr<std::vector<int64_t>> Score(NodeSpan nodes, Part part = Part::kAll,
+                                             std::span<const int32_t> sizes = {});
   // The sum if every plugin gave kMaxScore.
   int64_t max_total_score() const;
 
@@ -83,6 +95,7 @@ class Cycle {
 
   const Profile& profile() const { return *profile_; }
   const Pod& pod() const { return *pod_; }
+  const ClusterView& cluster() const { return *cluster_; }
   Labels annotations() const;
   // For a node that passed. Null if the pod gets no devices through DRA there.
   dra::PodDevicesPtr Allocate(const NodeInfo& node) const;
@@ -112,6 +125,7 @@ class Cycle {
   std::vector<PlacedPod> added_;  // By AddPod, other than victims that were put back.
   std::vector<Step> steps_;
   bool whole_group_ = false;
+  bool wants_hints_ = false;
   bool stale_ = false;  // The list of steps itself may be out of date.
 };
 

@@ -46,6 +46,8 @@ class Engine final : public ObjectSink {
   void Apply(ObjectPtr object) override;
   void Remove(const Object& object) override;
   void Replace(Kind kind, std::vector<ObjectPtr> objects, absl::Time as_of) override;
+  // Not while a plugin service must be sent whole pods.
+  bool TakesPartialObjects() override;
 
   // Applies to the calls that start after it. Bookings stay.
   void Reconfigure(Config config);

@@ -34,7 +34,7 @@ std::optional<FilterResult> Engine::FilterReplacement(const ExtenderArgs& args,
         .profile = profile.scheduler_name, .basis = DecisionRecord::Basis::kMove, .nodes = {node}});
     bookings_.Book(*std::move(decision), /*reserved=*/true);
   } else {
-    moves_.Refused(pod->uid);
+    moves_.Refused(pod->uid, decision.ok());
   }
   return PassOnly(passes ? node : Symbol(), offered,
                   ReasonText("rebalance", "it waits for the node that it is being moved to"));

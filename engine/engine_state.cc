@@ -93,6 +93,11 @@ void Engine::Replace(Kind kind, std::vector<ObjectPtr> objects, absl::Time as_of
   }
 }
 
+bool Engine::TakesPartialObjects() {
+  const MutexLock lock(mutex_);
+  return std::ranges::none_of(config_.profiles, &Profile::HasRemotePlugins);
+}
+
 void Engine::StoreObject(ObjectPtr object) {
   const ObjectPtr before = cluster_.Get(object->kind, object->key);
   if (object->kind == Kind::kNode) {

@@ -13,6 +13,8 @@ namespace {
 constexpr absl::Duration kStepTimeout = absl::Minutes(1);
 // Even if the pod is still terminating.
 constexpr absl::Duration kMaxHold = absl::Hours(1);
+// Once the pod has gone, only an event that is on its way could let its replacement fit.
+constexpr absl::Duration kMaxWatchLag = absl::Seconds(3);
 constexpr absl::Duration kNominationInterval = absl::Seconds(2);
 
 bool AsksForHold(const Pod& pod) {
@@ -151,8 +153,10 @@ Symbol Moves::NodeFor(const PodPtr& pod) {
   return hold.node;
 }
 
-void Moves::Refused(const Symbol& uid) {
+void Moves::Refused(const Symbol& uid, bool fits) {
   Hold& hold = FindBooked(uid)->second;
+  if (!fits && cluster_.FindPlacement(hold.pod->uid) == nullptr)
+    hold.deadline = std::min(hold.deadline, cluster_.now() + kMaxWatchLag);
   hold.nominate_at = hold.nominated_at + kNominationInterval;
 }
 

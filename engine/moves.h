@@ -42,8 +42,8 @@ class Moves {
 
   // The node that is held for an unbound pod, which may thereby become a replacement. Else empty.
   Symbol NodeFor(const PodPtr& pod);
-  // Filter has passed no node for a replacement.
-  void Refused(const Symbol& uid);
+  // Filter has passed no node for a replacement. Unless it `fits`, the node itself refuses it.
+  void Refused(const Symbol& uid, bool fits);
   bool Books(const Symbol& uid) const;
 
  private:

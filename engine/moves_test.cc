@@ -73,12 +73,12 @@ TEST_F(Moving, AReplacementIsNominatedIfItsNodeIsNotOfferedAndPreemptsNothing) {
   EXPECT_EQ(Filter(Web("web-1"), {"b"}), "b");
 }
 
-TEST_F(Moving, AReplacementWhoseNodeIsLostGoesElsewhereInTheEnd) {
+TEST_F(Moving, AReplacementWhoseNodeIsLostSoonGoesElsewhere) {
   Ask();
   engine_.Remove(*Web("web-0").Shared());
   engine_.Apply(NodeBuilder("b").Allocatable("cpu", "1").Cordoned().Shared());
   EXPECT_EQ(Filter(Web("web-1")), "");
-  now_ += absl::Seconds(61);
+  now_ += absl::Seconds(4);
   EXPECT_EQ(Filter(Web("web-1")), "c");
 }
 

@@ -47,7 +47,7 @@ inline Pod AnyPod(std::string_view name) {
   if (rule == 2) builder.Request(kGpu, "1");
   if (rule == 3) builder.Annotation(names::kSpread.view(), names::kZone.str() + "=1");
   Pod pod = builder.Build();
-  pod.images = {Symbol("web:1")};
+  pod.images = {Symbol(OneOf({"web:1", "web:1", "web:2", "web:3"}))};
   const LabelSelector peers{{{Symbol("app"), Operator::kIn, {Symbol(app)}}}};
   if (rule == 4) pod.host_ports = {{.port = 80}};
   if (rule == 5 || rule == 6) {
@@ -63,6 +63,43 @@ inline Pod AnyPod(std::string_view name) {
     term.namespaces = {pod.key.ns};
   }
   return pod;
+}
+
+// The same, with up to two more rules, about its own peers or another workload's.
+inline Pod AnyPodWithRules(std::string_view name) {
+  Pod pod = AnyPod(name);
+  for (int rules = Draw(0, 2); rules > 0; --rules) {
+    const Symbol key = Draw(0, 1) == 0 ? names::kZone : names::kHostname;
+    const LabelSelector peers{{{Symbol("app"), Operator::kIn, {Symbol(OneOf({"x", "y"}))}}}};
+    const int rule = Draw(0, 5);
+    if (rule < 2) {
+      SpreadConstraint& constraint = pod.spread.emplace_back();
+      std::tie(constraint.topology_key, constraint.selector, constraint.hard) =
+          std::tuple(key, peers, rule == 0);
+      constraint.honours_taints = Draw(0, 1) == 0;
+    } else if (rule < 4) {
+      PodAffinityTerm& term = pod.pod_affinity.emplace_back();
+      std::tie(term.topology_key, term.selector, term.anti) =
+          std::tuple(key, peers, Draw(0, 1) == 0);
+      term.weight = rule == 2 ? 0 : 30;
+      term.namespaces = {pod.key.ns};
+    } else if (rule == 4) {
+      pod.node_preferences.push_back({5, {{{{names::kZone, Operator::kIn, {Symbol("b")}}}}}});
+    } else {
+      pod.annotations.Set(names::kSpread, Symbol(names::kZone.str() + OneOf({",", "=2,"}) +
+                                                 names::kHostname.str() + OneOf({"", "=1"})));
+    }
+  }
+  return pod;
+}
+
+inline void AddAnyNodes(int count, ClusterWriter& cluster) {
+  for (int i = 0; i < count; ++i) {
+    auto node = std::make_shared<Node>(*AnyNode());
+    node->key.name = Symbol(fmt::format("more{}", i));
+    node->labels.Set(names::kHostname, node->key.name);
+    cluster.Apply(std::move(node));
+  }
 }
 
 inline void AnyEvent(ClusterWriter& cluster) {

@@ -1,8 +1,19 @@
 #include "engine/replacement.h"
 
+#include <algorithm>
+
 #include "engine/namespace_label.h"
 
 namespace berth {
+namespace {
+
+template <typename T>
+bool AllAmong(const std::vector<T>& some, const std::vector<T>& all) {
+  return std::ranges::all_of(some,
+                             [&](const T& each) { return std::ranges::count(all, each) > 0; });
+}
+
+}  // namespace
 
 std::optional<Kind> ReplicatingKindOf(const Pod& pod) {
   if (pod.owner.kind == "ReplicaSet") return Kind::kReplicaSet;
@@ -38,6 +49,25 @@ std::shared_ptr<Pod> UnboundCopyOf(const Pod& pod) {
   copy->generated_claims = {};
   copy->devices = nullptr;
   return copy;
+}
+
+bool AsksNoMoreThan(const Pod& made, const Pod& pod) {
+  Pod asked = made;
+  asked.labels = pod.labels;
+  asked.MergeLabelKeys();
+  Pod known = pod;
+  known.MergeLabelKeys();
+  std::erase_if(asked.pod_affinity, [](const PodAffinityTerm& term) { return !term.required(); });
+  std::erase_if(asked.spread, [](const SpreadConstraint& each) { return !each.hard; });
+  bool within = true;
+  made.request.total.ForEach(
+      [&](const Symbol& name, int64_t amount) { within &= amount <= pod.Request(name); });
+  return within && AllAmong(asked.node_selector.requirements, known.node_selector.requirements) &&
+         AllAmong(asked.pod_affinity, known.pod_affinity) && AllAmong(asked.spread, known.spread) &&
+         AllAmong(asked.host_ports, known.host_ports) &&
+         AllAmong(asked.resource_claims, known.resource_claims) &&
+         (!asked.required_node_affinity ||
+          asked.required_node_affinity == known.required_node_affinity);
 }
 
 bool Replaces(const Pod& made, const Pod& old) {

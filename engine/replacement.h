@@ -21,6 +21,11 @@ Symbol SchedulerOfReplacement(const Pod& pod, const ClusterView& cluster);
 // The pod as it was before it was scheduled, with its name and UID.
 std::shared_ptr<Pod> UnboundCopyOf(const Pod& pod);
 
+// Whether `made`, which has been admitted, passes every filter wherever `pod` does, but for taints.
+// So it is if admission has only added to the pod, and not after a resize or an edit of the
+// template.
+bool AsksNoMoreThan(const Pod& made, const Pod& pod);
+
 // Whether `made`, a new pod, can be the replacement of `old`.
 bool Replaces(const Pod& made, const Pod& old);
 

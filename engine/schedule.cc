@@ -44,6 +44,22 @@ void DropAvoided(std::span<const Symbol> avoid, NodeList& nodes) {
   if (!avoid.empty() && !std::ranges::all_of(nodes, avoided)) std::erase_if(nodes, avoided);
 }
 
+// The one node that can pass for a pod like a DaemonSet's, or none if it does not exist. Unset for
+// any other pod.
+std::optional<NodeList> NodesNamedBy(const Cycle& cycle) {
+  const Pod& pod = cycle.pod();
+  const auto checks_it = [](const ProfilePlugin& plugin) {
+    return plugin.filters && plugin.name == "NodeAffinity";
+  };
+  if (!pod.node_name.empty() || !pod.required_node_affinity ||
+      pod.required_node_affinity->terms.size() != 1)
+    return std::nullopt;
+  const Symbol name = pod.TargetNode();
+  if (name.empty() || std::ranges::none_of(cycle.profile().plugins, checks_it)) return std::nullopt;
+  const NodeInfo* node = cycle.cluster().FindNode(name.view());
+  return node != nullptr ? NodeList{node} : NodeList();
+}
+
 absl::StatusOr<const NodeInfo*> SelectAndRecord(Cycle& cycle, NodeSpan nodes,
                                                 DecisionRecord& record) {
   BERTH_ASSIGN_OR_RETURN(const ScoreTable table, ScoreTable::Of(cycle, nodes));
@@ -60,8 +76,13 @@ absl::StatusOr<const NodeInfo*> FindNode(Cycle& cycle, NodeSpan candidates,
                                          DecisionRecord& record) {
   const EquivalenceCache::Entry* cached = nullptr;
   NodeList nodes;
-  if (options.cache != nullptr) {
+  if (const auto named = trace == nullptr && !options.nodes ? NodesNamedBy(cycle) : std::nullopt) {
+    nodes = *named;
+    cycle.FilterInPlace(nodes);
+  } else if (options.cache != nullptr) {
     BERTH_ASSIGN_OR_RETURN(cached, options.cache->Lookup(cycle));
+    if (NodeClasses* classes = options.cache->ClassesFor(cycle, *cached))
+      return classes->Best(cycle);
     nodes = cached->nodes;
     cycle.FilterInPlace(nodes, Cycle::Part::kCrossNode);
   } else if (options.first_fit_from != nullptr) {

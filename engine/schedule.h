@@ -49,6 +49,7 @@ struct ScheduleOptions {
   std::function<const Budgets&()> budgets_for_preemption;
 
   // Two shortcuts for a long run of pods over all nodes. They leave the trace's `filtered` empty.
+  // The first is not for use with `avoid` or `pick`.
   EquivalenceCache* cache = nullptr;
   // Filters a few nodes at a time from this position, which it advances, until some pass.
   size_t* first_fit_from = nullptr;

@@ -7,4 +7,5 @@ target_link_libraries(berth_decode PRIVATE nlohmann_json::nlohmann_json simdjson
   ZLIB::ZLIB)
 
 berth_library(client FOLDER client LINK berth_decode)
-target_link_libraries(berth_client PRIVATE absl::cord CURL::libcurl)
+target_link_libraries(berth_client PRIVATE absl::cord berth_proto_kube CURL::libcurl
+  nlohmann_json::nlohmann_json)

@@ -23,7 +23,7 @@ function(berth_proto target)
 endfunction()
 
 berth_proto(berth_proto config gpu_topology plugin_args stock_args strategy_args)
-berth_proto(berth_proto_kube kube_object)
+berth_proto(berth_proto_kube kube_core kube_object)
 berth_proto(berth_proto_grpc GRPC extender plugin)
 
 # gRPC's health service brings no descriptors, and reflection needs them.

@@ -26,7 +26,7 @@ constexpr std::array<ItemList, 3> kItemLists = {{{"Only in the replay", &Compari
                                                  {"In both", &Comparison::Row::remaining}}};
 
 std::string_view NameOfChange(Comparison::Change change) {
-  constexpr std::array<std::string_view, 3> kNames = {"same", "better", "worse"};
+  constexpr std::array<std::string_view, 4> kNames = {"same", "better", "worse", "unknown"};
   return kNames.at(static_cast<size_t>(change));
 }
 
@@ -40,9 +40,20 @@ std::string HeadlineOfComparison(const Comparison& comparison) {
                      count(Comparison::Change::kWorse));
 }
 
-std::string NoteOnKept(const Comparison& comparison) {
-  return fmt::format("Left in place: {} of system namespaces, other schedulers or named nodes.",
-                     Count(comparison.kept, "pod"));
+std::vector<std::string> NotesOn(const Comparison& comparison) {
+  std::vector<std::string> notes;
+  if (comparison.kept > 0) {
+    notes.push_back(
+        fmt::format("Left in place: {} of system namespaces, other schedulers or named nodes.",
+                    Count(comparison.kept, "pod")));
+  }
+  if (comparison.lost > 0) {
+    notes.push_back(
+        fmt::format("No gain is counted, since the replay leaves {} more without a node. `berth "
+                    "explain` says what a pod needs.",
+                    Count(comparison.lost, "pod")));
+  }
+  return notes;
 }
 
 std::string PhraseOfItem(const Comparison::Item& item) {
@@ -62,7 +73,8 @@ void AddSide(std::string_view title, const Comparison& comparison,
   Page::Zones zones;
   for (const Comparison::NodeUse& node : comparison.nodes) {
     const Comparison::Use& use = node.*side;
-    Page::Tile tile = FillTile(node.name.str(), node.name.str(), node.allocatable, use.requested);
+    Page::Tile tile =
+        FillTile(node.name.str() + ":", node.name.str(), node.allocatable, use.requested);
     tile.label += ", " + Count(PodsIn(use), "pod");
     if (use.pods.empty()) tile.style = "empty";
     size_t listed = 0;
@@ -81,7 +93,9 @@ void AddSide(std::string_view title, const Comparison& comparison,
 void AddMeasures(const Comparison& comparison, Page& page) {
   page.Open("table");
   page.Open("tr");
-  for (const std::string_view heading : {"", "Today", "Replayed", ""}) page.Add("th", heading);
+  for (const std::string_view heading :
+       {"", "Today", "Replayed", "", "Replayed under default-scheduler"})
+    page.Add("th", heading);
   page.Close();
   for (const Comparison::Row& row : comparison.rows) {
     page.Open("tr", NameOfChange(row.change));
@@ -89,6 +103,7 @@ void AddMeasures(const Comparison& comparison, Page& page) {
          {row.title, std::to_string(row.today), std::to_string(row.replayed)})
       page.Add("td", cell);
     page.Add("td", NameOfChange(row.change));
+    page.Add("td", std::to_string(row.by_default));
     page.Close();
   }
   page.Close();
@@ -110,11 +125,12 @@ void AddItems(const Comparison::Row& row, Page& page) {
 std::string Text(const Comparison& comparison) {
   Screen screen;
   screen.Line(0, HeadlineOfComparison(comparison));
-  if (comparison.kept > 0) screen.Line(2, NoteOnKept(comparison));
-  std::vector<Screen::Row> rows = {{"MEASURE", "TODAY", "REPLAYED", "CHANGE"}};
+  for (const std::string& note : NotesOn(comparison)) screen.Line(2, note);
+  std::vector<Screen::Row> rows = {
+      {"MEASURE", "TODAY", "REPLAYED", "CHANGE", "UNDER DEFAULT-SCHEDULER"}};
   for (const Comparison::Row& row : comparison.rows) {
     rows.push_back({row.title, std::to_string(row.today), std::to_string(row.replayed),
-                    std::string(NameOfChange(row.change))});
+                    std::string(NameOfChange(row.change)), std::to_string(row.by_default)});
   }
   screen.Gap();
   screen.Table(std::move(rows));
@@ -138,6 +154,7 @@ std::string Json(const Comparison& comparison) {
                  {"today", row.today},
                  {"replayed", row.replayed},
                  {"change", NameOfChange(row.change)},
+                 {"underDefaultScheduler", row.by_default},
                  {"onlyReplayed", ListOf(row.worse, item_value)},
                  {"onlyToday", ListOf(row.better, item_value)},
                  {"both", ListOf(row.remaining, item_value)}};
@@ -157,7 +174,7 @@ std::string Json(const Comparison& comparison) {
 
 std::string Html(const Comparison& comparison) {
   Page page(HeadlineOfComparison(comparison));
-  if (comparison.kept > 0) page.Add("p", NoteOnKept(comparison), "note");
+  for (const std::string& note : NotesOn(comparison)) page.Add("p", note, "note");
   AddMeasures(comparison, page);
   page.Add("h2", "Nodes by their fullest resource; point at one for its pods");
   page.Open("div", "keys");

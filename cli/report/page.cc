@@ -34,7 +34,7 @@ td:first-child, th:first-child { text-align: left; }
 .fill4 { background: #d55e00; color: #000; }
 .empty { outline: 1px dashed #888; outline-offset: -1px; }
 .sides { display: grid; grid-template-columns: 1fr 1fr; gap: 1.2rem; } .sides .map { grid-template-columns: 1fr; }
-.better { background: #009e7340; } .worse { background: #d55e0050; font-weight: 600; }
+.better { background: #009e7340; font-weight: 600; } .worse { background: #d55e0050; font-weight: 600; }
 .lost { background: #999; color: #000; text-decoration: line-through; }
 )css";
 

@@ -56,17 +56,14 @@ int64_t PlaceCopies(const Pod& pod, int64_t most, const NodeInfo* node, OfflineC
   return most;
 }
 
-// Sums the nodes' room, where that can be done. Unless skip_scoring is set it also fills them, so
+// Sums the nodes' room. Unless skip_scoring is set it also fills them, so
 // that the next pod shows what the limit is.
-std::optional<int64_t> SumRooms(Pod pod, const CapacityOptions& options, OfflineCluster& offline,
-                                Simulation& simulation) {
-  const std::optional<Rooms> rooms =
-      Admit(pod, offline.cluster()) ? std::nullopt : RoomPerNode(pod, offline);
-  if (!rooms) return std::nullopt;
+int64_t SumRooms(const Pod& pod, const Rooms& rooms, const CapacityOptions& options,
+                 OfflineCluster& offline, Simulation& simulation) {
   const int64_t most = std::min(simulation.quotas().Room(pod), options.most);
   const bool has_devices = dra::MayUseDevices(pod, offline.cluster());
   int64_t total = 0;
-  for (const auto& [node, room] : *rooms) {
+  for (const auto& [node, room] : rooms) {
     int64_t copies = std::min(room, most - total);
     if (has_devices) {
       copies = PlaceCopies(pod, copies, node, offline, simulation);
@@ -79,8 +76,46 @@ std::optional<int64_t> SumRooms(Pod pod, const CapacityOptions& options, Offline
   return total;
 }
 
+// Unset if it takes placing them to know.
+std::optional<int64_t> CountUnderOneSkew(const Pod& pod, int64_t most, OfflineCluster& offline,
+                                         const Quotas& quotas) {
+  if (dra::MayUseDevices(pod, offline.cluster())) return std::nullopt;
+  const std::optional<int64_t> total =
+      Cycle::Prepare(offline.profiles().For(pod), {pod, offline.cluster()})
+          .TotalRoom(offline.cluster().nodes());
+  return total ? std::optional(std::min({*total, quotas.Room(pod), most})) : std::nullopt;
+}
+
+// Of the nodes that had room, the nearest to having more for each set of resources that run out;
+// and the same of those that had none.
+Rooms SampleOf(const Rooms& rooms, const Pod& pod, const ClusterView& cluster) {
+  std::vector<int64_t> room_of(cluster.node_slots());
+  for (const auto& [node, room] : rooms) room_of[node->index()] = room;
+  std::vector<std::pair<Symbol, int64_t>> asked;
+  pod.request.total.ForEach(
+      [&](const Symbol& resource, int64_t amount) { asked.emplace_back(resource, amount); });
+  absl::flat_hash_map<uint64_t, std::pair<double, const NodeInfo*>> nearest;
+  for (const NodeInfo* node : cluster.nodes()) {
+    const int64_t room = room_of[node->index()];
+    uint64_t kind = (room > 0 ? 2 : 0) + (node->tainted_or_cordoned() ? 1 : 0);
+    double gap = 0;
+    for (const auto& [resource, amount] : asked) {
+      const double left = static_cast<double>(node->Free(resource)) / static_cast<double>(amount) -
+                          static_cast<double>(room);
+      kind = 2 * kind + (left < 1 ? 1 : 0);
+      gap += std::clamp(1 - left, 0.0, 1.0);
+    }
+    auto& known = nearest.try_emplace(kind, gap, node).first->second;
+    if (gap < known.first) known = {gap, node};
+  }
+  Rooms sample;
+  for (const auto& [kind, entry] : nearest)
+    sample.emplace_back(entry.second, room_of[entry.second->index()]);
+  return sample;
+}
+
 absl::Status RecordLimits(const Simulation::Unscheduled& next, OfflineCluster& offline,
-                          Capacity& capacity) {
+                          Capacity& capacity, std::optional<NodeSpan> nodes = std::nullopt) {
   std::vector<Reason>& limiting_reasons = capacity.limiting_reasons;
   if (next.reason) {
     capacity.causes = {{*next.reason}};
@@ -88,7 +123,7 @@ absl::Status RecordLimits(const Simulation::Unscheduled& next, OfflineCluster& o
   } else {
     BERTH_ASSIGN_OR_RETURN(
         const Diagnosis diagnosis,
-        Diagnose(*next.pod, offline.profiles().For(*next.pod), offline.cluster()));
+        Diagnose(*next.pod, offline.profiles().For(*next.pod), offline.cluster(), nodes));
     capacity.causes = diagnosis.Causes();
     for (const Diagnosis::Group& group : diagnosis.groups) {
       const std::vector<Reason>& reasons = diagnosis.nodes[group.first].reasons;
@@ -105,6 +140,18 @@ absl::Status RecordLimits(const Simulation::Unscheduled& next, OfflineCluster& o
     parts.push_back(fmt::format("{}: {}", reason.plugin, reason.cause));
   capacity.limited_by = parts.empty() ? "there are no nodes" : Join(parts, "; ");
   return absl::OkStatus();
+}
+
+// Fills only a sample of the nodes, and sees what stops the next pod there.
+absl::Status RecordLimitsOfSample(const Pod& pod, const Rooms& rooms, OfflineCluster& offline,
+                                  Capacity& capacity) {
+  WhatIf what_if(offline.cluster());
+  std::vector<const NodeInfo*> nodes;
+  for (const auto& [node, room] : SampleOf(rooms, pod, offline.cluster())) {
+    nodes.push_back(node);
+    if (room > 0) Commit({MergeCopies(pod, room, node->name()), node->name()}, what_if);
+  }
+  return RecordLimits({std::make_shared<Pod>(pod)}, offline, capacity, nodes);
 }
 
 // Whether the order of placement changes the count.
@@ -144,13 +191,26 @@ absl::StatusOr<OrderedCount> CountInOrder(OfflineCluster& offline, Replicator re
   if (options.quotas == nullptr) simulation.CreateNewClaims();  // Otherwise that simulation has.
   if (ObjectPtr owner = replicator.MissingOwner()) simulation.what_if().Apply(std::move(owner));
   Replica next = replicator.Next();
-  const std::optional<int64_t> summed = SumRooms(*next.pod, options, offline, simulation);
-  OrderedCount count{{.replicas = summed.value_or(0)},
-                     summed ? OrderOfOwnRules(*next.pod) : OrderFor(*next.pod, offline)};
-  if (summed && options.skip_scoring) return count;
-  const bool in_any_order = options.skip_scoring && count.order == Order::kNo;
-  if (in_any_order) simulation.UseFirstFit();
+  Pod pod = *next.pod;
+  const bool admitted = !Admit(pod, offline.cluster());
+  const std::optional<Rooms> rooms = admitted ? RoomPerNode(pod, offline) : std::nullopt;
+  OrderedCount count{.order = rooms ? OrderOfOwnRules(*next.pod) : OrderFor(*next.pod, offline)};
   Capacity& capacity = count.capacity;
+  if (rooms) capacity.replicas = SumRooms(pod, *rooms, options, offline, simulation);
+  if (rooms && options.skip_scoring) {
+    if (options.sample_limits && capacity.replicas < options.most &&
+        simulation.quotas().Room(pod) > 0 && !dra::MayUseDevices(pod, offline.cluster()))
+      BERTH_RETURN_IF_ERROR(RecordLimitsOfSample(pod, *rooms, offline, capacity));
+    return count;
+  }
+  const bool in_any_order = options.skip_scoring && count.order == Order::kNo;
+  if (const auto counted = in_any_order && admitted
+                               ? CountUnderOneSkew(pod, options.most, offline, simulation.quotas())
+                               : std::nullopt)
+    return OrderedCount{{.replicas = *counted}, count.order};
+  if (in_any_order) simulation.UseFirstFit();
+  // A few pods are not worth a cache.
+  if (!rooms) simulation.KeepCacheBetweenRuns();
   for (; capacity.replicas < options.most; next = replicator.Next()) {
     if (options.progress) options.progress(capacity.replicas, 0);
     simulation.Create(std::move(next));

@@ -22,6 +22,8 @@ struct CapacityOptions {
   // Where no order of placement changes the count, scores no node, and does not go on to say what
   // stops the next.
   bool skip_scoring = false;
+  // With `skip_scoring`: does say so where that is quick, from one node of each kind.
+  bool sample_limits = false;
   const Quotas* quotas = nullptr;  // Those of a simulation that is under way.
   Progress progress;
 };

@@ -105,7 +105,8 @@ absl::StatusOr<Diagnosis> DiagnoseIn(Cycle& cycle, const Pod& pod, NodeSpan node
   });
   diagnosis.feasible = passed.size();
   AddGroups(std::move(refused), pod.TargetNode(), diagnosis);
-  if (passed.empty()) diagnosis.notes = cycle.Notes();
+  if (passed.empty() && nodes.size() == cycle.cluster().nodes().size())
+    diagnosis.notes = cycle.Notes();
   return diagnosis;
 }
 
@@ -140,7 +141,8 @@ SchedulingUnit UnitToExplain(const PodPtr& pod, const Profile& profile,
   return unit;
 }
 
-absl::StatusOr<Diagnosis> Diagnose(const Pod& pod, const Profile& profile, ClusterState& cluster) {
+absl::StatusOr<Diagnosis> Diagnose(const Pod& pod, const Profile& profile, ClusterState& cluster,
+                                   std::optional<NodeSpan> only) {
   const SchedulingUnit unit = UnitToExplain(std::make_shared<Pod>(pod), profile, cluster);
   WhatIf what_if(cluster);
   std::optional<Reason> of_group;
@@ -164,9 +166,10 @@ absl::StatusOr<Diagnosis> Diagnose(const Pod& pod, const Profile& profile, Clust
   const auto held = HeldForNominees(pod, profile, cluster);
   Cycle cycle = Cycle::Prepare(
       profile, {.pod = pod, .cluster = cluster, .whole_group = unit.is_group() && !of_group});
-  absl::StatusOr<Diagnosis> diagnosis = DiagnoseIn(cycle, pod, cluster.nodes(), held, of_group);
+  const NodeSpan nodes = only.value_or(cluster.nodes());
+  absl::StatusOr<Diagnosis> diagnosis = DiagnoseIn(cycle, pod, nodes, held, of_group);
   // The second time, the plugin that failed is among the reasons.
-  if (!diagnosis.ok()) diagnosis = DiagnoseIn(cycle, pod, cluster.nodes(), held, of_group);
+  if (!diagnosis.ok()) diagnosis = DiagnoseIn(cycle, pod, nodes, held, of_group);
   if (diagnosis.ok()) diagnosis->group_lacks_nodes = lacks_nodes;
   return diagnosis;
 }

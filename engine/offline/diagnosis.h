@@ -60,7 +60,8 @@ SchedulingUnit UnitToExplain(const PodPtr& pod, const Profile& profile,
 
 // The pod must not be placed in the cluster, which is left as it was. A member of a group that
 // is placed in one step is judged with the others in their places.
-absl::StatusOr<Diagnosis> Diagnose(const Pod& pod, const Profile& profile, ClusterState& cluster);
+absl::StatusOr<Diagnosis> Diagnose(const Pod& pod, const Profile& profile, ClusterState& cluster,
+                                   std::optional<NodeSpan> only = std::nullopt);
 
 // On how many nodes Diagnose would find that it fits.
 size_t CountFeasible(const Profile& profile, const Pod& pod, ClusterState& cluster,

@@ -5,6 +5,7 @@
 
 #include "base/text.h"
 #include "engine/offline/admission.h"
+#include "engine/offline/alike.h"
 #include "engine/offline/dump_gaps.h"
 #include "engine/offline/ignored_rules.h"
 #include "engine/offline/uncreated_pods.h"
@@ -152,10 +153,11 @@ std::optional<std::string> HolderOf(const Explanation& explanation, const Cluste
   return "its claim " + Quoted(volumes.errors.front().claim.view());
 }
 
-bool IsExplainedLike(const Pod& pod, const Pod& other) {
+bool IsExplainedLike(const Pod& pod, const Pod& other, const OfflineCluster& offline) {
   // A nominated pod's room counts against every pod but itself.
-  return pod.IsScheduledLike(other) && pod.nominated_node.empty() &&
-         !pod.unadmitted == !other.unadmitted && pod.start_error == other.start_error &&
+  return AreScheduledAlike(pod, other, offline.profiles(), offline.cluster()) &&
+         pod.nominated_node.empty() && !pod.unadmitted == !other.unadmitted &&
+         pod.start_error == other.start_error &&
          pod.unschedulable_message == other.unschedulable_message;
 }
 
@@ -327,7 +329,7 @@ absl::Status Explainer::ExplainEach(std::span<const PodPtr> pods,
                                     absl::FunctionRef<void(const Pod&, Explanation&)> visit) {
   Explanation explanation;
   for (size_t i = 0; i < pods.size(); ++i) {
-    if (i == 0 || !IsExplainedLike(*pods[i], *pods[i - 1])) {
+    if (i == 0 || !IsExplainedLike(*pods[i], *pods[i - 1], offline_)) {
       BERTH_ASSIGN_OR_RETURN(explanation, AdmitAndFindCauses(pods[i]));
       AddFixes(explanation);
     }
@@ -346,7 +348,7 @@ absl::StatusOr<std::vector<PodsByCause>> Explainer::GroupByCause(std::span<const
   Members* members = nullptr;
   for (size_t i = 0; i < pods.size(); ++i) {
     if (progress) progress(i, pods.size());
-    if (i == 0 || !IsExplainedLike(*pods[i], *pods[i - 1])) {
+    if (i == 0 || !IsExplainedLike(*pods[i], *pods[i - 1], offline_)) {
       BERTH_ASSIGN_OR_RETURN(const Explanation explanation, AdmitAndFindCauses(pods[i]));
       const std::string summary = SummaryOf(explanation);
       // What helps a pod depends on its profile and on whom it may preempt.

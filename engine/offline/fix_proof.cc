@@ -4,6 +4,7 @@
 #include <map>
 
 #include "base/text.h"
+#include "engine/offline/alike.h"
 #include "engine/offline/diagnosis.h"
 #include "engine/offline/new_node.h"
 #include "engine/offline/provisioning.h"
@@ -64,7 +65,8 @@ class Proof {
     std::shared_ptr<Pod> edited;
     bool refused = false;
     for (size_t i = 0; i < pods.size() && work_ < kMaxProofWork; ++i) {
-      const bool alike = i > 0 && pods[i]->IsScheduledLike(*pods[i - 1]);
+      const bool alike =
+          i > 0 && AreScheduledAlike(*pods[i], *pods[i - 1], context_.profiles, context_.cluster);
       if (alike && refused) continue;
       edited = Edited(*pods[i], alike ? edited.get() : nullptr);
       if (i == 0) {

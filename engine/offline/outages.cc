@@ -171,6 +171,8 @@ std::vector<WorkloadOutage> Outages::Play(std::span<const Symbol> nodes, Simulat
   }
   for (const Symbol& node : nodes) MarkUnreachable(node, trial.what_if());
   for (auto& [id, each] : affected) each.EvictLost(trial);
+  // The report says how many run again, and not where.
+  trial.UseFirstFitIfAmple();
   trial.Run();
   std::vector<WorkloadOutage> outages;
   outages.reserve(affected.size());

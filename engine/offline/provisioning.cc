@@ -68,8 +68,8 @@ void ProvisionImmediate(const Claim& claim, WhatIf& what_if) {
     return;
   const Symbol name =
       storage_class != nullptr ? storage_class->key.name : claim.storage_class.value_or(Symbol());
-  if (const auto existing = assumptions.CandidatesFor(claim, name); !existing.empty()) {
-    ApplyBinding(Pair(claim, *existing.front()), what_if);
+  if (const Volume* existing = assumptions.BestFor(claim, name)) {
+    ApplyBinding(Pair(claim, *existing), what_if);
   } else if (storage_class != nullptr && storage_class->CanProvision()) {
     ApplyBinding(Pair(claim, VolumeFor(claim, *storage_class, storage_class->allowed_topologies)),
                  what_if);

@@ -5,7 +5,9 @@
 
 #include "base/text.h"
 #include "engine/offline/admission.h"
+#include "engine/offline/alike.h"
 #include "engine/offline/diagnosis.h"
+#include "engine/offline/independence.h"
 #include "engine/offline/provisioning.h"
 #include "engine/replacement.h"
 #include "engine/victims.h"
@@ -205,6 +207,7 @@ Budgets& Simulation::budgets() { return budgets_ ? *budgets_ : budgets_.emplace(
 
 void Simulation::EvictVictims(const Decision& decision) {
   if (options_.cache != nullptr) options_.cache->Clear();
+  refused_.clear();
   for (const PodPtr& victim : decision.victims) {
     for (const DisruptionBudget* budget : budgets().Covering(*victim)) budgets().Spend(*budget);
     if (victim->deleting) Delete(victim);
@@ -255,6 +258,7 @@ bool Simulation::Bind(const Decision& decision) {
     return false;
   }
   PodPtr bound = Commit(decision, what_if_, CommitAs::kBound);
+  if (!refused_.empty()) bound_.push_back(bound);
   if (!bound->claims.empty()) bound = Start(bound);
   if (bound) placed_.push_back(std::move(bound));
   if (options_.cache != nullptr) options_.cache->PodPlacedOn(*node);
@@ -277,35 +281,64 @@ void Simulation::Run(Preempting preempting) {
   for (Replica& replica : std::exchange(over_quota_, {}))
     Submit(std::move(replica), /*may_retry=*/false);
   constexpr size_t kMinQueueToCache = 8;
-  std::optional<EquivalenceCache> cache;
-  if (queue_.size() >= kMinQueueToCache && !options_.pick && options_.tie_seed == 0)
-    options_.cache = &cache.emplace(cluster_);
+  if ((queue_.size() >= kMinQueueToCache || keeps_cache_) && !options_.pick &&
+      options_.tie_seed == 0)
+    options_.cache = cache_ ? &*cache_ : &cache_.emplace(cluster_);
   options_.budgets_for_preemption = nullptr;
   if (preempting == Preempting::kYes) {
     options_.budgets_for_preemption = [this]() -> const Budgets& { return budgets(); };
   }
-  size_t done = 0;
-  while (!queue_.empty()) {
+  for (size_t done = 0; !queue_.empty();) {
     const std::vector<PodPtr> round = ByPriority(std::exchange(queue_, {}));
-    const size_t total = done + round.size();
-    size_t stale = 0;  // So many of the unscheduled were tried before the last placement.
-    const Pod* refused = nullptr;
-    for (const PodPtr& pod : round) {
-      if (progress_) progress_(done, total);
-      ++done;
-      if (cluster_.Get(Kind::kPod, pod->key) != pod) continue;  // It has been deleted since.
-      if (refused != nullptr && pod->IsScheduledLike(*refused)) {
-        unscheduled_.push_back({pod, unscheduled_.back().reason});
-        continue;
-      }
-      const bool placed = ScheduleOne(pod);
-      refused = placed ? nullptr : pod.get();
-      if (placed) stale = unscheduled_.size();
-      stale = std::min(stale, unscheduled_.size());
-    }
-    RequeueIfStale(stale);
+    RunRound(round, done);
+    done += round.size();
   }
   options_.cache = nullptr;
+  if (!keeps_cache_) cache_.reset();
+  refused_.clear();
+  bound_.clear();
+}
+
+void Simulation::RunRound(std::span<const PodPtr> round, size_t done) {
+  const size_t total = done + round.size();
+  size_t stale = 0;  // So many of the unscheduled were tried before the last placement.
+  const Pod* refused = nullptr;
+  for (const PodPtr& pod : round) {
+    if (progress_) progress_(done, total);
+    ++done;
+    if (cluster_.Find<Pod>(pod->key) != pod.get()) continue;  // It has been deleted since.
+    if (!MayFitNow(*pod)) {
+      unscheduled_.push_back({pod});
+      refused = nullptr;
+      continue;
+    }
+    const bool like_refused =
+        refused != nullptr && AreScheduledAlike(*pod, *refused, profiles_, cluster_);
+    if (like_refused) unscheduled_.push_back({pod, unscheduled_.back().reason});
+    const bool placed = !like_refused && ScheduleOne(pod);
+    refused = placed ? nullptr : pod.get();
+    if (placed) {
+      stale = unscheduled_.size();
+    } else if (!group::HasPodGroupSpec(*pod)) {
+      refused_[pod->uid].bound_before = bound_.size();
+    }
+    stale = std::min(stale, unscheduled_.size());
+  }
+  RequeueIfStale(stale);
+}
+
+bool Simulation::MayFitNow(const Pod& pod) {
+  const auto found = refused_.find(pod.uid);
+  if (found == refused_.end()) return true;
+  Refused& refused = found->second;
+  if (!refused.depends_on) refused.depends_on = HintFor(pod, profiles_, cluster_);
+  const auto since = std::span(bound_).subspan(std::exchange(refused.bound_before, bound_.size()));
+  return std::ranges::any_of(since,
+                             [&](const PodPtr& other) { return refused.depends_on(*other); });
+}
+
+void Simulation::UseFirstFitIfAmple() {
+  if (FitInAnyOrder(queue_, profiles_, cluster_)) UseFirstFit();
 }
 
 std::vector<PodPtr> Simulation::Placed() const {

@@ -82,6 +82,11 @@ class Simulation {
     options_.first_fit_from = &next_node_;
   }
 
+  // The same, if all the pods that are queued are sure to be placed whichever nodes they get.
+  void UseFirstFitIfAmple();
+  // Promises that between runs, nothing changes the nodes or the pods on them.
+  void KeepCacheBetweenRuns() { keeps_cache_ = true; }
+
   // Lets the members of a group go one by one, as they must for a count of how many fit.
   void IgnoreGroups() { places_groups_ = false; }
 
@@ -100,6 +105,15 @@ class Simulation {
   Quotas& quotas() { return quotas_; }
 
  private:
+  // A pod that no node passed for.
+  struct Refused {
+    std::function<bool(const Pod&)> depends_on;
+    size_t bound_before = 0;  // So many of `bound_` are known not to help it.
+  };
+
+  // False if trying it again would fail again.
+  bool MayFitNow(const Pod& pod);
+  void RunRound(std::span<const PodPtr> round, size_t done);
   // False if the pod is now among the unscheduled.
   bool ScheduleOne(const PodPtr& pod);
   bool ScheduleGroup(const SchedulingUnit& unit, const Profile& profile);
@@ -117,8 +131,12 @@ class Simulation {
   Quotas quotas_;
   const Progress progress_;
   ScheduleOptions options_;
-  size_t next_node_ = 0;                                              // For first fit.
-  std::optional<Budgets> budgets_;                                    // Made on first need.
+  std::optional<EquivalenceCache> cache_;
+  bool keeps_cache_ = false;
+  absl::flat_hash_map<Symbol, Refused> refused_;  // By UID. In this run, since the last eviction.
+  std::vector<PodPtr> bound_;                     // In this run.
+  size_t next_node_ = 0;                          // For first fit.
+  std::optional<Budgets> budgets_;                // Made on first need.
   absl::flat_hash_map<ObjectKey, std::optional<Reason>> new_claims_;  // With any rejection.
   absl::flat_hash_set<ObjectKey> charged_claims_;                     // The new ResourceClaims.
   absl::flat_hash_map<WorkloadId, Reason> rejected_owners_;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "engine/config_file.h"
 #include "engine/namespace_label.h"
 #include "engine/rebalance/movable.h"
 #include "engine/replacement.h"
@@ -115,13 +116,25 @@ Comparison Compare(OfflineCluster& offline, const Symbol& profile, const Symbol&
     }
   });
   comparison.replayed = std::ssize(pods);
+  std::vector<Measure> by_default;
+  {
+    const Profiles stock =
+        Profiles::Make(DefaultConfig().value(), {}, names::kDefaultScheduler.view()).value();
+    Simulation simulation(stock, cluster, Quotas(cluster), progress);
+    Replay(pods, profile, simulation);
+    by_default = measurer.Run();
+  }
   Simulation simulation(offline.profiles(), cluster, Quotas(cluster), progress);
   Replay(std::move(pods), profile, simulation);
 
   const std::vector<Measure> replayed = measurer.Run();
+  comparison.lost = std::max<int64_t>(replayed[0].value - today[0].value, 0);
   for (size_t i = 0; i < today.size(); ++i) {
-    if (today[i].applies || replayed[i].applies)
-      comparison.rows.push_back(RowOf(today[i], replayed[i]));
+    if (!today[i].applies && !replayed[i].applies) continue;
+    Comparison::Row& row = comparison.rows.emplace_back(RowOf(today[i], replayed[i]));
+    row.by_default = by_default[i].value;
+    if (comparison.lost > 0 && row.change == Comparison::Change::kBetter)
+      row.change = Comparison::Change::kUnknown;
   }
   for (Comparison::NodeUse& node : comparison.nodes)
     node.replayed = UseOf(*cluster.FindNode(node.name.view()));

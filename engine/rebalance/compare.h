@@ -10,7 +10,7 @@ namespace berth::rebalance {
 
 // A cluster as it is, beside its pods scheduled afresh. It does not point into the cluster.
 struct Comparison {
-  enum class Change : uint8_t { kSame, kBetter, kWorse };
+  enum class Change : uint8_t { kSame, kBetter, kWorse, kUnknown };
   struct Item {
     std::string subject;
     std::string today;  // Each is empty if the measure does not count it on that side.
@@ -22,6 +22,7 @@ struct Comparison {
     int64_t today = 0;
     int64_t replayed = 0;
     Change change = Change::kSame;
+    int64_t by_default = 0;   // Replayed under kube-scheduler's defaults.
     std::vector<Item> worse;  // Counted only in the replay.
     std::vector<Item> better;
     std::vector<Item> remaining;
@@ -41,6 +42,8 @@ struct Comparison {
   Symbol profile;
   int64_t replayed = 0;  // Pods.
   int64_t kept = 0;  // Those that no label would switch, other than DaemonSets' and static ones.
+  // So many more pods than today have no node in the replay. What that leaves free is no gain.
+  int64_t lost = 0;
   std::vector<Row> rows;
   std::vector<NodeUse> nodes;  // In name order.
 };

@@ -15,11 +15,9 @@ struct NodeInUse {
 
 // Those that could be freed come first, by their number of pods.
 std::vector<NodeInUse> NodesInUse(Mover& mover, const absl::flat_hash_set<const NodeInfo*>& scope) {
-  const Symbol scale_down_disabled("cluster-autoscaler.kubernetes.io/scale-down-disabled");
   std::vector<NodeInUse> all;
   for (const NodeInfo* node : mover.cluster().nodes()) {
-    const bool wanted =
-        scope.contains(node) && node->node().annotations[scale_down_disabled] != "true";
+    const bool wanted = scope.contains(node) && MayBeFreed(node->node());
     NodeInUse entry{.node = node, .stays = !wanted};
     for (const PodPtr& pod : node->pods()) {
       if (!OccupiesNode(*pod)) continue;

@@ -32,6 +32,7 @@ class RoomMaker {
   Room Run(std::span<const PodPtr> rivals) {
     if (PlanUnit(unit_, profile_, cluster_).ok())
       return {true, fmt::format("There is room for {} already.", unit_.Name())};
+    std::string why_not;
     for (int tries = 0; tries < kMaxTries; ++tries) {
       const Plan plan = PlanWithVictims(
           unit_, profile_, cluster_,
@@ -50,7 +51,9 @@ class RoomMaker {
       }
       const std::vector<Move> moves = FindMoves(in_the_way, plan);
       if (moves.size() < in_the_way.size()) {
-        stuck_.insert(in_the_way[moves.size()]->uid);
+        const Pod& stays = *in_the_way[moves.size()];
+        if (stuck_.empty()) why_not = WhyStuck(in_the_way[moves.size()]);
+        stuck_.insert(stays.uid);
       } else if (mover_.Replay(moves) && FitsAfter(plan)) {
         return BesideRivals(rivals);
       } else {
@@ -58,10 +61,20 @@ class RoomMaker {
         stuck_.insert(in_the_way.front()->uid);
       }
     }
-    return {false, "`berth explain` says what else would let it run."};
+    return {false, why_not + "`berth explain` says what else would let it run."};
   }
 
  private:
+  std::string WhyStuck(const PodPtr& pod) {
+    const bool for_spread = mover_.Try(pod, targets_, [](const NodeInfo&) {
+      return true;
+    }) != nullptr && !mover_.spreads().LevelsOf(*pod).empty();
+    mover_.Undo(0);
+    return fmt::format("Pod {} is in the way, and no other node can take it{}. ",
+                       pod->key.ToString(),
+                       for_spread ? " without making its workload less even" : "");
+  }
+
   bool MayGo(const Pod& pod) {
     if (stuck_.contains(pod.uid) || !mover_.movable().Allows(pod)) return false;
     const auto [entry, added] = has_room_elsewhere_.try_emplace(pod.uid);

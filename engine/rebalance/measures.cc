@@ -166,7 +166,7 @@ std::vector<Measure> Measurer::OfGpus() const {
   const Pod* largest = LargestGpuPod(cluster_);
   const int64_t size = largest != nullptr ? GpusAskedBy(*largest, cluster_) : 1;
   Measure stranded{.name = "strandedGpus",
-                   .title = fmt::format("Free GPUs that a {}-GPU pod cannot use", size),
+                   .title = fmt::format("Free GPUs that a pod with {} cannot use", size),
                    .applies = false};
   Measure whole{
       .name = "wholeGpuNodes", .title = "Nodes with every GPU free", .more_is_better = true};
@@ -190,12 +190,15 @@ std::vector<Measure> Measurer::OfGpus() const {
 std::vector<Measure> Measurer::OfNodes() {
   const int64_t in_use =
       std::ranges::count_if(cluster_.nodes(), [](const NodeInfo* node) { return IsInUse(*node); });
+  const int64_t unused = std::ranges::count_if(cluster_.nodes(), [](const NodeInfo* node) {
+    return !IsInUse(*node) && !node->node().not_ready && MayBeFreed(node->node());
+  });
   const MovePlan plan =
       PlanMoves(offline_, {.goal = Goal::kFreeNodes, .rules = {.as_if_switched = true}});
   return {{"nodesInUse", "Nodes in use", in_use},
           {.name = "freeableNodes",
            .title = "Nodes that are free or could be freed",
-           .value = std::ssize(cluster_.nodes()) - in_use + std::ssize(plan.freed_nodes),
+           .value = unused + std::ssize(plan.freed_nodes),
            .more_is_better = true}};
 }
 

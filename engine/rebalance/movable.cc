@@ -17,7 +17,8 @@ constexpr std::string_view kNoController = "no controller is known to replace it
 
 std::string_view WhyDataStays(const Pod& pod, const MoveRules& rules) {
   static const Symbol kSafeToEvict("cluster-autoscaler.kubernetes.io/safe-to-evict");
-  if (std::ranges::any_of(pod.claims, [](const PodClaim& use) { return !!use.ephemeral; }))
+  if (std::ranges::any_of(pod.claims, [](const PodClaim& use) { return !!use.ephemeral; }) ||
+      pod.writes_inline_csi)
     return "its ephemeral volume would be lost";
   if (pod.annotations[kSafeToEvict] == "true") return {};
   if (pod.has_host_path) return "it mounts a hostPath";
@@ -44,12 +45,28 @@ std::string_view WhyPodStays(const Pod& pod, const MoveRules& rules) {
   return WhyDataStays(pod, rules);
 }
 
+std::string_view WhyNodeKeepsItsPods(const Node& node) {
+  static const Symbol kDoNotDisrupt("karpenter.sh/do-not-disrupt");
+  if (node.not_ready) return "its node is not ready";
+  return node.annotations[kDoNotDisrupt] == "true" ? "its node asks not to be disrupted" : "";
+}
+
+bool MayBeFreed(const Node& node) {
+  static const Symbol kScaleDownDisabled("cluster-autoscaler.kubernetes.io/scale-down-disabled");
+  static const Symbol kControlPlane("node-role.kubernetes.io/control-plane");
+  return node.annotations[kScaleDownDisabled] != "true" && !node.labels.Has(kControlPlane) &&
+         std::ranges::count(node.taints, kControlPlane, &Taint::key) == 0;
+}
+
 Movable::Movable(const OfflineCluster& offline, MoveRules rules)
     : offline_(offline),
       cluster_(offline.cluster()),
       rules_(std::move(rules)),
       budgets_(cluster_),
       quotas_(cluster_) {
+  cluster_.ForEach<ReplicaSet>([&](const ReplicaSet& set) {
+    if (!set.owner.uid.empty() && set.replicas > 0) ++active_sets_[set.owner.uid];
+  });
   absl::flat_hash_set<ObjectKey> owners;
   for (const NodeInfo* node : cluster_.nodes()) {
     for (const PodPtr& pod : node->pods()) {
@@ -89,9 +106,10 @@ std::string_view Movable::Decide(const Pod& pod) {
   const auto [entry, added] = by_controller_.try_emplace({pod.key.ns, pod.owner.name});
   Siblings& siblings = entry->second;
   if (added) siblings.why_stay = WhyNotSteered(pod);
-  if (added && siblings.why_stay.empty()) siblings.why_stay = WhyNoLikeReplacement(pod);
+  if (added && siblings.why_stay.empty()) siblings.why_stay = WhyNoReplacement(pod, siblings.made);
   if (added && siblings.why_stay.empty()) siblings.why_stay = WhyUnsteady(pod);
   if (!siblings.why_stay.empty()) return siblings.why_stay;
+  if (siblings.made && !AsksNoMoreThan(*siblings.made, pod)) return kAsksForMore;
   if (siblings.labels != pod.labels) {
     siblings.labels = pod.labels;
     siblings.why_selected_stay = WhySelectedStay(pod);
@@ -113,7 +131,7 @@ std::string_view Movable::WhyNotSteered(const Pod& pod) const {
   return rules_.label_works ? "" : "the webhook for its namespace's label is not installed";
 }
 
-std::string_view Movable::WhyNoLikeReplacement(const Pod& pod) const {
+std::string_view Movable::WhyNoReplacement(const Pod& pod, std::optional<Pod>& made) const {
   const Workload* controller = ControllerOf(pod, cluster_);
   // A dump of nodes and pods has only the ownerReferences to go by.
   if (controller == nullptr)
@@ -122,14 +140,16 @@ std::string_view Movable::WhyNoLikeReplacement(const Pod& pod) const {
   if (controller->deleting || !controller->pod_template || !controller->unreadable.empty())
     return kNoController;
 
-  Pod made = *controller->pod_template;
-  const bool admitted = !Admit(made, cluster_);
+  const bool admitted = !Admit(made.emplace(*controller->pod_template), cluster_);
   return admitted && quotas_.WouldReplace(pod) ? ""
                                                : "the API server would not admit its replacement";
 }
 
 std::string_view Movable::WhyUnsteady(const Pod& pod) const {
   const Workload* controller = ControllerOf(pod, cluster_);
+  const auto sets =
+      controller != nullptr ? active_sets_.find(controller->owner.uid) : active_sets_.end();
+  if (sets != active_sets_.end() && sets->second > 1) return "its workload is in a rollout";
   const std::vector<PodPtr> all = PodsOf(WorkloadId::Of(pod), cluster_);
   for (const PodPtr& each : all) {
     const bool is_outdated =
@@ -144,10 +164,9 @@ std::string_view Movable::WhyUnsteady(const Pod& pod) const {
 }
 
 std::string_view Movable::WhyTiedToNode(const Pod& pod) const {
-  static const Symbol kDoNotDisrupt("karpenter.sh/do-not-disrupt");
   const NodeInfo* node = cluster_.FindNode(pod.node_name.view());
-  if (node == nullptr || node->node().not_ready) return "its node is not ready";
-  if (node->node().annotations[kDoNotDisrupt] == "true") return "its node asks not to be disrupted";
+  if (node == nullptr) return "its node is not ready";
+  if (const std::string_view why = WhyNodeKeepsItsPods(node->node()); !why.empty()) return why;
   for (const PodClaim& use : pod.claims) {
     const auto* claim = cluster_.Find<Claim>({pod.key.ns, use.name});
     const Volume* volume =

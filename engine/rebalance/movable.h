@@ -21,8 +21,15 @@ struct MoveRules {
   bool as_if_switched = false;
 };
 
+inline constexpr std::string_view kAsksForMore =
+    "its replacement would ask for more, or have other rules";
+
 // The reasons that the pod alone shows. Empty if there is none.
 std::string_view WhyPodStays(const Pod& pod, const MoveRules& rules);
+
+std::string_view WhyNodeKeepsItsPods(const Node& node);
+// False for a node that no autoscaler would remove.
+bool MayBeFreed(const Node& node);
 
 // Of a pod that keeps its node in use: not a DaemonSet's, a static or a terminating one.
 inline bool OccupiesNode(const Pod& pod) { return !pod.BelongsToNode() && !pod.deleting; }
@@ -50,13 +57,14 @@ class Movable {
   // What the pods of one controller share.
   struct Siblings {
     std::string_view why_stay;
+    std::optional<Pod> made;       // The template as it would be admitted, if it is known.
     std::optional<Labels> labels;  // For which the next was worked out.
     std::string_view why_selected_stay;
   };
 
   std::string_view Decide(const Pod& pod);
   std::string_view WhyNotSteered(const Pod& pod) const;
-  std::string_view WhyNoLikeReplacement(const Pod& pod) const;
+  std::string_view WhyNoReplacement(const Pod& pod, std::optional<Pod>& made) const;
   std::string_view WhyUnsteady(const Pod& pod) const;
   std::string_view WhyTiedToNode(const Pod& pod) const;
   std::string_view WhySelectedStay(const Pod& pod) const;
@@ -68,6 +76,8 @@ class Movable {
   const Quotas quotas_;
   std::vector<std::pair<PodAffinityTerm, PodPtr>>
       required_affinity_;  // Each with a pod that has it.
+  // By the UID of an owner of ReplicaSets, such as an Argo Rollout: those that ask for pods.
+  absl::flat_hash_map<Symbol, int> active_sets_;
   absl::flat_hash_map<ObjectKey, Siblings> by_controller_;
   absl::flat_hash_map<Symbol, std::string_view> by_uid_;
   absl::flat_hash_map<std::string_view, Staying> staying_;

@@ -1,6 +1,7 @@
 #include "engine/rebalance/mover.h"
 
 #include <algorithm>
+#include <array>
 
 #include "engine/offline/simulation.h"
 #include "engine/rebalance/gpu_counts.h"
@@ -18,6 +19,17 @@ int64_t PreferenceFor(const Pod& pod, const Node& node) {
   for (const NodePreference& preference : pod.node_preferences)
     sum += preference.term.Matches(node.name(), node.labels) ? preference.weight : 0;
   return sum;
+}
+
+Symbol CsiDriverOf(const ObjectKey& claim_key, const ClusterView& cluster) {
+  const auto* claim = cluster.Find<Claim>(claim_key);
+  const Volume* volume = claim != nullptr ? cluster.Find<Volume>({.name = claim->volume}) : nullptr;
+  return volume != nullptr ? volume->csi_driver : Symbol();
+}
+
+bool HasCsiDriver(const NodeInfo& node, const Symbol& driver, const ClusterView& cluster) {
+  const auto* drivers = cluster.Find<CsiNode>({.name = node.name()});
+  return drivers != nullptr && drivers->Find(driver) != nullptr;
 }
 
 }  // namespace
@@ -48,17 +60,27 @@ bool Mover::HasRoom(const Pod& pod, const NodeInfo& node) {
              });
 }
 
-bool Mover::Suits(const Pod& pod, const NodeInfo& from, const NodeInfo& to) const {
-  const Node& node = to.node();
+bool NodeSuits(const Pod& pod, const Node& from, const Node& to) {
+  static const std::array kPlatform = {Symbol("kubernetes.io/os"), Symbol("kubernetes.io/arch")};
   const auto keeps_it_off = [&](const Taint& taint) {
     return taint.MeansLeaving() || !pod.Tolerates(taint);
   };
-  if (node.unschedulable || node.not_ready || node.deleting ||
-      std::ranges::any_of(node.taints, keeps_it_off))
-    return false;
+  // Nothing says that its images exist for another platform.
+  const auto differs = [&](const Symbol& key) { return from.labels[key] != to.labels[key]; };
+  return !to.unschedulable && !to.not_ready && !to.deleting &&
+         std::ranges::none_of(to.taints, keeps_it_off) &&
+         std::ranges::none_of(kPlatform, differs) &&
+         PreferenceFor(pod, to) >= PreferenceFor(pod, from);
+}
+
+bool Mover::Suits(const Pod& pod, const NodeInfo& from, const NodeInfo& to) const {
   // A pod that needs no GPU would keep a costly node in use.
-  return (!has_gpus_[to.index()] || has_gpus_[from.index()]) &&
-         PreferenceFor(pod, node) >= PreferenceFor(pod, from.node());
+  if (has_gpus_[to.index()] && !has_gpus_[from.index()]) return false;
+  return NodeSuits(pod, from.node(), to.node()) &&
+         std::ranges::none_of(pod.claims, [&](const PodClaim& use) {
+           const Symbol driver = CsiDriverOf({pod.key.ns, use.name}, cluster_);
+           return HasCsiDriver(from, driver, cluster_) && !HasCsiDriver(to, driver, cluster_);
+         });
 }
 
 // NOLINTNEXTLINE(performance-unnecessary-value-param): the cluster's pointer goes with the move.

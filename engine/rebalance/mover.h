@@ -53,7 +53,7 @@ class Mover {
   const Spreads& spreads() const { return spreads_; }
 
  private:
-  // Whether the pod would be as well off there, and the node is one that should get pods.
+  // NodeSuits, and what only the cluster can tell.
   bool Suits(const Pod& pod, const NodeInfo& from, const NodeInfo& to) const;
   Move* MoveToOneOf(const PodPtr& pod, NodeSpan nodes, Choice choice);
 
@@ -66,6 +66,9 @@ class Mover {
   std::vector<Move> moves_;
   std::deque<WhatIf> steps_;  // One for each move.
 };
+
+// Whether the pod would be as well off on `to`, and that node is one that should get pods.
+bool NodeSuits(const Pod& pod, const Node& from, const Node& to);
 
 // The largest first. Names count last, as a replacement's differs from its pod's.
 void SortBySize(std::vector<PodPtr>& pods, const ClusterView& cluster);

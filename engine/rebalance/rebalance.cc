@@ -61,6 +61,44 @@ void MergeRepeatedMoves(Mover& mover) {
   mover.Replay(all);
 }
 
+std::string_view WhySkewed(const Spreads::OfWorkload& workload, Mover& mover) {
+  const auto may_move = [&](const Symbol& uid) {
+    return mover.movable().Allows(*mover.cluster().FindPlacement(uid)->pod);
+  };
+  if (mover.moves_left() == 0) return "--max-moves is reached";
+  return std::ranges::any_of(workload.pods, may_move)
+             ? "no node in an emptier domain can take a pod that may move"
+             : "its pods may not move";
+}
+
+// Empty if room is what it waits for.
+std::string WhyRoomWouldNotHelp(Pod& pod, const Profiles& profiles, const ClusterState& cluster) {
+  if (const std::optional<Reason> rejection = Admit(pod, cluster))
+    return fmt::format("It would not be admitted: {}.", rejection->message);
+  if (!pod.gates.empty()) return fmt::format("It waits for the scheduling gate {}.", pod.gates[0]);
+  if (!profiles.Knows(pod.scheduler_name))
+    return fmt::format("Berth does not know its scheduler, {}.", pod.scheduler_name);
+  return {};
+}
+
+// An autoscaler removes no node that a pod takes first.
+void NoteTakers(std::span<const PodPtr> waiting, Mover& mover, MovePlan& plan) {
+  constexpr size_t kMaxTried = 200;
+  std::vector<const NodeInfo*> freed;
+  freed.reserve(plan.freed_nodes.size());
+  for (const Symbol& name : plan.freed_nodes)
+    freed.push_back(mover.cluster().FindNode(name.view()));
+  for (const PodPtr& pod : waiting.first(freed.empty() ? 0 : std::min(waiting.size(), kMaxTried))) {
+    const Symbol node = Schedule(pod, mover.profiles().For(*pod), mover.cluster(),
+                                 {.nodes = freed, .pick = PickFirst})
+                            .node;
+    if (node.empty()) continue;
+    plan.notes.push_back(fmt::format("Pod {} is Pending, and would fit on {} once that is free.",
+                                     pod->key.ToString(), node));
+    return;
+  }
+}
+
 void Pursue(const Request& request, std::span<const PodPtr> waiting, Mover& mover,
             const Progress& progress, MovePlan& plan) {
   ClusterState& cluster = mover.cluster();
@@ -70,19 +108,23 @@ void Pursue(const Request& request, std::span<const PodPtr> waiting, Mover& move
     EvenOut(mover, progress);
     for (const auto& [id, workload] : mover.spreads().all()) {
       if (const Distribution* level = workload.Skewed())
-        plan.still_skewed.push_back(fmt::format("{}: {}", id.ToString(), level->Describe()));
+        plan.still_skewed.push_back(fmt::format("{}: {}; {}", id.ToString(), level->Describe(),
+                                                WhySkewed(workload, mover)));
     }
   } else if (request.goal == Goal::kFreeNodes) {
     std::vector<const NodeInfo*> scope;
     for (const Symbol& name : request.nodes.value_or(std::vector<Symbol>()))
       scope.push_back(cluster.FindNode(name.view()));
     FreeNodes(mover, request.nodes ? NodeSpan(scope) : cluster.nodes(), progress);
+    if (mover.moves().empty())
+      plan.notes.push_back(
+          fmt::format("No node's pods can all move to other nodes in use{}.",
+                      mover.moves_left() < SIZE_MAX ? ", within --max-moves" : ""));
   } else {
     auto admitted = std::make_shared<Pod>(*request.pod);
-    const std::optional<Reason> rejection = Admit(*admitted, cluster);
-    Room room = rejection
-                    ? Room{false, fmt::format("It would not be admitted: {}.", rejection->message)}
-                    : MakeRoom(mover, admitted, waiting);
+    std::string why_not = WhyRoomWouldNotHelp(*admitted, mover.profiles(), cluster);
+    Room room =
+        why_not.empty() ? MakeRoom(mover, admitted, waiting) : Room{false, std::move(why_not)};
     plan.lacks_room = !room.made;
     if (!room.note.empty()) plan.notes.push_back(std::move(room.note));
   }
@@ -115,6 +157,7 @@ MovePlan PlanMoves(OfflineCluster& offline, const Request& request, const Progre
       return !IsInUse(*cluster.FindNode(node.view()));
     });
   }
+  NoteTakers(waiting, mover, plan);
   if (const size_t placed = simulation.Placed().size(); placed > 0) {
     plan.notes.push_back(fmt::format("The plan leaves room for {} that can be scheduled now.",
                                      Count(static_cast<int64_t>(placed), "Pending pod")));

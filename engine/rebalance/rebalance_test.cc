@@ -83,7 +83,9 @@ TEST_F(Rebalancing, AZoneThatIsFullIsReportedAndOneThatIsBarredIsNot) {
   AddReplicas("web", {"a1", "a1", "a1"});
   AddReplicas("big", {"b1"}, "4");
   EXPECT_EQ(Moves({Goal::kSpread}), "");
-  EXPECT_EQ(plan_.still_skewed, std::vector<std::string>{"Deployment default/web: zone a=3 b=0"});
+  EXPECT_EQ(plan_.still_skewed,
+            std::vector<std::string>{"Deployment default/web: zone a=3 b=0; no node in an emptier "
+                                     "domain can take a pod that may move"});
   Add(NodeBuilder("b1").Zone("b").Allocatable("cpu", "8").Tainted("reserved").Shared());
   EXPECT_EQ(Moves({Goal::kSpread}), "");
   EXPECT_TRUE(plan_.still_skewed.empty());
@@ -180,6 +182,20 @@ std::vector<Obstacle> Obstacles() {
        Annotated("cluster-autoscaler.kubernetes.io/safe-to-evict", "false")},
       {"it asks not to be disrupted",
        Annotated("descheduler.alpha.kubernetes.io/prefer-no-eviction", "")},
+      {"it asks not to be disrupted", Annotated("karpenter.sh/do-not-disrupt", "4h")},
+      {"its ephemeral volume would be lost", [](Pod& pod) { pod.writes_inline_csi = true; }},
+      {"its replacement would ask for more, or have other rules", {}, R"(
+{apiVersion: apps/v1, kind: ReplicaSet, metadata: {name: p-v1}, spec: {template: {spec: {schedulerName: berth, containers: [{name: c, resources: {requests: {cpu: 3}}}]}}}})"},
+      {"its replacement would ask for more, or have other rules", {}, R"(
+{apiVersion: apps/v1, kind: ReplicaSet, metadata: {name: p-v1}, spec: {template: {spec: {schedulerName: berth, nodeSelector: {pool: new}, containers: [{name: c}]}}}})"},
+      {"its replacement would ask for more, or have other rules", {}, R"(
+{apiVersion: apps/v1, kind: ReplicaSet, metadata: {name: p-v1}, spec: {template: {spec: {schedulerName: berth, containers: [{name: c}]}}}}
+---
+{apiVersion: v1, kind: LimitRange, metadata: {name: l}, spec: {limits: [{type: Container, defaultRequest: {cpu: 2}}]}})"},
+      {"its workload is in a rollout", {}, R"(
+{apiVersion: apps/v1, kind: ReplicaSet, metadata: {name: p-v1, ownerReferences: [{kind: Rollout, name: p, uid: r, controller: true}]}, spec: {template: {spec: {schedulerName: berth, containers: [{name: c}]}}}}
+---
+{apiVersion: apps/v1, kind: ReplicaSet, metadata: {name: canary, ownerReferences: [{kind: Rollout, name: p, uid: r, controller: true}]}, spec: {template: {spec: {containers: [{name: c}]}}}})"},
       {"its priority is system-critical", [](Pod& pod) { pod.priority = 2'000'000'000; }},
       {"it is not ready", [](Pod& pod) { pod.unready = true; }},
       {"it mounts a hostPath", [](Pod& pod) { pod.has_host_path = true; }},
@@ -241,6 +257,42 @@ TEST_P(Staying, APodStaysAndThePlanSaysWhy) {
 }
 
 INSTANTIATE_TEST_SUITE_P(Each, Staying, testing::Range(size_t{0}, Obstacles().size()));
+
+TEST_F(Rebalancing, APodKeepsItsPlatformAndItsVolumesDriver) {
+  AddNodes({"a1", "a2"});
+  AddReplicas("p", {"a1"});
+  Add(PodBuilder("bare").On("a2").Shared());
+  Edit("p-0", [](Pod& pod) { pod.claims.push_back({Symbol("data")}); });
+  AddYaml(R"(
+{apiVersion: v1, kind: PersistentVolumeClaim, metadata: {name: data}, spec: {volumeName: disk}}
+---
+{apiVersion: v1, kind: PersistentVolume, metadata: {name: disk}, spec: {csi: {driver: nfs, volumeHandle: h}}}
+---
+{apiVersion: storage.k8s.io/v1, kind: CSINode, metadata: {name: a1}, spec: {drivers: [{name: nfs}]}})");
+  EXPECT_EQ(Moves({Goal::kFreeNodes}), "");
+  AddYaml(
+      "{apiVersion: storage.k8s.io/v1, kind: CSINode, metadata: {name: a2}, spec: {drivers: "
+      "[{name: nfs}]}}");
+  EXPECT_EQ(Moves({Goal::kFreeNodes}), "p-0 a1>a2");
+  Add(NodeBuilder("a2")
+          .Zone("a")
+          .Allocatable("cpu", "4")
+          .Label("kubernetes.io/arch", "arm64")
+          .Shared());
+  EXPECT_EQ(Moves({Goal::kFreeNodes}), "");
+}
+
+TEST_F(Rebalancing, ReplicasWithAControllerEachAreKeptApartByTheirRule) {
+  AddNodes({"a1", "b1", "c1"});
+  for (const std::string_view node : {"a1", "b1", "c1"}) {
+    auto pod = std::make_shared<Pod>(Replica(node, 0).Label("cluster", "db").On(node).Build());
+    pod->spread.push_back({.topology_key = names::kZone,
+                           .hard = false,
+                           .selector = {{{{Symbol("cluster"), Operator::kIn, {Symbol("db")}}}}}});
+    Add(std::move(pod));
+  }
+  EXPECT_EQ(Moves({Goal::kFreeNodes}), "");
+}
 
 TEST_F(Rebalancing, ANamespacesLabelMakesItsPodsMovableIfTheWebhookIsThere) {
   AddNodes({"a1", "a2"});
@@ -325,6 +377,7 @@ TEST(Comparing, ShowsWhatGetsWorseBesideWhatGetsBetter) {
   EXPECT_EQ(comparison.rows[0].change, Comparison::Change::kWorse);
   EXPECT_EQ(comparison.rows[0].worse.at(0).subject, "Pod default/train");
   EXPECT_EQ(comparison.rows[2].better.at(0).today, "all 2 pods are in zone a");
+  EXPECT_EQ(comparison.rows[2].change, Comparison::Change::kUnknown) << "a pod has lost its node";
   EXPECT_EQ(comparison.kept, 1);
   EXPECT_EQ(offline->cluster().FindNode("a")->pods().size(), 3);
 }

@@ -4,6 +4,7 @@
 
 #include "engine/rebalance/movable.h"
 #include "engine/replacement.h"
+#include "kube/model/describe.h"
 
 namespace berth::rebalance {
 namespace {
@@ -14,6 +15,40 @@ bool MayUseTheSameNodes(const Pod& a, const Pod& b) {
   return a.node_selector == b.node_selector && a.tolerations == b.tolerations &&
          a.required_node_affinity == b.required_node_affinity &&
          a.request.total.others == b.request.total.others;
+}
+
+// The pod's rules for keeping apart from pods like itself, as text. Empty if it has none.
+std::string OwnRulesOf(const Pod& pod) {
+  std::string text;
+  const auto add = [&](const Symbol& key, const std::optional<LabelSelector>& selector) {
+    if (selector && selector->Matches(pod.labels))
+      text += fmt::format("{}:{};", key, Describe(*selector));
+  };
+  for (const SpreadConstraint& each : pod.spread) add(each.topology_key, each.selector);
+  for (const PodAffinityTerm& term : pod.pod_affinity) {
+    if (term.anti) add(term.topology_key, term.selector);
+  }
+  return text;
+}
+
+// Some operators give each replica a controller of its own. They go under the first one's name.
+void JoinThoseThatSpreadAsOne(std::map<WorkloadId, std::vector<PlacedPod>>& workloads) {
+  absl::flat_hash_map<std::pair<Symbol, std::string>, std::vector<std::vector<PlacedPod>*>>
+      by_rules;
+  for (auto& [id, pods] : workloads) {
+    const PodPtr pod = pods[0].pod;
+    std::string rules = OwnRulesOf(*pod);
+    if (rules.empty()) continue;
+    auto& earlier = by_rules[{pod->key.ns, std::move(rules)}];
+    const auto first = std::ranges::find_if(
+        earlier, [&](auto* each) { return MayUseTheSameNodes(*each->front().pod, *pod); });
+    if (first == earlier.end()) {
+      earlier.push_back(&pods);
+    } else {
+      std::ranges::move(std::exchange(pods, {}), std::back_inserter(**first));
+    }
+  }
+  std::erase_if(workloads, [](const auto& entry) { return entry.second.empty(); });
 }
 
 }  // namespace
@@ -99,7 +134,10 @@ std::map<WorkloadId, std::vector<PlacedPod>> PlacedByWorkload(const ClusterView&
           .push_back({pod, node});
     }
   }
-  return {std::make_move_iterator(found.begin()), std::make_move_iterator(found.end())};
+  std::map<WorkloadId, std::vector<PlacedPod>> workloads(std::make_move_iterator(found.begin()),
+                                                         std::make_move_iterator(found.end()));
+  JoinThoseThatSpreadAsOne(workloads);
+  return workloads;
 }
 
 Spreads::Spreads(const ClusterView& cluster, const Profiles* profiles) : cluster_(cluster) {

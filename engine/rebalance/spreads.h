@@ -90,6 +90,7 @@ class Spreads {
 };
 
 // The pods that keep a node in use, by workload. A pod without a controller is left out.
+// Workloads whose rules for spreading are the same, and select both, count as one.
 std::map<WorkloadId, std::vector<PlacedPod>> PlacedByWorkload(const ClusterView& cluster);
 
 }  // namespace berth::rebalance

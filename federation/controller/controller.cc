@@ -14,6 +14,8 @@ namespace {
 constexpr absl::Duration kTick = absl::Milliseconds(100);
 // Events that come in a burst are taken together.
 constexpr absl::Duration kBatchDelay = absl::Milliseconds(5);
+// Writing this many workloads takes longer than planning four times as many.
+constexpr size_t kFirstBatch = 100;
 
 // What is asked of the hub once, at the start of a term.
 struct HubFacts {
@@ -82,8 +84,9 @@ class Controller::Term {
     while (SleepFor(kBatchDelay, stop_)) {
       // Read before taking the events, so that they are at least as fresh as this says.
       const bool hub_is_current = informers_.IsCurrent();
-      Deliver(events_.Take(kTick, stop_));
-      for (const PlanChange& change : reconciler_.Decide(SteadyNow())) LogPlanChange(change);
+      Deliver(events_.Take(reconciler_.HasPlansDue() ? absl::ZeroDuration() : kTick, stop_));
+      for (const PlanChange& change : reconciler_.Decide(SteadyNow(), kFirstBatch))
+        LogPlanChange(change);
       UpdateConnections();
       Deliver(events_.Take(absl::ZeroDuration(), stop_));
       if (!stop_.stop_requested()) SendWrites(reconciler_.Act(SteadyNow(), hub_is_current));

@@ -149,7 +149,8 @@ absl::StatusOr<MemberModel::Estimate> MemberModel::EstimateCapacity(
                          CountCapacity(*offline_, modelled.workload,
                                        {.most = std::max<int64_t>(most - estimate.capacity, 0),
                                         .try_other_orders = true,
-                                        .skip_scoring = scoring == Scoring::kSkipped,
+                                        .skip_scoring = scoring != Scoring::kFull,
+                                        .sample_limits = scoring == Scoring::kSampled,
                                         .quotas = &trial.quotas()}));
   estimate.capacity = (estimate.capacity + more.replicas) / pods_each;
   std::vector<std::string> phrases;

@@ -50,7 +50,8 @@ class MemberModel {
     int64_t capacity = 0;  // With the workload's own pods.
     std::string reason;    // May be empty if scoring was skipped.
   };
-  enum class Scoring : uint8_t { kFull, kSkipped };
+  // kSampled is kSkipped, with a reason where that is quick to find.
+  enum class Scoring : uint8_t { kFull, kSampled, kSkipped };
   // Counts no further than `most`.
   absl::StatusOr<Estimate> EstimateCapacity(const ModelledWorkload& modelled, int64_t most,
                                             Scoring scoring);

@@ -164,11 +164,15 @@ class Planner {
     const int64_t most = whole ? kMaxReplicas : std::min(enough, kMaxReplicas);
     BERTH_ASSIGN_OR_RETURN(const ModelledWorkload modelled, ModelWorkload(binding, member));
     BERTH_ASSIGN_OR_RETURN(const MemberModel::Estimate estimate,
-                           model->EstimateCapacity(modelled, most, MemberModel::Scoring::kSkipped));
+                           model->EstimateCapacity(modelled, most,
+                                                   whole ? MemberModel::Scoring::kSkipped
+                                                         : MemberModel::Scoring::kSampled));
     info.capacity = estimate.capacity;
     info.why_full = [=, reason = estimate.reason] {
       if (!reason.empty()) return reason;
-      const auto again = model->EstimateCapacity(modelled, most, MemberModel::Scoring::kFull);
+      auto again = model->EstimateCapacity(modelled, most, MemberModel::Scoring::kSampled);
+      if (again.ok() && again->reason.empty())
+        again = model->EstimateCapacity(modelled, most, MemberModel::Scoring::kFull);
       return again.ok() ? again->reason : Message(again.status());
     };
     if (placement.strategy.strategy->NeedsLoad()) info.load = model->Load(*modelled.workload);

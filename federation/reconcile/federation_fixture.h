@@ -150,7 +150,7 @@ class FakeFederation {
     if (!reconciler_) return active;
     active |= Deliver({}, hub);
     for (auto& [name, each] : members) active |= Watch(name, each);
-    active |= !reconciler_->Decide(now_).empty();
+    active |= !reconciler_->Decide(now_, /*first_batch=*/1).empty() || reconciler_->HasPlansDue();
     for (const auto& [server_name, writes] : reconciler_->Act(now_, /*hub_is_current=*/true)) {
       for (const Write& write : writes) {
         reconciler_->OnWriteDone(server_name, write.id, Perform(server_name, write), now_);

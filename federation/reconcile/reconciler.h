@@ -45,8 +45,10 @@ class Reconciler {
   void OnOldCrds() { has_current_crds_ = false; }
 
   // Call these two in turn, once the hub has been listed. The first may take long, so deliver
-  // events between them.
-  std::vector<PlanChange> Decide(absl::Time now);
+  // events between them. It plans about `first_batch` workloads, so that those can be written
+  // meanwhile, and each further call four times as many, until none is left.
+  std::vector<PlanChange> Decide(absl::Time now, size_t first_batch = SIZE_MAX);
+  bool HasPlansDue() const { return batches_done_ > 0; }
   std::map<Symbol, std::vector<Write>> Act(absl::Time now, bool hub_is_current);
 
   // For `berth plan`: as if the member had been down for longer than the failover takes.
@@ -133,6 +135,7 @@ class Reconciler {
   absl::Time next_expiry_ = absl::InfinitePast();
   bool hub_was_current_ = true;
   WorkQueue queue_;
+  size_t batches_done_ = 0;  // Of the plans that are due.
 
   // Counted when the status write succeeds.
   std::map<Symbol, std::vector<Symbol>> changing_labels_;

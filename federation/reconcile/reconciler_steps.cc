@@ -21,6 +21,16 @@ constexpr absl::Duration kFirstProbeWait = absl::Seconds(5);
 constexpr absl::Duration kClockCheckInterval = absl::Milliseconds(90);
 constexpr absl::Duration kDeletionMemory = absl::Minutes(10);
 
+// Takes out the workloads for which a batch has no room, and lowers `room` by the rest. A namespace
+// stays whole if its workloads depend on each other, or may need its other objects to go first.
+std::set<ObjectId> TakeBeyond(size_t& room, const NamespaceState& state, std::set<ObjectId>& ids) {
+  const bool whole = room > 0 && (state.has_workload_affinity || state.has_objects);
+  std::set<ObjectId> beyond;
+  while (!whole && ids.size() > room) beyond.insert(ids.extract(std::prev(ids.end())));
+  room -= std::min(room, ids.size());
+  return beyond;
+}
+
 }  // namespace
 
 ReconcileContext Reconciler::ContextAt(absl::Time now, bool hub_is_current) {
@@ -129,11 +139,14 @@ bool Reconciler::AwaitsFirstProbe(absl::Time now) const {
   });
 }
 
-std::vector<PlanChange> Reconciler::Decide(absl::Time now) {
+std::vector<PlanChange> Reconciler::Decide(absl::Time now, size_t first_batch) {
   UpdateMembers(now);
   ReadNamespaces();
   FindDue(now);
-  if (!queue_.HasAny(Task::kPlan) || AwaitsFirstProbe(now)) return {};
+  if (!queue_.HasAny(Task::kPlan) || AwaitsFirstProbe(now)) {
+    batches_done_ = 0;
+    return {};
+  }
   ReconcileContext context = ContextAt(now, /*hub_is_current=*/false);
   Replanning replanning(context);
   std::map<Symbol, std::set<ObjectId>> due;
@@ -141,11 +154,20 @@ std::vector<PlanChange> Reconciler::Decide(absl::Time now) {
     if (namespaces_.contains(id.key.ns)) due[id.key.ns].insert(id);
   }
   for (const auto& [ns, ids] : due) replanning.Resume(namespaces_.at(ns), ids);
+  size_t room = first_batch;
+  for (size_t i = 0; i < batches_done_ && room < SIZE_MAX / 4; ++i) room *= 4;
+  for (auto& [ns, ids] : due) {
+    for (const ObjectId& id : TakeBeyond(room, namespaces_.at(ns), ids))
+      queue_.Add(Task::kPlan, id);
+  }
+  batches_done_ = queue_.HasAny(Task::kPlan) ? batches_done_ + 1 : 0;
   for (const auto& [ns, ids] : due) {
-    const auto state = namespaces_.find(ns);
-    replanning.Run(state->second, ids);
-    for (const auto& [id, workload] : state->second.workloads) {
-      if (state->second.has_workload_affinity || ids.contains(id)) queue_.Add(Task::kDispatch, id);
+    if (ids.empty()) continue;
+    NamespaceState& state = namespaces_.at(ns);
+    replanning.Run(state, ids);
+    if (HasPlansDue()) replanning.AssumeShares(state, ids);
+    for (const auto& [id, workload] : state.workloads) {
+      if (state.has_workload_affinity || ids.contains(id)) queue_.Add(Task::kDispatch, id);
     }
     queue_.AddNamespace(Task::kDispatchObjects, ns);
     queue_.AddNamespace(Task::kCleanUp, ns);
@@ -371,7 +393,7 @@ std::map<Symbol, std::vector<Write>> Reconciler::Act(absl::Time now, bool hub_is
   ActOnWorkloads(context);
   CleanUpNamespaces(context);
   ActOnMembers(context);
-  if (!AwaitsFirstProbe(now) && !AreAllMembersBusy()) Publish(context);
+  if (!AwaitsFirstProbe(now) && !HasPlansDue() && !AreAllMembersBusy()) Publish(context);
   std::map<Symbol, std::vector<Write>> writes;
   writes[{}] = hub_.TakeWrites();
   for (auto& [name, view] : members_) writes[name] = view.store.TakeWrites();

@@ -105,5 +105,15 @@ TEST_F(ReconcilerTest, StatusesWaitForABacklogOnlyIfEveryMemberHasOne) {
   EXPECT_EQ(hub_writes_after("b"), 0);
 }
 
+TEST_F(ReconcilerTest, TheFirstWorkloadsAreWrittenBeforeTheRestArePlanned) {
+  for (int i = 0; i < 12; ++i) Prefer(fmt::format("web{}", i), 2);
+  std::vector<size_t> written;
+  do {
+    reconciler.Decide(now, /*first_batch=*/2);
+    written.push_back(reconciler.Act(now, /*hub_is_current=*/true)[Symbol("a")].size());
+  } while (reconciler.HasPlansDue());
+  EXPECT_EQ(written, (std::vector<size_t>{2, 8, 2}));
+}
+
 }  // namespace
 }  // namespace berth::federation

@@ -167,6 +167,18 @@ void Replanning::Run(NamespaceState& state, const std::set<ObjectId>& workloads)
   }
 }
 
+void Replanning::AssumeShares(NamespaceState& state, const std::set<ObjectId>& workloads) {
+  for (const WorkloadState* workload : DueIn(state, workloads)) {
+    for (const auto& [name, manifests] : workload->manifests_by_member) {
+      const WorkloadStatus::ClusterStatus* planned = workload->status.Find(name);
+      const auto view = context_.members.find(name);
+      if (planned != nullptr && planned->job.empty() && planned->share > planned->replicas &&
+          view != context_.members.end())
+        view->second.Assume(manifests.workload, planned->share, context_.now);
+    }
+  }
+}
+
 void Replanning::ApplyPlan(WorkloadState& workload, const absl::StatusOr<Plan>& plan,
                            const Hub& hub) {
   auto manifests_by_member =

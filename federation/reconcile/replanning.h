@@ -28,6 +28,8 @@ class Replanning {
   // namespace before any Run.
   void Resume(NamespaceState& state, const std::set<ObjectId>& workloads);
   void Run(NamespaceState& state, const std::set<ObjectId>& workloads);
+  // After Run, so that a later Replanning counts their room even if they have yet to be sent.
+  void AssumeShares(NamespaceState& state, const std::set<ObjectId>& workloads);
   std::vector<PlanChange> TakeChanges() { return std::exchange(changes_, {}); }
 
  private:

@@ -4,11 +4,10 @@
 
 #include "base/clock.h"
 #include "base/text.h"
+#include "kube/client/protobuf.h"
 
 namespace berth {
 namespace {
-
-constexpr const char* kProtobuf = "application/vnd.kubernetes.protobuf";
 
 constexpr std::string_view kNotAnApiServer = "the answer is not a Kubernetes API server's";
 
@@ -125,12 +124,22 @@ absl::StatusOr<Document> Client::Delete(const ApiKind& kind, const ObjectKey& ke
 }
 
 absl::StatusOr<std::string> Client::GetProtobuf(const ApiKind& kind, const ObjectKey& key) const {
-  return Call({.path = ObjectPath(kind, key), .accept = kProtobuf});
+  return Call({.path = ObjectPath(kind, key), .accept = protobuf::kContentType});
 }
 
 absl::StatusOr<Document> Client::UpdateProtobuf(const ApiKind& kind, const ObjectKey& key,
                                                 std::string bytes) const {
-  return CallForJson({"PUT", ObjectPath(kind, key), std::move(bytes), kProtobuf});
+  return CallForJson({"PUT", ObjectPath(kind, key), std::move(bytes), protobuf::kContentType});
+}
+
+absl::Status Client::CreateProtobuf(const ApiKind& kind, const ObjectKey& key, std::string bytes,
+                                    const WriteOptions& options) const {
+  return CallForJson({.method = "POST",
+                      .path = WritePath(kind, key, options),
+                      .body = std::move(bytes),
+                      .content_type = protobuf::kContentType,
+                      .prefers_protobuf = true})
+      .status();
 }
 
 absl::StatusOr<std::string> Client::ServerVersion() const {

@@ -67,6 +67,9 @@ class Client {
   absl::StatusOr<std::string> GetProtobuf(const ApiKind& kind, const ObjectKey& key) const;
   absl::StatusOr<Document> UpdateProtobuf(const ApiKind& kind, const ObjectKey& key,
                                           std::string bytes) const;
+  // For a subresource that is answered with a Status.
+  absl::Status CreateProtobuf(const ApiKind& kind, const ObjectKey& key, std::string bytes,
+                              const WriteOptions& options) const;
 
   // Any other path, such as /readyz.
   absl::StatusOr<std::string> GetText(std::string path) const;

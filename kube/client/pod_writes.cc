@@ -4,6 +4,7 @@
 
 #include "base/clock.h"
 #include "base/text.h"
+#include "kube/client/protobuf.h"
 
 namespace berth {
 namespace {
@@ -29,15 +30,9 @@ std::string NowInSeconds() {
 
 absl::Status PostBinding(const Client& client, const Pod& pod, const Symbol& node,
                          const Labels& annotations, bool dry_run) {
-  std::string binding = fmt::format(R"({{"apiVersion":"v1","kind":"Binding",)"
-                                    R"("metadata":{{"name":{},"uid":{},"annotations":{}}},)"
-                                    R"("target":{{"kind":"Node","name":{}}}}})",
-                                    JsonString(pod.key.name.view()), JsonString(pod.uid.view()),
-                                    LabelsJson(annotations), JsonString(node.view()));
-  return client
-      .Create(ApiKindOf(Kind::kPod), pod.key, std::move(binding),
-              {.subresource = "binding", .dry_run = dry_run})
-      .status();
+  return client.CreateProtobuf(ApiKindOf(Kind::kPod), pod.key,
+                               protobuf::EncodeBinding(pod, node, annotations),
+                               {.subresource = "binding", .dry_run = dry_run});
 }
 
 absl::Status PostEviction(const Client& client, const Pod& pod, bool dry_run) {

@@ -41,9 +41,11 @@ void Reflector::ReportOptional(const absl::Status& failure) {
 }
 
 ApiRequest Reflector::NextRequest() {
+  const bool protobuf =
+      (kind_.kind == Kind::kPod || kind_.kind == Kind::kNode) && sink_.TakesPartialObjects();
   if (version_.empty()) {
     if (!list_) list_ = {ListPager(served_, options_), SteadyNow()};
-    return {.path = list_->pager.NextPath()};
+    return {.path = list_->pager.NextPath(), .prefers_protobuf = protobuf};
   }
   const absl::Duration length =
       failures_ > 0 ? kProbeWatch : Jittered(std::min(max_age_ / 2, absl::Minutes(10)));
@@ -51,6 +53,7 @@ ApiRequest Reflector::NextRequest() {
   return {.path = fmt::format(
               "{}&watch=1&allowWatchBookmarks=true&resourceVersion={}&timeoutSeconds={}",
               options_.PathOf(served_), UrlEscape(version_), absl::ToInt64Seconds(watch_.length)),
+          .prefers_protobuf = protobuf,
           .timeout = watch_.length + kWatchGrace,
           .on_line = [this](std::string_view line) {
             watch_.status = OnEvent(line);

@@ -2,8 +2,11 @@
 
 #include <arpa/inet.h>
 
+#include <cstring>
+
 #include "base/clock.h"
 #include "base/text.h"
+#include "kube/client/protobuf.h"
 
 namespace berth {
 namespace {
@@ -83,7 +86,10 @@ void Transfer::SetConnection() {
 
 absl::Status Transfer::SetHeaders() {
   auto fields = target_.connection.impersonation;
-  fields.emplace_back("Accept", request_->accept);
+  fields.emplace_back("Accept",
+                      request_->prefers_protobuf
+                          ? fmt::format("{}, {}", protobuf::kContentType, request_->accept)
+                          : request_->accept);
   fields.emplace_back("Content-Type", request_->content_type);
   if (!credentials_->token.empty())
     fields.emplace_back("Authorization", "Bearer " + credentials_->token);
@@ -108,6 +114,7 @@ absl::Status Transfer::Prepare(const ApiRequest& request, absl::Time deadline) {
   request_ = &request;
   body_.clear();
   ended_by_reader_ = false;
+  malformed_ = absl::OkStatus();
   error_[0] = '\0';
   curl_easy_reset(easy_.get());
   SetConnection();
@@ -135,9 +142,33 @@ size_t Transfer::Receive(char* data, size_t /*one*/, size_t size, void* self) {
   auto& transfer = *static_cast<Transfer*>(self);
   const size_t searched = transfer.body_.size();
   transfer.body_.append(data, size);
-  if (transfer.request_->on_line && transfer.Code() == 200) transfer.DeliverLines(searched);
+  if (transfer.request_->on_line && transfer.Code() == 200)
+    transfer.IsProtobuf() ? transfer.DeliverFrames() : transfer.DeliverLines(searched);
   transfer.heard_at_ = SteadyNow();
   return transfer.ended_by_reader_ ? 0 : size;
+}
+
+bool Transfer::IsProtobuf() const {
+  char* type = nullptr;
+  curl_easy_getinfo(easy_.get(), CURLINFO_CONTENT_TYPE, &type);
+  return request_->prefers_protobuf && type != nullptr &&
+         std::string_view(type).starts_with(protobuf::kContentType);
+}
+
+// Each has its length in the four bytes before it.
+void Transfer::DeliverFrames() {
+  std::string_view left = body_;
+  for (uint32_t length = 0; left.size() >= sizeof length && !ended_by_reader_;) {
+    std::memcpy(&length, left.data(), sizeof length);
+    length = ntohl(length);
+    if (left.size() - sizeof length < length) break;
+    const absl::StatusOr<std::string> event =
+        protobuf::EventAsJson(left.substr(sizeof length, length));
+    malformed_ = event.status();
+    ended_by_reader_ = !event.ok() || !request_->on_line(*event);
+    left.remove_prefix(sizeof length + length);
+  }
+  body_.erase(0, body_.size() - left.size());
 }
 
 void Transfer::DeliverLines(size_t searched) {
@@ -160,6 +191,10 @@ absl::StatusOr<ApiReply> Transfer::Finish(CURLcode result) {
   }
   heard_at_ = SteadyNow();
   if (Code() == 401) credential_source_.Reject(*credentials_);
+  BERTH_RETURN_IF_ERROR(malformed_);
+  if (IsProtobuf() && !(request_->on_line && Code() == 200)) {
+    BERTH_ASSIGN_OR_RETURN(body_, protobuf::ObjectAsJson(body_));
+  }
   curl_off_t retry_after = 0;
   curl_easy_getinfo(easy_.get(), CURLINFO_RETRY_AFTER, &retry_after);
   return ApiReply{Code(), std::exchange(body_, {}), absl::Seconds(retry_after)};

@@ -60,7 +60,9 @@ class Transfer {
   absl::Status SetHeaders();
   int Code() const;
   static size_t Receive(char* data, size_t one, size_t size, void* self);
+  bool IsProtobuf() const;
   void DeliverLines(size_t searched);
+  void DeliverFrames();
 
   const CurlTarget& target_;
   CredentialSource& credential_source_;
@@ -73,6 +75,7 @@ class Transfer {
   std::shared_ptr<const Credentials> credentials_;
   std::string body_;
   bool ended_by_reader_ = false;
+  absl::Status malformed_;  // A frame was.
   absl::Time heard_at_ = absl::InfinitePast();
 };
 

@@ -20,6 +20,9 @@ struct ApiRequest {
   std::string body;
   std::string content_type = "application/json";
   std::string accept = "application/json";
+  // Asks for protobuf, and gives the reply as JSON whichever comes. Only for the kinds of
+  // protobuf.h.
+  bool prefers_protobuf = false;
   // Both cover the wait for credentials. Nothing is sent once either has ended the request.
   absl::Duration timeout = absl::Seconds(60);
   std::stop_token stop;

@@ -104,6 +104,7 @@ void DecodeVolume(const Field& volume, Pod& pod) {
   } else {
     pod.has_empty_dir |= volume["emptyDir"].present();
     pod.has_host_path |= volume["hostPath"].present();
+    pod.writes_inline_csi |= volume["csi"].present() && !volume["csi"]["readOnly"].Bool();
     DecodeInlineDisks(volume, pod.disks);
     return;
   }

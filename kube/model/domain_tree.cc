@@ -1,5 +1,6 @@
 #include "kube/model/domain_tree.h"
 
+#include <algorithm>
 #include <tuple>
 
 namespace berth {
@@ -23,7 +24,18 @@ DomainTree::DomainTree(const ClusterView& cluster, std::span<const Symbol> keys)
       domain = paths_[node->index() * depth_ + level] = child->second;
       nodes_[domain].push_back(node);
     }
+    separates_nodes_ &= !Labelled(domain) || HasOneNode(domain);
   }
+}
+
+int64_t RoomWithinSkew(std::span<const SkewedDomain> domains, int64_t max_skew) {
+  int64_t emptiest = kMaxAmount;  // In the end.
+  for (const auto& [pods, room] : domains) emptiest = std::min(emptiest, SaturatingAdd(pods, room));
+  int64_t total = 0;
+  for (const auto& [pods, room] : domains)
+    total = SaturatingAdd(total,
+                          std::clamp<int64_t>(SaturatingAdd(emptiest, max_skew) - pods, 0, room));
+  return total;
 }
 
 std::shared_ptr<const DomainTree> DomainTrees::For(const std::vector<Symbol>& keys) const {

@@ -29,16 +29,28 @@ class DomainTree {
   std::span<const DomainId> PathOf(const NodeInfo& node) const {
     return std::span(paths_).subspan(node.index() * depth_, depth_);
   }
+  bool HasOneNode(DomainId domain) const { return nodes_[domain].size() == 1; }
+  // Whether no two nodes share a narrowest domain that is labelled, as with their hostnames.
+  bool SeparatesNodes() const { return separates_nodes_; }
   // In index order.
   NodeSpan NodesIn(DomainId domain) const { return nodes_[domain]; }
 
  private:
   size_t depth_;
+  bool separates_nodes_ = true;
   std::vector<DomainId> parents_{kRoot};
   std::vector<uint8_t> labelled_{1};
   std::vector<DomainId> paths_;
   std::vector<std::vector<const NodeInfo*>> nodes_;
 };
+
+struct SkewedDomain {
+  int64_t pods = 0;
+  int64_t room = 0;
+};
+// How many more pods the domains take, if none may get one that puts it more than `max_skew` above
+// the emptiest. Every order of placing them ends at this number.
+int64_t RoomWithinSkew(std::span<const SkewedDomain> domains, int64_t max_skew);
 
 // The trees that pods have asked for, kept until a node comes, goes or is relabelled.
 class DomainTrees final : public Tracker {

@@ -17,6 +17,8 @@ class ObjectSink {
   virtual void Replace(Kind kind, std::vector<ObjectPtr> objects, absl::Time as_of) = 0;
   // The API server lacks that optional kind, or will not show it.
   virtual void Clear(Kind kind, absl::Time as_of) { Replace(kind, {}, as_of); }
+  // Whether objects need have no more fields than the model reads. It is asked before each request.
+  virtual bool TakesPartialObjects() { return false; }
 };
 
 }  // namespace berth

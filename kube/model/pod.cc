@@ -40,12 +40,12 @@ bool Pod::BelongsToNode() const {
 }
 
 std::string_view Pod::AsksNotToBeDisrupted() const {
-  for (const auto& [annotation, value] :
-       {std::pair("karpenter.sh/do-not-disrupt", "true"),
-        std::pair("cluster-autoscaler.kubernetes.io/safe-to-evict", "false")}) {
-    if (annotations[Symbol(annotation)] == std::string_view(value)) return annotation;
-  }
-  return {};
+  static const Symbol kDoNotDisrupt("karpenter.sh/do-not-disrupt");
+  static const Symbol kSafeToEvict("cluster-autoscaler.kubernetes.io/safe-to-evict");
+  // A duration asks for that long after the pod's start. It is taken to mean for good.
+  if (const Symbol& value = annotations[kDoNotDisrupt]; !value.empty() && value != "false")
+    return kDoNotDisrupt.view();
+  return annotations[kSafeToEvict] == "false" ? kSafeToEvict.view() : "";
 }
 
 bool Pod::Tolerates(const Taint& taint) const {

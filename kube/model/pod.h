@@ -44,6 +44,7 @@ struct PodSpec {
   bool has_deadline = false;
   bool has_empty_dir = false;
   bool has_host_path = false;
+  bool writes_inline_csi = false;  // It has a CSI ephemeral volume that is not read-only.
   bool has_resource_claims = false;
   bool stays_when_unreachable = false;  // It tolerates that taint with no time limit.
   PodRequest request;

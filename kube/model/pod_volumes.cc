@@ -43,13 +43,20 @@ std::string PodVolumes::ClaimError::Describe() const {
 
 absl::InlinedVector<const Volume*, 4> PodVolumes::MatchOn(const Node& node) const {
   absl::InlinedVector<const Volume*, 4> matches;
-  for (const Delayed& claim : delayed) {
-    const auto match = std::ranges::find_if(claim.candidates, [&](const Volume* volume) {
-      return volume->AffinityAllows(node) && std::ranges::find(matches, volume) == matches.end();
-    });
-    matches.push_back(match != claim.candidates.end() ? *match : nullptr);
-  }
+  for (const Delayed& claim : delayed) matches.push_back(claim.MatchOn(node, matches));
   return matches;
+}
+
+const Volume* PodVolumes::Delayed::MatchOn(const Node& node,
+                                           std::span<const Volume* const> except) const {
+  const auto is_left = [&](const Volume& volume) {
+    return std::ranges::count(except, &volume) == 0;
+  };
+  if (any_of == nullptr)
+    return only != nullptr && only->AffinityAllows(node) && is_left(*only) ? only : nullptr;
+  return any_of->free_.On(node, *claim, storage_class->key.name, [&](const Volume& volume) {
+    return any_of->IsUsable(volume, *claim) && IsOpenTo(volume, *claim) && is_left(volume);
+  });
 }
 
 std::string_view PodVolumes::Conflict::Reason() const {
@@ -133,9 +140,14 @@ PodVolumes::Delayed VolumeAssumptions::Delay(const Claim& claim,
   if (!claim.selected_node.empty()) {
     delayed.pinned_to = claim.selected_node;
   } else if (assumed == by_claim_.end()) {
-    delayed.candidates = CandidatesFor(claim, storage_class.key.name);
+    const Volume* best = BestFor(claim, storage_class.key.name);
+    if (best != nullptr && IsReservedFor(*best, claim)) {
+      delayed.only = best;
+    } else if (best != nullptr) {
+      delayed.any_of = this;
+    }
   } else if (const auto* volume = cluster_.Find<Volume>({.name = assumed->second.volume})) {
-    delayed.candidates = {volume};
+    delayed.only = volume;
   } else {
     delayed.pinned_to = assumed->second.node;
   }
@@ -154,19 +166,19 @@ const StorageClass* VolumeAssumptions::ClassOf(const Claim& claim) const {
   return newest;
 }
 
-std::vector<const Volume*> VolumeAssumptions::CandidatesFor(const Claim& claim,
-                                                            const Symbol& storage_class) const {
-  std::vector<const Volume*> candidates;
-  for (const Volume* volume : unbound_volumes_) {
-    if (volume->storage_class != storage_class || volume->deleting || volume->bytes < claim.bytes ||
-        volume->block != claim.block || taken_volumes_.contains(volume->key.name)) {
-      continue;
-    }
-    if (IsReservedFor(*volume, claim)) return {volume};
-    if (IsOpenTo(*volume, claim)) candidates.push_back(volume);
-  }
-  std::ranges::sort(candidates, {}, [](const Volume* v) { return std::tie(v->bytes, v->key); });
-  return candidates;
+bool VolumeAssumptions::IsUsable(const Volume& volume, const Claim& claim) const {
+  return !volume.deleting && volume.block == claim.block &&
+         !taken_volumes_.contains(volume.key.name);
+}
+
+const Volume* VolumeAssumptions::BestFor(const Claim& claim, const Symbol& storage_class) const {
+  const Volume* reserved = free_.ReservedFor(claim, storage_class, [&](const Volume& volume) {
+    return IsUsable(volume, claim) && IsReservedFor(volume, claim);
+  });
+  if (reserved != nullptr) return reserved;
+  return free_.Anywhere(claim, storage_class, [&](const Volume& volume) {
+    return IsUsable(volume, claim) && IsOpenTo(volume, claim);
+  });
 }
 
 void VolumeAssumptions::PodPlaced(const Pod& pod, const NodeInfo& node) {
@@ -234,12 +246,17 @@ void VolumeAssumptions::Forget(const ObjectKey& claim) {
 
 void VolumeAssumptions::SetUnbound(const Volume* volume, bool unbound) {
   if (unbound_volumes_.contains(volume) == unbound) return;
-  SaveForUndo(unbound_volumes_, volume);
-  if (unbound) {
-    unbound_volumes_.insert(volume);
-  } else {
-    unbound_volumes_.erase(volume);
-  }
+  const auto set = [this, volume](bool to) {
+    if (to) {
+      unbound_volumes_.insert(volume);
+      free_.Add(*volume);
+    } else {
+      unbound_volumes_.erase(volume);
+      free_.Remove(*volume);
+    }
+  };
+  set(unbound);
+  OnUndo([set, unbound] { set(!unbound); });
 }
 
 }  // namespace berth

@@ -5,13 +5,17 @@
 #include <absl/container/inlined_vector.h>
 
 #include <cstdint>
+#include <span>
 #include <string>
 #include <vector>
 
 #include "kube/model/cluster_view.h"
+#include "kube/model/free_volumes.h"
 #include "kube/model/storage.h"
 
 namespace berth {
+
+class VolumeAssumptions;
 
 // A pod's claims, sorted by what must happen to each before the pod can run.
 struct PodVolumes {
@@ -32,8 +36,14 @@ struct PodVolumes {
   struct Delayed {
     const Claim* claim = nullptr;
     const StorageClass* storage_class = nullptr;
-    Symbol pinned_to;                       // The node where it is already being provisioned.
-    std::vector<const Volume*> candidates;  // Existing volumes that would do, smallest first.
+    Symbol pinned_to;  // The node where it is already being provisioned.
+    // The existing volumes that would do: one that is set aside for it, or else any that is free.
+    const Volume* only = nullptr;
+    const VolumeAssumptions* any_of = nullptr;
+
+    bool has_candidates() const { return only != nullptr || any_of != nullptr; }
+    // The smallest of them that the node can reach, other than those in `except`. Null if none.
+    const Volume* MatchOn(const Node& node, std::span<const Volume* const> except = {}) const;
   };
 
   // Why one claim cannot be used on one node.
@@ -78,8 +88,9 @@ class VolumeAssumptions final : public HistoryTracker {
   PodVolumes Resolve(const Pod& pod) const;
   // The default class for a claim that names none. Null if there is no such class.
   const StorageClass* ClassOf(const Claim& claim) const;
-  // The free volumes that would do, smallest first.
-  std::vector<const Volume*> CandidatesFor(const Claim& claim, const Symbol& storage_class) const;
+  // The free volume that is reserved for the claim, or else the smallest that would do, wherever it
+  // is. Null if there is none.
+  const Volume* BestFor(const Claim& claim, const Symbol& storage_class) const;
   const absl::flat_hash_map<ObjectKey, Assumption>& by_claim() const { return by_claim_; }
 
   void PodPlaced(const Pod& pod, const NodeInfo& node) override;
@@ -87,6 +98,9 @@ class VolumeAssumptions final : public HistoryTracker {
   void ObjectChanged(Kind kind, const Object* before, const Object* after) override;
 
  private:
+  friend struct PodVolumes::Delayed;
+
+  bool IsUsable(const Volume& volume, const Claim& claim) const;
   void Classify(const Claim& claim, PodVolumes& volumes) const;
   PodVolumes::Delayed Delay(const Claim& claim, const StorageClass& storage_class) const;
   void Forget(const ObjectKey& claim);
@@ -96,6 +110,7 @@ class VolumeAssumptions final : public HistoryTracker {
   absl::flat_hash_map<ObjectKey, Assumption> by_claim_;
   absl::flat_hash_set<Symbol> taken_volumes_;
   absl::flat_hash_set<const Volume*> unbound_volumes_;
+  FreeVolumes free_;  // The same, indexed.
 };
 
 }  // namespace berth

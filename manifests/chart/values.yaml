@@ -1,4 +1,4 @@
-image: berth:0.1.0
+image: berth:0.2.0
 # Names of Secrets, which must exist in the namespace of each part that is enabled.
 imagePullSecrets: []
 # Berth's configuration, as text: --set-file config=berth.yaml. Empty means the shipped profiles.

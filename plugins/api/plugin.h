@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <functional>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -58,6 +59,9 @@ using ScoreStage = std::function<absl::Status(NodeSpan, std::span<int64_t>)>;
 // and its captures. Returns false if it cannot, and Prepare is then called again.
 using PodUpdate = std::function<bool(const Pod&, const NodeInfo&)>;
 
+// Numbers that are equal for nodes which a plugin's stages cannot tell apart.
+using NodeClass = std::vector<int64_t>;
+
 // What a plugin does in one cycle. The stages capture what Prepare computed, in place of
 // kube-scheduler's CycleState, and may point into the pod and the cluster. An unset stage is
 // skipped.
@@ -80,6 +84,22 @@ struct Stages {
   // the pods on that one node. A simulation then reuses it for the next pod with that spec.
   bool filter_is_local = false;
   bool score_is_local = false;
+
+  // The next four are optional, and only make large simulations faster.
+  //
+  // For the stages that are not local: appends to the node's class. Nodes of one class must get the
+  // same results. Once a pod like this one is placed, the next may change the class of no node but
+  // the one that it goes to. The stages are then called for one node of each class.
+  std::function<void(const NodeInfo&, NodeClass&)> classify;
+  // In place of `score` there, if scores depend on how many nodes passed. It gets each class's
+  // size.
+  std::function<absl::Status(NodeSpan, std::span<const int32_t>, std::span<int64_t>)> score_classes;
+  // As a QueueingHint. False promises that placing `other` can make no node pass, and no node fail
+  // but its own. It is called after the cycle has ended, so capture by value.
+  std::function<bool(const Pod& other)> depends_on;
+  // In place of `room`, for a filter that depends on the copies on other nodes: how many copies it
+  // would let on in all, if each of these nodes could take so many. Unset if it cannot say.
+  std::function<std::optional<int64_t>(NodeSpan, std::span<const int64_t>)> total_room;
 
   // kube-scheduler's PreFilterExtensions. Preemption calls remove_pod for a victim and add_pod for
   // a nominated pod, and the other of the two to take that back. Afterwards only `filter` is
@@ -104,6 +124,8 @@ struct CycleInput {
   // The engine is placing all of the pod's group in one step, and so proves that the rest fit.
   bool whole_group = false;
   dra::AllocatedBy allocated_by = dra::AllocatedBy::kSimulation;
+  // Stages::depends_on will be used. Otherwise it need not be set.
+  bool wants_hints = false;
 };
 
 struct AnnotationPatch {

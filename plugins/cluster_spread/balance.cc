@@ -21,14 +21,7 @@ Balance::Balance(const Pod& pod, const ClusterView& cluster, Levels levels, cons
     : levels_(std::move(levels)),
       tree_(cluster.Track<DomainTrees>().For(KeysOf(levels_))),
       weights_(cluster.Track<DomainWeights>().For(pod, levels_, *tree_, weight_by)),
-      pods_(tree_->size()) {
-  cluster.Track<SpreadGroups>().ForEachRevision(pod, [&](const SpreadGroups::Revision& revision) {
-    for (const auto& [node, count] : revision.counts) {
-      if (!node->exists()) continue;
-      for (const DomainId domain : tree_->PathOf(*node))
-        pods_[domain] += static_cast<int32_t>(count);
-    }
-  });
+      pods_(cluster.Track<SpreadGroups>().CountFor(pod, tree_)) {
   CountOthers(pod, cluster);
   if (std::ranges::any_of(levels_, [](const Level& level) { return level.max_skew.has_value(); }))
     FindEmptiest();
@@ -109,6 +102,35 @@ std::optional<size_t> Balance::SkewedLevel(const NodeInfo& node) const {
     if (Skews(node, level)) return level;
   }
   return std::nullopt;
+}
+
+void Balance::Classify(const NodeInfo& node, std::vector<int64_t>& node_class) const {
+  const DomainId domain = tree_->PathOf(node).back();
+  if (tree_->HasOneNode(domain) && tree_->Labelled(domain) &&
+      (others_.empty() || !others_[domain].listed())) {
+    node_class.insert(node_class.end(), {tree_->Parent(domain), pods_[domain], WeightOf(domain)});
+  } else {
+    node_class.insert(node_class.end(), {-1, domain, 0});
+  }
+}
+
+std::optional<int64_t> Balance::TotalRoom(NodeSpan nodes, std::span<const int64_t> rooms) const {
+  const auto is_hard = [](const Level& level) { return level.max_skew.has_value(); };
+  if (!is_hard(levels_[0]) || std::ranges::count_if(levels_, is_hard) > 1) return std::nullopt;
+  std::vector<int64_t> room_in(pods_.size());
+  for (size_t i = 0; i < nodes.size(); ++i) {
+    if (Lacks(*nodes[i], 0)) continue;
+    const DomainId domain = tree_->TopOf(*nodes[i]);
+    if (WeightOf(domain) == 0) return std::nullopt;
+    room_in[domain] = SaturatingAdd(room_in[domain], rooms[i]);
+  }
+  std::vector<SkewedDomain> domains;
+  for (DomainId id = DomainTree::kRoot + 1; id < pods_.size(); ++id) {
+    if (tree_->Parent(id) != DomainTree::kRoot || WeightOf(id) == 0) continue;
+    if (WeightOf(id) != 1) return std::nullopt;
+    domains.push_back({pods_[id], room_in[id]});
+  }
+  return RoomWithinSkew(domains, *levels_[0].max_skew);
 }
 
 std::vector<uint32_t> Balance::Rank(NodeSpan nodes) const {

@@ -40,6 +40,9 @@ class Balance {
   // `best` for the nodes where a pod evens things most, half of it for the next best, a third for
   // the next. A wider level decides before a narrower one.
   void Score(NodeSpan nodes, int64_t best, std::span<int64_t> scores) const;
+  // As in Stages.
+  void Classify(const NodeInfo& node, std::vector<int64_t>& node_class) const;
+  std::optional<int64_t> TotalRoom(NodeSpan nodes, std::span<const int64_t> rooms) const;
 
  private:
   // Other clusters' replicas in a domain, which no hard limit counts.

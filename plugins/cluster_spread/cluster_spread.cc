@@ -91,21 +91,33 @@ class ClusterSpread final : public Plugin, public LevelSource {
 
     const bool hard =
         std::ranges::any_of(*levels, [](const Level& l) { return l.max_skew.has_value(); });
-    std::shared_ptr<const Balance> balance;
+    // It is built on first use, since many cycles only filter.
+    const auto balance = [this, input, levels = *std::move(levels),
+                          made =
+                              std::make_shared<std::shared_ptr<const Balance>>()]() -> const auto& {
+      if (!*made)
+        *made = std::make_shared<const Balance>(input.pod, input.cluster, levels, weight_by_);
+      return *made;
+    };
     Stages stages;
     if (hard) {
-      balance = std::make_shared<const Balance>(pod, input.cluster, *levels, weight_by_);
-      stages.filter = HardLimits(balance);
-      stages.explain = [balance](const NodeInfo& node) { return ExplainLimits(*balance, node); };
+      stages.filter = HardLimits(balance());
+      stages.explain = [made = balance()](const NodeInfo& node) {
+        return ExplainLimits(*made, node);
+      };
+      if (SpreadGroups::InGroup(pod))
+        stages.total_room = std::bind_front(&Balance::TotalRoom, balance());
+      stages.depends_on = [own = group::GroupOf(pod)](const Pod& other) {
+        return group::GroupOf(other) == own;
+      };
     }
     const int64_t best = pod.annotations.Has(names::kSpread) ? kMaxScore : kMaxDefaultScore;
-    // The Balance is built in the stage, since many cycles only filter.
-    stages.score = [this, input, levels = *std::move(levels), balance, best](
-                       NodeSpan nodes, std::span<int64_t> scores) {
-      (balance ? balance
-               : std::make_shared<const Balance>(input.pod, input.cluster, levels, weight_by_))
-          ->Score(nodes, best, scores);
+    stages.score = [balance, best](NodeSpan nodes, std::span<int64_t> scores) {
+      balance()->Score(nodes, best, scores);
       return absl::OkStatus();
+    };
+    stages.classify = [balance](const NodeInfo& node, NodeClass& node_class) {
+      balance()->Classify(node, node_class);
     };
     if (SpreadGroups::InGroup(pod) && KeepsDeletionCost(pod)) {
       // A pod on the best node gets the last rank, so setting it now saves a later patch.

@@ -2,7 +2,22 @@
 
 namespace berth::spread {
 
+namespace {
+
 using group::GroupOf;
+
+// Each is a workload and a revision.
+bool CountsFor(const std::pair<Symbol, Symbol>& own, const std::pair<Symbol, Symbol>& other) {
+  return other.first != own.first || other.second == own.second;
+}
+
+void AddAlongPath(const DomainTree& tree, const NodeInfo& node, int32_t count,
+                  std::vector<int32_t>& pods) {
+  if (!node.exists()) return;
+  for (const DomainId domain : tree.PathOf(node)) pods[domain] += count;
+}
+
+}  // namespace
 
 SpreadGroups::RevisionKey SpreadGroups::KeyOf(const Pod& pod) {
   const Symbol& hash = pod.labels[names::kPodTemplateHash];
@@ -13,14 +28,35 @@ SpreadGroups::RevisionKey SpreadGroups::KeyOf(const Pod& pod) {
   return {Symbol(workload), hash};
 }
 
-void SpreadGroups::ForEachRevision(const Pod& pod,
-                                   absl::FunctionRef<void(const Revision&)> visit) const {
+std::vector<int32_t> SpreadGroups::CountFor(const Pod& pod,
+                                            const std::shared_ptr<const DomainTree>& tree) const {
+  constexpr size_t kMinNodesToKeep = 100;
   const auto group = groups_.find(GroupOf(pod));
-  if (group == groups_.end()) return;
+  if (group == groups_.end()) return std::vector<int32_t>(tree->size());
   const RevisionKey own = KeyOf(pod);
+  if (kept_ && kept_->tree == tree && kept_->group == group->first && kept_->own == own)
+    return kept_->pods;
+  std::vector<int32_t> pods(tree->size());
+  size_t nodes = 0;
   for (const auto& [key, revision] : group->second) {
-    if (key.first != own.first || key.second == own.second) visit(revision);
+    if (!CountsFor(own, key)) continue;
+    nodes += revision.counts.size();
+    for (const auto& [node, count] : revision.counts)
+      AddAlongPath(*tree, *node, static_cast<int32_t>(count), pods);
   }
+  if (nodes >= kMinNodesToKeep) kept_ = {group->first, own, tree, pods};
+  return pods;
+}
+
+void SpreadGroups::UpdateKept(const Pod& pod, const NodeInfo& node, int32_t change) {
+  if (kept_ && kept_->group == GroupOf(pod) && CountsFor(kept_->own, KeyOf(pod)))
+    AddAlongPath(*kept_->tree, node, change, kept_->pods);
+}
+
+void SpreadGroups::ObjectChanged(Kind kind, const Object* before, const Object* after) {
+  if (kind == Kind::kNode &&
+      (before == nullptr || after == nullptr || before->labels != after->labels))
+    kept_.reset();
 }
 
 const SpreadGroups::Revision* SpreadGroups::RevisionOf(const Pod& pod) const {
@@ -33,6 +69,7 @@ const SpreadGroups::Revision* SpreadGroups::RevisionOf(const Pod& pod) const {
 void SpreadGroups::PodPlaced(const Pod& pod, const NodeInfo& node) {
   if (pod.deleting || !InGroup(pod)) return;
   Revision& revision = groups_[GroupOf(pod)][KeyOf(pod)];
+  UpdateKept(pod, node, 1);
   ++revision.counts[&node];
   revision.pods[&pod] = &node;
 }
@@ -41,6 +78,7 @@ void SpreadGroups::PodRemoved(const Pod& pod, const NodeInfo& node) {
   if (pod.deleting || !InGroup(pod)) return;
   const auto group = groups_.find(GroupOf(pod));
   const auto revision = group->second.find(KeyOf(pod));
+  UpdateKept(pod, node, -1);
   if (--revision->second.counts[&node] == 0) revision->second.counts.erase(&node);
   revision->second.pods.erase(&pod);
   if (revision->second.pods.empty()) group->second.erase(revision);

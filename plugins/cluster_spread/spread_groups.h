@@ -1,9 +1,10 @@
 #pragma once
 
 #include <absl/container/flat_hash_map.h>
-#include <absl/functional/function_ref.h>
 
-#include "kube/model/cluster_view.h"
+#include <optional>
+
+#include "kube/model/domain_tree.h"
 #include "plugins/api/pod_group.h"
 
 namespace berth::spread {
@@ -24,20 +25,32 @@ class SpreadGroups final : public Tracker {
 
   static bool InGroup(const Pod& pod) { return !group::GroupOf(pod).name.empty(); }
 
-  // Visits each revision that counts for `pod`.
-  void ForEachRevision(const Pod& pod, absl::FunctionRef<void(const Revision&)> visit) const;
+  // The pods that count for `pod`, by domain.
+  std::vector<int32_t> CountFor(const Pod& pod,
+                                const std::shared_ptr<const DomainTree>& tree) const;
   // The pod's own, or null if none of it is placed.
   const Revision* RevisionOf(const Pod& pod) const;
 
   void PodPlaced(const Pod& pod, const NodeInfo& node) override;
   void PodRemoved(const Pod& pod, const NodeInfo& node) override;
+  void ObjectChanged(Kind kind, const Object* before, const Object* after) override;
 
  private:
   using RevisionKey = std::pair<Symbol, Symbol>;  // Workload and revision.
 
+  // The last count of a large group, which is kept current.
+  struct Kept {
+    ObjectKey group;
+    RevisionKey own;
+    std::shared_ptr<const DomainTree> tree;
+    std::vector<int32_t> pods;
+  };
+
   static RevisionKey KeyOf(const Pod& pod);
+  void UpdateKept(const Pod& pod, const NodeInfo& node, int32_t change);
 
   absl::flat_hash_map<ObjectKey, absl::flat_hash_map<RevisionKey, Revision>> groups_;
+  mutable std::optional<Kept> kept_;
 };
 
 }  // namespace berth::spread

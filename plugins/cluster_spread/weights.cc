@@ -11,8 +11,7 @@ namespace {
 bool CanBeServedOn(const PodVolumes::Delayed& delayed, const Node& node) {
   if (!delayed.pinned_to.empty()) return delayed.pinned_to == node.name();
   return (delayed.storage_class->CanProvision() && delayed.storage_class->Allows(node)) ||
-         std::ranges::any_of(delayed.candidates,
-                             [&](const Volume* volume) { return volume->AffinityAllows(node); });
+         delayed.MatchOn(node) != nullptr;
 }
 
 // Whether only other pods could keep this one off the node.

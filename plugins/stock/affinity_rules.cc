@@ -151,6 +151,12 @@ Verdict AffinityRules::Check(const NodeInfo& node) const {
   return Verdict::Fits();
 }
 
+void AffinityRules::Classify(const NodeInfo& node, NodeClass& node_class) const {
+  for (const std::vector<Rule>* rules : {&affinity_, &anti_affinity_, &existing_anti_affinity_}) {
+    for (const Rule& rule : *rules) rule.pods.Classify(node, node_class);
+  }
+}
+
 std::optional<int64_t> AffinityRules::FilledDomains(const Rule& anti_affinity) const {
   const Pod& pod = input_.pod;
   absl::flat_hash_set<DomainId> domains;

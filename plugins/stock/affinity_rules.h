@@ -23,6 +23,7 @@ class AffinityRules {
     return affinity_.empty() && anti_affinity_.empty() && existing_anti_affinity_.empty();
   }
   Verdict Check(const NodeInfo& node) const;
+  void Classify(const NodeInfo& node, NodeClass& node_class) const;
   Findings Explain(const NodeInfo& node) const;
   std::vector<std::string> Notes() const;
 

@@ -22,6 +22,10 @@ class TopologyScores {
 
   bool any() const { return any_; }
 
+  void Classify(const NodeInfo& node, NodeClass& node_class) const {
+    for (const DomainCounts& sums : by_key_) sums.Classify(node, node_class);
+  }
+
   absl::Status operator()(NodeSpan nodes, std::span<int64_t> scores) const {
     for (const DomainCounts& sums : by_key_) {
       for (size_t i = 0; i < nodes.size(); ++i) scores[i] += sums[*nodes[i]];
@@ -50,6 +54,26 @@ bool HaveRequiredTermBetween(const Pod& a, const Pod& b) {
   return selects(a, b) || selects(b, a);
 }
 
+// Anti-affinity over hostnames refuses only the other pod's own node, if no two nodes share one.
+bool ReachesOtherNodes(std::span<const PodAffinityTerm> terms, const Labels& of_other,
+                       bool unique_hostnames) {
+  return std::ranges::any_of(terms, [&](const PodAffinityTerm& term) {
+    return term.required() && term.selector && term.selector->Matches(of_other) &&
+           !(term.anti && term.topology_key == names::kHostname && unique_hostnames);
+  });
+}
+
+std::function<bool(const Pod&)> DependsOn(const CycleInput& input) {
+  const bool unique = input.cluster.Track<DomainTrees>().For({names::kHostname})->SeparatesNodes();
+  return [unique, terms = input.pod.pod_affinity, labels = input.pod.labels](const Pod& other) {
+    const auto is_against_it = [&](const PodAffinityTerm& term) {
+      return term.anti && ReachesOtherNodes({&term, 1}, labels, unique);
+    };
+    return ReachesOtherNodes(terms, other.labels, unique) ||
+           std::ranges::any_of(other.pod_affinity, is_against_it);
+  };
+}
+
 class InterPodAffinity final : public Plugin {
  public:
   static absl::StatusOr<std::unique_ptr<Plugin>> Create(const v1::InterPodAffinityArgs& args) {
@@ -67,8 +91,10 @@ class InterPodAffinity final : public Plugin {
     stages.add_pod = stages.remove_pod = [input](const Pod& other, const NodeInfo&) {
       return !HaveRequiredTermBetween(input.pod, other);
     };
+    if (input.wants_hints) stages.depends_on = DependsOn(input);
+    std::shared_ptr<const AffinityRules> rules;
     if (AffinityRules found(input); !found.empty()) {
-      const auto rules = std::make_shared<const AffinityRules>(std::move(found));
+      rules = std::make_shared<const AffinityRules>(std::move(found));
       stages.filter = EachNode([rules](const NodeInfo& node) { return rules->Check(node); });
       stages.explain = [rules](const NodeInfo& node) { return rules->Explain(node); };
       stages.notes = [rules] { return rules->Notes(); };
@@ -76,8 +102,18 @@ class InterPodAffinity final : public Plugin {
           std::ranges::none_of(input.pod.pod_affinity, &PodAffinityTerm::required);
       if (only_theirs) stages.room = AnyNumber;
     }
-    if (TopologyScores topology_scores = ScoresFor(input.pod, input.cluster); topology_scores.any())
-      stages.score = std::move(topology_scores);
+    std::shared_ptr<const TopologyScores> preferences;
+    if (TopologyScores found = ScoresFor(input.pod, input.cluster); found.any()) {
+      preferences = std::make_shared<const TopologyScores>(std::move(found));
+      stages.score = [preferences](NodeSpan nodes, std::span<int64_t> scores) {
+        return (*preferences)(nodes, scores);
+      };
+    }
+    if (!rules && !preferences) return stages;
+    stages.classify = [rules, preferences](const NodeInfo& node, NodeClass& node_class) {
+      if (rules) rules->Classify(node, node_class);
+      if (preferences) preferences->Classify(node, node_class);
+    };
     return stages;
   }
 

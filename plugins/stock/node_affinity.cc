@@ -81,6 +81,9 @@ class NodeAffinity final : public Plugin {
       ScaleToHighest(scores);
       return absl::OkStatus();
     };
+    stages.classify = [this, &pod](const NodeInfo& node, NodeClass& node_class) {
+      node_class.push_back(WeightMet(pod.node_preferences, node) + WeightMet(preferred_, node));
+    };
     return stages;
   }
 

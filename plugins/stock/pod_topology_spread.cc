@@ -74,6 +74,13 @@ LabelSelector PeersOf(const Pod& pod, const ClusterView& cluster) {
   return selector;
 }
 
+bool IsCountedBy(const Symbol& ns, const std::vector<SpreadConstraint>& constraints,
+                 const Pod& pod) {
+  return pod.key.ns == ns && std::ranges::any_of(constraints, [&](const SpreadConstraint& each) {
+           return each.selector && each.selector->Matches(pod.labels);
+         });
+}
+
 class PodTopologySpread final : public Plugin {
  public:
   static absl::StatusOr<std::unique_ptr<Plugin>> Create(const SpreadArgs& args) {
@@ -108,9 +115,12 @@ class PodTopologySpread final : public Plugin {
     for (SpreadConstraint& constraint : ConstraintsOf(input))
       (constraint.hard ? hard : soft).push_back(std::move(constraint));
     Stages stages = WithoutPodState({});
+    std::shared_ptr<SpreadCounts> counts;
     if (!hard.empty()) {
-      const auto counts =
-          std::make_shared<SpreadCounts>(input, std::move(hard), /*needs_all_keys=*/true);
+      if (input.wants_hints)
+        stages.depends_on = std::bind_front(IsCountedBy, input.pod.key.ns, hard);
+      counts = std::make_shared<SpreadCounts>(input, std::move(hard), /*needs_all_keys=*/true);
+      stages.total_room = std::bind_front(&SpreadCounts::TotalRoom, counts);
       stages.filter = EachNode([counts](const NodeInfo& node) { return counts->Check(node); });
       stages.explain = [counts](const NodeInfo& node) { return counts->Explain(node); };
       stages.add_pod = [counts](const Pod& pod, const NodeInfo& node) {
@@ -122,14 +132,28 @@ class PodTopologySpread final : public Plugin {
         return true;
       };
     }
+    std::function<const SpreadCounts&()> preferred;
     if (!soft.empty()) {
       // The system's defaults must work in a cluster that has no zones.
       const bool needs_all_keys = !input.pod.spread.empty() || !system_defaults_;
-      stages.score = [input, soft = std::move(soft), needs_all_keys](NodeSpan nodes,
-                                                                     std::span<int64_t> scores) {
-        return SpreadCounts(input, soft, needs_all_keys).Score(nodes, scores);
+      // They are counted on first use, since many cycles only filter.
+      preferred = [input, soft = std::move(soft), needs_all_keys,
+                   made =
+                       std::make_shared<std::optional<SpreadCounts>>()]() -> const SpreadCounts& {
+        return made->has_value() ? **made : made->emplace(input, soft, needs_all_keys);
+      };
+      stages.score_classes = [preferred](NodeSpan nodes, std::span<const int32_t> sizes,
+                                         std::span<int64_t> scores) {
+        return preferred().Score(nodes, sizes, scores);
+      };
+      stages.score = [preferred](NodeSpan nodes, std::span<int64_t> scores) {
+        return preferred().Score(nodes, {}, scores);
       };
     }
+    stages.classify = [counts, preferred](const NodeInfo& node, NodeClass& node_class) {
+      if (counts) counts->Classify(node, node_class);
+      if (preferred) preferred().Classify(node, node_class);
+    };
     return stages;
   }
 

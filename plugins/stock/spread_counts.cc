@@ -57,90 +57,72 @@ Remedies ForSkew(const SpreadConstraint& constraint, int64_t skew, int64_t domai
 
 SpreadCounts::SpreadCounts(const CycleInput& input, std::vector<SpreadConstraint> constraints,
                            bool needs_all_keys)
-    : input_(input), needs_all_keys_(needs_all_keys) {
+    : input_(input) {
+  std::vector<Symbol> required_keys(needs_all_keys ? constraints.size() : 0);
+  for (size_t i = 0; i < required_keys.size(); ++i) required_keys[i] = constraints[i].topology_key;
   for (SpreadConstraint& constraint : constraints) {
     DomainCounts pods(input.cluster, constraint.topology_key);
-    counts_.push_back({std::move(constraint), std::move(pods)});
-  }
-  for (ConstraintCounts& counts : counts_) {
+    SpreadIndex::ScopePtr scope =
+        input.cluster.Track<SpreadIndex>().ScopeOf(input.pod, constraint, required_keys);
+    ConstraintCounts& counts = counts_.emplace_back(
+        ConstraintCounts{std::move(constraint), std::move(pods), std::move(scope)});
     CountPods(counts);
     if (counts.constraint.hard) FindMinCount(counts);
   }
 }
 
 bool SpreadCounts::HasRequiredKeys(const NodeInfo& node) const {
-  return !needs_all_keys_ || std::ranges::all_of(counts_, [&](const ConstraintCounts& t) {
-    return t.pods.HasLabel(node);
-  });
-}
-
-bool SpreadCounts::Includes(const ConstraintCounts& counts, const NodeInfo& node) const {
-  return HasRequiredKeys(node) &&
-         (!counts.constraint.honours_affinity || input_.pod.Selects(node.node())) &&
-         (!counts.constraint.honours_taints || input_.pod.ToleratesTaintsOf(node.node()));
+  return counts_[0].scope->has_keys[node.index()] != 0;
 }
 
 void SpreadCounts::CountPods(ConstraintCounts& counts) const {
+  const Symbol& ns = input_.pod.key.ns;
   const std::optional<LabelSelector>& selector = counts.constraint.selector;
   counts.own = selector && selector->Matches(input_.pod.labels) ? 1 : 0;
-  if (!selector) return;
-  const auto add = [&](const NodeInfo& node, int32_t count) {
+  const auto& index = input_.cluster.Track<SpreadIndex>();
+  if (counts.by_node()) {
+    counts.on_node = index.Count(ns, counts.constraint, nullptr);
+  } else {
+    counts.pods.SetSums(index.Count(ns, counts.constraint, counts.scope));
+  }
+  for (const auto& [victim, node] : selector ? input_.evicted : std::span<const PlacedPod>()) {
+    if (victim->key.ns != ns || !selector->Matches(victim->labels) ||
+        SpreadIndex::Counts(*selector, victim->deleting) || !node->exists())
+      continue;
     if (counts.by_node()) {
-      counts.on_node[&node] += count;
-    } else if (node.exists() && Includes(counts, node)) {
-      counts.pods.Add(node, count);
+      --counts.on_node[node->index()];
+    } else if (counts.Includes(*node)) {
+      counts.pods.Add(*node, -1);
     }
-  };
-  // kube-scheduler's count leaves out terminating pods, and all pods under an empty selector. Yet
-  // it adds every nominee that matches, and subtracts every victim.
-  const auto counted = [&](bool deleting) { return !deleting && !selector->requirements.empty(); };
-  const auto add_class = [&](const PodClass& c, const PodsPerNode& pods) {
-    if (c.ns != input_.pod.key.ns || !(counted(c.deleting) || c.nominee)) return;
-    for (const auto& [node, count] : pods) add(*node, count);
-  };
-  input_.cluster.Track<PodIndex>().ForEachMatch(*selector, add_class);
-  for (const auto& [victim, node] : input_.evicted) {
-    const bool matches = victim->key.ns == input_.pod.key.ns && selector->Matches(victim->labels);
-    if (matches && !counted(victim->deleting)) add(*node, -1);
   }
 }
 
-int64_t SpreadCounts::ConstraintCounts::MatchingOn(const NodeInfo& node) const {
-  if (!by_node()) return pods[node];
-  const auto found = on_node.find(&node);
-  return found != on_node.end() ? found->second : 0;
-}
-
-void SpreadCounts::FindMinCount(ConstraintCounts& counts) const {
-  std::vector<uint8_t>& seen = counts.eligible;
-  seen.resize(counts.pods.size());
+void SpreadCounts::FindMinCount(ConstraintCounts& counts) {
+  const SpreadIndex::Scope& scope = *counts.scope;
   int64_t min_count = kMaxAmount;
-  for (const NodeInfo* node : input_.cluster.nodes()) {
-    const DomainId domain = counts.pods.DomainOf(*node);
-    if (seen[domain] != 0 || !Includes(counts, *node)) continue;
-    seen[domain] = 1;
-    ++counts.domains;
-    min_count = std::min(min_count, counts.pods[*node]);
+  for (DomainId domain = 0; domain < scope.eligible.size(); ++domain) {
+    if (scope.eligible[domain] != 0) min_count = std::min(min_count, counts.pods.InDomain(domain));
   }
-  counts.min_count = counts.domains < counts.constraint.min_domains ? 0 : min_count;
+  counts.min_count = scope.domains < counts.constraint.min_domains ? 0 : min_count;
 }
 
-// As in kube-scheduler, a terminating pod changes the count too: see CountPods.
+// As in kube-scheduler, a terminating pod changes the count too: see SpreadIndex::Counts.
 void SpreadCounts::Update(const Pod& pod, const NodeInfo& node, int64_t change) {
   if (pod.key.ns != input_.pod.key.ns || !node.exists()) return;
   for (ConstraintCounts& counts : counts_) {
     const std::optional<LabelSelector>& selector = counts.constraint.selector;
-    if (!selector || !selector->Matches(pod.labels) || !Includes(counts, node)) continue;
+    if (!selector || !selector->Matches(pod.labels) || !counts.Includes(node)) continue;
     std::map<int64_t, int64_t>& domains = counts.domains_by_count;
     if (domains.empty()) {
-      for (DomainId domain = 0; domain < counts.eligible.size(); ++domain) {
-        if (counts.eligible[domain] != 0) ++domains[counts.pods.InDomain(domain)];
+      for (DomainId domain = 0; domain < counts.scope->eligible.size(); ++domain) {
+        if (counts.scope->eligible[domain] != 0) ++domains[counts.pods.InDomain(domain)];
       }
     }
     if (--domains[counts.pods[node]] == 0) domains.erase(counts.pods[node]);
     counts.pods.Add(node, change);
     ++domains[counts.pods[node]];
-    if (counts.domains >= counts.constraint.min_domains) counts.min_count = domains.begin()->first;
+    if (counts.scope->domains >= counts.constraint.min_domains)
+      counts.min_count = domains.begin()->first;
   }
 }
 
@@ -164,9 +146,9 @@ Findings SpreadCounts::Explain(const NodeInfo& node) const {
       findings.push_back(UnlabelledFinding(constraint, node));
     } else if (skew > constraint.max_skew) {
       const std::string floor =
-          counts.domains < constraint.min_domains
+          counts.scope->domains < constraint.min_domains
               ? fmt::format("with {} for minDomains {}, the fewest is taken as 0",
-                            Count(counts.domains, "domain"), constraint.min_domains)
+                            Count(counts.scope->domains, "domain"), constraint.min_domains)
               : fmt::format("the emptiest domain has {}", counts.min_count);
       findings.push_back(
           {fmt::format("the skew over {} would exceed {}", key, constraint.max_skew),
@@ -174,22 +156,69 @@ Findings SpreadCounts::Explain(const NodeInfo& node) const {
                        node.labels()[key], Count(counts.pods[node], "matching pod"), floor, skew,
                        constraint.max_skew),
            1 - constraint.max_skew / static_cast<double>(skew),
-           [&counts, skew] { return ForSkew(counts.constraint, skew, counts.domains); }});
+           [&counts, skew] { return ForSkew(counts.constraint, skew, counts.scope->domains); }});
     }
   }
   return findings;
 }
 
-absl::Status SpreadCounts::Score(NodeSpan nodes, std::span<int64_t> scores) const {
+std::optional<int64_t> SpreadCounts::TotalRoom(NodeSpan nodes,
+                                               std::span<const int64_t> rooms) const {
+  const ConstraintCounts& counts = counts_[0];
+  if (counts_.size() > 1 || counts.own == 0 || counts.constraint.selector->requirements.empty())
+    return std::nullopt;
+  std::vector<int64_t> room_in(counts.pods.size());
+  for (size_t i = 0; i < nodes.size(); ++i) {
+    if (!counts.pods.HasLabel(*nodes[i])) continue;
+    if (!counts.Includes(*nodes[i])) return std::nullopt;
+    int64_t& room = room_in[counts.pods.DomainOf(*nodes[i])];
+    room = SaturatingAdd(room, rooms[i]);
+  }
+  std::vector<SkewedDomain> domains;
+  for (DomainId domain = 0; domain < room_in.size(); ++domain) {
+    if (counts.scope->eligible[domain] != 0)
+      domains.push_back({counts.pods.InDomain(domain), room_in[domain]});
+  }
+  // Too few domains count as one more that stays empty.
+  if (counts.scope->domains < counts.constraint.min_domains) domains.emplace_back();
+  return RoomWithinSkew(domains, counts.constraint.max_skew);
+}
+
+void SpreadCounts::Classify(const NodeInfo& node, NodeClass& node_class) const {
+  node_class.push_back(HasRequiredKeys(node) ? 1 : 0);
+  for (const ConstraintCounts& counts : counts_) {
+    if (counts.by_node()) {
+      node_class.push_back(counts.pods.HasLabel(node) ? counts.MatchingOn(node) : -1);
+    } else {
+      counts.pods.Classify(node, node_class);
+    }
+  }
+}
+
+int64_t SpreadCounts::ConstraintCounts::CountDomains(NodeSpan nodes, std::span<const int32_t> sizes,
+                                                     std::span<const size_t> among) const {
+  int64_t domains = 0;
+  std::vector<uint8_t> seen(by_node() ? 0 : pods.size());
+  for (const size_t i : among) {
+    const DomainId domain = pods.DomainOf(*nodes[i]);
+    if (by_node() || pods.tree().HasOneNode(domain)) {
+      domains += sizes.empty() ? 1 : sizes[i];
+    } else if (std::exchange(seen[domain], 1) == 0) {
+      ++domains;
+    }
+  }
+  return domains;
+}
+
+absl::Status SpreadCounts::Score(NodeSpan nodes, std::span<const int32_t> sizes,
+                                 std::span<int64_t> scores) const {
   std::vector<size_t> scored;
   for (size_t i = 0; i < nodes.size(); ++i) {
     if (HasRequiredKeys(*nodes[i])) scored.push_back(i);
   }
   std::vector<double> raw_scores(nodes.size());
   for (const ConstraintCounts& counts : counts_) {
-    std::vector<uint8_t> seen(counts.pods.size());
-    for (const size_t i : scored) seen[counts.pods.DomainOf(*nodes[i])] = 1;
-    const auto domains = counts.by_node() ? std::ssize(scored) : std::ranges::count(seen, 1);
+    const int64_t domains = counts.CountDomains(nodes, sizes, scored);
     // A pod weighs more where there are more domains to choose from.
     const double weight = std::log(static_cast<double>(domains + 2));
     for (const size_t i : scored) {

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "plugins/api/plugin.h"
-#include "plugins/stock/domain_counts.h"
+#include "plugins/stock/spread_index.h"
 
 namespace berth {
 
@@ -21,34 +21,40 @@ class SpreadCounts {
   Findings Explain(const NodeInfo& node) const;
   // Counts one pod more (1) or fewer (-1) on the node.
   void Update(const Pod& pod, const NodeInfo& node, int64_t change);
-  // For soft ones.
-  absl::Status Score(NodeSpan nodes, std::span<int64_t> scores) const;
+  std::optional<int64_t> TotalRoom(NodeSpan nodes, std::span<const int64_t> rooms) const;
+  // For soft ones. Each node stands for so many as `sizes` says, or if that is empty, for itself.
+  absl::Status Score(NodeSpan nodes, std::span<const int32_t> sizes,
+                     std::span<int64_t> scores) const;
+  // For either.
+  void Classify(const NodeInfo& node, NodeClass& node_class) const;
 
  private:
   struct ConstraintCounts {
     SpreadConstraint constraint;
     DomainCounts pods;
-    PodsPerNode on_node;  // In place of `pods`, if by_node().
-    int64_t own = 0;      // 1 if the pod counts itself.
-    int64_t domains = 0;
+    SpreadIndex::ScopePtr scope;
+    std::vector<int64_t> on_node;  // By NodeIndex. In place of `pods`, if by_node().
+    int64_t own = 0;               // 1 if the pod counts itself.
     int64_t min_count = 0;
-    std::vector<uint8_t> eligible;  // By domain: whether it takes part in `min_count`.
     // How many eligible domains have each count. The first Update fills it.
     std::map<int64_t, int64_t> domains_by_count;
 
     // A preference over hostnames looks at each node alone, even if two have the same label.
     bool by_node() const { return !constraint.hard && constraint.topology_key == names::kHostname; }
-    int64_t MatchingOn(const NodeInfo& node) const;
+    bool Includes(const NodeInfo& node) const { return scope->included[node.index()] != 0; }
+    int64_t MatchingOn(const NodeInfo& node) const {
+      return by_node() ? on_node[node.index()] : pods[node];
+    }
+    int64_t CountDomains(NodeSpan nodes, std::span<const int32_t> sizes,
+                         std::span<const size_t> among) const;
     int64_t SkewWith(const NodeInfo& node) const { return pods[node] + own - min_count; }
   };
 
   bool HasRequiredKeys(const NodeInfo& node) const;
-  bool Includes(const ConstraintCounts& counts, const NodeInfo& node) const;
   void CountPods(ConstraintCounts& counts) const;
-  void FindMinCount(ConstraintCounts& counts) const;
+  static void FindMinCount(ConstraintCounts& counts);
 
   const CycleInput input_;
-  const bool needs_all_keys_;
   std::vector<ConstraintCounts> counts_;
 };
 

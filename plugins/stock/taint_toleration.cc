@@ -125,13 +125,14 @@ Findings ExplainTaints(const CycleInput& input, const NodeInfo& node) {
 
 absl::StatusOr<Stages> PrepareTaintToleration(const CycleInput& input) {
   const Pod& pod = input.pod;
-  const auto score = [&pod](NodeSpan nodes, std::span<int64_t> scores) {
-    for (size_t i = 0; i < nodes.size(); ++i) {
-      if (!nodes[i]->tainted_or_cordoned()) continue;
-      scores[i] = std::ranges::count_if(nodes[i]->node().taints, [&](const Taint& taint) {
-        return !taint.BlocksScheduling() && !pod.Tolerates(taint);
-      });
-    }
+  const auto count_untolerated = [&pod](const NodeInfo& node) -> int64_t {
+    if (!node.tainted_or_cordoned()) return 0;
+    return std::ranges::count_if(node.node().taints, [&](const Taint& taint) {
+      return !taint.BlocksScheduling() && !pod.Tolerates(taint);
+    });
+  };
+  const auto score = [count_untolerated](NodeSpan nodes, std::span<int64_t> scores) {
+    for (size_t i = 0; i < nodes.size(); ++i) scores[i] = count_untolerated(*nodes[i]);
     ScaleToHighest(scores);
     for (int64_t& untolerated : scores) untolerated = kMaxScore - untolerated;
     return absl::OkStatus();
@@ -147,7 +148,10 @@ absl::StatusOr<Stages> PrepareTaintToleration(const CycleInput& input) {
        .room = AnyNumber,
        .filter_is_local = true,
        // Otherwise each score is scaled by the highest.
-       .score_is_local = !input.cluster.Track<SoftTaints>().any()});
+       .score_is_local = !input.cluster.Track<SoftTaints>().any(),
+       .classify = [count_untolerated](
+                       const NodeInfo& node,
+                       NodeClass& node_class) { node_class.push_back(count_untolerated(node)); }});
 }
 
 BERTH_REGISTER_PLUGIN_TYPE("TaintToleration",

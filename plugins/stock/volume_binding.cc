@@ -82,7 +82,7 @@ class VolumeBinding {
     for (const PodVolumes::ClaimError& error : volumes_.errors)
       add_near_volumes(input_.cluster.Find<Claim>({input_.pod.key.ns, error.claim}));
     for (const PodVolumes::Delayed& delayed : volumes_.delayed) {
-      if (delayed.candidates.empty() && !delayed.storage_class->CanProvision())
+      if (!delayed.has_candidates() && !delayed.storage_class->CanProvision())
         add_near_volumes(delayed.claim);
     }
     return notes;

@@ -52,7 +52,7 @@ def examples_in(text):
 
 
 def test_version(cli):
-    assert cli.text("--version") == "berth 0.1.0\n"
+    assert cli.text("--version") == "berth 0.2.0\n"
 
 
 def test_every_command_has_an_example_of_itself(helps):

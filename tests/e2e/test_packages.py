@@ -30,7 +30,7 @@ def packages(tmp_path_factory):
     run("dpkg-deb", "--extract", deb, folder / "deb")
     with tarfile.open(image) as archive:
         archive.extractall(folder / "layout")
-    run("umoci", "unpack", "--rootless", "--image", "layout:berth:0.1.0", "bundle", cwd=folder)
+    run("umoci", "unpack", "--rootless", "--image", "layout:berth:0.2.0", "bundle", cwd=folder)
     yield folder
     shutil.rmtree(folder)
 
@@ -69,7 +69,7 @@ def test_the_deb_holds_the_sdk_the_completions_and_the_licence(packages):
 
 
 def test_the_deb_depends_on_libraries_and_not_on_a_compiler(packages):
-    (deb,) = packages.glob("berth_0.1.0_*.deb")
+    (deb,) = packages.glob("berth_0.2.0_*.deb")
     depends = {each.split()[0] for each in run("dpkg-deb", "--field", deb, "Depends").split(",")}
     assert {"libc6", "libstdc++6", "libcurl4", "libssl3"} <= depends
     assert any(name.startswith("libgrpc++") for name in depends)
@@ -83,8 +83,8 @@ def test_the_image_runs_berth_as_nonroot_and_holds_no_other_program(packages):
         return json.loads(path.read_text())
 
     (manifest,) = json.loads((packages / "layout/index.json").read_text())["manifests"]
-    assert manifest["annotations"]["org.opencontainers.image.ref.name"] == "berth:0.1.0"
-    assert manifest["annotations"]["io.containerd.image.name"] == "docker.io/library/berth:0.1.0"
+    assert manifest["annotations"]["org.opencontainers.image.ref.name"] == "berth:0.2.0"
+    assert manifest["annotations"]["io.containerd.image.name"] == "docker.io/library/berth:0.2.0"
     config = blob(blob(manifest)["config"])["config"]
     assert (config["User"], config["Entrypoint"]) == ("65532:65532", ["/usr/bin/berth"])
 
@@ -144,7 +144,7 @@ def test_every_library_is_found_inside_the_image(packages):
 def test_the_image_reads_utf_16(container, cli):
     dump = json.dumps({"kind": "List", "items": [node("a", cpu="4"), o.pod(cpu="2")]})
     path = container.put("dump.json", dump.encode("utf-16"))
-    assert cli.text("--version") == "berth 0.1.0\n"
+    assert cli.text("--version") == "berth 0.2.0\n"
     assert o.placed(cli.simulate("-f", path)) == {"web": "a"}
 
 

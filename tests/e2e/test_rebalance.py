@@ -56,6 +56,26 @@ def test_no_room_is_a_no(cli):
     assert "Found no moves" in cli.text("rebalance", "--goal=room-for=big", objects, status=1)
 
 
+def test_it_says_why_a_goal_is_out_of_reach(cli):
+    full = [o.zoned("a"), o.zoned("b", cpu="1"), *o.replicas_on("aa", cpu="2")]
+    (left,) = cli.json("rebalance", "--goal=spread", full)["stillSkewed"]
+    assert left.endswith("no node in an emptier domain can take a pod that may move")
+    even = [*map(o.zoned, "ab"), *o.replicas_on("ab", cpu="2"), pod("big", cpu="4")]
+    (note,) = cli.json("rebalance", "--goal=room-for=big", even, status=1)["notes"]
+    assert "can take it without making its workload less even" in note
+    gated = pod("late", schedulingGates=[{"name": "example.com/queue"}])
+    (note,) = cli.json("rebalance", "--goal=room-for=late", [*even, gated], status=1)["notes"]
+    assert note == "It waits for the scheduling gate example.com/queue."
+
+
+def test_it_names_a_pending_pod_that_would_take_a_freed_node(cli):
+    two = [*o.replicas_on("a", cpu="2"), *o.replicas_on("b", "api", cpu="2")]
+    report = cli.json(
+        "rebalance", "--goal=free-nodes", [*map(o.zoned, "ab"), *two, pod("big", cpu="4")]
+    )
+    assert "Pod default/big is Pending, and would fit on a once that is free." in report["notes"]
+
+
 @pytest.mark.parametrize(
     ("flags", "message"),
     [
@@ -87,6 +107,19 @@ def test_each_profile_has_its_gains_and_its_losses(cli):
     even = [*map(o.zoned, "abc"), *o.replicas_on("abc"), o.budget(minAvailable=2)]
     text = cli.text("compare", "--profile=berth-binpack", even)
     assert "Only in the replay\n    Deployment default/web: all 3 pods are in zone a" in text
+
+
+def test_a_gain_that_any_scheduler_would_make_is_shown_as_such(cli):
+    found = {m["name"]: m for m in cli.json("compare", "--profile=berth", skewed())["measures"]}
+    assert found["workloadsLostWithAZone"]["underDefaultScheduler"] == 0
+
+
+def test_a_node_that_no_autoscaler_would_remove_is_not_freeable(cli):
+    control = o.tainted(node("control"), "node-role.kubernetes.io/control-plane")
+    assert (
+        measures(cli.json("compare", "--profile=berth", [*skewed(), control]))["freeableNodes"][0]
+        == 2
+    )
 
 
 def test_a_group_that_spans_zones_and_stranded_gpus(cli):

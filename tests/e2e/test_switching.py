@@ -7,6 +7,7 @@ import shutil
 import signal
 from collections import Counter
 from contextlib import closing, contextmanager
+from datetime import datetime
 
 import pytest
 import yaml
@@ -14,7 +15,7 @@ import yaml
 from hack.manifests import NAMESPACE
 from tests.e2e import offline as o
 from tests.lab import ROOT
-from tests.lab.api import collection
+from tests.lab.api import ApiError, collection
 from tests.lab.berth import binary
 from tests.lab.chart import denials
 from tests.lab.installation import Installation
@@ -265,6 +266,56 @@ def test_it_waits_for_readiness_and_stops_when_the_cluster_has_changed(site):
     assert conditions(site) == []
 
 
+def test_nothing_is_evicted_if_the_api_server_would_refuse_the_replacement(site):
+    before = {p["metadata"]["uid"] for p in skewed(site, web())}
+    enforce = {"pod-security.kubernetes.io/enforce": "restricted"}
+    site.patch("Namespace", site.namespace, {"metadata": {"labels": enforce}})
+    report = rebalance(site, "--goal=spread", "--apply", status=1)
+    assert "a dry run of its replacement failed" in report["stopped"]
+    assert "violates PodSecurity" in report["stopped"]
+    assert {p["metadata"]["uid"] for p in site.items("Pod")} == before
+
+
+def test_nothing_is_evicted_while_the_label_has_no_effect(site):
+    skewed(site, web())
+    site.replica["berth"].kill()
+    report = rebalance(site, "--goal=spread", "--apply", status=1)
+    assert f"its replacement would go to the scheduler {STOCK}" in report["stopped"]
+
+
+def test_the_charts_job_may_create_pods_only_in_a_dry_run(site):
+    token = site.plane.token(NAMESPACE, "berth-rebalance")
+    with closing(site.plane.api_for(token)) as api:
+        api.request("POST", f"{collection('Pod')}?dryRun=All", pod("tried"))
+        with pytest.raises(ApiError, match="only in a dry run"):
+            api.create(pod("made"))
+
+
+def test_it_stops_when_a_node_asks_to_keep_its_pods(site):
+    before = {p["metadata"]["uid"] for p in skewed(site, web())}
+    with site.kubelet.holding():
+        process = start_applying(site)
+        wait_for(
+            lambda: {p["metadata"]["uid"] for p in site.items("Pod")} - before, "a replacement"
+        )
+        site.patch(
+            "Node", "a-1", {"metadata": {"annotations": {"karpenter.sh/do-not-disrupt": "true"}}}
+        )
+    assert process.popen.wait(60) == 1
+    assert "Made 1 of 2 moves" in process.log()
+    assert "its node asks not to be disrupted" in process.log()
+
+
+def test_the_next_pod_is_evicted_only_once_the_replacement_is_available(site):
+    slow = web()
+    slow["spec"]["minReadySeconds"] = 3
+    before = {p["metadata"]["uid"] for p in skewed(site, slow)}
+    assert rebalance(site, "--goal=spread", "--apply")["applied"] == 2
+    made = (p["metadata"] for p in site.items("Pod") if p["metadata"]["uid"] not in before)
+    first, second = sorted(datetime.fromisoformat(each["creationTimestamp"]) for each in made)
+    assert (second - first).total_seconds() >= 3
+
+
 def test_a_replacement_that_is_not_ready_in_time_ends_the_run(site):
     skewed(site, web())
     with site.kubelet.holding():
@@ -275,7 +326,7 @@ def test_a_replacement_that_is_not_ready_in_time_ends_the_run(site):
 
 
 def test_nothing_is_evicted_unless_serve_holds_the_node(site):
-    before = {p["metadata"]["uid"] for p in skewed(site, web())}
+    before = {p["metadata"]["uid"] for p in skewed(site, deployment(pod("web"), 3))}
     with site.replica["berth"].frozen():
         process = start_applying(site)
         wait_for(lambda: conditions(site) == ["Requested"], "the request")

@@ -5,6 +5,28 @@
 {{- $self := list "berth-rebalance" .Release.Namespace }}
 {{ include "berth.identity" $self }}
 ---
+# RBAC cannot say "only in a dry run".
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+{{ include "berth.metadata" (list (first $self)) }}
+spec:
+  failurePolicy: Fail
+  matchConstraints:
+    resourceRules:
+      - {apiGroups: [""], apiVersions: [v1], resources: [pods], operations: [CREATE]}
+  matchConditions:
+    - name: is-rebalance
+      expression: request.userInfo.username == 'system:serviceaccount:{{ last $self }}:{{ first $self }}'
+  validations:
+    - expression: request.?dryRun.orValue(false)
+      reason: Forbidden
+      message: rebalance may create pods only in a dry run
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+{{ include "berth.metadata" (list (first $self)) }}
+spec: {policyName: {{ first $self }}, validationActions: [Deny]}
+---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 {{ include "berth.metadata" (list (first $self)) }}
@@ -36,6 +58,16 @@ rules:
   - apiGroups: [""]
     resources: [events, pods/eviction]
     verbs: [create]
+  # For a dry run of each replacement.
+  - apiGroups: [""]
+    resources: [pods]
+    verbs: [create]
+  - apiGroups: [""]
+    resources: [replicationcontrollers]
+    verbs: [get]
+  - apiGroups: [apps]
+    resources: [replicasets, statefulsets]
+    verbs: [get]
 ---
 {{ include "berth.binding" (dict "name" (first $self) "namespace" (last $self) "kind" "ClusterRole" "role" (first $self)) }}
 ---

@@ -97,7 +97,7 @@ spec:
         runAsUser: 0
       containers:
       - name: berth
-        image: berth:0.1.0
+        image: berth:0.2.0
         args:
         - agent
         - --node=$(NODE_NAME)

@@ -338,7 +338,7 @@ spec:
         fsGroup: 65532
       containers:
       - name: berth
-        image: berth:0.1.0
+        image: berth:0.2.0
         args:
         - federate
         - --metrics-listen=[$(POD_IP)]:8891

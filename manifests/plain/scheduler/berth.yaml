@@ -517,7 +517,7 @@ spec:
       initContainers:
       - name: berth
         restartPolicy: Always
-        image: berth:0.1.0
+        image: berth:0.2.0
         args:
         - serve
         - --config=/etc/berth/berth.yaml

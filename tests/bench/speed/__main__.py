@@ -10,6 +10,7 @@ from tests.bench.speed import (
     federating,
     planning,
     rebalancing,
+    scaling,
     serving,
     simulating,
     throughput,
@@ -22,6 +23,7 @@ BENCHMARKS = {
     "shuffled": simulating.worst_order,
     "stock": simulating.stock_costs,
     "growth": simulating.growth,
+    "scaling": scaling.run,
     "serve": serving.run,
     "claims": claims.run,
     "gated": backlog.gated,
@@ -30,6 +32,7 @@ BENCHMARKS = {
     "rebalance": rebalancing.run,
     "plan": planning.run,
     "federate": federating.measure,
+    "failover": federating.failover,
 }
 
 
@@ -49,7 +52,7 @@ def chart(medians: dict[str, float]) -> str:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", action="append", choices=BENCHMARKS, help="default: all")
-    parser.add_argument("--rounds", type=int, default=5)
+    parser.add_argument("--rounds", type=int, default=7)
     parser.add_argument("--chart", type=Path, help="writes the throughput as SVG")
     flags = parser.parse_args()
     medians = {}

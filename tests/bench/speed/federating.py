@@ -1,29 +1,34 @@
-"""`berth federate` with a backlog of workloads, against a plain writer of the same copies."""
+"""`berth federate` with a backlog, and at a failover, against a plain writer of the same copies."""
 
 import itertools
 import json
+import re
 import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, closing
+from contextlib import ExitStack, closing, contextmanager
+from datetime import datetime
+from functools import partial
 
 from tests.bench.speed import synthetic
-from tests.bench.speed.pairs import Figure, ratios, take_turns
+from tests.bench.speed.pairs import Figure, Side, ratios, take_turns
 from tests.bench.speed.testbed import Etcd, arrivals, guests
 from tests.lab import ROOT, Json
 from tests.lab.berth import binary
 from tests.lab.objects import deployment, pod
-from tests.lab.sandbox import Sandbox
+from tests.lab.sandbox import Process, Sandbox
 from tests.lab.scheduler import STOCK
 from tests.lab.site import Site, run
 
 _WORKLOADS = 2000
 _WRITERS_EACH = 4
+# The statuses that tell of the outage are written first. No pod is ever scheduled here.
+_FAILOVER_FLAGS = "--probe-interval=2s", "--failover-after=25s", "--move-pending-after=1h"
 _DEPLOYMENTS = "/apis/apps/v1/namespaces/default/deployments"
 
 
-def _workload(number: int) -> Json:
-    return deployment(pod(f"app-{number}", scheduler=STOCK), 1)
+def _workload(number: int, replicas: int = 2) -> Json:
+    return deployment(pod(f"app-{number}", scheduler=STOCK, cpu="10m"), replicas)
 
 
 def _preference(number: int) -> Json:
@@ -31,19 +36,37 @@ def _preference(number: int) -> Json:
         "apiVersion": "scheduling.federation.k8s.io/v1alpha1",
         "kind": "ReplicaSchedulingPreference",
         "metadata": {"name": f"app-{number}"},
-        "spec": {"targetTemplate": _workload(number), "totalReplicas": 3},
+        "spec": {"targetTemplate": _workload(number), "totalReplicas": 6},
     }
 
 
-def _apply_some(member: Site, first: int) -> None:
+def _apply_some(member: Site, first: int, replicas: int) -> None:
     headers = member.api.authorization | {"Content-Type": "application/apply-patch+yaml"}
     with closing(member.api.connect()) as connection:
         for number in range(first, _WORKLOADS, _WRITERS_EACH):
             path = f"{_DEPLOYMENTS}/app-{number}?fieldManager=plain"
-            connection.request("PATCH", path, json.dumps(_workload(number)).encode(), headers)
+            connection.request(
+                "PATCH", path, json.dumps(_workload(number, replicas)).encode(), headers
+            )
             response = connection.getresponse()
-            if (text := response.read()) and response.status != 201:
+            if (text := response.read()) and response.status not in (200, 201):
                 raise RuntimeError(f"{member.name} answered {text!r}")
+
+
+def _apply_all(members: list[Site], replicas: int) -> float:
+    """Returns when it began."""
+    began = time.monotonic()
+    tasks = list(itertools.product(members, range(_WRITERS_EACH), [replicas]))
+    with ThreadPoolExecutor(len(tasks)) as pool:
+        list(pool.map(lambda task: _apply_some(*task), tasks))
+    return began
+
+
+def _time_of_failover(process: Process) -> float:
+    """When Berth decided, by its log."""
+    line = r'"time":"([^"]+)".*"event":"member".*"state":"failed over"'
+    found = process.wait_until(lambda: re.search(line, process.log()), "to fail over", 300)
+    return time.monotonic() - (time.time() - datetime.fromisoformat(found[1]).timestamp())
 
 
 class Backlog:
@@ -62,17 +85,18 @@ class Backlog:
         access = f"--kubeconfig={self._hub.kubeconfig}", f"--member-kubeconfig={member.kubeconfig}"
         run(binary(), "join", member.name, *access)
 
-    def _rate(self, start: Callable[[ThreadPoolExecutor], object]) -> float:
-        """From the start of the writer until every member has every workload."""
+    def _rate(self, members: list[Site], event: str, start: Callable[[], float]) -> float:
+        """From the time that `start` returns, to the last member's last event."""
 
         def last(times: Iterator[float]) -> float:
             return next(itertools.islice(times, _WORKLOADS - 1, None))
 
-        with ExitStack() as stack, ThreadPoolExecutor(16) as pool:
-            watches = [stack.enter_context(arrivals(m.api, _DEPLOYMENTS)) for m in self._members]
-            began = time.monotonic()
+        with ExitStack() as stack, ThreadPoolExecutor() as pool:
+            watches = [
+                stack.enter_context(arrivals(m.api, _DEPLOYMENTS, event=event)) for m in members
+            ]
             ends = pool.map(last, watches)
-            start(pool)
+            began = start()
             ended = max(ends)
         return _WORKLOADS / (ended - began)
 
@@ -82,25 +106,71 @@ class Backlog:
         for folder in ("scheduling.federation.k8s.io", "types.kubefed.io", "events", "leases"):
             Etcd(self._hub.plane).clear(folder)
 
+    def _spawn(self, *flags: str) -> Process:
+        access = f"--kubeconfig={self._hub.kubeconfig}", "--metrics-listen=127.0.0.1:0"
+        return self._hub.sandbox.spawn(binary(), "federate", *access, *flags)
+
+    def _start(self) -> float:
+        began = time.monotonic()
+        self._spawn()
+        return began
+
     def plain_writer(self) -> float:
-        tasks = list(itertools.product(self._members, range(_WRITERS_EACH)))
-        rate = self._rate(lambda pool: list(pool.map(lambda task: _apply_some(*task), tasks)))
+        rate = self._rate(self._members, "ADDED", partial(_apply_all, self._members, 2))
         self._clear()
         return rate
 
     def berth(self) -> float:
         self._hub.api.create_all(map(_preference, range(_WORKLOADS)))
-        flags = f"--kubeconfig={self._hub.kubeconfig}", "--metrics-listen=127.0.0.1:0"
         with guests(self._hub.sandbox):
-            rate = self._rate(lambda _: self._hub.sandbox.spawn(binary(), "federate", *flags))
+            rate = self._rate(self._members, "ADDED", self._start)
+        self._clear()
+        return rate
+
+    def plain_failover(self) -> float:
+        left = self._members[:-1]
+        _apply_all(left, 2)
+        rate = self._rate(left, "MODIFIED", partial(_apply_all, left, 3))
+        self._clear()
+        return rate
+
+    def berth_failover(self) -> float:
+        *left, lost = self._members
+        self._hub.api.create_all(map(_preference, range(_WORKLOADS)))
+        with guests(self._hub.sandbox):
+            process = self._spawn(*_FAILOVER_FLAGS)
+            last = f"app-{max(map(str, range(_WORKLOADS)))}"
+            process.wait_until(
+                lambda: self._hub.get("ReplicaSchedulingPreference", last).get("status"),
+                "to finish",
+                300,
+            )
+            with lost.plane.api_server.frozen():
+                rate = self._rate(left, "MODIFIED", partial(_time_of_failover, process))
         self._clear()
         return rate
 
 
-def measure(sandbox: Sandbox, rounds: int) -> Iterator[Figure]:
+def _compare(name: str, sides: dict[str, Side], rounds: int) -> Iterator[Figure]:
+    rates = take_turns(sides, rounds)
+    yield from (Figure(f"{name}, {side}", rates[side], " workloads/s") for side in rates)
+    yield Figure(f"{name}, Berth / plain", ratios(rates["Berth"], rates["plain writer"]), "x")
+
+
+@contextmanager
+def _backlog(sandbox: Sandbox) -> Iterator[Backlog]:
     with ExitStack() as stack:
         members = [Site(name, stack.enter_context(Sandbox())) for name in "abc"]
-        backlog = Backlog(Site("hub", sandbox), members)
-        rates = take_turns({"plain writer": backlog.plain_writer, "Berth": backlog.berth}, rounds)
-    yield from (Figure(f"federate, {side}", rates[side], " workloads/s") for side in rates)
-    yield Figure("federate, Berth / plain", ratios(rates["Berth"], rates["plain writer"]), "x")
+        yield Backlog(Site("hub", sandbox), members)
+
+
+def measure(sandbox: Sandbox, rounds: int) -> Iterator[Figure]:
+    with _backlog(sandbox) as b:
+        yield from _compare("federate", {"plain writer": b.plain_writer, "Berth": b.berth}, rounds)
+
+
+def failover(sandbox: Sandbox, rounds: int) -> Iterator[Figure]:
+    with _backlog(sandbox) as b:
+        yield from _compare(
+            "failover", {"plain writer": b.plain_failover, "Berth": b.berth_failover}, rounds
+        )

@@ -83,8 +83,15 @@ def _shuffled() -> list[Json]:
 
 
 def worst_order(sandbox: Sandbox, rounds: int) -> Iterator[Figure]:
-    dump = _dump(sandbox, _shuffled())
-    yield Figure("simulate, shuffled", [_rate(dump, _SHUFFLED) for _ in range(rounds)], " pods/s")
+    pods = _shuffled()
+    race = Race(sandbox)
+    sides: dict[str, Side] = {
+        "kube-scheduler": race.side("slice", race.alone, pods[:_SLICE], EVERY_NODE),
+        "Berth": partial(_rate, _dump(sandbox, pods), _SHUFFLED),
+    }
+    rates = take_turns(sides, rounds)
+    yield from (Figure(f"shuffled, {side}", rates[side], " pods/s") for side in rates)
+    yield Figure("shuffled, Berth / alone", ratios(rates["Berth"], rates["kube-scheduler"]), "x")
 
 
 def growth(sandbox: Sandbox, rounds: int) -> Iterator[Figure]:

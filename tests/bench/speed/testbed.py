@@ -80,11 +80,14 @@ def guests(sandbox: Sandbox) -> Iterator[None]:
 
 
 @contextmanager
-def arrivals(api: Api, collection: str, selector: str = "") -> Iterator[Iterator[float]]:
-    """When each object enters the collection. It parses nothing, to leave the cores to others."""
+def arrivals(
+    api: Api, collection: str, selector: str = "", event: str = "ADDED"
+) -> Iterator[Iterator[float]]:
+    """When each event of that type comes. It parses nothing, to leave the cores to others."""
+    start = f'{{"type":"{event}"'.encode()
     version = api.request("GET", f"{collection}?limit=1")["metadata"]["resourceVersion"]
     with closing(api.connect(timeout=120)) as connection:
         path = f"{collection}?watch=1&resourceVersion={version}&fieldSelector={selector}"
         connection.request("GET", path, headers=api.authorization)
         lines = connection.getresponse()
-        yield (time.monotonic() for line in lines if line.startswith(b'{"type":"ADDED"'))
+        yield (time.monotonic() for line in lines if line.startswith(start))

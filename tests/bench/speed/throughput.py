@@ -78,6 +78,8 @@ class Race:
         yield from (Figure(f"{work}, {name}", rates[name], " pods/s") for name in rates)
         for name in others:
             yield Figure(f"{work}, {name} / {first}", ratios(rates[name], rates[first]), "x")
+        if "limit" in rates:
+            yield Figure(f"{work}, Berth / limit", ratios(rates["Berth"], rates["limit"]), "x")
         yield from (Figure(name, costs, " ms a pod") for name, costs in self.costs.items())
         self.costs.clear()
 
