@@ -30,6 +30,8 @@ PodSpec EquivalenceCache::LocalSpecOf(const Cycle& cycle) const {
   PodSpec spec = cycle.pod().spec();
   const auto may_read_any = [](const ProfilePlugin& plugin) { return !plugin.source.empty(); };
   if (std::ranges::any_of(cycle.profile().plugins, may_read_any)) return spec;
+  // No built-in plugin calls a stage local that reads these. Images count only where a node has
+  // them.
   spec.pod_affinity.clear();
   spec.spread.clear();
   spec.claims.clear();
@@ -88,16 +90,23 @@ absl::StatusOr<const EquivalenceCache::Entry*> EquivalenceCache::Lookup(Cycle& c
   return &entry;
 }
 
+// The classes hold as long as the only change between two calls is that the last pod went to the
+// node that they chose. Then that node alone has to be classified again.
 NodeClasses* EquivalenceCache::ClassesFor(const Cycle& cycle, const Entry& entry) {
-  if (!run_.pod || !run_.pod->IsScheduledLike(cycle.pod()) ||
-      run_.local_stages != entry.local_stages)
-    run_ = {cycle.pod(), entry.local_stages, changed_.size(), changed_.size()};
+  const bool continues =
+      run_.pod && run_.pod->IsScheduledLike(cycle.pod()) && run_.local_stages == entry.local_stages;
+  if (!continues) {
+    run_ = {.pod = cycle.pod(),
+            .local_stages = entry.local_stages,
+            .first_change = changed_.size(),
+            .changes_seen = changed_.size()};
+  }
   const NodeSpan changed =
       NodeSpan(changed_).subspan(std::exchange(run_.changes_seen, changed_.size()));
-  // Any other change was not that of a pod of the run.
-  if (changed.size() > 1 ||
-      (run_.classes && !changed.empty() && changed[0] != run_.classes->chosen()) ||
-      !cycle.HasClasses()) {
+  const bool as_chosen =
+      changed.empty() ||
+      (changed.size() == 1 && (!run_.classes || changed[0] == run_.classes->chosen()));
+  if (!as_chosen || !cycle.HasClasses()) {
     run_ = {};
     return nullptr;
   }

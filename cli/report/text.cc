@@ -104,7 +104,9 @@ std::string Text(std::span<const PodsByCause> groups) {
   Screen screen;
   if (groups.size() != 1) screen.Line(0, Headline(groups));
   for (const PodsByCause& group : groups) {
-    if (groups.size() == 1 && group.pods.size() == 1 && group.explanation->past_decision) {
+    // What holds a pod matters more than how it got there.
+    if (groups.size() == 1 && group.pods.size() == 1 && group.explanation->past_decision &&
+        !group.explanation->held_by) {
       const PastDecision& past = *group.explanation->past_decision;
       screen.Line(0, Phrase(*group.explanation->pod, past));
       ShowScores(ScoreRows(past), screen);

@@ -5,6 +5,8 @@
 #include "base/text.h"
 #include "engine/cycle.h"
 #include "engine/offline/admission.h"
+#include "engine/offline/alike.h"
+#include "engine/offline/full_nodes.h"
 #include "engine/offline/revisions.h"
 #include "engine/schedule.h"
 
@@ -25,8 +27,6 @@ PodPtr MergeCopies(const Pod& pod, int64_t copies, const Symbol& node) {
   });
   return merged;
 }
-
-using Rooms = std::vector<std::pair<const NodeInfo*, int64_t>>;
 
 // Unset if a node's room for the admitted pod depends on the copies on other nodes.
 std::optional<Rooms> RoomPerNode(const Pod& pod, OfflineCluster& offline) {
@@ -86,36 +86,8 @@ std::optional<int64_t> CountUnderOneSkew(const Pod& pod, int64_t most, OfflineCl
   return total ? std::optional(std::min({*total, quotas.Room(pod), most})) : std::nullopt;
 }
 
-// Of the nodes that had room, the nearest to having more for each set of resources that run out;
-// and the same of those that had none.
-Rooms SampleOf(const Rooms& rooms, const Pod& pod, const ClusterView& cluster) {
-  std::vector<int64_t> room_of(cluster.node_slots());
-  for (const auto& [node, room] : rooms) room_of[node->index()] = room;
-  std::vector<std::pair<Symbol, int64_t>> asked;
-  pod.request.total.ForEach(
-      [&](const Symbol& resource, int64_t amount) { asked.emplace_back(resource, amount); });
-  absl::flat_hash_map<uint64_t, std::pair<double, const NodeInfo*>> nearest;
-  for (const NodeInfo* node : cluster.nodes()) {
-    const int64_t room = room_of[node->index()];
-    uint64_t kind = (room > 0 ? 2 : 0) + (node->tainted_or_cordoned() ? 1 : 0);
-    double gap = 0;
-    for (const auto& [resource, amount] : asked) {
-      const double left = static_cast<double>(node->Free(resource)) / static_cast<double>(amount) -
-                          static_cast<double>(room);
-      kind = 2 * kind + (left < 1 ? 1 : 0);
-      gap += std::clamp(1 - left, 0.0, 1.0);
-    }
-    auto& known = nearest.try_emplace(kind, gap, node).first->second;
-    if (gap < known.first) known = {gap, node};
-  }
-  Rooms sample;
-  for (const auto& [kind, entry] : nearest)
-    sample.emplace_back(entry.second, room_of[entry.second->index()]);
-  return sample;
-}
-
 absl::Status RecordLimits(const Simulation::Unscheduled& next, OfflineCluster& offline,
-                          Capacity& capacity, std::optional<NodeSpan> nodes = std::nullopt) {
+                          Capacity& capacity, const NodeSample* sample = nullptr) {
   std::vector<Reason>& limiting_reasons = capacity.limiting_reasons;
   if (next.reason) {
     capacity.causes = {{*next.reason}};
@@ -123,7 +95,7 @@ absl::Status RecordLimits(const Simulation::Unscheduled& next, OfflineCluster& o
   } else {
     BERTH_ASSIGN_OR_RETURN(
         const Diagnosis diagnosis,
-        Diagnose(*next.pod, offline.profiles().For(*next.pod), offline.cluster(), nodes));
+        Diagnose(*next.pod, offline.profiles().For(*next.pod), offline.cluster(), sample));
     capacity.causes = diagnosis.Causes();
     for (const Diagnosis::Group& group : diagnosis.groups) {
       const std::vector<Reason>& reasons = diagnosis.nodes[group.first].reasons;
@@ -142,16 +114,26 @@ absl::Status RecordLimits(const Simulation::Unscheduled& next, OfflineCluster& o
   return absl::OkStatus();
 }
 
-// Fills only a sample of the nodes, and sees what stops the next pod there.
+// Fills only a sample of the nodes, and sees what stops the next pod there. It records nothing
+// unless that is all their resources.
 absl::Status RecordLimitsOfSample(const Pod& pod, const Rooms& rooms, OfflineCluster& offline,
                                   Capacity& capacity) {
+  if (!pod.claims.empty() || !pod.host_ports.empty() || dra::MayUseDevices(pod, offline.cluster()))
+    return absl::OkStatus();
+  const std::optional<NodeSample> sample = SampleOfFullNodes(pod, rooms, offline.cluster());
+  if (!sample) return absl::OkStatus();
   WhatIf what_if(offline.cluster());
-  std::vector<const NodeInfo*> nodes;
-  for (const auto& [node, room] : SampleOf(rooms, pod, offline.cluster())) {
-    nodes.push_back(node);
-    if (room > 0) Commit({MergeCopies(pod, room, node->name()), node->name()}, what_if);
+  for (const auto& [node, room] : rooms) {
+    if (std::ranges::count(sample->nodes, node) > 0)
+      Commit({MergeCopies(pod, room, node->name()), node->name()}, what_if);
   }
-  return RecordLimits({std::make_shared<Pod>(pod)}, offline, capacity, nodes);
+  Capacity found{.replicas = capacity.replicas};
+  BERTH_RETURN_IF_ERROR(RecordLimits({std::make_shared<Pod>(pod)}, offline, found, &*sample));
+  const auto is_of_resources = [](const Diagnosis::Cause& each) {
+    return each.reason.plugin == "NodeResourcesFit";
+  };
+  if (std::ranges::all_of(found.causes, is_of_resources)) capacity = std::move(found);
+  return absl::OkStatus();
 }
 
 // Whether the order of placement changes the count.
@@ -199,17 +181,21 @@ absl::StatusOr<OrderedCount> CountInOrder(OfflineCluster& offline, Replicator re
   if (rooms) capacity.replicas = SumRooms(pod, *rooms, options, offline, simulation);
   if (rooms && options.skip_scoring) {
     if (options.sample_limits && capacity.replicas < options.most &&
-        simulation.quotas().Room(pod) > 0 && !dra::MayUseDevices(pod, offline.cluster()))
+        simulation.quotas().Room(pod) > 0)
       BERTH_RETURN_IF_ERROR(RecordLimitsOfSample(pod, *rooms, offline, capacity));
     return count;
   }
   const bool in_any_order = options.skip_scoring && count.order == Order::kNo;
-  if (const auto counted = in_any_order && admitted
+  // A rule may read a label that only some of a StatefulSet's pods have.
+  const bool by_formula = in_any_order && admitted &&
+                          AreScheduledAlike(*next.pod, *Replicator(replicator).Next().pod,
+                                            offline.profiles(), offline.cluster());
+  if (const auto counted = by_formula
                                ? CountUnderOneSkew(pod, options.most, offline, simulation.quotas())
                                : std::nullopt)
     return OrderedCount{{.replicas = *counted}, count.order};
   if (in_any_order) simulation.UseFirstFit();
-  // A few pods are not worth a cache.
+  // With `rooms` the nodes are full, and only one more pod is tried.
   if (!rooms) simulation.KeepCacheBetweenRuns();
   for (; capacity.replicas < options.most; next = replicator.Next()) {
     if (options.progress) options.progress(capacity.replicas, 0);

@@ -69,7 +69,8 @@ void AddGroups(std::vector<NodeReport> refused, const Symbol& target, Diagnosis&
     const auto unresolvable = std::ranges::count_if(
         nearest.reasons, [](const Reason& r) { return !r.resolvable && r.gap >= 0.5; });
     return std::tuple(nearest.name != target, unresolvable, nearest.reasons.size(),
-                      -std::ssize(group), nearest.name.view());
+                      -static_cast<int64_t>(group.size() * nearest.stands_for),
+                      nearest.name.view());
   });
   for (std::vector<NodeReport>& group : groups) {
     diagnosis.groups.push_back({diagnosis.nodes.size(), group.size()});
@@ -78,8 +79,9 @@ void AddGroups(std::vector<NodeReport> refused, const Symbol& target, Diagnosis&
 }
 
 // Fails if a plugin fails to score, after which that plugin refuses every node.
-absl::StatusOr<Diagnosis> DiagnoseIn(Cycle& cycle, const Pod& pod, NodeSpan nodes, const auto& held,
-                                     const std::optional<Reason>& of_group) {
+absl::StatusOr<Diagnosis> DiagnoseIn(Cycle& cycle, const Pod& pod, const NodeSample* only,
+                                     const auto& held, const std::optional<Reason>& of_group) {
+  const NodeSpan nodes = only != nullptr ? NodeSpan(only->nodes) : cycle.cluster().nodes();
   auto failures = cycle.Explain(nodes);
 
   Diagnosis diagnosis;
@@ -88,6 +90,7 @@ absl::StatusOr<Diagnosis> DiagnoseIn(Cycle& cycle, const Pod& pod, NodeSpan node
   for (size_t i = 0; i < nodes.size(); ++i) {
     NodeReport report{nodes[i]->name(), nodes[i]->labels()[names::kZone],
                       ReasonsFrom(std::move(failures[i]))};
+    if (only != nullptr) report.stands_for = only->sizes[i];
     if (report.feasible() && held.contains(nodes[i])) report.reasons = held.at(nodes[i]);
     if (report.feasible() && of_group) report.reasons = {*of_group};
     if (report.feasible()) passed.push_back(nodes[i]);
@@ -105,8 +108,7 @@ absl::StatusOr<Diagnosis> DiagnoseIn(Cycle& cycle, const Pod& pod, NodeSpan node
   });
   diagnosis.feasible = passed.size();
   AddGroups(std::move(refused), pod.TargetNode(), diagnosis);
-  if (passed.empty() && nodes.size() == cycle.cluster().nodes().size())
-    diagnosis.notes = cycle.Notes();
+  if (passed.empty() && only == nullptr) diagnosis.notes = cycle.Notes();
   return diagnosis;
 }
 
@@ -142,7 +144,7 @@ SchedulingUnit UnitToExplain(const PodPtr& pod, const Profile& profile,
 }
 
 absl::StatusOr<Diagnosis> Diagnose(const Pod& pod, const Profile& profile, ClusterState& cluster,
-                                   std::optional<NodeSpan> only) {
+                                   const NodeSample* only) {
   const SchedulingUnit unit = UnitToExplain(std::make_shared<Pod>(pod), profile, cluster);
   WhatIf what_if(cluster);
   std::optional<Reason> of_group;
@@ -166,10 +168,9 @@ absl::StatusOr<Diagnosis> Diagnose(const Pod& pod, const Profile& profile, Clust
   const auto held = HeldForNominees(pod, profile, cluster);
   Cycle cycle = Cycle::Prepare(
       profile, {.pod = pod, .cluster = cluster, .whole_group = unit.is_group() && !of_group});
-  const NodeSpan nodes = only.value_or(cluster.nodes());
-  absl::StatusOr<Diagnosis> diagnosis = DiagnoseIn(cycle, pod, nodes, held, of_group);
+  absl::StatusOr<Diagnosis> diagnosis = DiagnoseIn(cycle, pod, only, held, of_group);
   // The second time, the plugin that failed is among the reasons.
-  if (!diagnosis.ok()) diagnosis = DiagnoseIn(cycle, pod, nodes, held, of_group);
+  if (!diagnosis.ok()) diagnosis = DiagnoseIn(cycle, pod, only, held, of_group);
   if (diagnosis.ok()) diagnosis->group_lacks_nodes = lacks_nodes;
   return diagnosis;
 }

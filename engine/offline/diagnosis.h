@@ -24,6 +24,7 @@ struct NodeReport {
   std::vector<Reason> reasons;                     // Empty if the pod fits.
   std::vector<std::pair<Symbol, int64_t>> scores;  // Weighted, by plugin, if it fits.
   int64_t total = 0;
+  size_t stands_for = 1;  // Nodes, in a diagnosis of a sample.
 
   bool feasible() const { return reasons.empty(); }
 };
@@ -58,10 +59,16 @@ struct Diagnosis {
 SchedulingUnit UnitToExplain(const PodPtr& pod, const Profile& profile,
                              const ClusterState& cluster);
 
+// Nodes that each stand for so many that fail for the same causes.
+struct NodeSample {
+  std::vector<const NodeInfo*> nodes;
+  std::vector<size_t> sizes;
+};
+
 // The pod must not be placed in the cluster, which is left as it was. A member of a group that
 // is placed in one step is judged with the others in their places.
 absl::StatusOr<Diagnosis> Diagnose(const Pod& pod, const Profile& profile, ClusterState& cluster,
-                                   std::optional<NodeSpan> only = std::nullopt);
+                                   const NodeSample* only = nullptr);
 
 // On how many nodes Diagnose would find that it fits.
 size_t CountFeasible(const Profile& profile, const Pod& pod, ClusterState& cluster,

@@ -1,10 +1,12 @@
 // Each way to skip work gives what doing the work gives.
 #include "engine/config_file.h"
 #include "engine/offline/alike.h"
+#include "engine/offline/capacity.h"
 #include "engine/offline/diagnosis.h"
 #include "engine/offline/independence.h"
 #include "engine/offline/simulation.h"
 #include "engine/random_fixture.h"
+#include "tests/support/objects.h"
 
 namespace berth {
 namespace {
@@ -40,6 +42,79 @@ TEST(ShortcutsTest, NoPodThatASimulationLeavesPendingFits) {
       Require(Diagnose(*left.pod, Shipped().For(*left.pod), cluster)->feasible == 0,
               "no node passes");
   });
+}
+
+TEST(ShortcutsTest, APodThatAGroupsHoldRefusedIsTriedAgainOnceTheHoldHasEnded) {
+  const auto member = [](std::string_view name, std::string_view cpu) {
+    return PodBuilder(name)
+        .Scheduler("berth")
+        .Request("cpu", cpu)
+        .Label("berth.dev/group", "train")
+        .Annotation("berth.dev/group-size", "2")
+        .Annotation("berth.dev/group-within", names::kZone.view());
+  };
+  ClusterState cluster;
+  NodeBuilder("a").Zone("a").Allocatable("cpu", "8").AddTo(cluster);
+  NodeBuilder("b").Zone("b").Allocatable("cpu", "64").AddTo(cluster);
+  cluster.Apply(member("train-0", "4").On("a").Shared());
+  const std::vector<PodPtr> pods = {PodBuilder("api")
+                                        .Scheduler("berth")
+                                        .Request("cpu", "3")
+                                        .Select(names::kZone.view(), "a")
+                                        .Shared(),
+                                    member("train-1", "1").Shared()};
+  ASSERT_EQ(Diagnose(*pods[0], Shipped().For(*pods[0]), cluster)->feasible, 0);
+  Simulation simulation(Shipped(), cluster, Quotas(cluster));
+  EnqueueAll(pods, simulation);
+  simulation.Run();
+  EXPECT_EQ(simulation.Placed().size(), 2);
+}
+
+TEST(ShortcutsTest, TheLimitsOfASampleOfNodesAreThoseOfAll) {
+  int sampled = 0;
+  CheckProperty([&] {
+    OfflineCluster offline(Shipped(), absl::UnixEpoch());
+    for (int i = 0; i < 20; ++i) {
+      NodeBuilder(fmt::format("n{}", i))
+          .Zone(OneOf({"east", "west"}))
+          .Allocatable("cpu", fmt::format("{}m", Draw(5, 40) * 100))
+          .Allocatable("memory", fmt::format("{}Gi", Draw(1, 12)))
+          .AddTo(offline.cluster());
+    }
+    PodBuilder pod = PodBuilder("web").Request("cpu", "1").Request("memory", "3Gi");
+    if (Draw(0, 1) == 0) pod.Select(names::kZone.view(), "east");
+    const auto limits = [&](const CapacityOptions& options) {
+      std::string text;
+      const Capacity capacity = CountCapacity(offline, pod.Build(), options).value();
+      for (const Reason& reason : capacity.limiting_reasons) text += reason.message;
+      return text;
+    };
+    const std::string of_sample = limits({.skip_scoring = true, .sample_limits = true});
+    sampled += of_sample.empty() ? 0 : 1;
+    Require(of_sample.empty() || of_sample == limits({}),
+            "the reasons and their figures are the same");
+  });
+  EXPECT_GT(sampled, 50);
+}
+
+TEST(ShortcutsTest, ASpreadOfOnlySomeOfAStatefulSetsPodsLimitsOnlyThose) {
+  OfflineCluster offline(Shipped(), absl::UnixEpoch());
+  NodeBuilder("a").Zone("a").Allocatable("cpu", "1").AddTo(offline.cluster());
+  NodeBuilder("b").Zone("b").Allocatable("cpu", "8").AddTo(offline.cluster());
+  const WorkloadPtr db = ParseObject<StatefulSet>(R"(
+apiVersion: apps/v1
+kind: StatefulSet
+metadata: {name: db}
+spec:
+  template:
+    spec:
+      containers: [{name: db, resources: {requests: {cpu: 1}}}]
+      topologySpreadConstraints:
+        - maxSkew: 1
+          topologyKey: topology.kubernetes.io/zone
+          whenUnsatisfiable: DoNotSchedule
+          labelSelector: {matchLabels: {apps.kubernetes.io/pod-index: "0"}})");
+  EXPECT_EQ(CountCapacity(offline, db, {.skip_scoring = true})->replicas, 9);
 }
 
 TEST(ShortcutsTest, PodsThatFitInAnyOrderFitOnWhicheverNodesPass) {

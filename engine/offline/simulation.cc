@@ -303,6 +303,7 @@ void Simulation::RunRound(std::span<const PodPtr> round, size_t done) {
   const size_t total = done + round.size();
   size_t stale = 0;  // So many of the unscheduled were tried before the last placement.
   const Pod* refused = nullptr;
+  std::function<bool(const Pod&)> hint;  // Of `refused`.
   for (const PodPtr& pod : round) {
     if (progress_) progress_(done, total);
     ++done;
@@ -320,7 +321,9 @@ void Simulation::RunRound(std::span<const PodPtr> round, size_t done) {
     if (placed) {
       stale = unscheduled_.size();
     } else if (!group::HasPodGroupSpec(*pod)) {
-      refused_[pod->uid].bound_before = bound_.size();
+      // As it is now: what refuses the pod may have no say once more pods are placed.
+      if (!like_refused) hint = HintFor(*pod, profiles_, cluster_);
+      refused_[pod->uid] = {hint, bound_.size()};
     }
     stale = std::min(stale, unscheduled_.size());
   }
@@ -331,7 +334,6 @@ bool Simulation::MayFitNow(const Pod& pod) {
   const auto found = refused_.find(pod.uid);
   if (found == refused_.end()) return true;
   Refused& refused = found->second;
-  if (!refused.depends_on) refused.depends_on = HintFor(pod, profiles_, cluster_);
   const auto since = std::span(bound_).subspan(std::exchange(refused.bound_before, bound_.size()));
   return std::ranges::any_of(since,
                              [&](const PodPtr& other) { return refused.depends_on(*other); });

@@ -134,7 +134,7 @@ class Simulation {
   std::optional<EquivalenceCache> cache_;
   bool keeps_cache_ = false;
   absl::flat_hash_map<Symbol, Refused> refused_;  // By UID. In this run, since the last eviction.
-  std::vector<PodPtr> bound_;                     // In this run.
+  std::vector<PodPtr> bound_;                     // Since the first of those was refused.
   size_t next_node_ = 0;                          // For first fit.
   std::optional<Budgets> budgets_;                // Made on first need.
   absl::flat_hash_map<ObjectKey, std::optional<Reason>> new_claims_;  // With any rejection.

@@ -21,11 +21,12 @@ def logged(berth):
     return {(e["kind"], e["object"], e["error"]) for e in events}
 
 
-def test_serve_counts_a_pod_that_is_too_deep_whether_listed_or_watched(cluster, api):
+def test_serve_counts_a_pod_that_is_too_deep_whether_listed_or_watched(cluster, api, proxy):
     api.create_all(node(name, cpu="4") for name in "abc")
     api.create(too_deep(pod("listed", cpu="3", nodeName="a")))
     probe = api.create(pod("probe", cpu="2"))
-    berth = cluster.start_berth("--mode", "advise")
+    # The proxy answers in JSON.
+    berth = cluster.start_berth("--mode", "advise", kubeconfig=proxy.kubeconfig)
 
     def passing():
         return set(berth.extender.passing(probe, list("abc")))
@@ -38,14 +39,21 @@ def test_serve_counts_a_pod_that_is_too_deep_whether_listed_or_watched(cluster, 
     wait_for(lambda: passing() == {"b", "c"}, "its node to be free")
 
 
-def test_serve_gives_an_unreadable_node_no_pod_until_it_is_mended(cluster, api):
+def test_serve_gives_an_unreadable_node_no_pod_until_it_is_mended(cluster, api, proxy):
     deep, _, probe = api.create_all([too_deep(node("a")), node("b"), pod("probe")])
-    extender = cluster.start_berth("--mode", "advise").extender
+    extender = cluster.start_berth("--mode", "advise", kubeconfig=proxy.kubeconfig).extender
     result = extender.filter(probe, ["a", "b"])
     assert result["NodeNames"] == ["b"]
     assert "not judged" in result["FailedAndUnresolvableNodes"]["a"]
     api.patch(deep, {"metadata": deep_fields("v1", 2)})
     wait_for(lambda: extender.passing(probe, ["a"]), "the node to take pods")
+
+
+def test_in_protobuf_serve_skips_the_fields_that_it_does_not_read(cluster, api):
+    _, probe = api.create_all([too_deep(node("a")), pod("probe")])
+    berth = cluster.start_berth("--mode", "advise")
+    assert berth.extender.passing(probe, ["a"]) == ["a"]
+    assert not logged(berth)
 
 
 def test_serve_names_a_pod_with_an_unknown_operator_as_not_judged(serve):
