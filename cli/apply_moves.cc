@@ -56,7 +56,7 @@ absl::StatusOr<PodPtr> MoveApplier::Apply(const rebalance::Move& move) {
   BERTH_ASSIGN_OR_RETURN(const NodePtr target, CheckNodes(*pod, move));
   BERTH_ASSIGN_OR_RETURN(const absl::Duration min_ready, CheckReplacement(*pod, *target));
   BERTH_RETURN_IF_ERROR(AwaitBudget(*pod));
-  if (const absl::Status evicted = HoldAndEvict(*pod, move); !evicted.ok()) {
+  if (absl::Status evicted = HoldAndEvict(*pod, move); !evicted.ok()) {
     // If the reply to the eviction was lost, `serve` keeps the hold of a pod that is terminating.
     SetCondition(*pod, MoveState::kNone, {}).IgnoreError();
     return evicted;
@@ -182,7 +182,7 @@ absl::StatusOr<absl::Duration> MoveApplier::CheckReplacement(const Pod& pod,
 
 absl::Status MoveApplier::AwaitBudget(const Pod& pod) const {
   const auto allows = [&]() -> absl::StatusOr<bool> {
-    const absl::Status tried = PostEviction(client_, pod, /*dry_run=*/true);
+    absl::Status tried = PostEviction(client_, pod, /*dry_run=*/true);
     if (tried.ok() || absl::IsResourceExhausted(tried)) return tried.ok();
     return tried;
   };

@@ -38,7 +38,8 @@ class SelectedKeys final : public Tracker {
  private:
   void Count(const Object* object, int change) {
     const auto count = [&](const Symbol& key) {
-      if ((counts_[key] += change) == 0) counts_.erase(key);
+      counts_[key] += change;
+      if (counts_[key] == 0) counts_.erase(key);
     };
     if (object == nullptr) return;
     if (const auto* pod = object->As<Pod>()) ForEachSelectedKey(*pod, count);

@@ -192,7 +192,7 @@ absl::StatusOr<ApiReply> Transfer::Finish(CURLcode result) {
   heard_at_ = SteadyNow();
   if (Code() == 401) credential_source_.Reject(*credentials_);
   BERTH_RETURN_IF_ERROR(malformed_);
-  if (IsProtobuf() && !(request_->on_line && Code() == 200)) {
+  if (IsProtobuf() && (!request_->on_line || Code() != 200)) {
     BERTH_ASSIGN_OR_RETURN(body_, protobuf::ObjectAsJson(body_));
   }
   curl_off_t retry_after = 0;
