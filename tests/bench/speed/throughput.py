@@ -14,6 +14,7 @@ from tests.lab.control_plane import ControlPlane
 from tests.lab.objects import pod
 from tests.lab.sandbox import Sandbox
 from tests.lab.scheduler import shipped_config, start_scheduler
+from tests.lab.wait import wait_for
 
 EVERY_NODE = {"percentageOfNodesToScore": 100}
 Wiring = Callable[[], Json]
@@ -54,6 +55,10 @@ class Race:
         """The pods all wait before the scheduler starts. The first tenth warm it up."""
         plane, etcd = self._plane, Etcd(self._plane)
         etcd.put(each | {"status": {"phase": "Pending"}} for each in pods)
+        # The server closes a watch that this burst floods, so its cache must have had it first.
+        last = pods[-1]["metadata"]["name"]
+        cached = f"/api/v1/pods?resourceVersion=0&fieldSelector=metadata.name={last}"
+        wait_for(lambda: plane.api.request("GET", cached)["items"], "the pods to be cached")
         binds = arrivals(plane.api, "/api/v1/pods", "spec.nodeName!=")
         with guests(self._sandbox), binds as times:
             start_scheduler(self._sandbox, plane.kubeconfig, wiring() | setting, 0)
