@@ -58,7 +58,7 @@ class Race:
         # The server closes a watch that this burst floods, so its cache must have had it first.
         last = pods[-1]["metadata"]["name"]
         cached = f"/api/v1/pods?resourceVersion=0&fieldSelector=metadata.name={last}"
-        wait_for(lambda: plane.api.request("GET", cached)["items"], "the pods to be cached")
+        wait_for(lambda: bool(plane.api.request("GET", cached)["items"]), "the pods to be cached")
         binds = arrivals(plane.api, "/api/v1/pods", "spec.nodeName!=")
         with guests(self._sandbox), binds as times:
             start_scheduler(self._sandbox, plane.kubeconfig, wiring() | setting, 0)
