@@ -93,6 +93,7 @@ Keep KeptPod() {
   const Keep volume =
       WithDisks(Only("name persistentVolumeClaim emptyDir",
                      {{"ephemeral", Only("", {{"volumeClaimTemplate", KeptClaim()}})},
+                      {"csi", Only("driver readOnly")},
                       {"hostPath", Only("path")}}));
   Keep metadata = KeptMetadata();
   metadata.members.try_emplace("generation");

@@ -41,6 +41,8 @@ def test_before_any_pod_is_berths_the_plan_says_that_it_is_a_preview(cli):
         ({"volumes": [{"name": "tmp", "emptyDir": {}}]}, [], 0),
         ({"volumes": [{"name": "tmp", "emptyDir": {}}]}, ["--delete-emptydir-data"], 2),
         ({"volumes": [{"name": "v", "hostPath": {"path": "/v"}}]}, ["--delete-emptydir-data"], 0),
+        ({"volumes": [{"name": "v", "csi": {"driver": "lvm"}}]}, [], 0),
+        ({"volumes": [{"name": "v", "csi": {"driver": "secrets", "readOnly": True}}]}, [], 2),
         ({"annotations": {"descheduler.alpha.kubernetes.io/prefer-no-eviction": "true"}}, [], 0),
     ],
 )
