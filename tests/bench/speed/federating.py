@@ -11,7 +11,7 @@ from datetime import datetime
 from functools import partial
 
 from tests.bench.speed import synthetic
-from tests.bench.speed.pairs import Figure, Side, ratios, take_turns
+from tests.bench.speed.pairs import Figure, compare_two
 from tests.bench.speed.testbed import Etcd, arrivals, guests
 from tests.lab import ROOT, Json
 from tests.lab.berth import binary
@@ -151,12 +151,6 @@ class Backlog:
         return rate
 
 
-def _compare(name: str, sides: dict[str, Side], rounds: int) -> Iterator[Figure]:
-    rates = take_turns(sides, rounds)
-    yield from (Figure(f"{name}, {side}", rates[side], " workloads/s") for side in rates)
-    yield Figure(f"{name}, Berth / plain", ratios(rates["Berth"], rates["plain writer"]), "x")
-
-
 @contextmanager
 def _backlog(sandbox: Sandbox) -> Iterator[Backlog]:
     with ExitStack() as stack:
@@ -165,12 +159,12 @@ def _backlog(sandbox: Sandbox) -> Iterator[Backlog]:
 
 
 def measure(sandbox: Sandbox, rounds: int) -> Iterator[Figure]:
-    with _backlog(sandbox) as b:
-        yield from _compare("federate", {"plain writer": b.plain_writer, "Berth": b.berth}, rounds)
+    with _backlog(sandbox) as backlog:
+        sides = {"plain writer": backlog.plain_writer, "Berth": backlog.berth}
+        yield from compare_two("federate", sides, " workloads/s", rounds)
 
 
 def failover(sandbox: Sandbox, rounds: int) -> Iterator[Figure]:
-    with _backlog(sandbox) as b:
-        yield from _compare(
-            "failover", {"plain writer": b.plain_failover, "Berth": b.berth_failover}, rounds
-        )
+    with _backlog(sandbox) as backlog:
+        sides = {"plain writer": backlog.plain_failover, "Berth": backlog.berth_failover}
+        yield from compare_two("failover", sides, " workloads/s", rounds)

@@ -2,7 +2,7 @@
 
 import statistics
 import sys
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 Side = Callable[[], float]
@@ -39,3 +39,11 @@ class Figure:
 
         spread = f"{shown(min(self.samples))} to {shown(max(self.samples))}"
         return f"{self.name}: {shown(self.median)}{self.unit} ({spread})"
+
+
+def compare_two(name: str, sides: Mapping[str, Side], unit: str, rounds: int) -> Iterator[Figure]:
+    """Each side's figure, and then the second's over the first's."""
+    results = take_turns(sides, rounds)
+    yield from (Figure(f"{name}, {side}", samples, unit) for side, samples in results.items())
+    first, second = results
+    yield Figure(f"{name}, {second} / {first}", ratios(results[second], results[first]), "x")

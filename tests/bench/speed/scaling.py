@@ -8,7 +8,7 @@ from functools import partial
 from pathlib import Path
 
 from tests.bench.speed import synthetic
-from tests.bench.speed.pairs import Figure, Side, ratios, take_turns
+from tests.bench.speed.pairs import Figure, Side, compare_two
 from tests.bench.speed.serving import filter_request, time_filters
 from tests.bench.speed.testbed import guests
 from tests.lab import Json
@@ -132,13 +132,6 @@ def _seconds(command: str, dump: Path) -> float:
     return time.monotonic() - start
 
 
-def _compare(name: str, sides: dict[int, Side], unit: str, rounds: int) -> Iterator[Figure]:
-    times = take_turns({f"{name}, {size}": side for size, side in sides.items()}, rounds)
-    yield from (Figure(side, samples, unit) for side, samples in times.items())
-    small, large = times.values()
-    yield Figure(f"{name}, large / small", ratios(large, small), "x")
-
-
 def _filter(berth: Berth) -> float:
     names = [f"node-{i}" for i in range(500)]
     request = filter_request(with_uid(pod("db", claims=["data"])), names)
@@ -148,12 +141,12 @@ def _filter(berth: Berth) -> float:
 def run(sandbox: Sandbox, rounds: int) -> Iterator[Figure]:
     for name, shape in _SHAPES.items():
         dumps = {size: write_dump(sandbox, shape.objects(size)) for size in shape.sizes}
-        sides: dict[int, Side] = {
-            size: partial(_seconds, shape.command, dump) for size, dump in dumps.items()
+        sides: dict[str, Side] = {
+            str(size): partial(_seconds, shape.command, dump) for size, dump in dumps.items()
         }
-        yield from _compare(name, sides, " s", rounds)
+        yield from compare_two(name, sides, " s", rounds)
     with guests(sandbox):
         dumps = {n: write_dump(sandbox, _nodes(n) + _local_volumes(n, 4)) for n in (500, 5000)}
         servers = {n: Berth(sandbox, "-f", dump).wait_ready() for n, dump in dumps.items()}
-        sides = {n: partial(_filter, berth) for n, berth in servers.items()}
-        yield from _compare("a Filter of 500 nodes with local volumes", sides, " ms", rounds)
+        sides = {str(n): partial(_filter, berth) for n, berth in servers.items()}
+        yield from compare_two("a Filter of 500 nodes with local volumes", sides, " ms", rounds)

@@ -10,7 +10,7 @@ from functools import partial
 from pathlib import Path
 
 from tests.bench.speed import synthetic
-from tests.bench.speed.pairs import Figure, Side, ratios, take_turns
+from tests.bench.speed.pairs import Figure, Side, compare_two, ratios, take_turns
 from tests.bench.speed.throughput import EVERY_NODE, Race
 from tests.lab import Json
 from tests.lab.berth import binary, write_dump
@@ -89,9 +89,7 @@ def worst_order(sandbox: Sandbox, rounds: int) -> Iterator[Figure]:
         "kube-scheduler": race.side("slice", race.alone, pods[:_SLICE], EVERY_NODE),
         "Berth": partial(_rate, _dump(sandbox, pods), _SHUFFLED),
     }
-    rates = take_turns(sides, rounds)
-    yield from (Figure(f"shuffled, {side}", rates[side], " pods/s") for side in rates)
-    yield Figure("shuffled, Berth / alone", ratios(rates["Berth"], rates["kube-scheduler"]), "x")
+    yield from compare_two("shuffled", sides, " pods/s", rounds)
 
 
 def growth(sandbox: Sandbox, rounds: int) -> Iterator[Figure]:
