@@ -45,7 +45,7 @@ class SnapshotItems {
       Add(SnapshotOf({.kind = Kind::kPluginInput,
                       .name = kind,
                       .group = GroupOfVersion(api_version),
-                      .version = api_version.substr(api_version.find('/') + 1)},
+                      .version = VersionWithoutGroup(api_version)},
                      source, *extras));
     }
   }

@@ -23,6 +23,6 @@ set(BERTH_SDK_TEST_HEADERS
 # inline function changes. tests/e2e/test_sdk.py asks for that decision, and for a new digest,
 # whenever the code in the headers changes.
 set(BERTH_SDK_ABI 5)
-set(BERTH_SDK_REVIEWED_DIGEST c56326469b6f)
+set(BERTH_SDK_REVIEWED_DIGEST 52b3f1a46d06)
 
 set(BERTH_SDK_VERSION ${PROJECT_VERSION}+abi.${BERTH_SDK_ABI})

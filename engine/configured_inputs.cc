@@ -53,7 +53,7 @@ absl::StatusOr<PluginInputs> CheckedInputsOf(const Plugin& plugin) {
 void AddInputs(const ProfilePlugin& plugin, ConfiguredInputs& all) {
   all.has_services |= plugin.remote() != nullptr;
   if (!plugin.inputs) {
-    if (!plugin.source.empty()) all.undeclared.insert(plugin.name);
+    if (!plugin.built_in()) all.undeclared.insert(plugin.name);
     return;
   }
   for (const Watch& watch : plugin.inputs->watches) all.watches.emplace(watch.key(), watch);

@@ -1,5 +1,7 @@
 #include "engine/cycle.h"
 
+#include <absl/cleanup/cleanup.h>
+
 #include <algorithm>
 #include <chrono>
 #include <ranges>
@@ -14,10 +16,10 @@ namespace {
 template <typename Run>
 auto Timed(const Profile& profile, PluginWork& work, Run run) {
   if (!profile.timed) return Catching(run);
-  const auto start = std::chrono::steady_clock::now();
-  auto result = Catching(run);
-  work.time += absl::FromChrono(std::chrono::steady_clock::now() - start);
-  return result;
+  const absl::Cleanup stop = [&work, start = std::chrono::steady_clock::now()] {
+    work.time += absl::FromChrono(std::chrono::steady_clock::now() - start);
+  };
+  return Catching(run);
 }
 
 bool IsIn(Cycle::Part part, bool local) {
@@ -125,7 +127,7 @@ void Cycle::UpdateSteps(PodUpdate Stages::* hook, const PlacedPod& placed) {
 
 void Cycle::Fail(Step& step, const absl::Status& fault) const {
   profile_->Report(*step.plugin, fault);
-  step.failed = std::exchange(step.stages, {});
+  step.failed = std::make_unique<Stages>(std::exchange(step.stages, {}));
   if (!step.plugin->skipped_on_failure)
     step.stages = RefuseEverywhere({{"the plugin failed", "the plugin failed: " + Message(fault)}});
 }
@@ -160,10 +162,19 @@ void Cycle::Narrow(std::vector<const NodeInfo*>& nodes, Part part, std::vector<R
   }
 }
 
-Cycle::Filtered Cycle::Filter(NodeSpan nodes) {
+Cycle::Filtered Cycle::Filter(NodeSpan nodes, Part part) {
   Filtered result{.passed = {nodes.begin(), nodes.end()}};
-  Narrow(result.passed, Part::kAll, &result.refused);
+  Narrow(result.passed, part, &result.refused);
   return result;
+}
+
+Cycle::Filtered Cycle::FilterAfter(Filtered local) {
+  for (Step& step : steps_) {
+    if (step.stages.filter && step.stages.filter_is_local)
+      step.work.refused = std::ranges::count(local.refused, step.plugin, &Refusal::by);
+  }
+  Narrow(local.passed, Part::kCrossNode, &local.refused);
+  return local;
 }
 
 void Cycle::FilterInPlace(std::vector<const NodeInfo*>& nodes, Part part) {
@@ -177,9 +188,28 @@ bool Cycle::RefusalsAreLocal() const {
 
 std::vector<bool> Cycle::LocalStages() const {
   std::vector<bool> local;
-  for (const Step& step : steps_)
-    local.insert(local.end(), {step.stages.filter_is_local, step.stages.score_is_local});
+  local.reserve(2 * steps_.size());
+  for (const Step& step : steps_) {
+    local.push_back(step.stages.filter_is_local);
+    local.push_back(step.stages.score_is_local);
+  }
   return local;
+}
+
+bool Cycle::HasOnlyStockLocalStages() const {
+  bool after_cross_node = false;
+  for (const Step& step : steps_) {
+    const Stages& s = step.stages;
+    if ((s.filter_is_local || s.score_is_local) && step.plugin->origin != Origin::kStock)
+      return false;
+    if (s.filter && s.filter_is_local && after_cross_node) return false;
+    after_cross_node |= s.filter && !s.filter_is_local;
+  }
+  return true;
+}
+
+bool Cycle::HasFailedPlugin() const {
+  return std::ranges::any_of(steps_, [](const Step& step) { return step.failed != nullptr; });
 }
 
 bool Cycle::HasClasses() const {
@@ -203,8 +233,7 @@ std::function<bool(const Pod&)> Cycle::DependsOn() const {
     if (!step.plugin->filters) continue;
     if (step.stages.depends_on) {
       hints.push_back(step.stages.depends_on);
-    } else if (!step.plugin->source.empty() ||
-               (step.stages.filter && !step.stages.filter_is_local)) {
+    } else if (!step.plugin->built_in() || (step.stages.filter && !step.stages.filter_is_local)) {
       return [](const Pod&) { return true; };
     }
   }

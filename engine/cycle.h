@@ -2,6 +2,7 @@
 
 #include <absl/functional/function_ref.h>
 
+#include <memory>
 #include <optional>
 #include <vector>
 
@@ -45,7 +46,9 @@ class Cycle {
   // Which stages to run, by whether they promise to be local.
   enum class Part : uint8_t { kAll, kNodeLocal, kCrossNode };
 
-  Filtered Filter(NodeSpan nodes);
+  Filtered Filter(NodeSpan nodes, Part part = Part::kAll);
+  // Goes on from what the local filters are known to say.
+  Filtered FilterAfter(Filtered local);
   // The same without the reasons. It removes the nodes that are refused.
   void FilterInPlace(std::vector<const NodeInfo*>& nodes, Part part = Part::kAll);
   // Whether each filter that has refused a node is local, so that only a change on a node can make
@@ -53,6 +56,10 @@ class Cycle {
   bool RefusalsAreLocal() const;
   // Which stages are local. Cycles of one profile that differ in this cannot share results.
   std::vector<bool> LocalStages() const;
+  // Whether only kube-scheduler's own plugins have local stages, and their filters come first. Then
+  // FilterAfter names the plugins that Filter would, and no result depends on a plugin's inputs.
+  bool HasOnlyStockLocalStages() const;
+  bool HasFailedPlugin() const;
 
   // Whether each stage that is not local says which nodes it cannot tell apart.
   bool HasClasses() const;
@@ -106,7 +113,7 @@ class Cycle {
     const ProfilePlugin* plugin = nullptr;
     Stages stages;
     PluginWork work;
-    Stages failed;       // Kept, since verdicts may point into them.
+    std::unique_ptr<Stages> failed;  // Kept, since verdicts may point into them.
     bool stale = false;  // The pods have changed, so it must be prepared again before it filters.
   };
 

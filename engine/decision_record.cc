@@ -55,35 +55,81 @@ absl::StatusOr<DecisionRecord> DecisionRecord::Parse(std::string_view json) {
 
 absl::StatusOr<ScoreTable> ScoreTable::Of(Cycle& cycle, NodeSpan nodes) {
   ScoreTable table;
-  table.totals_.resize(nodes.size());
-  BERTH_RETURN_IF_ERROR(
-      cycle.Score(nodes, [&](const ProfilePlugin& plugin, std::span<const int64_t> scores) {
-        table.rows_.push_back({plugin.name, plugin.weight, {scores.begin(), scores.end()}});
-        for (size_t i = 0; i < scores.size(); ++i) table.totals_[i] += scores[i] * plugin.weight;
-      }));
+  BERTH_RETURN_IF_ERROR(table.AddRows(cycle, nodes, Cycle::Part::kAll));
   return table;
+}
+
+absl::StatusOr<const NodeInfo*> ScoreTable::ChooseAndRecord(Cycle& cycle, NodeSpan nodes,
+                                                            const LocalResults& local,
+                                                            DecisionRecord& record) {
+  ScoreTable all;
+  BERTH_RETURN_IF_ERROR(all.AddRows(cycle, nodes, Cycle::Part::kCrossNode));
+  size_t winner = 0;
+  int64_t highest = -1;
+  for (size_t i = 0; i < nodes.size(); ++i) {
+    const int64_t key = local.SortKey(*nodes[i], all.totals_[i]);
+    all.totals_[i] = LocalResults::ScoreIn(key);
+    if (key > highest) std::tie(highest, winner) = std::pair(key, i);
+  }
+  const std::vector<size_t> kept = all.WithRunnersUp(winner);
+  all.AddScores(kept, record);
+
+  std::vector<const NodeInfo*> best;
+  std::vector<size_t> positions;
+  for (const size_t i : kept) {
+    record.nodes.push_back(nodes[i]->name());
+    positions.push_back(best.size());
+    best.push_back(nodes[i]);
+  }
+  ScoreTable of_best;
+  BERTH_RETURN_IF_ERROR(of_best.AddRows(cycle, best, Cycle::Part::kNodeLocal));
+  of_best.AddScores(positions, record);
+  std::ranges::sort(record.scores, {}, [&](const auto& row) {
+    return std::ranges::find(cycle.profile().plugins, row.first, &ProfilePlugin::name);
+  });
+  return best.front();
+}
+
+absl::Status ScoreTable::AddRows(Cycle& cycle, NodeSpan nodes, Cycle::Part part) {
+  totals_.resize(nodes.size());
+  const auto add = [&](const ProfilePlugin& plugin, std::span<const int64_t> scores) {
+    const int64_t weight = plugin.weight;
+    rows_.push_back({plugin.name, weight, {scores.begin(), scores.end()}});
+    for (size_t i = 0; i < scores.size(); ++i) totals_[i] += scores[i] * weight;
+  };
+  return cycle.Score(nodes, add, part);
+}
+
+std::vector<size_t> ScoreTable::WithRunnersUp(size_t winner) const {
+  std::vector<size_t> kept = {winner};
+  int64_t to_beat = -1;
+  // One pass, in which a tie costs nothing: it goes to the earlier node.
+  for (size_t i = 0; i < totals_.size(); ++i) {
+    if (totals_[i] <= to_beat || i == winner) continue;
+    if (kept.size() == DecisionRecord::kMaxNodes) kept.pop_back();
+    kept.insert(std::find_if(kept.begin() + 1, kept.end(),
+                             [&](size_t other) { return totals_[other] < totals_[i]; }),
+                i);
+    if (kept.size() == DecisionRecord::kMaxNodes) to_beat = totals_[kept.back()];
+  }
+  return kept;
+}
+
+void ScoreTable::AddScores(std::span<const size_t> positions, DecisionRecord& record) const {
+  for (const Row& row : rows_) {
+    std::vector<int32_t>& of_nodes =
+        record.scores.emplace_back(row.plugin, std::vector<int32_t>()).second;
+    for (const size_t node : positions)
+      of_nodes.push_back(static_cast<int32_t>(row.scores[node] * row.weight));
+  }
 }
 
 void ScoreTable::Summarize(size_t winner, absl::FunctionRef<const Symbol&(size_t)> name_of,
                            DecisionRecord& record) const {
-  std::vector<size_t> kept = {winner};
-  // One pass, in which a tie costs nothing: it goes to the earlier node.
-  for (size_t i = 0; i < totals_.size(); ++i) {
-    const bool full = kept.size() == DecisionRecord::kMaxNodes;
-    if (i == winner || (full && totals_[i] <= totals_[kept.back()])) continue;
-    if (full) kept.pop_back();
-    kept.insert(std::find_if(kept.begin() + 1, kept.end(),
-                             [&](size_t other) { return totals_[other] < totals_[i]; }),
-                i);
-  }
+  const std::vector<size_t> kept = WithRunnersUp(winner);
   record.nodes.clear();
   for (const size_t node : kept) record.nodes.push_back(name_of(node));
-  for (const Row& row : rows_) {
-    std::vector<int32_t>& of_nodes =
-        record.scores.emplace_back(row.plugin, std::vector<int32_t>()).second;
-    for (const size_t node : kept)
-      of_nodes.push_back(static_cast<int32_t>(row.scores[node] * row.weight));
-  }
+  AddScores(kept, record);
 }
 
 }  // namespace berth

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "engine/cycle.h"
+#include "engine/local_results.h"
 
 namespace berth {
 
@@ -44,6 +45,11 @@ using DecisionRecordPtr = std::shared_ptr<const DecisionRecord>;
 class ScoreTable {
  public:
   static absl::StatusOr<ScoreTable> Of(Cycle& cycle, NodeSpan nodes);
+  // Chooses the node, and fills the record's nodes and scores. The local scores are computed again,
+  // for those nodes alone.
+  static absl::StatusOr<const NodeInfo*> ChooseAndRecord(Cycle& cycle, NodeSpan nodes,
+                                                         const LocalResults& local,
+                                                         DecisionRecord& record);
 
   const std::vector<int64_t>& totals() const { return totals_; }
   // Fills the record's nodes and scores. Nodes are known by their positions.
@@ -56,6 +62,10 @@ class ScoreTable {
     int64_t weight = 0;
     std::vector<uint8_t> scores;
   };
+
+  absl::Status AddRows(Cycle& cycle, NodeSpan nodes, Cycle::Part part);
+  std::vector<size_t> WithRunnersUp(size_t winner) const;
+  void AddScores(std::span<const size_t> positions, DecisionRecord& record) const;
 
   std::vector<Row> rows_;
   std::vector<int64_t> totals_;

@@ -14,6 +14,7 @@
 #include "engine/annotation_sync.h"
 #include "engine/bookings.h"
 #include "engine/claim_monitor.h"
+#include "engine/equivalence_cache.h"
 #include "engine/extender_types.h"
 #include "engine/moves.h"
 #include "engine/requeuer.h"
@@ -110,6 +111,9 @@ class Engine final : public ObjectSink {
   std::vector<std::pair<Symbol, int64_t>> CountPending();
 
  private:
+  // 100 pod specs on 5,000 nodes, in 4 MB.
+  static constexpr size_t kMaxCachedResults = 500'000;
+
   // A pod's last Filter, remembered until the pod is bound or gone.
   struct Attempt {
     PodPtr pod;
@@ -219,6 +223,7 @@ class Engine final : public ObjectSink {
   Moves moves_ ABSL_GUARDED_BY(mutex_){config_, cluster_, bookings_};
   AnnotationSync annotation_sync_ ABSL_GUARDED_BY(mutex_){config_, cluster_};
   ClaimMonitor claim_monitor_ ABSL_GUARDED_BY(mutex_){cluster_, bookings_};
+  EquivalenceCache cache_ ABSL_GUARDED_BY(mutex_){kMaxCachedResults};
   absl::flat_hash_map<Symbol, Attempt> attempts_ ABSL_GUARDED_BY(mutex_);  // By UID.
   // With the pod's UID, for the Prioritize that follows a Filter in one of kube-scheduler's cycles.
   std::pair<Symbol, std::shared_ptr<const RemoteResults>> last_remote_results_

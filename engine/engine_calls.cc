@@ -71,6 +71,8 @@ FilterResult Engine::FilterAlone(const ExtenderArgs& args, const Profile& profil
     // The pod is being retried after we chose that node, so its bind there may fail again.
     if (!attempt.last_choice.empty()) how.avoid = {&attempt.last_choice, 1};
     how.record = !options.dry_run;
+    // A new spec costs a cycle over all nodes, which kube-scheduler's usual sample does not repay.
+    if (args.nodes.empty() && 2 * nodes.known.size() > cluster_.nodes().size()) how.cache = &cache_;
     // kube-scheduler chooses in advise mode, so there is nothing to score yet.
     if (profile.mode == Mode::kAdvise) how.pick = PickFirst;
     ScheduleTrace trace;

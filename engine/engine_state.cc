@@ -47,6 +47,7 @@ void Engine::Reconfigure(Config config) {
   std::swap(config_, config);  // The old one is destroyed after the lock is released.
   bookings_.set_ttl(config_.booking_ttl);
   failures_.clear();
+  cache_.Clear();
   for (const auto& [key, pod] : cluster_.objects(Kind::kPod)) requeuer_.OnPod(AsPod(pod));
 }
 

@@ -189,6 +189,10 @@ bool Profile::HasRemotePlugins() const {
   return std::ranges::any_of(plugins, [](const ProfilePlugin& p) { return p.remote() != nullptr; });
 }
 
+bool Profile::HasOnlyBuiltInPlugins() const {
+  return std::ranges::all_of(plugins, &ProfilePlugin::built_in);
+}
+
 void Profile::Report(const ProfilePlugin& plugin, const absl::Status& fault) const {
   if (report_fault) report_fault(plugin.name, fault);
 }

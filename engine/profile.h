@@ -40,8 +40,10 @@ struct ProfilePlugin {
   std::shared_ptr<const PluginInputs> inputs;
   std::vector<std::string> pod_fields;  // Of `reads`.
 
+  // Berth knows what these read. Any other may read all of a pod, and of the cluster.
+  bool built_in() const { return source.empty(); }
   const RemotePlugin* remote() const {
-    return source.empty() ? nullptr : dynamic_cast<const RemotePlugin*>(plugin.get());
+    return built_in() ? nullptr : dynamic_cast<const RemotePlugin*>(plugin.get());
   }
 };
 
@@ -71,6 +73,7 @@ struct Profile {
   Profile StockFilters() const;
   bool allocates_devices() const { return allocated_by == dra::AllocatedBy::kBerth; }
   bool HasRemotePlugins() const;
+  bool HasOnlyBuiltInPlugins() const;
   void Report(const ProfilePlugin& plugin, const absl::Status& fault) const;
   // For a plugin's code that returns no status. False, and reported, if it throws.
   bool Try(const ProfilePlugin& plugin, absl::FunctionRef<void()> run) const;

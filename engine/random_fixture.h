@@ -30,6 +30,7 @@ inline NodePtr AnyNode() {
   if (Draw(0, 9) == 0) builder.Cordoned();
   auto node = std::make_shared<Node>(*builder.Shared());
   if (Draw(0, 1) == 0) node->images = {{Symbol("web:1"), int64_t{900} << 20}};
+  if (Draw(0, 7) == 0) node->kubelet_minor = 36;
   return node;
 }
 

@@ -61,7 +61,9 @@ std::optional<NodeList> NodesNamedBy(const Cycle& cycle) {
 }
 
 absl::StatusOr<const NodeInfo*> SelectAndRecord(Cycle& cycle, NodeSpan nodes,
+                                                const LocalResults* cached,
                                                 DecisionRecord& record) {
+  if (cached != nullptr) return ScoreTable::ChooseAndRecord(cycle, nodes, *cached, record);
   BERTH_ASSIGN_OR_RETURN(const ScoreTable table, ScoreTable::Of(cycle, nodes));
   const NodeInfo* best = Highest(nodes, [&](size_t i) { return table.totals()[i]; });
   table.Summarize(
@@ -74,21 +76,26 @@ absl::StatusOr<const NodeInfo*> SelectAndRecord(Cycle& cycle, NodeSpan nodes,
 absl::StatusOr<const NodeInfo*> FindNode(Cycle& cycle, NodeSpan candidates,
                                          const ScheduleOptions& options, ScheduleTrace* trace,
                                          DecisionRecord& record) {
-  const EquivalenceCache::Entry* cached = nullptr;
+  LocalResults* cached = nullptr;
   NodeList nodes;
   if (const auto named = trace == nullptr && !options.nodes ? NodesNamedBy(cycle) : std::nullopt) {
     nodes = *named;
     cycle.FilterInPlace(nodes);
-  } else if (options.cache != nullptr) {
+  } else if (options.cache != nullptr && trace == nullptr) {
     BERTH_ASSIGN_OR_RETURN(cached, options.cache->Lookup(cycle));
     if (NodeClasses* classes = options.cache->ClassesFor(cycle, *cached))
       return classes->Best(cycle);
-    nodes = cached->nodes;
+    const NodeSpan passing = cached->Passing(cycle.cluster());
+    nodes.assign(passing.begin(), passing.end());
     cycle.FilterInPlace(nodes, Cycle::Part::kCrossNode);
   } else if (options.first_fit_from != nullptr) {
     nodes = FirstBatchThatFits(cycle, candidates, *options.first_fit_from);
   } else if (trace != nullptr) {
-    trace->filtered = cycle.Filter(candidates);
+    if (options.cache != nullptr && cycle.HasOnlyStockLocalStages()) {
+      BERTH_ASSIGN_OR_RETURN(cached, options.cache->Lookup(cycle));
+    }
+    trace->filtered = cached != nullptr ? cycle.FilterAfter(cached->Filter(candidates))
+                                        : cycle.Filter(candidates);
     nodes = trace->filtered.passed;
   } else {
     nodes.assign(candidates.begin(), candidates.end());
@@ -99,7 +106,7 @@ absl::StatusOr<const NodeInfo*> FindNode(Cycle& cycle, NodeSpan candidates,
   record.feasible = static_cast<int32_t>(nodes.size());
   DropAvoided(options.avoid, nodes);
   if (options.pick) return options.pick(nodes);
-  if (options.record && nodes.size() > 1) return SelectAndRecord(cycle, nodes, record);
+  if (options.record && nodes.size() > 1) return SelectAndRecord(cycle, nodes, cached, record);
   if (options.tie_seed == 0) return SelectNode(cycle, nodes, cached);
   BERTH_ASSIGN_OR_RETURN(const std::vector<int64_t> scores, cycle.Score(nodes));
   return Highest(nodes, [&](size_t i) {
@@ -119,13 +126,19 @@ dra::PodDevicesPtr DevicesAfterEvicting(const Decision& decision, const Profile&
 }  // namespace
 
 absl::StatusOr<const NodeInfo*> SelectNode(Cycle& cycle, NodeSpan nodes,
-                                           const EquivalenceCache::Entry* cached) {
+                                           const LocalResults* cached) {
   if (nodes.size() == 1) return nodes.front();
   BERTH_ASSIGN_OR_RETURN(
       const std::vector<int64_t> scores,
       cycle.Score(nodes, cached != nullptr ? Cycle::Part::kCrossNode : Cycle::Part::kAll));
   if (cached == nullptr) return Highest(nodes, [&](size_t i) { return scores[i]; });
-  return Highest(nodes, [&](size_t i) { return cached->SortKey(*nodes[i], scores[i]); });
+  size_t best = 0;
+  int64_t highest = -1;
+  for (size_t i = 0; i < nodes.size(); ++i) {
+    const int64_t key = cached->SortKey(*nodes[i], scores[i]);
+    if (key > highest) std::tie(highest, best) = std::pair(key, i);
+  }
+  return nodes[best];
 }
 
 Decision Schedule(const PodPtr& pod, const Profile& profile, ClusterState& cluster,
@@ -143,7 +156,7 @@ Decision Schedule(const PodPtr& pod, const Profile& profile, ClusterState& clust
   DecisionRecord record;
   const absl::StatusOr<const NodeInfo*> node = FindNode(cycle, candidates, options, trace, record);
   if (!node.ok()) {
-    if (options.cache != nullptr) options.cache->Clear();
+    if (options.cache != nullptr) options.cache->ForgetClasses();
     // The plugin that failed now refuses every node, which gives the caller a reason to report.
     if (trace != nullptr) trace->filtered = cycle.Filter(candidates);
   }

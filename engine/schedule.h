@@ -41,17 +41,18 @@ struct ScheduleOptions {
   std::span<const Symbol> avoid;
   // Unless it is 0, ties are broken by a hash with this seed, as if at random. Not with `cache`.
   uint64_t tie_seed = 0;
-  // Keeps the best nodes' scores. Not with `cache` or `tie_seed`.
+  // Keeps the best nodes' scores. Not with `tie_seed`.
   bool record = false;
   // Chooses in place of the scores.
   NodePicker pick;
   // If set, a pod that fits nowhere may preempt, and this is called for the budgets to respect.
   std::function<const Budgets&()> budgets_for_preemption;
 
-  // Two shortcuts for a long run of pods over all nodes. They leave the trace's `filtered` empty.
-  // The first is not for use with `avoid` or `pick`.
+  // With a trace it is used only where the trace is then the same. Without one it is for a long run
+  // of pods over all nodes, and not for use with `avoid`, `record` or `pick`.
   EquivalenceCache* cache = nullptr;
-  // Filters a few nodes at a time from this position, which it advances, until some pass.
+  // Filters a few nodes at a time from this position, which it advances, until some pass. It leaves
+  // the trace's `filtered` empty.
   size_t* first_fit_from = nullptr;
 };
 
@@ -70,7 +71,7 @@ Decision Schedule(const PodPtr& pod, const Profile& profile, ClusterState& clust
 // go to the lowest name, so that runs repeat. With `cached`, only the scores that are not local are
 // computed.
 absl::StatusOr<const NodeInfo*> SelectNode(Cycle& cycle, NodeSpan nodes,
-                                           const EquivalenceCache::Entry* cached = nullptr);
+                                           const LocalResults* cached = nullptr);
 
 enum class CommitAs : uint8_t {
   kAssumed,  // The pod counts on the node, and its object stays unbound: a booking.

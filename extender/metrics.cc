@@ -6,6 +6,8 @@
 #include <prometheus/registry.h>
 #include <prometheus/text_serializer.h>
 
+#include <array>
+
 #include "base/clock.h"
 #include "base/mutex.h"
 
@@ -28,6 +30,11 @@ struct Metrics::Families {
   struct OfPlugin {
     prometheus::Histogram* seconds = nullptr;
     prometheus::Counter* refusals = nullptr;
+  };
+
+  struct OfCall {
+    prometheus::Histogram* seconds = nullptr;
+    prometheus::Counter* calls = nullptr;
   };
 
   prometheus::Registry registry;
@@ -78,6 +85,7 @@ struct Metrics::Families {
   // Finding a series by its labels would cost more than most plugins do.
   Mutex mutex;
   absl::flat_hash_map<Symbol, OfPlugin> by_plugin ABSL_GUARDED_BY(mutex);
+  absl::flat_hash_map<std::array<std::string, 3>, OfCall> by_call ABSL_GUARDED_BY(mutex);
   absl::flat_hash_map<Symbol, absl::Time> quiet_until ABSL_GUARDED_BY(mutex);
 };
 
@@ -86,13 +94,16 @@ Metrics::~Metrics() = default;
 
 void Metrics::CountCall(std::string_view verb, std::string_view transport,
                         const absl::Status& result, absl::Duration time) {
-  families_->calls
-      .Add({{"verb", std::string(verb)},
-            {"transport", std::string(transport)},
-            {"result", ResultLabel(result)}})
-      .Increment();
-  families_->call_seconds.Add({{"verb", std::string(verb)}}, LatencyBuckets())
-      .Observe(absl::ToDoubleSeconds(time));
+  const std::array labels = {std::string(verb), std::string(transport), ResultLabel(result)};
+  const MutexLock lock(families_->mutex);
+  Families::OfCall& series = families_->by_call[labels];
+  if (series.calls == nullptr) {
+    series = {&families_->call_seconds.Add({{"verb", labels[0]}}, LatencyBuckets()),
+              &families_->calls.Add(
+                  {{"verb", labels[0]}, {"transport", labels[1]}, {"result", labels[2]}})};
+  }
+  series.calls->Increment();
+  series.seconds->Observe(absl::ToDoubleSeconds(time));
 }
 
 void Metrics::CountWork(std::span<const PluginWork> work) {

@@ -2,6 +2,8 @@
 
 #include <absl/container/flat_hash_set.h>
 
+#include <algorithm>
+
 #include "base/text.h"
 #include "kube/decode/kinds.h"
 #include "net/limits.h"
@@ -77,10 +79,8 @@ ExtenderArgs DecodeExtenderArgs(const Field& args) {
     nodes.ForEach([&](Field node) { decoded.nodes.push_back(DecodeFromRequest<Node>(node)); });
     return decoded;
   }
-  decoded.node_names.reserve(nodes.ListSize());
-  nodes.ForEach([&](Field name) {
-    if (decoded.node_names.emplace_back(name.String()).empty()) nodes.Fail("a name is empty");
-  });
+  decoded.node_names = nodes.Strings();
+  if (std::ranges::any_of(decoded.node_names, std::ranges::empty)) nodes.Fail("a name is empty");
   return decoded;
 }
 

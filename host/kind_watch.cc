@@ -14,7 +14,7 @@ constexpr absl::Duration kPublishInterval = absl::Milliseconds(100);
 constexpr absl::Duration kMaxWatchAge = absl::Seconds(30);
 
 absl::StatusOr<ServedKindPtr> FindWatchedKind(const Client& client, const Watch& watch) {
-  const std::string version = watch.api_version.substr(watch.api_version.find('/') + 1);
+  const std::string version(VersionWithoutGroup(watch.api_version));
   BERTH_ASSIGN_OR_RETURN(ServedKindPtr kind, DiscoverKind(client, GroupOfVersion(watch.api_version),
                                                           version, watch.kind));
   // Its fields may be elsewhere in another version.

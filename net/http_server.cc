@@ -33,6 +33,8 @@ void Admit(httplib::Request& request, HttpConnection& connection) {
   const int64_t length = ParseInt(request.get_header_value("Content-Length")).value_or(-1);
   if (length < 0) connection.Reject(400, "Content-Length is not a number of bytes");
   if (std::cmp_greater(length, limits::kBodyBytes)) connection.Reject(413, BodyTooLarge());
+  // The names of 5,000 nodes fit, and are then not copied again and again as the body grows.
+  request.body.reserve(std::clamp<int64_t>(length, 0, 128 << 10));
   // These would have httplib parse a form, or compress the reply. curl -d sends the first.
   request.headers.erase("Content-Type");
   request.headers.erase("Accept-Encoding");

@@ -1,3 +1,5 @@
+#include <set>
+
 #include "engine/config_file.h"
 #include "engine/offline/capacity.h"
 #include "engine/offline/diagnosis.h"
@@ -33,7 +35,7 @@ TEST(CachesTest, TrackersAgreeWithAFreshClusterAfterEveryEvent) {
   const Profiles profiles = *Profiles::Make(*DefaultConfig());
   CheckProperty([&] {
     ClusterState cluster;
-    const std::vector<Pod> probes = {AnyPod("one"), AnyPod("two"), AnyPod("three")};
+    const std::vector<Pod> probes = {AnyPod("one"), AnyPod("two"), AnyPodWithRules("three")};
     for (int i = 0; i < 30; ++i) {
       AnyEvent(cluster);
       for (const Pod& pod : probes) {
@@ -56,7 +58,6 @@ void PlaceAndCompare(Pod wanted, const Profiles& profiles, ClusterState& cluster
   Require(chosen->name() == whole.nodes.front().name, "it is the best");
   pod->node_name = chosen->name();
   cluster.Apply(std::move(pod));
-  cache.PodPlacedOn(*chosen);
 }
 
 TEST(CachesTest, TheEquivalenceCacheChoosesAsWholeCyclesOnAFreshClusterDo) {
@@ -64,9 +65,13 @@ TEST(CachesTest, TheEquivalenceCacheChoosesAsWholeCyclesOnAFreshClusterDo) {
   CheckProperty([&] {
     ClusterState cluster;
     for (int i = 0; i < 15; ++i) AnyEvent(cluster);
-    EquivalenceCache cache(cluster);
-    for (int i = 0; i < 40; ++i)
+    EquivalenceCache cache(/*max_results=*/200);
+    for (int i = 0; i < 40; ++i) {
       PlaceAndCompare(AnyPod(fmt::format("new{}", i)), profiles, cluster, cache);
+      if (Draw(0, 2) > 0) continue;
+      AnyEvent(cluster);
+      cache.ForgetClasses();
+    }
   });
 }
 
@@ -76,14 +81,54 @@ TEST(CachesTest, SoItDoesInLongRunsOfPodsThatAreAlike) {
     ClusterState cluster;
     for (int i = 0; i < 15; ++i) AnyEvent(cluster);
     AddAnyNodes(Draw(0, 20), cluster);
-    EquivalenceCache cache(cluster);
+    EquivalenceCache cache(/*max_results=*/200);
     for (int run = 0; run < 3; ++run) {
       Pod pod = AnyPodWithRules("new");
       pod.request = PodBuilder("small").Request("cpu", "300m").Build().request;
       for (int i = 0; i < 25; ++i) {
         pod.key.name = pod.uid = Symbol(fmt::format("new{}-{}", run, i));
+        // As a StatefulSet's.
+        if (run == 1) pod.labels.Set(Symbol("pod-name"), pod.key.name);
         PlaceAndCompare(pod, profiles, cluster, cache);
       }
+    }
+  });
+}
+
+// All that `berth serve` answers or records.
+std::string Served(const PodPtr& pod, const Profile& profile, ClusterState& cluster,
+                   ScheduleOptions options) {
+  options.record = true;
+  ScheduleTrace trace;
+  const Decision decision = Schedule(pod, profile, cluster, options, &trace);
+  std::set<std::string> lines;
+  for (const auto& [node, by, verdict] : trace.filtered.refused)
+    lines.insert(
+        fmt::format("{} {} {} {}", node->name(), by->name, verdict.reason, verdict.resolvable));
+  for (const NodeInfo* node : trace.filtered.passed) lines.insert(node->name().str());
+  for (const PluginWork& work : trace.cycle.work())
+    lines.insert(fmt::format("{} refused {}", work.plugin, work.refused));
+  return fmt::format("{} {} {}", decision.node, decision.record ? decision.record->ToJson() : "",
+                     fmt::join(lines, "\n"));
+}
+
+TEST(CachesTest, AFilterWithTheEquivalenceCacheAnswersAsOneWithout) {
+  const Profiles profiles = *Profiles::Make(*DefaultConfig());
+  CheckProperty([&] {
+    ClusterState cluster;
+    AddAnyNodes(Draw(0, 6), cluster);
+    EquivalenceCache cache(/*max_results=*/200);
+    const std::vector<Pod> probes = {AnyPod("one"), AnyPodWithRules("two"),
+                                     AnyPodWithRules("three")};
+    for (int i = 0; i < 30; ++i) {
+      for (int events = Draw(0, 1) * Draw(1, 12); events > 0; --events) AnyEvent(cluster);
+      const PodPtr pod = std::make_shared<Pod>(probes[Draw(0, 2)]);
+      std::vector<const NodeInfo*> offered(cluster.nodes().rbegin(), cluster.nodes().rend());
+      std::erase_if(offered, [](const NodeInfo*) { return Draw(0, 4) == 0; });
+      const Profile& profile = profiles.For(*pod);
+      Require(Served(pod, profile, cluster, {.nodes = NodeSpan(offered), .cache = &cache}) ==
+                  Served(pod, profile, cluster, {.nodes = NodeSpan(offered)}),
+              "the choice, the record, the reasons and their counts are the same");
     }
   });
 }

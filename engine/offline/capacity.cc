@@ -3,9 +3,9 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "engine/alike.h"
 #include "engine/cycle.h"
 #include "engine/offline/admission.h"
-#include "engine/offline/alike.h"
 #include "engine/offline/full_nodes.h"
 #include "engine/offline/revisions.h"
 #include "engine/schedule.h"
@@ -189,14 +189,14 @@ absl::StatusOr<OrderedCount> CountInOrder(OfflineCluster& offline, Replicator re
   // A rule may read a label that only some of a StatefulSet's pods have.
   const bool by_formula = in_any_order && admitted &&
                           AreScheduledAlike(*next.pod, *Replicator(replicator).Next().pod,
-                                            offline.profiles(), offline.cluster());
+                                            offline.profiles().For(pod), offline.cluster());
   if (const auto counted = by_formula
                                ? CountUnderOneSkew(pod, options.most, offline, simulation.quotas())
                                : std::nullopt)
     return OrderedCount{{.replicas = *counted}, count.order};
   if (in_any_order) simulation.UseFirstFit();
   // With `rooms` the nodes are full, and only one more pod is tried.
-  if (!rooms) simulation.KeepCacheBetweenRuns();
+  if (!rooms) simulation.KeepClassesBetweenRuns();
   for (; capacity.replicas < options.most; next = replicator.Next()) {
     if (options.progress) options.progress(capacity.replicas, 0);
     simulation.Create(std::move(next));

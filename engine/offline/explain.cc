@@ -4,8 +4,8 @@
 #include <set>
 
 #include "base/text.h"
+#include "engine/alike.h"
 #include "engine/offline/admission.h"
-#include "engine/offline/alike.h"
 #include "engine/offline/dump_gaps.h"
 #include "engine/offline/ignored_rules.h"
 #include "engine/offline/uncreated_pods.h"
@@ -155,7 +155,7 @@ std::optional<std::string> HolderOf(const Explanation& explanation, const Cluste
 
 bool IsExplainedLike(const Pod& pod, const Pod& other, const OfflineCluster& offline) {
   // A nominated pod's room counts against every pod but itself.
-  return AreScheduledAlike(pod, other, offline.profiles(), offline.cluster()) &&
+  return AreScheduledAlike(pod, other, offline.profiles().For(pod), offline.cluster()) &&
          pod.nominated_node.empty() && !pod.unadmitted == !other.unadmitted &&
          pod.start_error == other.start_error &&
          pod.unschedulable_message == other.unschedulable_message;

@@ -4,7 +4,7 @@
 #include <map>
 
 #include "base/text.h"
-#include "engine/offline/alike.h"
+#include "engine/alike.h"
 #include "engine/offline/diagnosis.h"
 #include "engine/offline/new_node.h"
 #include "engine/offline/provisioning.h"
@@ -66,7 +66,8 @@ class Proof {
     bool refused = false;
     for (size_t i = 0; i < pods.size() && work_ < kMaxProofWork; ++i) {
       const bool alike =
-          i > 0 && AreScheduledAlike(*pods[i], *pods[i - 1], context_.profiles, context_.cluster);
+          i > 0 && AreScheduledAlike(*pods[i], *pods[i - 1], context_.profiles.For(*pods[i]),
+                                     context_.cluster);
       if (alike && refused) continue;
       edited = Edited(*pods[i], alike ? edited.get() : nullptr);
       if (i == 0) {

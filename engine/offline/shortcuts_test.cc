@@ -1,6 +1,6 @@
 // Each way to skip work gives what doing the work gives.
+#include "engine/alike.h"
 #include "engine/config_file.h"
-#include "engine/offline/alike.h"
 #include "engine/offline/capacity.h"
 #include "engine/offline/diagnosis.h"
 #include "engine/offline/independence.h"
@@ -143,7 +143,8 @@ TEST(ShortcutsTest, PodsAreAlikeUnlessARuleReadsALabelInWhichTheyDiffer) {
     return PodBuilder("db").Label(key, value).Build();
   };
   const auto alike = [&](std::string_view key) {
-    return AreScheduledAlike(with(key, "0"), with(key, "1"), Shipped(), cluster);
+    return AreScheduledAlike(with(key, "0"), with(key, "1"), Shipped().For(with(key, "0")),
+                             cluster);
   };
   EXPECT_TRUE(alike("index"));
   EXPECT_FALSE(alike(names::kPodTemplateHash.view()));

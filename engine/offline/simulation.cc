@@ -4,8 +4,8 @@
 #include <map>
 
 #include "base/text.h"
+#include "engine/alike.h"
 #include "engine/offline/admission.h"
-#include "engine/offline/alike.h"
 #include "engine/offline/diagnosis.h"
 #include "engine/offline/independence.h"
 #include "engine/offline/provisioning.h"
@@ -206,7 +206,7 @@ std::optional<std::string> Simulation::Evict(const PodPtr& pod) {
 Budgets& Simulation::budgets() { return budgets_ ? *budgets_ : budgets_.emplace(cluster_); }
 
 void Simulation::EvictVictims(const Decision& decision) {
-  if (options_.cache != nullptr) options_.cache->Clear();
+  cache_.ForgetClasses();
   refused_.clear();
   for (const PodPtr& victim : decision.victims) {
     for (const DisruptionBudget* budget : budgets().Covering(*victim)) budgets().Spend(*budget);
@@ -261,7 +261,6 @@ bool Simulation::Bind(const Decision& decision) {
   if (!refused_.empty()) bound_.push_back(bound);
   if (!bound->claims.empty()) bound = Start(bound);
   if (bound) placed_.push_back(std::move(bound));
-  if (options_.cache != nullptr) options_.cache->PodPlacedOn(*node);
   return true;
 }
 
@@ -280,10 +279,10 @@ void Simulation::RequeueIfStale(size_t stale) {
 void Simulation::Run(Preempting preempting) {
   for (Replica& replica : std::exchange(over_quota_, {}))
     Submit(std::move(replica), /*may_retry=*/false);
-  constexpr size_t kMinQueueToCache = 8;
-  if ((queue_.size() >= kMinQueueToCache || keeps_cache_) && !options_.pick &&
-      options_.tie_seed == 0)
-    options_.cache = cache_ ? &*cache_ : &cache_.emplace(cluster_);
+  constexpr int64_t kMinPodsToCache = 8;
+  const bool caches =
+      attempts_ + std::ssize(queue_) >= kMinPodsToCache && !options_.pick && options_.tie_seed == 0;
+  options_.cache = caches ? &cache_ : nullptr;
   options_.budgets_for_preemption = nullptr;
   if (preempting == Preempting::kYes) {
     options_.budgets_for_preemption = [this]() -> const Budgets& { return budgets(); };
@@ -293,8 +292,7 @@ void Simulation::Run(Preempting preempting) {
     RunRound(round, done);
     done += round.size();
   }
-  options_.cache = nullptr;
-  if (!keeps_cache_) cache_.reset();
+  if (!keeps_classes_) cache_.ForgetClasses();
   refused_.clear();
   bound_.clear();
 }
@@ -314,7 +312,7 @@ void Simulation::RunRound(std::span<const PodPtr> round, size_t done) {
       continue;
     }
     const bool like_refused =
-        refused != nullptr && AreScheduledAlike(*pod, *refused, profiles_, cluster_);
+        refused != nullptr && AreScheduledAlike(*pod, *refused, profiles_.For(*pod), cluster_);
     if (like_refused) unscheduled_.push_back({pod, unscheduled_.back().reason});
     const bool placed = !like_refused && ScheduleOne(pod);
     refused = placed ? nullptr : pod.get();

@@ -84,8 +84,8 @@ class Simulation {
 
   // The same, if all the pods that are queued are sure to be placed whichever nodes they get.
   void UseFirstFitIfAmple();
-  // Promises that between runs, nothing changes the nodes or the pods on them.
-  void KeepCacheBetweenRuns() { keeps_cache_ = true; }
+  // Promises that between runs, nothing changes but for the pods that are queued.
+  void KeepClassesBetweenRuns() { keeps_classes_ = true; }
 
   // Lets the members of a group go one by one, as they must for a count of how many fit.
   void IgnoreGroups() { places_groups_ = false; }
@@ -105,6 +105,8 @@ class Simulation {
   Quotas& quotas() { return quotas_; }
 
  private:
+  static constexpr size_t kMaxCachedResults = 4'000'000;
+
   // A pod that no node passed for.
   struct Refused {
     std::function<bool(const Pod&)> depends_on;
@@ -131,8 +133,8 @@ class Simulation {
   Quotas quotas_;
   const Progress progress_;
   ScheduleOptions options_;
-  std::optional<EquivalenceCache> cache_;
-  bool keeps_cache_ = false;
+  EquivalenceCache cache_{kMaxCachedResults};
+  bool keeps_classes_ = false;
   absl::flat_hash_map<Symbol, Refused> refused_;  // By UID. In this run, since the last eviction.
   std::vector<PodPtr> bound_;                     // Since the first of those was refused.
   size_t next_node_ = 0;                          // For first fit.

@@ -6,7 +6,7 @@
 #include <set>
 
 #include "base/text.h"
-#include "engine/offline/alike.h"
+#include "engine/alike.h"
 #include "engine/offline/dump_gaps.h"
 #include "engine/offline/ignored_rules.h"
 #include "engine/offline/new_node.h"
@@ -53,7 +53,8 @@ absl::StatusOr<std::vector<Pending>> ExplainUnscheduled(
     const Simulation::Unscheduled& unscheduled = pods[i];
     const Simulation::Unscheduled* before = i > 0 ? &pods[i - 1] : nullptr;
     if (before == nullptr || unscheduled.reason || before->reason ||
-        !AreScheduledAlike(*unscheduled.pod, *before->pod, offline.profiles(), offline.cluster())) {
+        !AreScheduledAlike(*unscheduled.pod, *before->pod, offline.profiles().For(*before->pod),
+                           offline.cluster())) {
       BERTH_ASSIGN_OR_RETURN(std::vector<Diagnosis::Cause> causes, CausesOf(unscheduled, offline));
       if (before == nullptr || !unscheduled.pod->IsSiblingOf(*before->pod) ||
           !std::ranges::equal(causes, groups.back().causes, {}, message_of, message_of)) {

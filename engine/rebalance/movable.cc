@@ -16,11 +16,10 @@ constexpr int32_t kSystemCriticalPriority = 2'000'000'000;
 constexpr std::string_view kNoController = "no controller is known to replace it";
 
 std::string_view WhyDataStays(const Pod& pod, const MoveRules& rules) {
-  static const Symbol kSafeToEvict("cluster-autoscaler.kubernetes.io/safe-to-evict");
   if (std::ranges::any_of(pod.claims, [](const PodClaim& use) { return !!use.ephemeral; }) ||
       pod.writes_inline_csi)
     return "its ephemeral volume would be lost";
-  if (pod.annotations[kSafeToEvict] == "true") return {};
+  if (pod.annotations[names::kSafeToEvict] == "true") return {};
   if (pod.has_host_path) return "it mounts a hostPath";
   if (pod.has_empty_dir && !rules.delete_emptydir_data)
     return "its emptyDir would be lost; --delete-emptydir-data allows that";
@@ -46,16 +45,15 @@ std::string_view WhyPodStays(const Pod& pod, const MoveRules& rules) {
 }
 
 std::string_view WhyNodeKeepsItsPods(const Node& node) {
-  static const Symbol kDoNotDisrupt("karpenter.sh/do-not-disrupt");
   if (node.not_ready) return "its node is not ready";
-  return node.annotations[kDoNotDisrupt] == "true" ? "its node asks not to be disrupted" : "";
+  return node.annotations[names::kDoNotDisrupt] == "true" ? "its node asks not to be disrupted"
+                                                          : "";
 }
 
 bool MayBeFreed(const Node& node) {
   static const Symbol kScaleDownDisabled("cluster-autoscaler.kubernetes.io/scale-down-disabled");
-  static const Symbol kControlPlane("node-role.kubernetes.io/control-plane");
-  return node.annotations[kScaleDownDisabled] != "true" && !node.labels.Has(kControlPlane) &&
-         std::ranges::count(node.taints, kControlPlane, &Taint::key) == 0;
+  return node.annotations[kScaleDownDisabled] != "true" && !node.labels.Has(names::kControlPlane) &&
+         std::ranges::count(node.taints, names::kControlPlane, &Taint::key) == 0;
 }
 
 Movable::Movable(const OfflineCluster& offline, MoveRules rules)

@@ -17,13 +17,13 @@ bool HasTaint(const Node& node, std::string_view key) {
 void CountWorkers(const ClusterState& cluster, absl::Time now, NodeSummary& node_summary) {
   constexpr absl::Duration kStartUp = absl::Minutes(10);
   const auto is_worker = [](const NodeInfo* node) {
-    return !HasTaint(node->node(), "node-role.kubernetes.io/control-plane");
+    return !HasTaint(node->node(), names::kControlPlane.view());
   };
   const bool has_workers = std::ranges::any_of(cluster.nodes(), is_worker);
   for (const NodeInfo* info : cluster.nodes()) {
     if (has_workers && !is_worker(info)) continue;
     const Node& node = info->node();
-    const bool unreachable = HasTaint(node, "node.kubernetes.io/unreachable");
+    const bool unreachable = HasTaint(node, names::kUnreachable.view());
     const bool down =
         node.not_ready || unreachable || HasTaint(node, "node.kubernetes.io/not-ready");
     ++node_summary.workers;

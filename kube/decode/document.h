@@ -54,6 +54,8 @@ class Field {
   void ForEachMember(absl::FunctionRef<void(std::string_view, Field)> visit) const;
   std::vector<Field> Items() const;
   std::vector<Member> Members() const;
+  // The String of each item.
+  std::vector<std::string_view> Strings() const;
   size_t ListSize() const;
 
   // A YAML scalar that only YAML takes for a boolean or a number, such as `no` or 1.10, passes too.

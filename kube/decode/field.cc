@@ -178,6 +178,22 @@ std::vector<Field> Field::Items() const {
   return items;
 }
 
+std::vector<std::string_view> Field::Strings() const {
+  std::vector<std::string_view> strings;
+  strings.reserve(ListSize());
+  if (!IsList() || in_tree_) {
+    ForEach([&](Field item) { strings.push_back(item.String()); });
+    return strings;
+  }
+  // Without a Field for each, since a Filter has thousands.
+  const simdjson::dom::array list = FieldAccess::ElementOf(*this).get_array().value_unsafe();
+  for (const simdjson::dom::element item : list) {
+    strings.push_back(item.is_string() ? item.get_string().value_unsafe()
+                                       : FieldAccess::Make(document_, item).String());
+  }
+  return strings;
+}
+
 std::vector<Field::Member> Field::Members() const {
   std::vector<Member> members;
   ForEachMember([&](std::string_view key, Field value) { members.emplace_back(key, value); });

@@ -27,4 +27,9 @@ inline std::string_view GroupOfVersion(std::string_view api_version) {
   return slash == std::string_view::npos ? "" : api_version.substr(0, slash);
 }
 
+// "v1" for either.
+inline std::string_view VersionWithoutGroup(std::string_view api_version) {
+  return api_version.substr(api_version.find('/') + 1);
+}
+
 }  // namespace berth

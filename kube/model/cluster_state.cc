@@ -156,6 +156,11 @@ void ClusterState::ReleaseIfUnused(NodeInfo& slot) {
 
 const Tracker& ClusterState::FindOrAddTracker(std::type_index type, int64_t argument,
                                               TrackerFactory factory) const {
+  // Types are compared by their names, which is slow. A plugin's library has factories of its own.
+  for (const TrackerEntry& entry : trackers_) {
+    if (entry.factory == factory && entry.argument == argument && entry.tracker)
+      return *entry.tracker;
+  }
   // By index, since building one tracker may add another.
   for (size_t i = 0; i < trackers_.size(); ++i) {  // NOLINT(modernize-loop-convert)
     if (trackers_[i].type != type || trackers_[i].argument != argument) continue;

@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <deque>
 #include <memory>
+#include <memory_resource>
 #include <string_view>
 #include <typeindex>
 #include <vector>
@@ -77,7 +78,9 @@ class ClusterState final : public ClusterView, public ClusterWriter {
   ChangeContext change_;
   uint64_t reservations_ = 0;  // How many bookings have ever been made.
   std::array<Table, static_cast<size_t>(Kind::kCount)> tables_;
-  std::deque<NodeInfo> slots_;
+  // Side by side in memory, so that a loop over the nodes does not wait for each.
+  std::pmr::monotonic_buffer_resource slot_memory_;
+  std::pmr::deque<NodeInfo> slots_{&slot_memory_};
   std::vector<NodeIndex> free_slots_;
   absl::flat_hash_map<std::string_view, NodeIndex> slot_by_name_;  // Views of the slots' names.
   absl::flat_hash_map<Symbol, PlacedPod> placements_;              // By pod UID.

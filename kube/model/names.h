@@ -17,6 +17,7 @@ inline const Symbol kBetaZone{"failure-domain.beta.kubernetes.io/zone"};
 inline const Symbol kBetaRegion{"failure-domain.beta.kubernetes.io/region"};
 inline const Symbol kUnschedulable{"node.kubernetes.io/unschedulable"};
 inline const Symbol kUnreachable{"node.kubernetes.io/unreachable"};
+inline const Symbol kControlPlane{"node-role.kubernetes.io/control-plane"};
 inline const Symbol kNamespaceName{"kubernetes.io/metadata.name"};
 
 inline const Symbol kDefaultScheduler{"default-scheduler"};
@@ -25,6 +26,8 @@ inline const Symbol kPodTemplateHash{"pod-template-hash"};
 inline const Symbol kControllerRevisionHash{"controller-revision-hash"};
 inline const Symbol kCompletionIndex{"batch.kubernetes.io/job-completion-index"};
 inline const Symbol kDeletionCost{"controller.kubernetes.io/pod-deletion-cost"};
+inline const Symbol kDoNotDisrupt{"karpenter.sh/do-not-disrupt"};
+inline const Symbol kSafeToEvict{"cluster-autoscaler.kubernetes.io/safe-to-evict"};
 
 inline const Symbol kExtendedResourceClaim{"resource.kubernetes.io/extended-resource-claim"};
 inline const Symbol kAdminAccess{"resource.kubernetes.io/admin-access"};

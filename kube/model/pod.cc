@@ -40,12 +40,10 @@ bool Pod::BelongsToNode() const {
 }
 
 std::string_view Pod::AsksNotToBeDisrupted() const {
-  static const Symbol kDoNotDisrupt("karpenter.sh/do-not-disrupt");
-  static const Symbol kSafeToEvict("cluster-autoscaler.kubernetes.io/safe-to-evict");
   // A duration asks for that long after the pod's start. It is taken to mean for good.
-  if (const Symbol& value = annotations[kDoNotDisrupt]; !value.empty() && value != "false")
-    return kDoNotDisrupt.view();
-  return annotations[kSafeToEvict] == "false" ? kSafeToEvict.view() : "";
+  if (const Symbol& value = annotations[names::kDoNotDisrupt]; !value.empty() && value != "false")
+    return names::kDoNotDisrupt.view();
+  return annotations[names::kSafeToEvict] == "false" ? names::kSafeToEvict.view() : "";
 }
 
 bool Pod::Tolerates(const Taint& taint) const {

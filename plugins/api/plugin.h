@@ -81,7 +81,8 @@ struct Stages {
   std::function<int64_t(const NodeInfo&)> room;
 
   // Promises that the stage's result for a node follows from the pod's spec, the Node objects and
-  // the pods on that one node. A simulation then reuses it for the next pod with that spec.
+  // the pods on that one node. A simulation then reuses it for the next pod with that spec. A
+  // plugin in Berth's own tree may read less: see EquivalenceCache::LocalSpecOf.
   bool filter_is_local = false;
   bool score_is_local = false;
 
@@ -95,7 +96,8 @@ struct Stages {
   // size.
   std::function<absl::Status(NodeSpan, std::span<const int32_t>, std::span<int64_t>)> score_classes;
   // As a QueueingHint. False promises that placing `other` can make no node pass, and no node fail
-  // but its own. It is called after the cycle has ended, so capture by value.
+  // but its own, whatever else is placed first. It is called after the cycle has ended, so capture
+  // by value.
   std::function<bool(const Pod& other)> depends_on;
   // In place of `room`, for a filter that depends on the copies on other nodes: how many copies it
   // would let on in all, if each of these nodes could take so many. Unset if it cannot say.

@@ -159,33 +159,35 @@ std::vector<uint32_t> Balance::Rank(NodeSpan nodes) const {
 void Balance::Score(NodeSpan nodes, int64_t best, std::span<int64_t> scores) const {
   struct Sibling {
     DomainId parent = 0;
-    int32_t pods = -1;  // Until one has been seen.
+    int32_t pods = -1;  // Then no node is like it.
     int64_t weight = 0;
     uint32_t sample = 0;
   };
   std::array<Sibling, 64> last;
   std::vector<const NodeInfo*> samples;
-  std::vector<uint32_t> sample_of(nodes.size());
   const DomainTree& tree = *tree_;
   const std::span<const int64_t> weights = *weights_;
+  const std::span<const int32_t> pods = pods_;
+  const std::span<const Others> others = others_;
+  // Until the samples are ranked, each score is the number of the node's sample.
   for (size_t i = 0; i < nodes.size(); ++i) {
     const DomainId domain = tree.PathOf(*nodes[i]).back();
     const DomainId parent = tree.Parent(domain);
+    Sibling& sibling = last[parent % last.size()];
     // Other clusters' replicas set a zone apart from its siblings.
-    Sibling apart;
-    Sibling& sibling =
-        !others_.empty() && others_[domain].listed() ? apart : last[parent % last.size()];
-    if (sibling.parent != parent || sibling.pods != pods_[domain] ||
-        sibling.weight != weights[domain]) {
-      sibling = {parent, pods_[domain], weights[domain], static_cast<uint32_t>(samples.size())};
+    const bool apart = !others.empty() && others[domain].listed();
+    if (apart || sibling.parent != parent || sibling.pods != pods[domain] ||
+        sibling.weight != weights[domain]) [[unlikely]] {
+      sibling = {parent, apart ? -1 : pods[domain], weights[domain],
+                 static_cast<uint32_t>(samples.size())};
       samples.push_back(nodes[i]);
     }
-    sample_of[i] = sibling.sample;
+    scores[i] = sibling.sample;
   }
   std::vector<int64_t> sample_scores;
   sample_scores.reserve(samples.size());
   for (const uint32_t rank : Rank(samples)) sample_scores.push_back(best / (1 + rank));
-  for (size_t i = 0; i < nodes.size(); ++i) scores[i] = sample_scores[sample_of[i]];
+  for (int64_t& score : scores) score = sample_scores[score];
 }
 
 }  // namespace berth::spread

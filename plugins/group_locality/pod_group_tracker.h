@@ -42,7 +42,7 @@ class PodGroupTracker final : public HistoryTracker {
   // An abandoned group is remembered for `retention_ns` from the start of its hold.
   PodGroupTracker(const ClusterView& cluster, int64_t retention_ns);
 
-  // A dump has no clock, and is taken to be as old as its newest pod.
+  // Where no time has been set, as for a file, it is when the newest pod was created.
   absl::Time Now() const { return cluster_.now() == absl::UnixEpoch() ? newest_ : cluster_.now(); }
 
   const Group* Find(const ObjectKey& key) const;

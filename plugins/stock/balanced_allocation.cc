@@ -53,16 +53,17 @@ class BalancedAllocation final : public Plugin {
       asked.emplace_back(resource.name, input.pod.Request(resource.name));
     // Pods that ask for nothing would all go to the one best node.
     if (std::ranges::all_of(asked, [](const auto& entry) { return entry.second == 0; }))
-      return Stages{};
+      return WithoutPodState({});
     if (KubernetesMinor(input.cluster) < 36)
-      return Stages{.score = EachNode(Balance{asked}), .score_is_local = true};
+      return WithoutPodState(
+          {.score = EachNode(Balance{std::move(asked)}), .score_is_local = true});
     // The score is then the change in balance, mapped to the upper half.
     Balance before{asked};
     for (auto& [of, amount] : before.asked) amount = 0;
     auto change = [before, after = Balance{asked}](const NodeInfo& node) mutable {
       return kMaxScore / 2 + (kMaxScore / 2 + after(node) - before(node)) / 2;
     };
-    return Stages{.score = EachNode(std::move(change)), .score_is_local = true};
+    return WithoutPodState({.score = EachNode(std::move(change)), .score_is_local = true});
   }
 
  private:

@@ -55,7 +55,7 @@ class Images final : public HistoryTracker {
 absl::StatusOr<Stages> PrepareImageLocality(const CycleInput& input) {
   constexpr int64_t kLeastBytes = int64_t{23} << 20;
   constexpr int64_t kMaxBytesEach = int64_t{1000} << 20;
-  if (input.pod.images.empty()) return Stages{};
+  if (input.pod.images.empty()) return WithoutPodState({});
   // Scaled by the share of nodes that have it, so that a few nodes do not attract every pod.
   std::vector<std::pair<const Images::Image*, int64_t>> held;
   for (const Symbol& name : input.pod.images) {
@@ -67,16 +67,24 @@ absl::StatusOr<Stages> PrepareImageLocality(const CycleInput& input) {
     held.emplace_back(image, static_cast<int64_t>(bytes * share));
   }
   const int64_t most = kMaxBytesEach * std::ssize(input.pod.images);
-  return Stages{.score = EachNode([held = std::move(held), most](const NodeInfo& node) {
-                  int64_t sum = 0;
-                  for (const auto& [image, bytes] : held) {
-                    if (image->nodes.contains(node.name())) sum = SaturatingAdd(sum, bytes);
-                  }
-                  return sum <= kLeastBytes ? 0
-                                            : ShareOf(std::min(sum, most) - kLeastBytes,
-                                                      most - kLeastBytes, kMaxScore);
-                }),
-                .score_is_local = true};
+  if (held.empty()) {
+    return WithoutPodState(
+        {.score = EachNode([](const NodeInfo&) { return int64_t{0}; }), .score_is_local = true});
+  }
+  const auto score = [held = std::move(held), most](const NodeInfo& node) {
+    int64_t sum = 0;
+    for (const auto& [image, bytes] : held) {
+      if (image->nodes.contains(node.name())) sum = SaturatingAdd(sum, bytes);
+    }
+    return sum <= kLeastBytes
+               ? 0
+               : ShareOf(std::min(sum, most) - kLeastBytes, most - kLeastBytes, kMaxScore);
+  };
+  // It is not called local, so that a pull on one node does not outdate the results of all.
+  return WithoutPodState(
+      {.score = EachNode(score), .classify = [score](const NodeInfo& node, NodeClass& node_class) {
+         node_class.push_back(score(node));
+       }});
 }
 
 BERTH_REGISTER_PLUGIN_TYPE("ImageLocality", PluginType::Of(PrepareImageLocality, Origin::kStock));

@@ -1,3 +1,6 @@
+#include <deque>
+#include <limits>
+
 #include "base/text.h"
 #include "kube/model/describe.h"
 #include "plugins/api/registry.h"
@@ -27,13 +30,56 @@ absl::StatusOr<NodeSelectorTerm> TermFrom(const AffinityArgs::Term& message) {
   return term;
 }
 
-int64_t WeightMet(std::span<const NodePreference> preferences, const NodeInfo& node) {
-  int64_t sum = 0;
-  for (const auto& [weight, term] : preferences) {
-    if (term.Matches(node.name(), node.labels())) sum += weight;
+// The summed weights of the preferences that each node meets, worked out when it is first asked.
+class PreferenceWeights {
+ public:
+  PreferenceWeights(std::vector<NodePreference> preferences, size_t node_slots)
+      : preferences_(std::move(preferences)), sums_(node_slots, kUnknown) {}
+
+  const std::vector<NodePreference>& preferences() const { return preferences_; }
+
+  int64_t On(const NodeInfo& node) {
+    int64_t& sum = sums_[node.index()];
+    if (sum != kUnknown) return sum;
+    sum = 0;
+    for (const auto& [weight, term] : preferences_) {
+      if (term.Matches(node.name(), node.labels())) sum += weight;
+    }
+    return sum;
   }
-  return sum;
-}
+
+ private:
+  static constexpr int64_t kUnknown = std::numeric_limits<int64_t>::min();
+
+  std::vector<NodePreference> preferences_;
+  std::vector<int64_t> sums_;  // By node index.
+};
+
+// Those of the last pods, kept until a node comes, goes or is relabelled.
+class RecentPreferences final : public Tracker {
+ public:
+  explicit RecentPreferences(const ClusterView& cluster) : cluster_(cluster) {}
+
+  std::shared_ptr<PreferenceWeights> For(std::vector<NodePreference> preferences) const {
+    constexpr size_t kMaxKept = 32;
+    for (const auto& known : kept_) {
+      if (known->preferences() == preferences) return known;
+    }
+    if (kept_.size() == kMaxKept) kept_.pop_back();
+    return kept_.emplace_front(
+        std::make_shared<PreferenceWeights>(std::move(preferences), cluster_.node_slots()));
+  }
+
+  void ObjectChanged(Kind kind, const Object* before, const Object* after) override {
+    if (kind == Kind::kNode &&
+        (before == nullptr || after == nullptr || before->labels != after->labels))
+      kept_.clear();
+  }
+
+ private:
+  const ClusterView& cluster_;
+  mutable std::deque<std::shared_ptr<PreferenceWeights>> kept_;
+};
 
 class NodeAffinity final : public Plugin {
  public:
@@ -74,15 +120,16 @@ class NodeAffinity final : public Plugin {
       stages.filter_is_local = true;
     }
     if (pod.node_preferences.empty() && preferred_.empty()) return stages;
-    stages.score = [this, &pod](NodeSpan nodes, std::span<int64_t> scores) {
-      for (size_t i = 0; i < nodes.size(); ++i) {
-        scores[i] = WeightMet(pod.node_preferences, *nodes[i]) + WeightMet(preferred_, *nodes[i]);
-      }
+    std::vector<NodePreference> preferences = pod.node_preferences;
+    preferences.insert(preferences.end(), preferred_.begin(), preferred_.end());
+    const auto weights = input.cluster.Track<RecentPreferences>().For(std::move(preferences));
+    stages.score = [weights](NodeSpan nodes, std::span<int64_t> scores) {
+      for (size_t i = 0; i < nodes.size(); ++i) scores[i] = weights->On(*nodes[i]);
       ScaleToHighest(scores);
       return absl::OkStatus();
     };
-    stages.classify = [this, &pod](const NodeInfo& node, NodeClass& node_class) {
-      node_class.push_back(WeightMet(pod.node_preferences, node) + WeightMet(preferred_, node));
+    stages.classify = [weights](const NodeInfo& node, NodeClass& node_class) {
+      node_class.push_back(weights->On(node));
     };
     return stages;
   }

@@ -102,10 +102,9 @@ ResourceNeeds::ResourceNeeds(const CycleInput& input,
     : input_(input) {
   input.pod.request.total.ForEach([&](const Symbol& resource, int64_t amount) {
     if (ignored(resource)) return;
-    needs_.push_back(
-        {resource, amount,
-         resource == names::kPods ? "too many pods" : fmt::format("insufficient {}", resource),
-         dra::ClassBacking(resource, input.cluster) != nullptr});
+    needs_.push_back({resource, amount,
+                      resource == names::kPods ? "too many pods" : "insufficient " + resource.str(),
+                      dra::ClassBacking(resource, input.cluster) != nullptr});
   });
 }
 

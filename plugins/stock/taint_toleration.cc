@@ -76,7 +76,7 @@ std::optional<Effort> EffortOfTolerating(const Taint& taint, const CycleInput& i
     if (pod.Request(resource) > 0) return Effort::kEditPod;
     has_devices |= resource == taint.key || resource.view().ends_with("/gpu");
   }
-  const bool reserved = has_devices || taint.key == "node-role.kubernetes.io/control-plane" ||
+  const bool reserved = has_devices || taint.key == names::kControlPlane ||
                         taint.key == "node-role.kubernetes.io/master" ||
                         taint.key == "CriticalAddonsOnly";
   const bool has_choice = std::ranges::any_of(input.cluster.nodes(), [&](const NodeInfo* other) {

@@ -1,4 +1,4 @@
-#include "engine/offline/alike.h"
+#include "engine/alike.h"
 
 #include <algorithm>
 
@@ -58,12 +58,11 @@ bool IsReadByBerth(const Symbol& key) {
 
 }  // namespace
 
-bool AreScheduledAlike(const Pod& a, const Pod& b, const Profiles& profiles,
+bool AreScheduledAlike(const Pod& a, const Pod& b, const Profile& profile,
                        const ClusterView& cluster) {
   if (a.labels == b.labels || a.owner.name != b.owner.name) return a.IsScheduledLike(b);
-  const auto may_read_any = [](const ProfilePlugin& plugin) { return !plugin.source.empty(); };
   if (a.spec() != b.spec() || group::HasPodGroupSpec(a) || group::HasPodGroupSpec(b) ||
-      std::ranges::any_of(profiles.For(a).plugins, may_read_any))
+      !profile.HasOnlyBuiltInPlugins())
     return false;
   Pod relabelled = b;
   relabelled.labels = a.labels;
