@@ -78,9 +78,11 @@ void Costs::ScanNodes(const Pod& pod, const Ask& ask, Supply& supply, const Clus
   absl::flat_hash_map<std::pair<Room, int64_t>, size_t> known;
   slots_.resize(cluster.node_slots());
   asked_ = ask.ShapeOn(nullptr, pod);
+  const int64_t whole_gpus = asked_.gpus;
+  size_t state = 0;
   for (const NodeInfo* node : cluster.nodes()) {
     const Supply::Gpus& gpus = supply.On(*node);
-    const int64_t asked = ask.ShapeOn(gpus.shareable ? gpus.first : nullptr, pod).gpus;
+    const int64_t asked = gpus.shareable ? ask.ShapeOn(gpus.first, pod).gpus : whole_gpus;
     has_devices_ |= gpus.first != nullptr;
     has_shares_ |= gpus.shareable;
     asked_.gpus = std::min(asked_.gpus, asked);
@@ -89,10 +91,14 @@ void Costs::ScanNodes(const Pod& pod, const Ask& ask, Supply& supply, const Clus
               gpus.remainders};
     const bool open = !node->tainted_or_cordoned() || !node->node().unschedulable;
     const int64_t offered = open ? free.gpus() : 0;
-    const auto [entry, added] = known.try_emplace({std::move(free), asked}, states_.size());
-    if (added) states_.push_back({entry->first.first, asked});
-    slots_[node->index()] = {.state = entry->second, .supply = offered};
-    states_[entry->second].open_nodes += open ? 1 : 0;
+    // A node is often like the one before it, which saves a hash.
+    if (states_.empty() || states_[state].asked_gpus != asked || states_[state].free != free) {
+      const auto [entry, added] = known.try_emplace({std::move(free), asked}, states_.size());
+      if (added) states_.push_back({entry->first.first, asked});
+      state = entry->second;
+    }
+    slots_[node->index()] = {.state = state, .supply = offered};
+    states_[state].open_nodes += open ? 1 : 0;
     supply_ += offered;
   }
 }
