@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "federation/policy/autoscaler.h"
+#include "federation/policy/overrides.h"
 #include "kube/decode/kinds.h"
 
 namespace berth::federation {
@@ -104,6 +105,10 @@ class Planner {
     const Resource& workload = binding.workload;
     ModelledWorkload modelled;
     if (binding.exists()) {
+      const Hub& sources = binding.revision != nullptr ? *binding.revision : hub_;
+      if (last_modelled_ != nullptr &&
+          AreOverriddenAlike(*last_modelled_, member, sources.overrides))
+        return modelled_by_member_.at(last_modelled_->name);
       BERTH_ASSIGN_OR_RETURN(modelled, ModelWorkloadFor(member, binding, hub_, problems_));
     }
     for (const auto& [name, model] : observations_.models) {
@@ -183,6 +188,7 @@ class Planner {
           Quoted(name.view()));
     }
     modelled_by_member_[member.name] = modelled;
+    last_modelled_ = &member;
     return info;
   }
 
@@ -197,6 +203,7 @@ class Planner {
     }
     result.total = TotalOf(binding);
     modelled_by_member_.clear();
+    last_modelled_ = nullptr;
     std::vector<ClusterInfo> clusters;
     clusters.reserve(hub_.members.size());
     for (const Member& member : hub_.members) {
@@ -240,6 +247,7 @@ class Planner {
   Problems& problems_;
   std::vector<WorkloadPlan> plans_;
   std::map<Symbol, ModelledWorkload> modelled_by_member_;  // Of the workload in hand, by member.
+  const Member* last_modelled_ = nullptr;
   size_t planned_ = 0;
 };
 

@@ -115,6 +115,20 @@ std::shared_ptr<Workload> ModelLargestPod(CustomReplica& replica,
   return added;
 }
 
+absl::StatusOr<std::vector<RenderedObject>> RenderDependencies(std::string_view manifest,
+                                                               const PolicyBinding& binding,
+                                                               const Member& member,
+                                                               const Hub& sources,
+                                                               Problems& problems) {
+  std::vector<RenderedObject> rendered;
+  for (const Resource* dependency : DependenciesOf(manifest, binding, sources)) {
+    BERTH_ASSIGN_OR_RETURN(std::string json,
+                           ManifestFor(member, *dependency, sources.overrides, problems));
+    rendered.push_back({member.name, dependency, std::move(json)});
+  }
+  return rendered;
+}
+
 }  // namespace
 
 absl::Status CheckOverridesExist(const Policy& policy, const Hub& hub) {
@@ -196,6 +210,10 @@ absl::StatusOr<std::vector<RenderedObject>> RenderObjects(const PolicyBinding& b
   const Hub& sources = binding.revision != nullptr ? *binding.revision : hub;
   const std::vector<std::optional<int64_t>> completions = CompletionsFor(binding, plan);
   std::vector<RenderedObject> rendered_objects;
+  // These serve the next member too, unless an override tells the two apart.
+  const Member* last = nullptr;
+  std::string manifest;
+  std::vector<RenderedObject> dependencies;
   for (size_t i = 0; i < plan.clusters.size(); ++i) {
     const Plan::Cluster& cluster = plan.clusters[i];
     if (cluster.replicas == 0 || completions[i] == 0 || hub.FindMember(cluster.name) == nullptr) {
@@ -203,17 +221,21 @@ absl::StatusOr<std::vector<RenderedObject>> RenderObjects(const PolicyBinding& b
       continue;
     }
     const Member& member = *hub.FindMember(cluster.name);
-    BERTH_ASSIGN_OR_RETURN(const std::string manifest,
-                           ManifestFor(member, binding.workload, sources.overrides, problems));
+    if (last == nullptr || !AreOverriddenAlike(*last, member, sources.overrides)) {
+      BERTH_ASSIGN_OR_RETURN(manifest,
+                             ManifestFor(member, binding.workload, sources.overrides, problems));
+      BERTH_ASSIGN_OR_RETURN(dependencies,
+                             RenderDependencies(manifest, binding, member, sources, problems));
+    }
+    last = &member;
     rendered_objects.push_back(
         {cluster.name, &binding.workload,
          WithCount(manifest, binding.workload.CountPath(), cluster.replicas, completions[i])});
-    for (const Resource* dependency : DependenciesOf(manifest, binding, sources)) {
-      BERTH_ASSIGN_OR_RETURN(std::string json,
-                             ManifestFor(member, *dependency, sources.overrides, problems));
-      if (dependency == binding.autoscaler && binding.ScalesTotal())
-        json = AutoscalerIn(i, json, *dependency, plan, scaler);
-      rendered_objects.push_back({cluster.name, dependency, std::move(json)});
+    for (RenderedObject dependency : dependencies) {
+      dependency.cluster = cluster.name;
+      if (dependency.resource == binding.autoscaler && binding.ScalesTotal())
+        dependency.json = AutoscalerIn(i, dependency.json, *dependency.resource, plan, scaler);
+      rendered_objects.push_back(std::move(dependency));
     }
   }
   return rendered_objects;

@@ -310,4 +310,14 @@ absl::StatusOr<std::string> ManifestFor(const Member& member, const Resource& re
   return Dump(manifest);
 }
 
+bool AreOverriddenAlike(const Member& a, const Member& b,
+                        std::span<const OverridePolicy> policies) {
+  for (const OverridePolicy& policy : policies) {
+    for (const auto& [clusters, changes] : policy.rules) {
+      if (clusters.Matches(a) != clusters.Matches(b)) return false;
+    }
+  }
+  return true;
+}
+
 }  // namespace berth::federation

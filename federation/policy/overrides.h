@@ -21,5 +21,7 @@ std::string_view OverriderName(Override::What what);
 absl::StatusOr<std::string> ManifestFor(const Member& member, const Resource& resource,
                                         std::span<const OverridePolicy> policies,
                                         Problems& problems);
+// Whether each rule is for both members or for neither, so that they get the same manifests.
+bool AreOverriddenAlike(const Member& a, const Member& b, std::span<const OverridePolicy> policies);
 
 }  // namespace berth::federation

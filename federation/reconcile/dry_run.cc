@@ -47,15 +47,18 @@ class DryRunner {
  private:
   // Unset if the member cannot validate it, because it depends on an earlier simulated write.
   std::optional<WriteOutcome> Try(const Symbol& server_name, Write write) {
-    const bool applies = write.verb == Write::Verb::kCreate || write.verb == Write::Verb::kApply;
-    if (server_name.empty() || !applies || simulated_.contains({server_name, write.id}))
+    const bool creates = write.verb == Write::Verb::kCreate;
+    const bool patches = write.verb == Write::Verb::kPatch && !write.removal;
+    if (server_name.empty() || (!creates && !patches && write.verb != Write::Verb::kApply) ||
+        simulated_.contains({server_name, write.id}))
       return std::nullopt;
-    if (write.verb == Write::Verb::kApply) {
+    if (!creates) {
       Json body = Json::parse(write.body);
       body["metadata"].erase("resourceVersion");
       write.body = Dump(body);
     }
     WriteOutcome outcome = try_write_(server_name, write);
+    if (patches) outcome.object.clear();  // It would lack the earlier simulated writes.
     return outcome.result == WriteOutcome::Result::kStale ? std::nullopt : std::optional(outcome);
   }
 

@@ -87,11 +87,27 @@ bool MemberWriter::SendDependencies(const MemberManifests& manifests) {
   return false;
 }
 
-void MemberWriter::SendCount(const RemovalVerdict& verdict) {
-  Json change = OriginPatch(verdict);
+bool MemberWriter::SendCount(const RemovalVerdict& verdict, Json change) {
+  change.merge_patch(OriginPatch(verdict));
   if (!workload_.IsJob())
     change.merge_patch(PatchOfCount(workload_.binding->workload.CountPath(), verdict.replicas));
-  writer_.Send(PatchWrite(workload_.id, *member_copy_.copy, std::move(change)));
+  return writer_.Send(PatchWrite(workload_.id, *member_copy_.copy, std::move(change)));
+}
+
+bool MemberWriter::SendWhole(const DesiredObject& desired, const RemovalVerdict& verdict,
+                             const std::set<ObjectId>& needs, const Json& change) {
+  const UnstructuredPtr& copy = member_copy_.copy;
+  Json manifest = Json::parse(desired.json);
+  if (!workload_.IsJob())
+    manifest.merge_patch(PatchOfCount(workload_.binding->workload.CountPath(), verdict.replicas));
+  Json& annotations = manifest["metadata"]["annotations"];
+  annotations[std::string(kOriginKey)] = verdict.origin.ToString();
+  if (!needs.empty()) annotations[std::string(kNeedsKey)] = DescribeNeeds(needs);
+  manifest.merge_patch(change);
+  // A precondition, or this might lower a count that the watch has not shown yet.
+  if (copy) manifest["metadata"]["resourceVersion"] = copy->version;
+  return writer_.Send(
+      ApplyWrite(workload_.id, std::move(manifest), copy.get(), workload_.propagation().adopt));
 }
 
 void MemberWriter::SendWorkload(const MemberManifests& manifests, const RemovalVerdict& verdict,
@@ -103,8 +119,9 @@ void MemberWriter::SendWorkload(const MemberManifests& manifests, const RemovalV
   const Symbol* current_zones = copy ? copy->annotations.Find(names::kOtherReplicas) : nullptr;
   const bool count_holds = copy && (workload_.IsJob() || copy->replicas == verdict.replicas);
   const bool same_template = IsUpToDate(manifests.workload, view_.store);
-  if (count_holds && (current_zones != nullptr ? current_zones->view() : "") == zones &&
-      ListedDependencies(*copy) == needs && verdict.origin.IsOn(*copy) && same_template)
+  const bool same_manifest = same_template && ListedDependencies(*copy) == needs;
+  if (same_manifest && count_holds && verdict.origin.IsOn(*copy) &&
+      (current_zones != nullptr ? current_zones->view() : "") == zones)
     return;
 
   if (!(copy ? writer_.may_update() : writer_.may_create())) {
@@ -118,18 +135,13 @@ void MemberWriter::SendWorkload(const MemberManifests& manifests, const RemovalV
     SendCount(verdict);
     return;
   }
-  Json manifest = Json::parse(manifests.workload.json);
-  if (!workload_.IsJob())
-    manifest.merge_patch(PatchOfCount(workload_.binding->workload.CountPath(), verdict.replicas));
-  Json& annotations = manifest["metadata"]["annotations"];
-  annotations[std::string(kOriginKey)] = verdict.origin.ToString();
-  if (!needs.empty()) annotations[std::string(kNeedsKey)] = DescribeNeeds(needs);
   // Empty it instead of removing it: the Deployment controller does not remove a ReplicaSet's copy.
-  if (current_zones != nullptr || !zones.empty()) annotations[names::kOtherReplicas.str()] = zones;
-  // A precondition, or this might lower a count that the watch has not shown yet.
-  if (copy) manifest["metadata"]["resourceVersion"] = copy->version;
-  const bool sent = writer_.Send(
-      ApplyWrite(workload_.id, std::move(manifest), copy.get(), workload_.propagation().adopt));
+  Json new_zones = current_zones != nullptr || !zones.empty()
+                       ? PatchOfAnnotation(names::kOtherReplicas.view(), zones)
+                       : Json::object();
+  // A patch costs the API server a third less than an apply.
+  const bool sent = same_manifest ? SendCount(verdict, std::move(new_zones))
+                                  : SendWhole(manifests.workload, verdict, needs, new_zones);
   if (sent && !count_holds) view_.Assume(manifests.workload, verdict.replicas, context_.now);
 }
 

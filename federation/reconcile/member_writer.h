@@ -24,7 +24,10 @@ class MemberWriter {
   bool IsUnreadable();
   bool ScaleDown(const RemovalVerdict& verdict);
   bool SendDependencies(const MemberManifests& manifests);
-  void SendCount(const RemovalVerdict& verdict);
+  // These two make `change`, a merge patch, in the same write. They return whether it was queued.
+  bool SendCount(const RemovalVerdict& verdict, Json change = Json::object());
+  bool SendWhole(const DesiredObject& desired, const RemovalVerdict& verdict,
+                 const std::set<ObjectId>& needs, const Json& change);
   void SendWorkload(const MemberManifests& manifests, const RemovalVerdict& verdict,
                     const std::string& zones);
   Json OriginPatch(const RemovalVerdict& verdict) const;

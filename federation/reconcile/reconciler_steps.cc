@@ -118,7 +118,10 @@ void Reconciler::FindDue(absl::Time now) {
 }
 
 void Reconciler::FindDuePlans(absl::Time now) {
-  const bool check_room = now >= next_room_check_ && std::exchange(room_changed_, false);
+  // Behind a backlog, the changes of room are mostly our own writes, and a new plan would only
+  // wait.
+  const bool check_room =
+      now >= next_room_check_ && !AreAllMembersBusy() && std::exchange(room_changed_, false);
   if (check_room) next_room_check_ = now + settings_.timing.probe_interval;
   for (const auto& [ns, state] : namespaces_) {
     for (const auto& [id, workload] : state.workloads) {

@@ -3,6 +3,7 @@
 #include <gtest/gtest.h>
 
 #include "engine/config_file.h"
+#include "federation/reconcile/dry_run.h"
 
 namespace berth::federation {
 namespace {
@@ -57,7 +58,8 @@ class ReconcilerTest : public testing::Test {
     std::string recorded;
     for (const auto& [server_name, writes] : Step(hub_is_current)) {
       for (const Write& write : server_name.empty() ? std::span<const Write>() : writes) {
-        Json copy = Json::parse(write.body);
+        Json& copy = copies[{server_name, write.id}];
+        copy = AfterWrite(copy, write);
         const int replicas = copy["spec"].is_object() ? copy["spec"]["replicas"].get<int>() : 0;
         recorded += fmt::format("{}{}={}", recorded.empty() ? "" : " ", server_name, replicas);
         reconciler.OnWriteDone(server_name, write.id, {}, now);
@@ -73,6 +75,7 @@ class ReconcilerTest : public testing::Test {
   const Settings settings{.timing = {.deletion_grace = absl::ZeroDuration()},
                           .profiles = *Profiles::Make(*DefaultConfig())};
   Reconciler reconciler{settings, Symbol("hub")};
+  std::map<std::pair<Symbol, ObjectId>, Json> copies;
   int version = 0;
 };
 
@@ -84,6 +87,18 @@ TEST_F(ReconcilerTest, StaleHubDataLetsCopiesGrowButNotShrink) {
   EXPECT_EQ(StepAndApply(/*hub_is_current=*/false), "a=4");
   EXPECT_EQ(StepAndApply(/*hub_is_current=*/false), "");
   EXPECT_EQ(StepAndApply() + StepAndApply(), "b=0");
+}
+
+TEST_F(ReconcilerTest, ANewCountAloneIsAPatchWithAPrecondition) {
+  Prefer("web", 2);
+  StepAndApply();
+  Prefer("web", 6);
+  const std::vector<Write> writes = Step()[Symbol("a")];
+  ASSERT_EQ(writes.size(), 1);
+  EXPECT_EQ(writes[0].verb, Write::Verb::kPatch);
+  const Json patch = Json::parse(writes[0].body);
+  EXPECT_EQ(Dump(patch["spec"]), R"({"replicas":3})");
+  EXPECT_EQ(patch["metadata"]["resourceVersion"], writes[0].base_version);
 }
 
 TEST_F(ReconcilerTest, StaleHubDataDeletesNothing) {

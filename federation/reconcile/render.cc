@@ -44,9 +44,12 @@ absl::StatusOr<std::map<Symbol, MemberManifests>> RenderManifests(const Workload
     manifests_by_member[cluster].dependencies.push_back(
         DesiredObject::Of(ObjectId::Of(*resource), Json::parse(json), context.hub_id));
   }
+  std::map<std::string_view, DesiredObject> by_json;  // Many members get the same.
   for (const auto& [cluster, resource, json] : rendered_objects) {
     if (!resource->IsWorkload() || json.empty()) continue;
-    manifests_by_member[cluster].workload = DesiredWorkload(workload, json, context.hub_id);
+    const auto [desired, is_new] = by_json.try_emplace(json);
+    if (is_new) desired->second = DesiredWorkload(workload, json, context.hub_id);
+    manifests_by_member[cluster].workload = desired->second;
   }
   return manifests_by_member;
 }

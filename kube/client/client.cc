@@ -12,14 +12,15 @@ namespace {
 constexpr std::string_view kNotAnApiServer = "the answer is not a Kubernetes API server's";
 
 std::string WritePath(const ApiKind& kind, const ObjectKey& key, const WriteOptions& options,
-                      bool force = false) {
+                      bool applies = false) {
   std::string path = ObjectPath(kind, key);
   if (!options.subresource.empty()) path += fmt::format("/{}", options.subresource);
   std::vector<std::string> query;
   if (!options.field_manager.empty())
     query.push_back("fieldManager=" + UrlEscape(options.field_manager));
   if (options.dry_run) query.emplace_back("dryRun=All");
-  if (force) query.emplace_back("force=true");
+  // An apply refuses unknown fields regardless. The server would parse it twice, only to warn.
+  if (applies) query.emplace_back("force=true&fieldValidation=Ignore");
   return query.empty() ? path : path + '?' + Join(query, "&");
 }
 
