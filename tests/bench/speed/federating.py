@@ -1,5 +1,6 @@
-"""`berth federate` with a backlog, and at a failover, against a plain writer of the same copies."""
+"""`berth federate` with a backlog, and at a failover, against plain writers."""
 
+import base64
 import itertools
 import json
 import re
@@ -7,11 +8,12 @@ import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing, contextmanager
+from dataclasses import dataclass, field
 from datetime import datetime
 from functools import partial
 
 from tests.bench.speed import synthetic
-from tests.bench.speed.pairs import Figure, compare_two
+from tests.bench.speed.pairs import Figure, Side, ratios, take_turns
 from tests.bench.speed.testbed import Etcd, arrivals, guests
 from tests.lab import ROOT, Json
 from tests.lab.berth import binary
@@ -40,26 +42,34 @@ def _preference(number: int) -> Json:
     }
 
 
-def _apply_some(member: Site, first: int, replicas: int) -> None:
-    headers = member.api.authorization | {"Content-Type": "application/apply-patch+yaml"}
-    with closing(member.api.connect()) as connection:
-        for number in range(first, _WORKLOADS, _WRITERS_EACH):
-            path = f"{_DEPLOYMENTS}/app-{number}?fieldManager=plain"
-            connection.request(
-                "PATCH", path, json.dumps(_workload(number, replicas)).encode(), headers
-            )
-            response = connection.getresponse()
-            if (text := response.read()) and response.status not in (200, 201):
-                raise RuntimeError(f"{member.name} answered {text!r}")
+@dataclass
+class _Writer:
+    """Applies the Deployments. By default they are bare, and it is the members' administrator."""
 
+    metadata: Json = field(default_factory=dict)
+    tokens: dict[str, str] = field(default_factory=dict)  # By member.
 
-def _apply_all(members: list[Site], replicas: int) -> float:
-    """Returns when it began."""
-    began = time.monotonic()
-    tasks = list(itertools.product(members, range(_WRITERS_EACH), [replicas]))
-    with ThreadPoolExecutor(len(tasks)) as pool:
-        list(pool.map(lambda task: _apply_some(*task), tasks))
-    return began
+    def _apply_some(self, member: Site, first: int, replicas: int) -> None:
+        headers = member.api.authorization | {"Content-Type": "application/apply-patch+yaml"}
+        if self.tokens:
+            headers["Authorization"] = f"Bearer {self.tokens[member.name]}"
+        with closing(member.api.connect()) as connection:
+            for number in range(first, _WORKLOADS, _WRITERS_EACH):
+                workload = _workload(number, replicas)
+                workload["metadata"] |= self.metadata
+                path = f"{_DEPLOYMENTS}/app-{number}?fieldManager=plain"
+                connection.request("PATCH", path, json.dumps(workload).encode(), headers)
+                response = connection.getresponse()
+                if (text := response.read()) and response.status not in (200, 201):
+                    raise RuntimeError(f"{member.name} answered {text!r}")
+
+    def apply_all(self, members: list[Site], replicas: int) -> float:
+        """Returns when it began."""
+        began = time.monotonic()
+        tasks = list(itertools.product(members, range(_WRITERS_EACH), [replicas]))
+        with ThreadPoolExecutor(len(tasks)) as pool:
+            list(pool.map(lambda task: self._apply_some(*task), tasks))
+        return began
 
 
 def _time_of_failover(process: Process) -> float:
@@ -115,8 +125,26 @@ class Backlog:
         self._spawn()
         return began
 
-    def plain_writer(self) -> float:
-        rate = self._rate(self._members, "ADDED", partial(_apply_all, self._members, 2))
+    def _token_of(self, member: Site) -> str:
+        system = "namespaces/kube-federation-system"
+        clusters = f"/apis/core.kubefed.io/v1beta1/{system}/kubefedclusters"
+        name = self._hub.api.request("GET", f"{clusters}/{member.name}")["spec"]["secretRef"]["name"]
+        secret = self._hub.api.request("GET", f"/api/v1/{system}/secrets/{name}")
+        return base64.b64decode(secret["data"]["token"]).decode()
+
+    def writer_like_berth(self) -> _Writer:
+        """With Berth's service account, and the label and annotations that Berth gives a copy."""
+        self._hub.api.create(_preference(0))
+        with guests(self._hub.sandbox):
+            copy = self._spawn().wait_until(
+                lambda: self._members[0].api.request("GET", _DEPLOYMENTS)["items"], "a copy"
+            )[0]
+        self._clear()
+        metadata = {key: copy["metadata"][key] for key in ("labels", "annotations")}
+        return _Writer(metadata, {member.name: self._token_of(member) for member in self._members})
+
+    def plain_writer(self, writer: _Writer) -> float:
+        rate = self._rate(self._members, "ADDED", partial(writer.apply_all, self._members, 2))
         self._clear()
         return rate
 
@@ -127,10 +155,10 @@ class Backlog:
         self._clear()
         return rate
 
-    def plain_failover(self) -> float:
+    def plain_failover(self, writer: _Writer) -> float:
         left = self._members[:-1]
-        _apply_all(left, 2)
-        rate = self._rate(left, "MODIFIED", partial(_apply_all, left, 3))
+        writer.apply_all(left, 2)
+        rate = self._rate(left, "MODIFIED", partial(writer.apply_all, left, 3))
         self._clear()
         return rate
 
@@ -158,13 +186,25 @@ def _backlog(sandbox: Sandbox) -> Iterator[Backlog]:
         yield Backlog(Site("hub", sandbox), members)
 
 
+def _compare(
+    name: str, backlog: Backlog, plain: Callable[[_Writer], float], berth: Side, rounds: int
+) -> Iterator[Figure]:
+    writers: dict[str, Side] = {
+        "plain writer": partial(plain, _Writer()),
+        "writer of the same copies": partial(plain, backlog.writer_like_berth()),
+    }
+    rates = take_turns(writers | {"Berth": berth}, rounds)
+    yield from (Figure(f"{name}, {side}", rates[side], " workloads/s") for side in rates)
+    for side in writers:
+        yield Figure(f"{name}, Berth / {side}", ratios(rates["Berth"], rates[side]), "x")
+
+
 def measure(sandbox: Sandbox, rounds: int) -> Iterator[Figure]:
     with _backlog(sandbox) as backlog:
-        sides = {"plain writer": backlog.plain_writer, "Berth": backlog.berth}
-        yield from compare_two("federate", sides, " workloads/s", rounds)
+        yield from _compare("federate", backlog, backlog.plain_writer, backlog.berth, rounds)
 
 
 def failover(sandbox: Sandbox, rounds: int) -> Iterator[Figure]:
     with _backlog(sandbox) as backlog:
-        sides = {"plain writer": backlog.plain_failover, "Berth": backlog.berth_failover}
-        yield from compare_two("failover", sides, " workloads/s", rounds)
+        plain, berth = backlog.plain_failover, backlog.berth_failover
+        yield from _compare("failover", backlog, plain, berth, rounds)
