@@ -87,9 +87,10 @@ fuzz:
 	@hack/setup.sh build sanitizers
 	JOBS=$(JOBS) hack/fuzz.sh $(or $(FUZZ_SECONDS),300)
 
-lint: configure
-	@hack/setup.sh lint
-	cmake --build build -j $(JOBS) --target berth_protos
+lint:
+	@hack/setup.sh build lint
+	cmake --preset lint
+	cmake --build build-lint -j $(JOBS) --target berth_protos
 	JOBS=$(JOBS) hack/lint.sh
 
 format:

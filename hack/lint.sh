@@ -11,5 +11,4 @@ ruff check .
 ruff format --check .
 mypy
 
-# The build joins each folder's files, so its headers are parsed once here too.
-run-clang-tidy-19 -quiet -p build -j "${JOBS:-1}" -config-file .clang-tidy '^(?!.*(berth_proto|/generated/))'
+run-clang-tidy-19 -quiet -p build-lint -j "${JOBS:-1}" -config-file .clang-tidy '^(?!.*(berth_proto|/generated/))'

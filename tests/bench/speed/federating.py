@@ -128,7 +128,9 @@ class Backlog:
     def _token_of(self, member: Site) -> str:
         system = "namespaces/kube-federation-system"
         clusters = f"/apis/core.kubefed.io/v1beta1/{system}/kubefedclusters"
-        name = self._hub.api.request("GET", f"{clusters}/{member.name}")["spec"]["secretRef"]["name"]
+        name = self._hub.api.request("GET", f"{clusters}/{member.name}")["spec"]["secretRef"][
+            "name"
+        ]
         secret = self._hub.api.request("GET", f"/api/v1/{system}/secrets/{name}")
         return base64.b64decode(secret["data"]["token"]).decode()
 
