@@ -32,6 +32,7 @@ class ChangedNodes final : public Tracker {
   std::vector<const NodeInfo*> log_;
   size_t first_ = 0;  // The position of log_[0].
   size_t node_edits_ = 0;
+  // Until a reader has got to the last entry, another change of that node needs no new one.
   mutable bool end_is_read_ = false;
 };
 

@@ -19,7 +19,7 @@ constexpr size_t kMinRunForClasses = 8;
 PodSpec EquivalenceCache::LocalSpecOf(const Cycle& cycle) {
   PodSpec spec = cycle.pod().spec();
   if (!cycle.profile().HasOnlyBuiltInPlugins()) return spec;
-  // No built-in plugin calls a stage local that reads these, but for whether there is any claim.
+  // No local stage of a built-in plugin reads these, except to ask whether the pod has a claim.
   spec.node_preferences.clear();
   spec.pod_affinity.clear();
   spec.spread.clear();
@@ -48,7 +48,7 @@ EquivalenceCache::Entry& EquivalenceCache::FindOrAdd(const Cycle& cycle) {
 absl::StatusOr<LocalResults*> EquivalenceCache::Lookup(Cycle& cycle) {
   Entry& entry = FindOrAdd(cycle);
   const auto& log = cycle.cluster().Track<ChangedNodes>();
-  // Another's plugin may read any Node object for each node.
+  // In a plugin library, one node's result may depend on any other Node object.
   const bool all_stale = std::exchange(entry.node_edits, log.node_edits()) != log.node_edits() &&
                          !cycle.profile().HasOnlyBuiltInPlugins();
   const std::optional<NodeSpan> changed =

@@ -43,7 +43,7 @@ class LocalResults {
   int64_t NumberOf(const Cycle::Refusal& refusal);
   void Set(const NodeInfo& node, int64_t result);
 
-  // By node index: the SortKey, or for a node that is refused, -1 less its place in `reasons_`.
+  // By node index: the SortKey, or -1 - i for a node that is refused for reasons_[i].
   std::vector<int64_t> results_;
   std::deque<Reason> reasons_;
   std::optional<std::vector<const NodeInfo*>> passing_;

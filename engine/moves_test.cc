@@ -1,5 +1,6 @@
 #include <gtest/gtest.h>
 
+#include "base/file.h"
 #include "engine/engine_fixture.h"
 #include "kube/model/workload.h"
 #include "tests/support/objects.h"
@@ -125,6 +126,12 @@ TEST_F(Moving, ALabelThatFailedOnceIsNotTrustedUntilItWorks) {
   EXPECT_THAT(Ask(), testing::HasSubstr("did not get its namespace's profile"));
   engine_.Apply(Requesting("switched", "0").Shared());
   EXPECT_EQ(Ask(), "held b");
+}
+
+TEST(StoredMove, StillSaysWhichNodeIsHeld) {
+  const PodPtr pod = ParseObject<Pod>(ReadFile("tests/stored/0.2.0/snapshot.json").value());
+  EXPECT_EQ(pod->move_state, MoveState::kHeld);
+  EXPECT_EQ(pod->move_message, "node-3");
 }
 
 }  // namespace

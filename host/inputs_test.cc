@@ -1,5 +1,6 @@
 #include <sstream>
 
+#include "base/file.h"
 #include "host/offline_inputs.h"
 #include "host/prometheus.h"
 #include "kube/decode/manifests.h"
@@ -115,6 +116,14 @@ series: [{labels: {node: 'a"b'}, value: 0.30000000000000004}]
   const Samples& samples = *up_.Read(cluster_).value();
   EXPECT_EQ(absl::ToUnixMillis(samples.time()), 1893553445678);
   EXPECT_EQ(samples.Of(*NodeBuilder("a\"b").Shared()), 0.1 + 0.2);
+}
+
+TEST_F(OfflineInputsTest, AStoredFailureOfAWatchIsNotTakenForAnEmptyList) {
+  const std::string stored = ReadFile("tests/stored/0.2.0/snapshot.json").value();
+  ASSERT_THAT(Load(stored), IsOk());
+  EXPECT_THAT(claims_.Read(cluster_), FailsWith("nodeclaims.karpenter.sh is forbidden"));
+  ASSERT_EQ(saved_.size(), 1);
+  EXPECT_THAT(stored, testing::HasSubstr(saved_[0]));
 }
 
 TEST_F(OfflineInputsTest, NamesTheLineOfABadSample) {

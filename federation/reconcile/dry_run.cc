@@ -50,7 +50,7 @@ class DryRunner {
     const bool creates = write.verb == Write::Verb::kCreate;
     const bool patches = write.verb == Write::Verb::kPatch && !write.removal;
     if (server_name.empty() || (!creates && !patches && write.verb != Write::Verb::kApply) ||
-        simulated_.contains({server_name, write.id}))
+        (patches ? written_ : simulated_).contains({server_name, write.id}))
       return std::nullopt;
     if (!creates) {
       Json body = Json::parse(write.body);
@@ -58,7 +58,6 @@ class DryRunner {
       write.body = Dump(body);
     }
     WriteOutcome outcome = try_write_(server_name, write);
-    if (patches) outcome.object.clear();  // It would lack the earlier simulated writes.
     return outcome.result == WriteOutcome::Result::kStale ? std::nullopt : std::optional(outcome);
   }
 
@@ -78,6 +77,7 @@ class DryRunner {
       planned_.push_back(std::move(planned));
     reconciler_.OnWriteDone(server_name, write.id, outcome, now_);
     if (outcome.failed()) return;
+    written_.emplace(server_name, write.id);
     if (!live && !outcome.adopted) simulated_.emplace(server_name, write.id);
     SendWatchEvent(server_name, write, live.get(), std::move(after));
   }
@@ -166,6 +166,7 @@ class DryRunner {
   const absl::Time now_;
   const absl::FunctionRef<WriteOutcome(const Symbol&, const Write&)> try_write_;
   std::set<std::pair<Symbol, ObjectId>> simulated_;  // No API server has these.
+  std::set<std::pair<Symbol, ObjectId>> written_;    // Those, and what one has in an earlier state.
   int64_t version_ = 0;
   std::vector<PlannedWrite> planned_;
 };

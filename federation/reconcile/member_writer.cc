@@ -129,9 +129,12 @@ void MemberWriter::SendWorkload(const MemberManifests& manifests, const RemovalV
     if (copy && !(count_holds && verdict.origin.IsOn(*copy))) SendCount(verdict);
     return;
   }
+  // A patch costs the API server a third less. But only an apply undoes an addition to a field that
+  // it sets whole, such as nodeSelector, which IsUpToDate takes for the work of admission.
+  const bool patches = same_manifest && !copy->spec_has_other_author;
   // A template that the member rejects must not hold up the count.
   if (const Notice* fault = view_.store.LastFailure(workload_.id);
-      fault != nullptr && fault->reason == "Rejected" && copy && !count_holds) {
+      !patches && fault != nullptr && fault->reason == "Rejected" && copy && !count_holds) {
     SendCount(verdict);
     return;
   }
@@ -139,9 +142,8 @@ void MemberWriter::SendWorkload(const MemberManifests& manifests, const RemovalV
   Json new_zones = current_zones != nullptr || !zones.empty()
                        ? PatchOfAnnotation(names::kOtherReplicas.view(), zones)
                        : Json::object();
-  // A patch costs the API server a third less than an apply.
-  const bool sent = same_manifest ? SendCount(verdict, std::move(new_zones))
-                                  : SendWhole(manifests.workload, verdict, needs, new_zones);
+  const bool sent = patches ? SendCount(verdict, std::move(new_zones))
+                            : SendWhole(manifests.workload, verdict, needs, new_zones);
   if (sent && !count_holds) view_.Assume(manifests.workload, verdict.replicas, context_.now);
 }
 

@@ -124,7 +124,10 @@ std::vector<ObjectId> Store::TakeDue(absl::Time now) {
       due.push_back(id);
   }
   std::erase_if(attempts_, [&](const auto& entry) {
-    return entry.second.due && entry.second.until + kFailureRetention < now;
+    const bool expired = entry.second.due && entry.second.until + kFailureRetention < now;
+    // A deletion may be waiting to see whether the write was stored.
+    if (expired && HasUnseenWrite(entry.first)) due.push_back(entry.first);
+    return expired;
   });
   return due;
 }

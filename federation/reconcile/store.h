@@ -87,7 +87,7 @@ class Store {
   void Finish(const ObjectId& id, WriteOutcome outcome, absl::Time now);
   // For a connection that has been replaced.
   void AbandonWrites();
-  // The objects whose wait has just ended.
+  // The objects whose wait has just ended, or whose write is now taken not to have happened.
   std::vector<ObjectId> TakeDue(absl::Time now);
 
   // Why the last write of it failed. Null if it did not.

@@ -42,6 +42,16 @@ TEST_F(StoreTest, AShrinkWhoseAnswerWasLostMayStillLand) {
   EXPECT_TRUE(store.MayBeScalingDown(id));
 }
 
+TEST_F(StoreTest, WhatWaitsForALostWriteIsToldWhenItIsGivenUp) {
+  Shrink(0);
+  store.Finish(id, {WriteOutcome::Result::kUnknown}, At(0));
+  EXPECT_EQ(store.TakeDue(At(1)).size(), 1);
+  EXPECT_TRUE(store.TakeDue(At(30)).empty());
+  EXPECT_TRUE(store.HasUnseenWrite(id));
+  EXPECT_EQ(store.TakeDue(At(90)).size(), 1);
+  EXPECT_FALSE(store.HasUnseenWrite(id));
+}
+
 TEST_F(StoreTest, ARefusedWriteIsTriedAgainEverLater) {
   Shrink(0);
   store.Finish(id, {WriteOutcome::Result::kRefused, {"Forbidden"}}, At(0));

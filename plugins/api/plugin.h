@@ -81,8 +81,9 @@ struct Stages {
   std::function<int64_t(const NodeInfo&)> room;
 
   // Promises that the stage's result for a node follows from the pod's spec, the Node objects and
-  // the pods on that one node. A simulation then reuses it for the next pod with that spec. A
-  // plugin in Berth's own tree may read less: see EquivalenceCache::LocalSpecOf.
+  // the pods on that one node. A simulation then reuses it for the next pod with that spec. In
+  // Berth's own tree it must also not read the pod's images, claims, preferences, pod affinity or
+  // spread, so that more pods share a result.
   bool filter_is_local = false;
   bool score_is_local = false;
 

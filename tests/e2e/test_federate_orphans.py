@@ -1,11 +1,12 @@
 """A slip or a restore leaves what runs, reports it, and lets `berth prune` delete it."""
 
 import json
+from contextlib import contextmanager
 
 from tests.e2e import federating as f
 from tests.e2e import hub as h
 from tests.e2e import offline as o
-from tests.lab.objects import pod
+from tests.lab.objects import SPREAD, ZONE, pod, zoned_nodes
 from tests.lab.wait import wait_for
 
 
@@ -157,6 +158,53 @@ def writes_to_members(federation, status=0):
         "writes"
     ]
     return [w for w in writes if w["cluster"]]
+
+
+@contextmanager
+def admitting_only(member, expression):
+    rule = {"apiGroups": ["apps"], "apiVersions": ["v1"], "resources": ["deployments"]}
+    policy = {
+        "matchConstraints": {"resourceRules": [rule | {"operations": ["UPDATE"]}]},
+        "validations": [{"expression": expression, "message": "not admitted"}],
+    }
+    common = {"apiVersion": "admissionregistration.k8s.io/v1", "metadata": {"name": "only"}}
+    binding = {"policyName": "only", "validationActions": ["Deny"]}
+    guards = [
+        member.api.create(common | {"kind": "ValidatingAdmissionPolicy", "spec": policy}),
+        member.api.create(common | {"kind": "ValidatingAdmissionPolicyBinding", "spec": binding}),
+    ]
+    try:
+        yield
+    finally:
+        for guard in guards:
+            member.api.delete(guard)
+
+
+def test_a_dry_run_has_the_member_judge_a_new_count_but_not_on_an_old_template(federation):
+    for member in (federation.a, federation.b):
+        member.set_nodes(*zoned_nodes(x=1, y=1))
+    app = h.app(replicas=0, hostname="old", annotations={SPREAD: ZONE})
+    federation.hub.create(app, f.preference(2, a=1, b=1))
+    federation.start()
+    f.wait_settled(federation)
+    federation.stop()
+
+    def is_in_force():
+        try:
+            federation.a.kubectl("label", "deployment/web", "probe=1", "--dry-run=server")
+        except RuntimeError as error:
+            return "not admitted" in str(error)
+
+    f.edit(federation, totalReplicas=6)
+    on_the_new_template = "!has(object.spec.template.spec.hostname)"
+    in_another_test = f"request.namespace != '{federation.namespace}'"
+    with admitting_only(federation.a, f"{in_another_test} || {on_the_new_template}"):
+        wait_for(is_in_force, "the policy to be in force")
+        (refused,) = (w for w in writes_to_members(federation, status=1) if w.get("refusal"))
+        assert (refused["cluster"], refused["verb"]) == ("a", "scale")
+        fix = {"spec": {"template": {"spec": {"hostname": None}}}}
+        federation.hub.patch("Deployment", "web", fix)
+        assert any(w["restartsPods"] for w in writes_to_members(federation, status=0))
 
 
 def test_a_dry_run_shows_each_step_and_writes_nothing(federation):

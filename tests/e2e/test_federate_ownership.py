@@ -112,6 +112,19 @@ def test_deleting_a_preference_restores_the_templates_count(federation):
     federation.wait_ready()
 
 
+def test_a_scale_up_undoes_an_addition_to_a_field_that_berth_sets_whole(federation):
+    selector = {"kubernetes.io/hostname": "a-0"}
+    federation.hub.create(h.app(replicas=0, nodeSelector=selector), f.preference(1, a=1))
+    federation.start()
+    federation.wait_ready(a=1)
+    edit = {"spec": {"template": {"spec": {"nodeSelector": {"disk": "gone"}}}}}
+    federation.a.patch("Deployment", "web", edit)
+    f.edit(federation, totalReplicas=2)
+    wait_for(lambda: f.asked(federation) == {"a": 2}, "the scale-up")
+    template = federation.a.get("Deployment", "web")["spec"]["template"]
+    assert template["spec"]["nodeSelector"] == selector
+
+
 def test_nothing_goes_into_a_system_namespace(federation):
     federation.hub.namespace = "kube-public"
     federation.start()

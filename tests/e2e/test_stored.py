@@ -7,6 +7,7 @@ from tests.e2e import hub as h
 from tests.e2e import offline as o
 from tests.e2e.offline import cli_fixture  # noqa: F401
 from tests.lab import ROOT
+from tests.lab.devices import claiming, request, template
 
 STORED = ROOT / "tests/stored"
 # Each release's folder has what is new in it. federation/reconcile/stored_test.cc reads the rest.
@@ -66,6 +67,15 @@ def test_an_extended_profile_with_samples_a_record_and_a_pod_kind(cli):
     spec = {"size": 2, "resources": {"requests": {"cpu": "1"}}}
     broker = {"apiVersion": "queue.example.com/v1", "kind": "Broker", "metadata": {"name": "mq"}}
     assert len(o.placed(cli.simulate(*files, [broker | {"spec": spec}]))) == 3
+
+
+def test_a_snapshot_with_an_allocated_claim(cli):
+    two = template("two", request(2))
+    waiting = [claiming(name, two) for name in ("fits", "left-over")]
+    answer = cli.simulate("-f", SECOND / "devices.json", waiting, status=1)
+    assert [each["devices"] for each in answer["placed"]] == [
+        ["gpu.nvidia.com/gpu-1/gpu-1", "gpu.nvidia.com/gpu-1/gpu-3"]
+    ]
 
 
 def test_cluster_scoped_and_staged_policies(cli):

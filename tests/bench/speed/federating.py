@@ -136,11 +136,14 @@ class Backlog:
 
     def writer_like_berth(self) -> _Writer:
         """With Berth's service account, and the label and annotations that Berth gives a copy."""
+
+        def copies() -> list[Json]:
+            return list(self._members[0].api.request("GET", _DEPLOYMENTS)["items"])
+
         self._hub.api.create(_preference(0))
         with guests(self._hub.sandbox):
-            copy = self._spawn().wait_until(
-                lambda: self._members[0].api.request("GET", _DEPLOYMENTS)["items"], "a copy"
-            )[0]
+            self._spawn().wait_until(copies, "a copy")
+            (copy,) = copies()
         self._clear()
         metadata = {key: copy["metadata"][key] for key in ("labels", "annotations")}
         return _Writer(metadata, {member.name: self._token_of(member) for member in self._members})
