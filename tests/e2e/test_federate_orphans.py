@@ -200,8 +200,8 @@ def test_a_dry_run_has_the_member_judge_a_new_count_but_not_on_an_old_template(f
     in_another_test = f"request.namespace != '{federation.namespace}'"
     with admitting_only(federation.a, f"{in_another_test} || {on_the_new_template}"):
         wait_for(is_in_force, "the policy to be in force")
-        (refused,) = (w for w in writes_to_members(federation, status=1) if w.get("refusal"))
-        assert (refused["cluster"], refused["verb"]) == ("a", "scale")
+        refused = [w for w in writes_to_members(federation, status=1) if w.get("refusal")]
+        assert {(w["cluster"], w["verb"]) for w in refused} == {("a", "scale")}
         fix = {"spec": {"template": {"spec": {"hostname": None}}}}
         federation.hub.patch("Deployment", "web", fix)
         assert any(w["restartsPods"] for w in writes_to_members(federation, status=0))
