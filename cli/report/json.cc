@@ -156,7 +156,7 @@ std::string Json(const SimulationReport& report) {
                  {"replaced", !eviction.not_replaced}};
   };
   Value value = {
-      {"placed", ListOf(report.placed, placed)},
+      {"placed", nullptr},
       {"pending", PendingValue(report.pending)},
       {"preempted", ListOf(report.evictions, preempted)},
       {"workloads", ListOf(report.spreads, SpreadValue)},
@@ -170,6 +170,8 @@ std::string Json(const SimulationReport& report) {
     value["drain"]["nodes"] = ListOf(report.drains, DrainValue);
   }
   if (!report.survive_label.empty()) value["survive"] = ListOf(report.survivals, SurvivalValue);
+  // Last, since the library copies every member whenever an object grows.
+  value["placed"] = ListOf(report.placed, placed);
   return Dump(value);
 }
 

@@ -22,8 +22,12 @@ std::optional<NodeSample> SampleOfFullNodes(const Pod& pod, const Rooms& rooms,
   for (const auto& [node, room] : rooms) copies[node->index()] = room;
 
   absl::flat_hash_map<uint64_t, Nearest> by_short_resources;
+  const bool selects_all = pod.node_selector.requirements.empty() && !pod.required_node_affinity;
   for (const NodeInfo* node : cluster.nodes()) {
-    if (copies[node->index()] == 0 && !pod.MayUse(node->node())) continue;
+    // Reading the Node object would take longer than all the rest.
+    const bool surely_usable =
+        copies[node->index()] > 0 || (selects_all && !node->tainted_or_cordoned());
+    if (!surely_usable && !pod.MayUse(node->node())) continue;
     ShortResources are_short;
     double gap = 0;
     for (size_t i = 0; i < asked.size(); ++i) {

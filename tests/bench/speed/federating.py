@@ -21,11 +21,13 @@ from tests.lab.objects import deployment, pod
 from tests.lab.sandbox import Process, Sandbox
 from tests.lab.scheduler import STOCK
 from tests.lab.site import Site, run
+from tests.lab.wait import wait_for
 
 _WORKLOADS = 2000
 _WRITERS_EACH = 4
 # The statuses that tell of the outage are written first. No pod is ever scheduled here.
 _FAILOVER_FLAGS = "--probe-interval=2s", "--failover-after=25s", "--move-pending-after=1h"
+_SYSTEM = "namespaces/kube-federation-system"
 _DEPLOYMENTS = "/apis/apps/v1/namespaces/default/deployments"
 
 
@@ -72,6 +74,10 @@ class _Writer:
         return began
 
 
+def _has_none_cached(member: Site) -> bool:
+    return not member.api.request("GET", f"{_DEPLOYMENTS}?resourceVersion=0")["items"]
+
+
 def _time_of_failover(process: Process) -> float:
     """When Berth decided, by its log."""
     line = r'"time":"([^"]+)".*"event":"member".*"state":"failed over"'
@@ -115,6 +121,11 @@ class Backlog:
             Etcd(member.plane).clear("deployments")
         for folder in ("scheduling.federation.k8s.io", "types.kubefed.io", "events", "leases"):
             Etcd(self._hub.plane).clear(folder)
+        for member in self._members:
+            # The server closes a watch that the deletions flood, so its cache must have had them.
+            wait_for(partial(_has_none_cached, member), "the deletions to be cached")
+            # Or the next controller would start with a member that has failed over.
+            self._hub.api.patch(self._registration(member), {"status": None}, "status")
 
     def _spawn(self, *flags: str) -> Process:
         access = f"--kubeconfig={self._hub.kubeconfig}", "--metrics-listen=127.0.0.1:0"
@@ -125,13 +136,13 @@ class Backlog:
         self._spawn()
         return began
 
+    def _registration(self, member: Site) -> Json:
+        path = f"/apis/core.kubefed.io/v1beta1/{_SYSTEM}/kubefedclusters/{member.name}"
+        return self._hub.api.request("GET", path)
+
     def _token_of(self, member: Site) -> str:
-        system = "namespaces/kube-federation-system"
-        clusters = f"/apis/core.kubefed.io/v1beta1/{system}/kubefedclusters"
-        name = self._hub.api.request("GET", f"{clusters}/{member.name}")["spec"]["secretRef"][
-            "name"
-        ]
-        secret = self._hub.api.request("GET", f"/api/v1/{system}/secrets/{name}")
+        name = self._registration(member)["spec"]["secretRef"]["name"]
+        secret = self._hub.api.request("GET", f"/api/v1/{_SYSTEM}/secrets/{name}")
         return base64.b64decode(secret["data"]["token"]).decode()
 
     def writer_like_berth(self) -> _Writer:
